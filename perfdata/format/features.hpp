@@ -1,0 +1,30 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "perfdata/format/metadata.hpp"
+#include "perfdata/io/bytes.hpp"
+
+// The header's sections in both directions, side by side so that they stay each other's inverse.
+
+namespace lbrsim::perfdata {
+
+/// Reads an attr of any length: missing fields are zero, and unknown ones are passed over.
+perf_event_attr decode_attr(ByteReader& input);
+void encode_attr(const perf_event_attr& attr, ByteWriter& output);
+
+void decode_feature(unsigned number, ByteReader input, Metadata& metadata);
+/// The content of each feature that `metadata` has, by number.
+std::map<unsigned, ByteWriter> encode_features(const Metadata& metadata);
+
+/// One entry with its record header, as in feature 2 and in a pipe.
+BuildIdEntry decode_build_id(ByteReader& input);
+void encode_build_id(const BuildIdEntry& entry, std::uint32_t record_type, ByteWriter& output);
+
+inline constexpr std::size_t build_id_field_bytes = 20;
+std::string build_id_text(Bytes id);
+/// Writes the 20-byte field, padded with zeros.
+void put_build_id(std::string_view hexadecimal, ByteWriter& output);
+
+}  // namespace lbrsim::perfdata

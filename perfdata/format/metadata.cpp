@@ -1,0 +1,76 @@
+#include "perfdata/format/metadata.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <functional>
+
+namespace lbrsim::perfdata {
+namespace {
+
+/// No hardware comes near this; a larger figure is damage.
+constexpr unsigned max_lbr_depth = 4096;
+
+std::optional<unsigned> depth_in(const Capabilities& capabilities) {
+  const auto found = capabilities.find("branches");
+  if (found == capabilities.end()) return std::nullopt;
+  const std::string& text = found->second;
+  unsigned depth = 0;
+  std::from_chars(text.data(), text.data() + text.size(), depth);
+  if (depth == 0 || depth > max_lbr_depth) return std::nullopt;
+  return depth;
+}
+
+}  // namespace
+
+std::optional<unsigned> Metadata::lbr_depth(const Event& event) const {
+  // A generic event on a hybrid machine names its PMU in the upper half of its config.
+  const bool generic = event.attr.type == PERF_TYPE_HARDWARE;
+  const auto type = generic ? static_cast<std::uint32_t>(event.attr.config >> PERF_PMU_TYPE_SHIFT)
+                            : event.attr.type;
+  const auto own_pmu = pmu_names.find(type);
+  const std::string own_name = own_pmu == pmu_names.end() ? "" : own_pmu->second;
+  for (const std::string& name : {own_name, std::string("cpu"), std::string("cpu_core")}) {
+    const auto found = pmu_capabilities.find(name);
+    if (found == pmu_capabilities.end()) continue;
+    if (const auto depth = depth_in(found->second)) return depth;
+  }
+  return std::nullopt;
+}
+
+bool Metadata::is_hybrid() const {
+  return pmu_capabilities.contains("cpu_core") || pmu_capabilities.contains("cpu_atom");
+}
+
+bool Metadata::is_system_wide() const {
+  // Only these events carry the CPU without being asked to, and they never wait for an exec.
+  if (events.empty() || !events[0].samples(PERF_SAMPLE_CPU) || events[0].attr.enable_on_exec != 0) {
+    return false;
+  }
+  const auto options_end = std::ranges::find(command_line, "--");
+  return std::any_of(command_line.begin(), options_end, [](const std::string& word) {
+    const bool short_flags = word.size() > 1 && word[0] == '-' && word[1] != '-';
+    return word == "--all-cpus" || word.starts_with("--cpu") ||
+           (short_flags && word.find_first_of("aC") < word.find_first_of("ceFjmoptu"));
+  });
+}
+
+bool Metadata::any_event(bool (Event::*test)() const) const {
+  return std::ranges::any_of(events, std::mem_fn(test));
+}
+
+std::string default_event_name(const perf_event_attr& attr) {
+  static constexpr std::array hardware{"cycles",       "instructions", "cache-references",
+                                       "cache-misses", "branches",     "branch-misses"};
+  static constexpr std::array software{"cpu-clock", "task-clock", "page-faults", "context-switches",
+                                       "cpu-migrations"};
+  const std::uint64_t config = attr.config;
+  if (attr.type == PERF_TYPE_HARDWARE && config < hardware.size()) return hardware.at(config);
+  if (attr.type == PERF_TYPE_SOFTWARE && config < software.size()) return software.at(config);
+  if (attr.type == PERF_TYPE_SOFTWARE && config == PERF_COUNT_SW_DUMMY) return "dummy";
+  return fmt::format("type{}/config={:#x}/", attr.type, config);
+}
+
+}  // namespace lbrsim::perfdata

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace lbrsim::perfdata {
+
+struct Event {
+  perf_event_attr attr{};
+  std::string name;
+  std::vector<std::uint64_t> ids;
+
+  bool samples(std::uint64_t field) const { return (attr.sample_type & field) != 0; }
+  bool branch_option(std::uint64_t option) const {
+    return samples(PERF_SAMPLE_BRANCH_STACK) && (attr.branch_sample_type & option) != 0;
+  }
+  bool has_lbr_call_stack() const { return branch_option(PERF_SAMPLE_BRANCH_CALL_STACK); }
+  bool has_plain_branches() const {
+    return samples(PERF_SAMPLE_BRANCH_STACK) && !has_lbr_call_stack();
+  }
+};
+
+struct BuildIdEntry {
+  std::string path;
+  std::string build_id;  // hexadecimal
+  bool in_kernel = false;
+
+  bool operator==(const BuildIdEntry&) const = default;
+};
+
+/// What sysfs says a PMU can do, such as "branches" = "32".
+using Capabilities = std::map<std::string, std::string>;
+
+/// Everything that a capture says about itself, apart from its records.
+struct Metadata {
+  std::vector<Event> events;
+  std::string arch;
+  std::string cpuid;
+  std::uint32_t cpu_count = 0;
+  std::vector<std::string> command_line;
+  std::vector<BuildIdEntry> build_ids;
+  std::map<std::uint32_t, std::string> pmu_names;  // by attr type
+  /// By PMU name: "cpu", or "cpu_core" and "cpu_atom" on a hybrid machine.
+  std::map<std::string, Capabilities> pmu_capabilities;
+  /// Set by `perf record -b`, never by `--call-graph lbr`.
+  bool branch_mode = false;
+  bool is_pipe = false;
+  /// Features that are not understood here, by number, so that a rewritten file keeps them.
+  std::map<unsigned, std::vector<std::byte>> opaque_features;
+
+  /// The number of LBR slots of the PMU that counts `event`.
+  std::optional<unsigned> lbr_depth(const Event& event) const;
+  bool is_hybrid() const;
+  /// Whether the events follow CPUs (`perf record -a`) instead of tasks.
+  bool is_system_wide() const;
+  bool any_event(bool (Event::*test)() const) const;
+};
+
+/// A name for an event that the file leaves unnamed.
+std::string default_event_name(const perf_event_attr& attr);
+
+}  // namespace lbrsim::perfdata

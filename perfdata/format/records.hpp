@@ -1,0 +1,95 @@
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "perfdata/format/branch.hpp"
+#include "perfdata/format/layout.hpp"
+#include "perfdata/io/bytes.hpp"
+
+// The views in these records point into a reader's buffers and last until its next record.
+
+namespace lbrsim::perfdata {
+
+/// Stands for an absent pid, tid or cpu. As a mapping's pid it means the kernel.
+inline constexpr std::uint32_t no_id = ~std::uint32_t{0};
+
+/// Where and when a record arose.
+struct Stamp {
+  std::uint32_t pid = no_id;
+  std::uint32_t tid = no_id;
+  std::uint64_t time = 0;
+  std::uint32_t cpu = no_id;
+  std::uint32_t event = 0;  // index into Metadata::events
+
+  bool operator==(const Stamp&) const = default;
+};
+
+struct Sample : Stamp {
+  bool in_kernel = false;
+  bool exact_ip = false;
+  std::uint64_t ip = 0;
+  std::uint64_t address = 0;
+  std::uint64_t period = 1;
+  std::span<const std::uint64_t> counter_words;  // laid out by the attr's read_format
+  std::span<const std::uint64_t> callchain;      // innermost first, with context markers
+  std::span<const Branch> branches;              // newest first
+  std::span<const std::uint64_t> branch_counters;
+  std::uint64_t hw_index = no_hw_index;
+  std::uint64_t register_mask = 0;
+  std::span<const std::uint64_t> registers;  // user space; one for each bit of the mask
+  Bytes stack;                               // user space, upwards from the stack pointer
+  std::uint64_t weight = 0;
+  std::uint64_t data_source = 0;
+  /// What lies in the file where the target of the first branch would be. perf 6.1 reads it even
+  /// from an empty branch stack.
+  std::uint64_t first_target_slot = 0;
+
+  std::optional<std::uint64_t> user_register(UserRegister name) const {
+    const std::uint64_t bit = register_bit(name);
+    if (registers.empty() || (register_mask & bit) == 0) return std::nullopt;
+    return registers[static_cast<std::size_t>(std::popcount(register_mask & (bit - 1)))];
+  }
+};
+
+struct Mmap : Stamp {
+  bool in_kernel = false;
+  bool executable = true;
+  std::uint64_t start = 0;
+  std::uint64_t length = 0;
+  std::uint64_t file_offset = 0;
+  std::string_view path;
+  std::string build_id;  // hexadecimal; empty unless the record carries it
+};
+
+struct Comm : Stamp {
+  std::string_view name;
+  bool from_exec = false;
+};
+
+/// A new thread or process.
+struct Fork : Stamp {
+  std::uint32_t parent_pid = 0;
+  std::uint32_t parent_tid = 0;
+  /// Made up by perf for a process that was already running; its own mappings follow.
+  bool preexisting = false;
+};
+
+struct Exit : Stamp {};
+
+/// Records or samples that the kernel could not deliver.
+struct Lost : Stamp {
+  std::uint64_t count = 0;
+};
+
+/// A kernel record that a resolver has no use for, but that a rewritten file must keep.
+struct OtherRecord : Stamp {};
+
+using Record = std::variant<Sample, Mmap, Comm, Fork, Exit, Lost, OtherRecord>;
+
+}  // namespace lbrsim::perfdata

@@ -1,0 +1,249 @@
+#include "perfdata/read/reader.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <deque>
+#include <filesystem>
+
+#include "perfdata/io/errors.hpp"
+#include "perfdata/read/header.hpp"
+#include "perfdata/read/record_stream.hpp"
+#include "perfdata/read/round_sorter.hpp"
+
+namespace lbrsim::perfdata {
+namespace {
+
+/// Without round markers everything waits for the end of the file, up to this much.
+constexpr std::uint64_t max_waiting_bytes = 1U << 30U;
+/// How much is read from one file of a folder before it is the next one's turn.
+constexpr std::uint64_t turn_bytes = 2U << 20U;
+
+InputFile open_main_file(const std::string& path, const Descriptor* copy) {
+  if (copy != nullptr) return {*copy, path == "-" ? "standard input" : path};
+  std::error_code ignored;
+  if (path == "-" || !std::filesystem::is_directory(path, ignored)) return InputFile(path);
+  // A case folder is accepted in place of its capture.
+  for (const char* name : {"/data", "/perf.data"}) {
+    if (std::filesystem::is_regular_file(path + name, ignored)) return InputFile(path + name);
+  }
+  throw InputError::in_file(path, "is a folder that holds neither 'data' nor 'perf.data'");
+}
+
+/// The word `distance` bytes from the start of a record, even if that is past its end.
+std::uint64_t word_at(const HeldRecord& record, std::size_t distance) {
+  const Bytes block = *record.block;
+  const auto position = static_cast<std::size_t>(record.raw.bytes.data() - block.data()) + distance;
+  std::uint64_t word = 0;
+  if (position + sizeof(word) <= block.size()) std::memcpy(&word, &block[position], sizeof(word));
+  return word;
+}
+
+}  // namespace
+
+void Source::make_repeatable() {
+  std::error_code ignored;
+  if (copy_ || (path_ != "-" && std::filesystem::is_directory(path_, ignored))) return;
+  InputFile file(path_);
+  if (!file.size()) copy_ = std::make_shared<const Descriptor>(file.spool());
+}
+
+class Reader::State {
+ public:
+  explicit State(InputFile file) {
+    const auto end = read_header(file, metadata, header_warnings_);
+    decoder_.index_events();
+    const std::string main_path = file.name();
+    add_stream(std::move(file), end);
+    if (metadata.opaque_features.contains(feature::directory)) {
+      for (unsigned index = 0;; ++index) {
+        const std::string path = fmt::format("{}.{}", main_path, index);
+        if (!std::filesystem::exists(path)) break;
+        add_stream(InputFile(path), std::nullopt);
+      }
+    }
+    // A pipe's header is the records before the kernel's first.
+    while (metadata.is_pipe && !seen_kernel_record_ && read_one()) {
+    }
+    if (metadata.events.empty()) throw InputError::in_file(name(), "describes no event");
+  }
+
+  const std::string& name() const { return streams_.front().name(); }
+
+  const Record* next() {
+    for (;;) {
+      if (has_untimed_) {
+        has_untimed_ = false;
+        return deliver(untimed_);
+      }
+      if (const Waiting* released = sorter_.pop()) {
+        waiting_bytes_ -= released->held.raw.bytes.size() + sizeof(Waiting);
+        return deliver(*released);
+      }
+      if (ended_) return nullptr;
+      if (!read_one()) {
+        ended_ = true;
+        sorter_.release_all();
+      }
+    }
+  }
+
+  double progress() const {
+    std::uint64_t done = 0;
+    for (const RecordStream& stream : streams_) done += stream.position();
+    return total_bytes_ == 0 ? 0 : static_cast<double>(done) / static_cast<double>(total_bytes_);
+  }
+
+  ReadStatistics statistics() const {
+    ReadStatistics result = statistics_;
+    result.late_records = sorter_.late_count();
+    return result;
+  }
+
+  std::vector<std::string> warnings() const {
+    std::vector<std::string> lines = header_warnings_;
+    for (const RecordStream& stream : streams_) {
+      if (const auto offset = stream.torn_at()) {
+        lines.push_back(
+            fmt::format("{}: byte {}: the records are cut short here; those before were "
+                        "read",
+                        stream.name(), *offset));
+      }
+    }
+    const auto count = [&](std::uint64_t number, std::string_view what) {
+      if (number > 0) lines.push_back(fmt::format("{}: records {}: {}", name(), what, number));
+    };
+    count(statistics_.unknown_records, "of unknown types, skipped");
+    count(statistics_.orphan_records, "that belong to no event, skipped");
+    count(sorter_.late_count(), "out of time order");
+    return lines;
+  }
+
+  Metadata metadata;
+  Bytes stored;
+
+ private:
+  struct Waiting {
+    HeldRecord held;
+    Stamp stamp;
+  };
+
+  void add_stream(InputFile file, std::optional<std::uint64_t> end) {
+    total_bytes_ += file.size().value_or(0);
+    turns_.push_back(&streams_.emplace_back(std::move(file), end));
+  }
+
+  /// Returns false at the end of the input.
+  bool read_one() {
+    while (!turns_.empty()) {
+      RecordStream& stream = *turns_.front();
+      auto record = stream.next();
+      if (!record) {
+        turns_.pop_front();
+        continue;
+      }
+      turn_used_ += record->raw.bytes.size();
+      if (turn_used_ >= turn_bytes) {
+        turn_used_ = 0;
+        turns_.pop_front();
+        turns_.push_back(&stream);
+      }
+      const std::uint32_t type = record->raw.header().type;
+      if (type >= 1 && type <= last_known_kernel_record) {
+        take_kernel_record(*std::move(record));
+      } else {
+        take_user_record(record->raw, stream);
+      }
+      return true;
+    }
+    return false;
+  }
+
+  void take_kernel_record(HeldRecord held) {
+    seen_kernel_record_ = true;
+    const auto stamp = decoder_.stamp(held.raw);
+    if (!stamp) {
+      ++statistics_.orphan_records;
+      return;
+    }
+    // Without times on the other records, sorting the samples would part them from their mappings.
+    const bool timed = stamp->time != 0 && stamp->time != ~std::uint64_t{0} &&
+                       metadata.events.front().attr.sample_id_all != 0;
+    if (!timed) {
+      untimed_ = {std::move(held), *stamp};
+      has_untimed_ = true;
+      return;
+    }
+    waiting_bytes_ += held.raw.bytes.size() + sizeof(Waiting);
+    sorter_.push(stamp->time, {std::move(held), *stamp});
+    if (waiting_bytes_ > max_waiting_bytes) sorter_.release_older_half();
+  }
+
+  void take_user_record(const RawRecord& raw, RecordStream& stream) {
+    const std::uint32_t type = raw.header().type;
+    if (type == user_record::finished_round) {
+      if (streams_.size() == 1) sorter_.end_round();
+    } else if (type == user_record::tracing_data) {
+      stream.skip_payload(raw.body("tracing data record").u32());
+    } else if (type == user_record::auxtrace) {
+      const std::uint64_t size = raw.body("trace record").u64();
+      statistics_.trace_bytes += size;
+      stream.skip_payload(size);
+    } else if (type < user_record::first || type > user_record::last_known) {
+      ++statistics_.unknown_records;
+    } else {
+      read_header_record(raw, decoder_, metadata);
+    }
+  }
+
+  const Record* deliver(const Waiting& waiting) {
+    RawRecord raw = waiting.held.raw;
+    if (reinterpret_cast<std::uintptr_t>(raw.bytes.data()) % sizeof(std::uint64_t) != 0) {
+      aligned_.assign(raw.bytes.begin(), raw.bytes.end());
+      raw.bytes = aligned_;
+    }
+    stored = raw.bytes;
+    decoder_.decode(raw, waiting.stamp, record_);
+    auto* sample = std::get_if<Sample>(&record_);
+    if (sample != nullptr && sample->branches.data() != nullptr) {
+      const std::byte* first = std::as_bytes(sample->branches).data();
+      sample->first_target_slot = word_at(
+          waiting.held, static_cast<std::size_t>(first - stored.data()) + offsetof(Branch, to));
+    }
+    return &record_;
+  }
+
+  std::vector<std::string> header_warnings_;
+  RecordDecoder decoder_{metadata.events};
+  std::deque<RecordStream> streams_;
+  std::deque<RecordStream*> turns_;
+  std::uint64_t turn_used_ = 0;
+  std::uint64_t total_bytes_ = 0;
+  bool seen_kernel_record_ = false;
+  bool ended_ = false;
+
+  RoundSorter<Waiting> sorter_;
+  std::uint64_t waiting_bytes_ = 0;
+  Waiting untimed_;
+  bool has_untimed_ = false;
+
+  std::vector<std::byte> aligned_;
+  Record record_;
+  ReadStatistics statistics_;
+};
+
+Reader::Reader(const Source& source)
+    : state_(std::make_unique<State>(open_main_file(source.path_, source.copy_.get()))) {}
+Reader::Reader(Reader&&) noexcept = default;
+Reader& Reader::operator=(Reader&&) noexcept = default;
+Reader::~Reader() = default;
+
+const std::string& Reader::name() const { return state_->name(); }
+const Metadata& Reader::metadata() const { return state_->metadata; }
+const Record* Reader::next() { return state_->next(); }
+Bytes Reader::stored_bytes() const { return state_->stored; }
+double Reader::progress() const { return state_->progress(); }
+ReadStatistics Reader::statistics() const { return state_->statistics(); }
+std::vector<std::string> Reader::warnings() const { return state_->warnings(); }
+
+}  // namespace lbrsim::perfdata

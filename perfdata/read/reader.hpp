@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "perfdata/format/metadata.hpp"
+#include "perfdata/format/records.hpp"
+#include "perfdata/io/descriptor.hpp"
+
+namespace lbrsim::perfdata {
+
+/// Where a capture is: a file, a folder from `perf record --threads`, a pipe, or "-".
+class Source {
+ public:
+  explicit Source(std::string path) : path_(std::move(path)) {}
+
+  const std::string& path() const { return path_; }
+  /// Lets several readers open this source, by copying a pipe to a temporary file.
+  void make_repeatable();
+
+ private:
+  friend class Reader;
+  std::string path_;
+  std::shared_ptr<const Descriptor> copy_;
+};
+
+/// What a reader passed over, or had to make do with.
+struct ReadStatistics {
+  std::uint64_t unknown_records = 0;
+  std::uint64_t orphan_records = 0;  // their id belongs to no event
+  std::uint64_t late_records = 0;    // delivered out of time order
+  std::uint64_t trace_bytes = 0;     // of Intel PT or BTS data
+};
+
+/// Streams the records of a capture in time order. Memory follows the size of a round, not of the
+/// file. Damage throws InputError; an early end is a warning.
+class Reader {
+ public:
+  explicit Reader(const Source& source);
+  Reader(Reader&&) noexcept;
+  Reader& operator=(Reader&&) noexcept;
+  ~Reader();
+
+  const std::string& name() const;
+  /// In a pipe, build ids can still arrive between records.
+  const Metadata& metadata() const;
+
+  /// Null at the end. The record and its views are valid until the next call.
+  const Record* next();
+  /// The last record as it was stored, header included.
+  Bytes stored_bytes() const;
+
+  /// The share of the input that has been read; 0 for a pipe.
+  double progress() const;
+  ReadStatistics statistics() const;
+  /// One line for each kind of trouble met so far.
+  std::vector<std::string> warnings() const;
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace lbrsim::perfdata

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "perfdata/io/input_file.hpp"
+#include "perfdata/read/record_buffer.hpp"
+
+struct ZSTD_DCtx_s;
+
+namespace lbrsim::perfdata {
+
+/// The records of one file in the order they were written, with compressed ones unpacked.
+class RecordStream {
+ public:
+  /// Reads from the file's current position to `end`, or else until the input ends.
+  RecordStream(InputFile file, std::optional<std::uint64_t> end);
+
+  std::optional<HeldRecord> next();
+  /// Passes over the payload that some records have beyond their stated size.
+  void skip_payload(std::uint64_t size);
+
+  const std::string& name() const { return file_.name(); }
+  std::uint64_t position() const { return file_.position() - stored_.pending().size(); }
+  /// Once the records are used up: where the input stopped short, if it did.
+  std::optional<std::uint64_t> torn_at() const { return torn_at_; }
+
+ private:
+  bool refill();
+  std::optional<HeldRecord> next_stored();
+  std::optional<HeldRecord> next_unpacked();
+  void begin_unpacking(HeldRecord record);
+
+  InputFile file_;
+  std::optional<std::uint64_t> end_;
+  std::optional<std::uint64_t> torn_at_;
+  RecordBuffer stored_;
+
+  // All of a file's compressed records are one zstd stream, and a record may straddle two of them.
+  std::shared_ptr<ZSTD_DCtx_s> decompressor_;
+  RecordBuffer unpacked_;
+  HeldRecord packed_record_;
+  Bytes packed_;
+  bool output_pending_ = false;
+  std::uint64_t unpacked_bytes_ = 0;  // from `packed_record_`
+};
+
+/// How far past a record's end the bytes of its file can be seen, where the file has that many.
+inline constexpr std::size_t record_lookahead_bytes = 16;
+
+}  // namespace lbrsim::perfdata

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "perfdata/format/metadata.hpp"
+#include "perfdata/format/records.hpp"
+
+namespace lbrsim::perfdata {
+
+/// Replaces the content of `output` with `record`, laid out as the kernel would for `event`.
+/// Sample fields that `Sample` has no member for cannot be written.
+void encode_record(const Record& record, const Event& event, ByteWriter& output);
+
+/// Starts a record in an empty `output`; `end_record` fills in its size.
+void begin_record(std::uint32_t type, std::uint16_t misc, ByteWriter& output);
+void end_record(ByteWriter& output);
+
+}  // namespace lbrsim::perfdata

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+
+#include "perfdata/format/metadata.hpp"
+#include "perfdata/format/records.hpp"
+#include "perfdata/io/output_file.hpp"
+
+namespace lbrsim::perfdata {
+
+/// Writes a capture that stock perf reads. The file appears at `finish`, whole or not at all.
+class Writer {
+ public:
+  /// Uses pipe mode if `metadata.is_pipe`, or if `path` cannot be seeked in.
+  Writer(const std::string& path, Metadata metadata);
+
+  const Metadata& metadata() const { return metadata_; }
+  void add_build_id(BuildIdEntry entry);
+
+  void write(const Record& record);
+  /// Copies whole records that are already in their stored form.
+  void write_stored(Bytes records) { file_.write(records); }
+  /// Promises that no record after the next marker is older than one before this marker.
+  void end_round();
+  void finish();
+
+ private:
+  void write_pipe_header();
+  void write_file_start();
+  void write_file_end();
+  void write_scratch_record();
+
+  OutputFile file_;
+  Metadata metadata_;
+  FileHeader header_;
+  ByteWriter scratch_;
+};
+
+}  // namespace lbrsim::perfdata
