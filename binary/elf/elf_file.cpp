@@ -1,0 +1,151 @@
+#include "binary/elf/elf_file.hpp"
+
+#include <elfutils/libdwelf.h>
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <gelf.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace lbrsim::binary {
+
+std::unique_ptr<ElfFile> ElfFile::open(const std::string& path) {
+  // A capture can name any path, and opening a device or a FIFO may block or act.
+  struct stat status{};
+  if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return nullptr;
+  const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return nullptr;
+  elf_version(EV_CURRENT);
+  Elf* handle = elf_begin(descriptor, ELF_C_READ_MMAP, nullptr);
+  GElf_Ehdr header;
+  // Letting go of the descriptor keeps thousands of binaries within the limit on open files.
+  const bool usable = handle != nullptr && gelf_getehdr(handle, &header) != nullptr &&
+                      elf_cntl(handle, ELF_C_FDREAD) == 0;
+  ::close(descriptor);
+  if (!usable) {
+    elf_end(handle);
+    return nullptr;
+  }
+  return std::unique_ptr<ElfFile>(new ElfFile(path, handle));
+}
+
+ElfFile::ElfFile(std::string path, Elf* handle) : path_(std::move(path)), handle_(handle, elf_end) {
+  GElf_Ehdr header;
+  gelf_getehdr(handle, &header);
+  machine_ = header.e_machine;
+  entry_ = LinkAddress{header.e_entry};
+  position_independent_ = header.e_type == ET_DYN;
+  std::size_t size = 0;
+  const char* start = elf_rawfile(handle, &size);
+  content_ = {reinterpret_cast<const std::uint8_t*>(start), size};
+  const void* id = nullptr;
+  const ssize_t id_bytes = dwelf_elf_gnu_build_id(handle, &id);
+  for (ssize_t position = 0; position < id_bytes; ++position) {
+    build_id_ += fmt::format("{:02x}", static_cast<const std::uint8_t*>(id)[position]);
+  }
+  read_segments();
+  read_sections();
+}
+
+void ElfFile::read_segments() {
+  GElf_Phdr header;
+  for (int position = 0; gelf_getphdr(handle(), position, &header) != nullptr; ++position) {
+    if (header.p_type != PT_LOAD) continue;
+    segments_.push_back({.address = LinkAddress{header.p_vaddr},
+                         .offset = FileOffset{header.p_offset},
+                         .file_size = header.p_filesz,
+                         .executable = (header.p_flags & PF_X) != 0,
+                         .writable = (header.p_flags & PF_W) != 0});
+  }
+}
+
+void ElfFile::read_sections() {
+  std::size_t names = 0;
+  elf_getshdrstrndx(handle(), &names);
+  GElf_Shdr header;
+  for (std::size_t position = 0; gelf_getshdr(elf_getscn(handle(), position), &header) != nullptr;
+       ++position) {
+    const char* name = elf_strptr(handle(), names, header.sh_name);
+    const LinkAddress start{header.sh_addr};
+    sections_.push_back({.name = name == nullptr ? "" : name,
+                         .index = position,
+                         .type = header.sh_type,
+                         .link = header.sh_link,
+                         .flags = header.sh_flags,
+                         .range = {start, start + header.sh_size},
+                         .entry_size = header.sh_entsize});
+  }
+}
+
+std::optional<std::pair<std::string, std::uint32_t>> ElfFile::debug_link() const {
+  GElf_Word checksum = 0;
+  const char* name = dwelf_elf_gnu_debuglink(handle(), &checksum);
+  if (name == nullptr) return std::nullopt;
+  return std::pair<std::string, std::uint32_t>{name, checksum};
+}
+
+const Section* ElfFile::section(std::string_view name) const {
+  const auto found = std::ranges::find(sections_, name, &Section::name);
+  return found == sections_.end() || found->type == SHT_NOBITS ? nullptr : &*found;
+}
+
+std::vector<Relocation> ElfFile::relocations(const Section& section) const {
+  std::vector<Relocation> result;
+  if (section.type != SHT_RELA && section.type != SHT_REL) return result;
+  Elf_Data* entries = elf_getdata(elf_getscn(handle(), section.index), nullptr);
+  Elf_Data* symbols = elf_getdata(elf_getscn(handle(), section.link), nullptr);
+  const std::size_t names = section.link < sections_.size() ? sections_[section.link].link : 0;
+  for (int position = 0;; ++position) {
+    GElf_Rela entry{};
+    if (section.type == SHT_REL) {
+      GElf_Rel plain;
+      if (gelf_getrel(entries, position, &plain) == nullptr) break;
+      entry = {plain.r_offset, plain.r_info, 0};
+    } else if (gelf_getrela(entries, position, &entry) == nullptr) {
+      break;
+    }
+    GElf_Sym symbol;
+    const bool has_symbol =
+        gelf_getsym(symbols, static_cast<int>(GELF_R_SYM(entry.r_info)), &symbol) != nullptr;
+    const char* name = has_symbol ? elf_strptr(handle(), names, symbol.st_name) : nullptr;
+    result.push_back({.slot = LinkAddress{entry.r_offset},
+                      .type = static_cast<std::uint32_t>(GELF_R_TYPE(entry.r_info)),
+                      .symbol = name == nullptr ? "" : name,
+                      .addend = static_cast<std::uint64_t>(entry.r_addend)});
+  }
+  return result;
+}
+
+std::span<const std::uint8_t> ElfFile::bytes_at(LinkAddress address) const {
+  for (const Segment& segment : segments_) {
+    const std::uint64_t skipped = address - segment.address;
+    const std::uint64_t start = raw(segment.offset) + skipped;
+    if (skipped < segment.file_size && start < content_.size()) {
+      return content_.subspan(start,
+                              std::min(segment.file_size - skipped, content_.size() - start));
+    }
+  }
+  return {};
+}
+
+std::optional<LinkAddress> ElfFile::link_address(FileOffset offset) const {
+  for (const Segment& segment : segments_) {
+    if (offset - segment.offset < segment.file_size) {
+      return segment.address + (offset - segment.offset);
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<FileOffset> ElfFile::file_offset(LinkAddress address) const {
+  for (const Segment& segment : segments_) {
+    if (address - segment.address < segment.file_size) {
+      return segment.offset + (address - segment.address);
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace lbrsim::binary

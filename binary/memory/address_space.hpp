@@ -1,0 +1,32 @@
+#pragma once
+
+#include <map>
+
+#include "binary/address.hpp"
+
+namespace lbrsim::binary {
+
+class Module;
+
+struct Mapping {
+  Address start{};
+  Address end{};
+  FileOffset offset{};  // of `start`
+  Module* module = nullptr;
+
+  FileOffset offset_of(Address address) const { return offset + (address - start); }
+};
+
+/// What is mapped where in one process.
+class AddressSpace {
+ public:
+  /// A new mapping replaces whatever it covers, as mmap does. Returns whether it covered anything.
+  bool map(const Mapping& mapping);
+  const Mapping* find(Address address) const;
+  const std::map<Address, Mapping>& by_start() const { return mappings_; }
+
+ private:
+  std::map<Address, Mapping> mappings_;
+};
+
+}  // namespace lbrsim::binary

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "binary/memory/stack_id.hpp"
+
+namespace lbrsim::binary {
+
+/// Stores each distinct call stack once, as a path in a prefix tree that grows from the outermost
+/// frame. A stack's id is always greater than its parent's.
+template <typename Frame>
+class StackTree {
+ public:
+  StackTree() : nodes_(1) {}
+
+  /// The stack that has `frame` inside `outer`.
+  StackId push(StackId outer, const Frame& frame) {
+    const StackId next{static_cast<std::uint32_t>(nodes_.size())};
+    const auto [entry, is_new] = children_.try_emplace({outer, frame}, next);
+    if (is_new) nodes_.push_back({frame, outer, depth(outer) + 1});
+    return entry->second;
+  }
+
+  /// The innermost frame of a stack that is not empty.
+  const Frame& top(StackId stack) const { return nodes_[index(stack)].frame; }
+  StackId parent(StackId stack) const { return nodes_[index(stack)].parent; }
+  std::uint32_t depth(StackId stack) const { return nodes_[index(stack)].depth; }
+  /// The number of stacks, the empty one included.
+  std::size_t size() const { return nodes_.size(); }
+
+  /// Replaces `frames` with those of `stack`, innermost first.
+  void copy_frames(StackId stack, std::vector<Frame>& frames) const {
+    frames.clear();
+    for (; stack != empty_stack; stack = parent(stack)) frames.push_back(top(stack));
+  }
+
+  /// Visits every stack but the empty one, depth first and without recursion: `enter` comes before
+  /// the stacks that extend it, and `leave` after them.
+  template <typename Enter, typename Leave>
+  void walk(Enter enter, Leave leave) const {
+    std::vector<StackId> first_child(size(), empty_stack);
+    std::vector<StackId> next_sibling(size(), empty_stack);
+    for (auto child = static_cast<std::uint32_t>(size()); --child > 0;) {
+      next_sibling[child] = std::exchange(first_child[index(nodes_[child].parent)], StackId{child});
+    }
+    for (StackId stack = first_child[0]; stack != empty_stack;) {
+      enter(stack);
+      StackId next = first_child[index(stack)];
+      for (; next == empty_stack && stack != empty_stack; stack = parent(stack)) {
+        leave(stack);
+        next = next_sibling[index(stack)];
+      }
+      stack = next;
+    }
+  }
+
+ private:
+  struct Node {
+    Frame frame{};
+    StackId parent = empty_stack;
+    std::uint32_t depth = 0;
+  };
+
+  std::vector<Node> nodes_;
+  absl::flat_hash_map<std::pair<StackId, Frame>, StackId> children_;
+};
+
+}  // namespace lbrsim::binary

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "binary/elf/elf_file.hpp"
+#include "binary/symbols/symbol_table.hpp"
+
+namespace lbrsim::binary {
+
+/// The defined functions, objects and labels of `.symtab`, or else of `.dynsym`.
+std::vector<Symbol> read_elf_symbols(const ElfFile& elf);
+
+/// A `name@plt` for each stub in `.plt`, `.plt.sec` and `.plt.got`.
+std::vector<Symbol> read_plt_symbols(const ElfFile& elf);
+
+/// Lines of "address type name [module]", as in /proc/kallsyms. Empty if it cannot be read.
+std::vector<Symbol> read_kallsyms(const std::string& path);
+
+/// Lines of "start size name", as a JIT compiler writes them to /tmp/perf-PID.map.
+std::vector<Symbol> read_jit_map(const std::string& path);
+
+}  // namespace lbrsim::binary

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "binary/address.hpp"
+
+namespace lbrsim::binary {
+
+/// In order of preference among symbols that share an address.
+enum class Binding : std::uint8_t { global, local, weak };
+
+struct Symbol {
+  LinkRange range;
+  std::string linker_name;
+  Binding binding = Binding::global;
+};
+
+/// Names for addresses, chosen as perf chooses them.
+class SymbolTable {
+ public:
+  SymbolTable() = default;
+  /// Keeps the best of several symbols at one address, and extends those without a size up to the
+  /// next.
+  explicit SymbolTable(std::vector<Symbol> symbols);
+
+  const Symbol* find(LinkAddress address) const;
+  const std::vector<Symbol>& symbols() const { return symbols_; }
+
+ private:
+  std::vector<Symbol> symbols_;  // by start
+};
+
+/// A C++ name as perf shows it, without parameters. Other names come back unchanged.
+std::string demangle(const std::string& linker_name);
+
+}  // namespace lbrsim::binary
