@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace lbrsim::sim {
+
+/// This release's, as in "0.1.0".
+std::string_view version();
+
+/// The names within a case folder.
+namespace case_file {
+inline constexpr const char* info = "case.json";
+inline constexpr const char* capture = "perf.data";
+inline constexpr const char* truth = "truth.bin";
+inline constexpr const char* binaries = "binaries";
+inline constexpr const char* source = "source";
+/// Links to the binaries, in the layout that `perf --symfs` looks for.
+inline constexpr const char* perf_cache = ".debug";
+}  // namespace case_file
+
+/// What made a case.
+struct CaseInfo {
+  std::string name;
+  std::string source;  // "model", "emulator", "hardware" or "decoded"
+  std::string cpu;
+  std::uint64_t seed = 0;
+  std::uint64_t period = 0;
+  std::vector<std::string> command;  // of a real program
+  std::uint64_t lost_samples = 0;
+  /// Of all samples together; known only for a modelled LBR.
+  std::uint64_t register_reads = 0;
+  std::string made_by{version()};
+
+  /// Reads `folder`/case.json.
+  static CaseInfo load(const std::string& folder);
+  std::string to_json() const;
+};
+
+}  // namespace lbrsim::sim

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace lbrsim::sim {
+
+/// What sets one generation's LBR apart from another's. docs/hardware-model.md has the sources.
+struct CpuModel {
+  enum class Design : std::uint8_t {
+    /// Model-specific registers in a ring, with a top-of-stack index.
+    ring,
+    /// Architectural LBR: the newest entry is always number 0.
+    architectural,
+    amd,
+  };
+
+  std::string_view name;
+  std::string_view cpuid;
+  std::string_view pmu_name;
+  Design design = Design::ring;
+  unsigned depth = 32;
+  bool counts_cycles = true;
+  /// Flags and cycles are in a third register, which NO_FLAGS with NO_CYCLES leaves unread.
+  bool has_info_register = false;
+  /// A precise event takes its entries from the PEBS record, not from the registers.
+  bool pebs_holds_entries = false;
+  /// Two kinds of core, each with its own PMU.
+  bool hybrid = false;
+
+  bool has_call_stack_mode() const { return design != Design::amd; }
+};
+
+std::span<const CpuModel> cpu_models();
+/// "haswell, goldmont, ...".
+std::string cpu_model_list();
+
+/// Accepts any case, and spaces, hyphens or underscores. Throws an InputError that lists the
+/// models.
+const CpuModel& cpu_model(std::string_view name);
+
+}  // namespace lbrsim::sim

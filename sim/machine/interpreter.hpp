@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+
+#include "sim/cpu/lbr_driver.hpp"
+#include "sim/machine/task.hpp"
+#include "sim/program/runtime.hpp"
+
+namespace lbrsim::sim {
+
+/// Executes one thread's operations. It keeps the true stack and, beside it, tells the LBR of every
+/// taken branch.
+class Interpreter {
+ public:
+  struct Outcome {
+    std::uint64_t instructions = 0;
+    /// The operation that is left to the machine, which steps over it; null if the budget ran out.
+    const Op* trap = nullptr;
+  };
+
+  Interpreter(const Scenario& scenario, const Kernel& kernel);
+
+  /// Runs for at most `budget` instructions, and advances `clock` by their cycles.
+  Outcome run(Task& task, std::uint64_t budget, std::uint64_t& clock);
+
+  /// Interrupts the task as the kernel would: without a branch that the LBR could see.
+  void deliver_signal(Task& task, OpIndex handler);
+  /// Signals wait for the end of a system call, and of an earlier signal's handler.
+  static bool accepts_signal(const Task& task);
+  Interruption where(const Task& task) const;
+
+  std::uint64_t steps() const { return steps_; }
+  std::uint64_t calls_and_returns() const { return calls_and_returns_; }
+
+ private:
+  Registers& registers() { return task_->running.registers; }
+  bool execute(const Op& op);
+  void run_work(const Op& op);
+  void run_syscall(const Op& op);
+  void record(Address from, Address to, BranchType type, bool mispredicted = false);
+  void take(const Op& op, OpIndex target);
+  void branch_if(bool condition, const Op& op);
+  void push_frame(const Op& op, Address site, OpIndex return_op);
+  void call(const Op& op, OpIndex target);
+  OpIndex pop_frame();
+  OpenLoop& loop_at(std::uint32_t depth);
+  void repeat_loop(const Op& op);
+  OpIndex draw_callee(const Op& op);
+  OpIndex find_handler(const Op& op);
+  void unwind(const Op& op);
+  void swap_context();
+
+  const Scenario* scenario_;
+  const Kernel* kernel_;
+  Random random_;
+  bool logs_branches_;
+  std::uint64_t steps_ = 0;
+  std::uint64_t calls_and_returns_ = 0;
+
+  // Of the current run.
+  Task* task_ = nullptr;
+  const Op* ops_ = nullptr;
+  std::uint64_t budget_ = 0;
+  std::uint64_t clock_ = 0;
+};
+
+}  // namespace lbrsim::sim

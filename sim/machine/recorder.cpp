@@ -1,0 +1,153 @@
+#include "sim/machine/recorder.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "sim/elf/elf_writer.hpp"
+
+namespace lbrsim::sim {
+namespace {
+
+constexpr std::size_t max_comm_bytes = 15;
+
+bool makes_system_calls(const Program& program) {
+  return std::ranges::find(program.ops, OpCode::syscall, &Op::code) != program.ops.end();
+}
+
+std::string source_name_of(const Scenario& scenario) {
+  const std::filesystem::path path = scenario.path;
+  return path.has_extension() ? path.filename().string() : scenario.name() + ".yaml";
+}
+
+}  // namespace
+
+Recorder::Recorder(const Scenario& scenario, const std::vector<Program>& programs,
+                   const Kernel& kernel, unsigned cores, const std::string& folder)
+    : scenario_(&scenario),
+      programs_(&programs),
+      driver_(*scenario.cpu, scenario.sampling),
+      case_(folder, driver_.metadata(cores)),
+      source_name_(source_name_of(scenario)),
+      losses_(scenario.seed, "losses") {
+  case_.add_file(std::string(case_file::source) + "/" + source_name_, bytes_of(scenario.text));
+  for (const Program& program : programs) {
+    auto& paths = image_paths_.emplace_back();
+    for (const LoadedImage& loaded : program.images) {
+      const bool is_known_library = &program != programs.data() && !paths.empty();
+      paths.push_back(is_known_library ? image_paths_[0][paths.size()] : add_binary(loaded.image));
+    }
+  }
+  if (scenario.sampling.kernel && std::ranges::any_of(programs, makes_system_calls))
+    add_kernel(kernel);
+}
+
+std::string Recorder::add_binary(const Image& image) {
+  const GeneratedElf elf = write_elf(image, case_file::source, source_name_);
+  const bool is_kernel = image.kind == Image::Kind::kernel;
+  // A path within the case keeps the bytes the same wherever the folder is.
+  const std::string path = CaseWriter::binary_path(elf.build_id, image.name);
+  case_.add_binary({is_kernel ? "[kernel.kallsyms]" : path, elf.build_id, is_kernel}, elf.content);
+  return path;
+}
+
+void Recorder::add_kernel(const Kernel& kernel) {
+  const Image& image = kernel.program.images[0].image;
+  add_binary(image);
+  const std::string name = "[kernel.kallsyms]" + image.functions[0].name;
+  case_.capture().write(perfdata::Mmap{{.tid = 0, .cpu = 0},
+                                       true,
+                                       true,
+                                       raw(kernel.entry),
+                                       Image::page_bytes,
+                                       raw(kernel.entry),
+                                       name});
+}
+
+perfdata::Stamp Recorder::stamp(const Task& task, perfdata::Stamp at) const {
+  return {task.pid, task.tid, at.time, at.cpu, driver_.event_on(at.cpu)};
+}
+
+void Recorder::note_exec(const Task& task, perfdata::Stamp at) {
+  round_has_records_ = true;
+  const Program& program = *task.program;
+  const std::string_view name = program.images[0].image.name;
+  case_.capture().write(perfdata::Comm{stamp(task, at), name.substr(0, max_comm_bytes), true});
+  const auto& paths = image_paths_[static_cast<std::size_t>(&program - programs_->data())];
+  for (std::size_t number = 0; number < paths.size(); ++number) {
+    const LoadedImage& loaded = program.images[number];
+    case_.capture().write(perfdata::Mmap{stamp(task, at), false, true, raw(loaded.code_start),
+                                         round_up(loaded.image.code.size() + 1, Image::page_bytes),
+                                         Image::code_offset, paths[number]});
+  }
+}
+
+void Recorder::note_fork(const Task& child, const Task& parent, perfdata::Stamp at) {
+  round_has_records_ = true;
+  case_.capture().write(perfdata::Fork{stamp(child, at), parent.pid, parent.tid});
+}
+
+void Recorder::note_exit(const Task& task, perfdata::Stamp at) {
+  round_has_records_ = true;
+  case_.capture().write(perfdata::Exit{stamp(task, at)});
+}
+
+void Recorder::read_ring(Task& task, Snapshot& snapshot) {
+  driver_.read_entries(task.lbr, snapshot.entries);
+  snapshot.truth = {.ip = snapshot.where.user_ip,
+                    .pid = task.pid,
+                    .tid = task.tid,
+                    .stack = case_.truth().stack_of(std::span(task.running.frames))};
+  if (scenario_->sampling.mode == LbrMode::branches)
+    snapshot.history = task.log.history(task.lbr.depth());
+}
+
+void Recorder::note_overflow(Task& task, const Interruption& where, Snapshot& snapshot) {
+  snapshot.tid = task.tid;
+  snapshot.where = where;
+  if (driver_.entries_are_precise()) read_ring(task, snapshot);
+}
+
+void Recorder::note_sample(Task& task, const Interruption& where, const Snapshot* overflow,
+                           perfdata::Stamp at, std::uint64_t period) {
+  if (losses_.draw(scenario_->sampling.lost)) {
+    ++unreported_losses_;
+    return;
+  }
+  round_has_records_ = true;
+  if (unreported_losses_ > 0) {
+    lost_count_ += unreported_losses_;
+    case_.capture().write(perfdata::Lost{stamp(task, at), std::exchange(unreported_losses_, 0)});
+  }
+  const bool is_early = overflow != nullptr && overflow->tid == task.tid && driver_.ip_is_precise();
+  const Snapshot* ring = overflow;
+  if (!is_early || !driver_.entries_are_precise()) {
+    snapshot_.where = where;
+    read_ring(task, snapshot_);
+    ring = &snapshot_;
+  }
+  perfdata::Sample sample = driver_.make_sample(stamp(task, at), is_early ? overflow->where : where,
+                                                ring->entries, task.lbr);
+  sample.period = period;
+  case_.capture().write(sample);
+  TrueSample truth = ring->truth;
+  truth.time = at.time;
+  case_.truth().write(truth);
+  if (scenario_->sampling.mode == LbrMode::branches) case_.truth().write(ring->history);
+  ++sample_count_;
+}
+
+void Recorder::end_round() {
+  if (std::exchange(round_has_records_, false)) case_.capture().end_round();
+}
+
+void Recorder::commit() {
+  case_.commit({.name = scenario_->name(),
+                .source = "model",
+                .cpu = std::string(scenario_->cpu->name),
+                .seed = scenario_->seed,
+                .period = scenario_->sampling.period,
+                .lost_samples = lost_count_,
+                .register_reads = driver_.register_reads()});
+}
+
+}  // namespace lbrsim::sim

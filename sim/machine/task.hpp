@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "sim/case/truth_writer.hpp"
+#include "sim/cpu/lbr.hpp"
+#include "sim/machine/branch_log.hpp"
+#include "sim/program/program.hpp"
+
+namespace lbrsim::sim {
+
+/// What a signal saves, and a longjmp restores.
+struct Registers {
+  OpIndex pc = 0;
+  OpIndex pending = 0;
+  /// The running function's canonical frame address.
+  Address frame{};
+  std::uint32_t first_loop = 0;  // of the running function, in its context's loops
+  std::uint32_t recursion_left = 0;
+  bool flag = false;
+  /// Progress within a `work` or `syscall` operation; both are zero between operations.
+  std::uint64_t work_left = 0;
+  std::uint64_t work_total = 0;
+};
+
+/// An entry of the true stack. It lives on the heap, so depth costs the host's stack nothing.
+struct StackFrame {
+  Address site{};  // zero if no call made this frame
+  Address caller_frame{};
+  OpIndex return_op = 0;
+  std::uint32_t first_loop = 0;
+  std::uint32_t recursion_left = 0;
+  StackId truth = unwritten_stack;
+};
+
+struct OpenLoop {
+  std::uint64_t iterations_left = 0;
+  std::uint64_t first_branch = 0;  // its number in the branch log
+};
+
+/// An active `setjmp` or `try`.
+struct Handler {
+  std::uint64_t name = 0;
+  Registers landing;
+  std::size_t frame_count = 0;
+  std::size_t signal_count = 0;
+};
+
+/// One stack and all that goes with it: a thread's own, or a coroutine's.
+struct Context {
+  Registers registers;
+  std::vector<StackFrame> frames;  // outermost first
+  std::vector<OpenLoop> loops;
+  std::vector<Handler> handlers;
+  std::vector<Registers> interrupted;  // by signals
+  OpIndex entry = 0;
+};
+
+/// A thread.
+struct Task {
+  explicit Task(const Lbr& empty_ring) : lbr(empty_ring) {}
+
+  const Program* program = nullptr;
+  std::uint32_t pid = 0;
+  std::uint32_t tid = 0;
+  Address stack_top{};
+  Context running;
+  /// The contexts that resumed the running one, outermost first.
+  std::vector<Context> resumers;
+  std::map<OpIndex, Context> suspended;  // coroutines, by their function
+  std::vector<std::uint64_t> until_timer;
+  /// While the task is switched out, this is the kernel's saved copy.
+  Lbr lbr;
+  BranchLog log;
+};
+
+}  // namespace lbrsim::sim
