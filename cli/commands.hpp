@@ -1,0 +1,14 @@
+#pragma once
+
+#include "cli/common/arguments.hpp"
+
+// Each is in the file of its name.
+
+namespace lbrsim::cli {
+
+Action declare_run(Arguments& arguments);
+Action declare_score(Arguments& arguments);
+Action declare_truth(Arguments& arguments);
+Action declare_script(Arguments& arguments);
+
+}  // namespace lbrsim::cli

@@ -1,0 +1,139 @@
+#include "cli/common/arguments.hpp"
+
+#include <fmt/core.h>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include "perfdata/io/choice.hpp"
+#include "perfdata/io/errors.hpp"
+#include "perfdata/io/text.hpp"
+#include "sim/case/case_info.hpp"
+#include "sim/scenario/value.hpp"
+
+namespace lbrsim::cli {
+namespace {
+
+CLI::Option* add_option(CLI::App& app, const std::string& names, const std::string& help,
+                        std::function<void(const std::string&)> take) {
+  const std::string long_name = names.substr(names.rfind(',') + 1);
+  const auto take_each = [take = std::move(take), long_name](const CLI::results_t& values) {
+    try {
+      for (const std::string& value : values) take(value);
+    } catch (const InputError& error) {
+      throw InputError(long_name + ": " + error.what());
+    }
+    return true;
+  };
+  return app.add_option(names, take_each, help)
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+}
+
+}  // namespace
+
+std::uint64_t count_in(std::string_view text, std::uint64_t least, std::uint64_t most) {
+  const auto number = sim::parse_count(text);
+  if (number && *number >= least && *number <= most) return *number;
+  throw InputError(fmt::format("expected a whole number from {} to {}, found '{}'",
+                               with_separators(least), with_separators(most), text));
+}
+
+double percentage_in(std::string_view text) {
+  std::string_view digits = text;
+  sim::strip_percent_sign(digits);
+  const double number = sim::parse_real(digits).value_or(-1);
+  if (number >= 0 && number <= 100) return number;
+  throw InputError(fmt::format("expected a percentage from 0 to 100, found '{}'", text));
+}
+
+void Arguments::flag(const std::string& names, bool& target, const std::string& help) {
+  app_->add_flag(names, target, help);
+}
+
+void Arguments::option(const std::string& names, const std::string& value, const std::string& help,
+                       std::function<void(const std::string&)> take) {
+  add_option(*app_, names, help, std::move(take))->option_text(value);
+}
+
+void Arguments::optional_value(const std::string& names, const std::string& value,
+                               const std::string& help,
+                               std::function<void(const std::string&)> take) {
+  add_option(*app_, names, help, std::move(take))->type_size(0, 1)->option_text("[" + value + "]");
+}
+
+void Arguments::text(const std::string& names, const std::string& value, std::string& target,
+                     const std::string& help) {
+  option(names, value, help, [&target](const std::string& given) {
+    if (given.empty()) throw InputError("the value is empty");
+    target = given;
+  });
+}
+
+void Arguments::count(const std::string& names, std::optional<std::uint64_t>& target,
+                      std::uint64_t least, std::uint64_t most, const std::string& help) {
+  option(names, "N", help, [&target, least, most](const std::string& given) {
+    target = count_in(given, least, most);
+  });
+}
+
+void Arguments::percentage(const std::string& names, std::optional<double>& target,
+                           const std::string& help) {
+  option(names, "PERCENT", help,
+         [&target](const std::string& given) { target = percentage_in(given); });
+}
+
+void Arguments::operand(const std::string& name, std::string& target, bool is_required,
+                        const std::string& help) {
+  app_->add_option(name, target, help)->required(is_required)->option_text(" ");
+}
+
+void Arguments::operands(const std::string& name, std::vector<std::string>& target,
+                         bool is_required, const std::string& help) {
+  // CLI11 would otherwise read "[a,b]" as two values.
+  const auto take = [&target](const CLI::results_t& values) {
+    target = values;
+    return true;
+  };
+  app_->add_option(name, take, help)
+      ->expected(1, CLI::detail::expected_max_vector_size)
+      ->required(is_required)
+      ->option_text(" ");
+}
+
+void Arguments::footer(const std::string& text) { app_->footer(text); }
+
+ExitCode dispatch(std::span<const Command> commands, std::span<char*> words) {
+  CLI::App app("Simulate, replay and score Last Branch Record call stacks.", "lbrsim");
+  app.set_version_flag("--version", fmt::format("lbrsim {}", sim::version()));
+  app.require_subcommand(1);
+  app.footer("Exit codes: 0 success, 1 a check failed, 2 bad input, 77 hardware or tool absent.");
+  std::vector<std::string_view> names;
+  std::vector<Action> actions;
+  for (const Command& command : commands) {
+    Arguments arguments(*app.add_subcommand(command.name, command.summary)->footer(""));
+    names.emplace_back(command.name);
+    actions.push_back(command.declare(arguments));
+  }
+  if (words.size() < 2) {
+    fmt::print(stderr, "{}", app.help());
+    return ExitCode::bad_input;
+  }
+  const std::string_view name = words[1];
+  const auto chosen = std::ranges::find(names, name);
+  if (chosen == names.end() && !name.starts_with('-'))
+    throw InputError(unknown_choice_message("command", name, names));
+  try {
+    app.parse(static_cast<int>(words.size()), words.data());
+  } catch (const CLI::ParseError& error) {
+    if (error.get_exit_code() != 0) {
+      throw InputError(fmt::format("{}; see 'lbrsim {}--help'", error.what(),
+                                   chosen == names.end() ? "" : std::string(name) + " "));
+    }
+    app.exit(error);
+    return ExitCode::success;
+  }
+  return actions.at(choose("command", app.get_subcommands().front()->get_name(), names))();
+}
+
+}  // namespace lbrsim::cli

@@ -1,0 +1,135 @@
+#include "cli/common/scoring.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "cli/common/console.hpp"
+#include "cli/common/resolver_flags.hpp"
+#include "perfdata/io/choice.hpp"
+#include "perfdata/io/text.hpp"
+#include "replay/stitch/stitcher.hpp"
+#include "validators/referee/perf_check.hpp"
+
+namespace lbrsim::cli {
+namespace {
+
+void add_once(std::string_view text, std::vector<std::string>& list) {
+  if (std::ranges::find(list, text) == list.end()) list.emplace_back(text);
+}
+
+}  // namespace
+
+void declare_user_registers(Arguments& arguments, bool& stack_pointer) {
+  arguments.option("--user-regs", "sp", "Record the stack pointer with each sample",
+                   [&](const std::string& name) {
+                     static constexpr std::array<std::string_view, 1> registers{"sp"};
+                     choose("register", name, registers);
+                     stack_pointer = true;
+                   });
+}
+
+void Scoring::declare(Arguments& arguments) {
+  const auto names = replay::stitcher_names();
+  arguments.option("--stitch", "NAME,...",
+                   fmt::format("The stitchers to score (default: {})", fmt::join(names, ",")),
+                   [this, names](const std::string& list) {
+                     for (const std::string_view name : split_list(list)) {
+                       add_once(names[choose("stitcher", name, names)], stitchers_);
+                     }
+                   });
+  arguments.flag("--stitch-lbr", stitch_lbr_, "The same as --stitch perf");
+  declare_stack_flags(arguments, options_);
+  arguments.flag("--json", json_, "Print one JSON object for each case");
+  arguments.flag("--check-perf", check_perf_,
+                 "Compare every frame with the installed perf's; exit 1 if one differs");
+  arguments.percentage("--max-wrong", max_wrong_,
+                       "Exit 1 if more of the samples than this are wrong");
+  arguments.percentage("--min-exact", min_exact_,
+                       "Exit 1 if fewer of the samples than this are exact");
+}
+
+bool Scoring::has_default_resolver() const {
+  return !options_.imitate_perf && !options_.max_stack && !options_.lbr_depth;
+}
+
+validators::Results Scoring::score(const validators::Case& scored) const {
+  std::vector<std::string> stitchers = stitchers_;
+  if (stitch_lbr_) add_once("perf", stitchers);
+  if (stitchers.empty()) {
+    const auto all = replay::stitcher_names().first(
+        scored.has_lbr_call_stacks ? replay::stitcher_names().size() : 1);
+    stitchers.assign(all.begin(), all.end());
+  }
+  validators::Results results{.info = scored.info};
+  for (const std::string& stitcher : stitchers) {
+    replay::ResolverOptions options = options_;
+    options.stitcher = stitcher;
+    ProgressLine progress("scoring " + stitcher);
+    validators::Score score = validators::score_stitcher(scored, options, progress.callback());
+    score.cost = validators::cost_of_stitcher(scored, options);
+    results.add(std::move(score));
+  }
+  if (scored.has_plain_branches) results.loop_scores = validators::score_loop_filters(scored);
+  // Plain branches say nothing about the stack, so that table would only show it empty.
+  if (!results.loop_scores.empty() && stitchers_.empty()) results.scores.clear();
+  return results;
+}
+
+ExitCode Scoring::conclude(const validators::Case& scored,
+                           const validators::Results& results) const {
+  throw_if_interrupted();
+  print(json_ ? validators::results_json(results) : validators::results_table(results));
+  std::vector<std::string> warnings;
+  for (const validators::Score& score : results.scores) {
+    for (const std::string& warning : score.warnings) add_once(warning, warnings);
+  }
+  warn(warnings);
+  const bool meets = meets_thresholds(results);
+  const bool agrees = !check_perf_ || agrees_with_perf(scored);
+  return meets && agrees ? ExitCode::success : ExitCode::check_failed;
+}
+
+bool Scoring::meets_thresholds(const validators::Results& results) const {
+  if ((max_wrong_ || min_exact_) &&
+      (results.scores.empty() || results.samples == results.unscored)) {
+    tell("no stack was scored, so the thresholds cannot be met");
+    return false;
+  }
+  bool meets = true;
+  for (const validators::Score& score : results.scores) {
+    const double wrong = validators::percent(score.tally.wrong, score.tally.samples());
+    const double exact = validators::percent(score.tally.exact, score.tally.samples());
+    if (max_wrong_ && wrong > *max_wrong_) {
+      tell(fmt::format("{}: {:.4g}% wrong is above --max-wrong {}%", score.stitcher, wrong,
+                       *max_wrong_));
+      meets = false;
+    }
+    if (min_exact_ && exact < *min_exact_) {
+      tell(fmt::format("{}: {:.4g}% exact is below --min-exact {}%", score.stitcher, exact,
+                       *min_exact_));
+      meets = false;
+    }
+  }
+  return meets;
+}
+
+bool Scoring::agrees_with_perf(const validators::Case& scored) const {
+  ProgressLine progress("comparing with perf");
+  const validators::PerfCheck check =
+      validators::check_against_perf(scored.capture.path(),
+                                     {.stitcher = scored.has_lbr_call_stacks ? "perf" : "none",
+                                      .max_stack = options_.max_stack,
+                                      .search = {.symfs = scored.folder}},
+                                     progress.callback());
+  for (const std::string_view line : split_list(check.perf_warnings, '\n'))
+    tell(fmt::format("perf says: {}", line));
+  tell(check.difference.empty()
+           ? fmt::format("stock perf agrees with --compat 6.1 on all {} samples",
+                         with_separators(check.samples))
+           : "stock perf differs from --compat 6.1 at " + check.difference);
+  return check.difference.empty();
+}
+
+}  // namespace lbrsim::cli

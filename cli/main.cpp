@@ -1,0 +1,50 @@
+#include <array>
+#include <csignal>
+#include <new>
+
+#include "cli/commands.hpp"
+#include "cli/common/console.hpp"
+#include "perfdata/io/errors.hpp"
+
+namespace lbrsim::cli {
+namespace {
+
+constexpr std::array commands{
+    Command{"run", "Simulate scenarios, replay them and score the stitchers", declare_run},
+    Command{"score", "Score our stitchers, or another tool's stacks, on a case folder",
+            declare_score},
+    Command{"truth", "Print a case's true stacks as JSON Lines", declare_truth},
+    Command{"script", "Print each sample of a capture", declare_script},
+};
+
+ExitCode run_and_report(std::span<char*> words) {
+  try {
+    try {
+      return dispatch(commands, words);
+    } catch (const std::exception&) {
+      // Ctrl-C also reaches our children, whose end then looks like a failure.
+      throw_if_interrupted();
+      throw;
+    }
+  } catch (const Interrupted& interruption) {
+    std::signal(interruption.signal, SIG_DFL);
+    std::raise(interruption.signal);
+  } catch (const UnavailableError& error) {
+    tell(error.what());
+    return ExitCode::unavailable;
+  } catch (const std::bad_alloc&) {
+    tell("out of memory");
+  } catch (const std::exception& error) {
+    tell(error.what());
+  }
+  return ExitCode::bad_input;
+}
+
+}  // namespace
+}  // namespace lbrsim::cli
+
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
+  // A limit on file size is then an error like a full disk, and is cleaned up after.
+  std::signal(SIGXFSZ, SIG_IGN);
+  return static_cast<int>(lbrsim::cli::run_and_report({argv, static_cast<std::size_t>(argc)}));
+}

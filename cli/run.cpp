@@ -1,0 +1,128 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include "cli/commands.hpp"
+#include "cli/common/console.hpp"
+#include "cli/common/scoring.hpp"
+#include "perfdata/io/errors.hpp"
+#include "perfdata/io/text.hpp"
+#include "sim/case/folder.hpp"
+#include "sim/machine/machine.hpp"
+#include "validators/score/expectations.hpp"
+
+namespace lbrsim::cli {
+namespace {
+
+class RunCommand {
+ public:
+  void declare(Arguments& arguments) {
+    arguments.operands("SCENARIO", paths_, true, "Scenario files");
+    arguments.text("-o,--output", "DIR", output_,
+                   "Keep the case here; with several scenarios, one folder each");
+    arguments.option("--cpu", "NAME", "Use this CPU model: " + sim::cpu_model_list(),
+                     [this](const std::string& name) { cpu_ = &sim::cpu_model(name); });
+    arguments.count("--seed", seed_, 0, sim::forever, "Use this seed");
+    arguments.count("--samples", samples_, 1, sim::limits::samples, "Stop after this many samples");
+    arguments.count("--period", period_, 1, sim::limits::instructions,
+                    "Instructions between samples");
+    declare_user_registers(arguments, stack_pointer_);
+    scoring_.declare(arguments);
+  }
+
+  ExitCode run() {
+    // Every file is read before any is run, so that a slip in the last does not waste the others.
+    std::vector<sim::Scenario> scenarios;
+    for (const std::string& path : paths_) {
+      validators::validate_expectations(scenarios.emplace_back(sim::load_scenario(path)));
+    }
+    if (!output_.empty() && scenarios.size() > 1) check_shared_output(scenarios);
+    defer_interrupts();
+    ExitCode result = ExitCode::success;
+    for (sim::Scenario& scenario : scenarios) {
+      if (&scenario != scenarios.data() && !scoring_.prints_json()) print("\n");
+      result = std::max(result, run_one(scenario));
+    }
+    return result;
+  }
+
+ private:
+  void check_shared_output(const std::vector<sim::Scenario>& scenarios) const {
+    if (std::filesystem::exists(output_ + "/" + sim::case_file::info)) {
+      throw InputError::in_file(
+          output_, "is one case's folder; several scenarios need a folder for their cases");
+    }
+    std::set<std::string> names;
+    for (const sim::Scenario& scenario : scenarios) {
+      if (names.insert(scenario.name()).second) continue;
+      throw InputError::in_file(
+          scenario.path,
+          fmt::format("another scenario is also named '{}', and they would share a folder",
+                      scenario.name()));
+    }
+  }
+
+  /// Returns false if the scenario is no longer the one that its expectations describe.
+  bool apply_overrides(sim::Scenario& scenario) const {
+    const auto settings = [&] {
+      return std::tuple(scenario.cpu, scenario.samples, scenario.sampling.period,
+                        scenario.sampling.stack_pointer);
+    };
+    const auto before = settings();
+    if (cpu_ != nullptr) scenario.cpu = cpu_;
+    scenario.seed = seed_.value_or(scenario.seed);
+    scenario.samples = samples_.value_or(scenario.samples);
+    scenario.sampling.period = period_.value_or(scenario.sampling.period);
+    scenario.sampling.stack_pointer = scenario.sampling.stack_pointer || stack_pointer_;
+    return settings() == before;
+  }
+
+  ExitCode run_one(sim::Scenario& scenario) const {
+    const bool is_as_written = apply_overrides(scenario);
+    std::optional<sim::TemporaryFolder> scratch;
+    std::string folder = output_.empty() ? scratch.emplace().path() : output_;
+    if (paths_.size() > 1 || scratch) folder += "/" + scenario.name();
+    const std::uint64_t samples =
+        sim::simulate(scenario, folder, ProgressLine("simulating " + scenario.name()).callback())
+            .samples;
+    if (samples < scenario.samples) {
+      warn({fmt::format("{}: the program exited after {} of {} samples", scenario.path,
+                        with_separators(samples), with_separators(scenario.samples))});
+    }
+    const validators::Case scored(folder);
+    const validators::Results results = scoring_.score(scored);
+    const ExitCode result = scoring_.conclude(scored, results);
+    if (scenario.expectations.empty()) return result;
+    if (!is_as_written) {
+      tell(scenario.path +
+           ": expectations not checked, since the flags change the scenario's CPU or sampling");
+      return result;
+    }
+    const auto failures = validators::failed_expectations(
+        scenario, scored,
+        scoring_.has_default_resolver() ? results.scores : std::vector<validators::Score>());
+    for (const std::string& failure : failures) tell(failure);
+    if (failures.empty()) return result;
+    tell(fmt::format("to repeat this and keep the case: lbrsim run {} --seed {} -o {}",
+                     shell_word(scenario.path), scenario.seed,
+                     shell_word(scenario.name() + ".case")));
+    return ExitCode::check_failed;
+  }
+
+  std::vector<std::string> paths_;
+  std::string output_;
+  const sim::CpuModel* cpu_ = nullptr;
+  std::optional<std::uint64_t> seed_;
+  std::optional<std::uint64_t> samples_;
+  std::optional<std::uint64_t> period_;
+  bool stack_pointer_ = false;
+  Scoring scoring_;
+};
+
+}  // namespace
+
+Action declare_run(Arguments& arguments) { return declare_command<RunCommand>(arguments); }
+
+}  // namespace lbrsim::cli

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "perfdata/io/progress.hpp"
+#include "perfdata/read/reader.hpp"
+#include "replay/capture/group_counters.hpp"
+#include "replay/resolver.hpp"
+
+namespace lbrsim::replay {
+
+/// Which samples to keep. An empty list keeps all.
+struct SampleFilter {
+  std::vector<std::uint32_t> pids;
+  std::vector<std::uint32_t> tids;
+  std::vector<std::string> names;
+
+  bool keeps(const Thread& thread) const;
+};
+
+/// A capture on its way through a resolver.
+class Replay {
+ public:
+  Replay(const perfdata::Source& source, ResolverOptions options, Progress progress = {});
+
+  /// The next sample that `filter` keeps, or null at the end. The others are still stitched from.
+  const ResolvedSample* next();
+
+  struct Step {
+    const perfdata::Record* record = nullptr;  // null at the end
+    const ResolvedSample* sample = nullptr;
+  };
+  /// The next record of any kind, unfiltered.
+  Step next_record();
+
+  const perfdata::Reader& reader() const { return reader_; }
+  Resolver& resolver() { return resolver_; }
+  Locations& locations() { return resolver_.locations(); }
+  std::vector<std::string> warnings();
+
+  SampleFilter filter;
+
+ private:
+  Progress progress_;
+  perfdata::Reader reader_;
+  Resolver resolver_;
+  GroupCounters group_counters_;
+  std::uint64_t record_count_ = 0;
+};
+
+}  // namespace lbrsim::replay

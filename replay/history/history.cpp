@@ -1,0 +1,74 @@
+#include "replay/history/history.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "perfdata/io/text.hpp"
+
+namespace lbrsim::replay {
+namespace {
+
+/// No loop without a taken branch in it is longer than this.
+constexpr std::uint64_t max_straight_code_bytes = 1U << 16U;
+constexpr std::uint64_t kernel_half = std::uint64_t{1} << 63U;
+
+/// To be taken twice in a row, a branch must go a short way back.
+bool can_repeat(const perfdata::Branch& branch) {
+  return branch.from - branch.to < max_straight_code_bytes;
+}
+
+}  // namespace
+
+BranchCounts& BranchCounts::operator+=(const BranchCounts& other) {
+  taken += other.taken;
+  cycles += other.cycles;
+  predicted += other.predicted;
+  mispredicted += other.mispredicted;
+  aborted += other.aborted;
+  loops += other.loops;
+  iterations += other.iterations;
+  loop_cycles += other.loop_cycles;
+  return *this;
+}
+
+std::string HistoryOddities::summary() const {
+  if (empty_entries + doubled_entries + kernel_entries == 0) return "";
+  return fmt::format(
+      "branch entries: {} empty and {} doubled ones left out, {} from the kernel kept",
+      with_separators(empty_entries), with_separators(doubled_entries),
+      with_separators(kernel_entries));
+}
+
+void read_history(std::span<const perfdata::Branch> branches, History& history) {
+  history.clear();
+  for (const perfdata::Branch& branch : branches) {
+    history.push_back({branch,
+                       history.size(),
+                       {.taken = 1,
+                        .cycles = branch.cycles(),
+                        .predicted = branch.predicted() ? 1U : 0U,
+                        .mispredicted = branch.mispredicted() ? 1U : 0U,
+                        .aborted = branch.aborted() ? 1U : 0U}});
+  }
+}
+
+void drop_artefacts(History& history, HistoryOddities& oddities) {
+  oddities.empty_entries += std::erase_if(history, [](const HistoryEntry& entry) {
+    return entry.branch.from == 0 && entry.branch.to == 0;
+  });
+  if (history.size() >= 2) {
+    const perfdata::Branch& newest = history[0].branch;
+    if (newest.from == history[1].branch.from && newest.to == history[1].branch.to &&
+        !can_repeat(newest)) {
+      history.erase(history.begin());
+      ++oddities.doubled_entries;
+    }
+  }
+  for (const HistoryEntry& entry : history) {
+    if (entry.branch.from >= kernel_half || entry.branch.to >= kernel_half)
+      ++oddities.kernel_entries;
+  }
+}
+
+}  // namespace lbrsim::replay

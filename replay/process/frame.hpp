@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "binary/address.hpp"
+#include "binary/memory/stack_id.hpp"
+
+namespace lbrsim::replay {
+
+/// A place in a binary, whichever process has it mapped and wherever.
+enum class LocationId : std::uint32_t {};
+
+/// How a frame is known. Guesses stay labelled all the way to the output.
+enum class Origin : std::uint8_t {
+  /// The sampled ip, or a return address from the kernel's own unwinding.
+  callchain,
+  /// A call site in this sample's ring.
+  lbr,
+  /// A call site from the previous sample's ring.
+  stitched,
+  /// A call site concluded from other evidence.
+  inferred,
+};
+
+constexpr std::string_view name_of(Origin origin) {
+  switch (origin) {
+    case Origin::callchain: return "callchain";
+    case Origin::lbr: return "lbr";
+    case Origin::stitched: return "stitched";
+    case Origin::inferred: break;
+  }
+  return "inferred";
+}
+
+struct Frame {
+  Address address{};
+  LocationId location{};
+  Origin origin = Origin::callchain;
+};
+
+/// Innermost first: the kernel's frames if any, the user-space leaf, then the calls that led to it.
+struct CallStack {
+  std::vector<Frame> frames;
+  std::size_t first_call = 0;
+
+  std::span<const Frame> calls() const { return std::span(frames).subspan(first_call); }
+};
+
+}  // namespace lbrsim::replay

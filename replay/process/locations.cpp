@@ -1,0 +1,102 @@
+#include "replay/process/locations.hpp"
+
+#include <fmt/core.h>
+
+#include "binary/code/instruction.hpp"
+#include "perfdata/io/text.hpp"
+
+namespace lbrsim::replay {
+
+LocationId Locations::intern(const Location& location) {
+  const auto [entry, is_new] =
+      ids_.try_emplace({location.module, location.offset, location.is_return_address},
+                       LocationId{static_cast<std::uint32_t>(entries_.size())});
+  if (is_new) entries_.push_back({location});
+  return entry->second;
+}
+
+std::optional<LinkAddress> Locations::described_address(LocationId id) const {
+  const Location& location = (*this)[id];
+  if (location.module == nullptr) return std::nullopt;
+  return location.module->link_address(location.offset - (location.is_return_address ? 1U : 0U));
+}
+
+Description Locations::describe_anew(LocationId id) {
+  const Location location = (*this)[id];
+  binary::Module* module = location.module;
+  Description description;
+  const binary::Symbol* symbol = nullptr;
+  // Code without a symbol is grouped by its unwind entry, or else stands for itself.
+  std::uint64_t start = raw(location.offset);
+  if (const auto address = described_address(id)) {
+    description.link_address = *address + (location.is_return_address ? 1U : 0U);
+    symbol = module->symbols().find(*address);
+    if (symbol != nullptr) {
+      start = raw(symbol->range.start);
+      description.symbol_offset = *description.link_address - symbol->range.start;
+    } else if (const binary::UnwindTable* table = module->unwind_table()) {
+      if (const auto range = table->function_at(*address)) {
+        start -= *description.link_address - range->start;
+      }
+    }
+  }
+  const auto [entry, is_new] =
+      function_ids_.try_emplace({module, start, symbol != nullptr},
+                                FunctionId{static_cast<std::uint32_t>(functions_.size())});
+  if (is_new) {
+    const std::string name =
+        symbol != nullptr
+            ? binary::demangle(symbol->linker_name)
+            : fmt::format("{}+{:#x}", module == nullptr ? "[unknown]" : module->short_name(),
+                          start);
+    functions_.push_back({printable(name), symbol != nullptr, module});
+  }
+  description.function = entry->second;
+  entries_[index(id)].description = description;
+  return description;
+}
+
+std::string Locations::module_path(LocationId id) const {
+  const binary::Module* module = (*this)[id].module;
+  return module == nullptr ? "[unknown]" : printable(module->identity().path);
+}
+
+std::vector<binary::SourceLine> Locations::source_lines(LocationId id) {
+  const auto address = described_address(id);
+  if (!address) return {};
+  std::vector<binary::SourceLine> lines = (*this)[id].module->lines_at(*address);
+  for (binary::SourceLine& line : lines) {
+    line.file = printable(line.file);
+    line.inlined_function = printable(line.inlined_function);
+  }
+  return lines;
+}
+
+unsigned Locations::instruction_length(LocationId id) {
+  Entry& entry = entries_[index(id)];
+  if (!entry.instruction_length) {
+    const auto address = described_address(id);
+    const binary::ElfFile* code = address ? entry.location.module->code() : nullptr;
+    const auto instruction =
+        address && code != nullptr
+            ? binary::decode_instruction(code->bytes_at(*address), raw(*address))
+            : std::nullopt;
+    entry.instruction_length = instruction ? instruction->length : 0;
+  }
+  return *entry.instruction_length;
+}
+
+bool Locations::is_root(LocationId id) {
+  Entry& entry = entries_[index(id)];
+  if (!entry.is_root) {
+    const auto address = described_address(id);
+    entry.is_root = address && entry.location.module->is_root(*address);
+  }
+  return *entry.is_root;
+}
+
+std::string short_source_line(const binary::SourceLine& line) {
+  return fmt::format("{}:{}", line.file.substr(line.file.rfind('/') + 1), line.line);
+}
+
+}  // namespace lbrsim::replay

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <deque>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "binary/module.hpp"
+#include "replay/process/frame.hpp"
+
+namespace lbrsim::replay {
+
+enum class FunctionId : std::uint32_t {};
+
+struct Location {
+  binary::Module* module = nullptr;  // null if nothing is mapped there
+  FileOffset offset{};               // the address itself if nothing is mapped there
+  /// Described by the byte before it, since its call may be the last thing in a function.
+  bool is_return_address = false;
+};
+
+/// All names are printable.
+struct Function {
+  /// The symbol; or else the file and the offset, as in "libc.so.6+0x27180".
+  std::string name;
+  bool has_symbol = false;
+  binary::Module* module = nullptr;
+};
+
+struct Description {
+  FunctionId function{};
+  std::uint64_t symbol_offset = 0;
+  std::optional<LinkAddress> link_address;
+};
+
+/// Gives each distinct place a small number, and looks up its names once, when they are first
+/// asked for.
+class Locations {
+ public:
+  LocationId intern(const Location& location);
+  std::size_t size() const { return entries_.size(); }
+  const Location& operator[](LocationId id) const { return entries_[index(id)].location; }
+
+  Description describe(LocationId id) {
+    const Entry& entry = entries_[index(id)];
+    return entry.description ? *entry.description : describe_anew(id);
+  }
+  const Function& function(FunctionId id) const { return functions_[index(id)]; }
+  const Function& function_at(LocationId id) { return function(describe(id).function); }
+  /// The printable path of the file, or "[unknown]".
+  std::string module_path(LocationId id) const;
+  /// Innermost first; empty without debug information.
+  std::vector<binary::SourceLine> source_lines(LocationId id);
+
+  /// 0 if the code is not at hand.
+  unsigned instruction_length(LocationId id);
+  /// Whether this is where a process or a thread starts, so that nothing is outside it.
+  bool is_root(LocationId id);
+  bool reaches_root(const CallStack& stack) {
+    return !stack.frames.empty() && is_root(stack.frames.back().location);
+  }
+
+ private:
+  struct Entry {
+    Location location;
+    std::optional<Description> description;
+    std::optional<bool> is_root;
+    std::optional<std::uint8_t> instruction_length;
+  };
+
+  Description describe_anew(LocationId id);
+  std::optional<LinkAddress> described_address(LocationId id) const;
+
+  std::vector<Entry> entries_;
+  absl::flat_hash_map<std::tuple<binary::Module*, FileOffset, bool>, LocationId> ids_;
+  std::deque<Function> functions_;
+  absl::flat_hash_map<std::tuple<binary::Module*, std::uint64_t, bool>, FunctionId> function_ids_;
+};
+
+/// "file.c:12", as perf shows a source line.
+std::string short_source_line(const binary::SourceLine& line);
+
+}  // namespace lbrsim::replay

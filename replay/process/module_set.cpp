@@ -1,0 +1,78 @@
+#include "replay/process/module_set.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+namespace lbrsim::replay {
+namespace {
+
+using ModuleKind = binary::ModuleIdentity::Kind;
+
+constexpr std::string_view kernel_name = "[kernel.kallsyms]";
+
+bool has_no_file(std::string_view path) {
+  static constexpr std::array<std::string_view, 6> prefixes{"//anon", "/dev/zero", "/anon_hugepage",
+                                                            "[heap]", "[stack",    "/SYSV"};
+  return std::ranges::any_of(prefixes, [&](std::string_view one) { return path.starts_with(one); });
+}
+
+}  // namespace
+
+std::string ModuleSet::recorded_build_id(std::string_view path) {
+  // In a pipe, the list grows as the capture is read.
+  for (; indexed_build_ids_ < metadata_->build_ids.size(); ++indexed_build_ids_) {
+    const perfdata::BuildIdEntry& entry = metadata_->build_ids[indexed_build_ids_];
+    build_ids_[entry.path] = entry.build_id;
+    const bool is_kernel =
+        entry.path == kernel_name || entry.path.find("vmlinux") != std::string::npos;
+    if (entry.in_kernel && is_kernel) kernel_build_id_ = entry.build_id;
+  }
+  const auto found = build_ids_.find(path);
+  return found == build_ids_.end() ? "" : found->second;
+}
+
+binary::ModuleIdentity ModuleSet::identify(const perfdata::Mmap& mmap) {
+  const std::string build_id = mmap.build_id.empty() ? recorded_build_id(mmap.path) : mmap.build_id;
+  if (mmap.in_kernel && mmap.path.starts_with(kernel_name)) {
+    if (!build_id.empty()) kernel_build_id_ = build_id;
+    return {ModuleKind::kernel, std::string(kernel_name), kernel_build_id_,
+            std::string(mmap.path.substr(kernel_name.size())), Address{mmap.file_offset}};
+  }
+  if (mmap.in_kernel) {
+    return {ModuleKind::kernel_module, std::string(mmap.path), kernel_build_id_, "",
+            Address{mmap.start}};
+  }
+  if (mmap.executable && has_no_file(mmap.path)) {
+    return {ModuleKind::jit, fmt::format("/tmp/perf-{}.map", mmap.pid)};
+  }
+  return {ModuleKind::file, std::string(mmap.path), build_id};
+}
+
+binary::Mapping ModuleSet::mapping_for(const perfdata::Mmap& mmap) {
+  const binary::ModuleIdentity identity = identify(mmap);
+  binary::Mapping mapping{
+      .start = Address{mmap.start},
+      .end = Address{mmap.start + std::min(mmap.length, ~mmap.start)},
+      .offset = FileOffset{mmap.file_offset},
+      .module = &modules_.try_emplace(identity, identity, search_).first->second};
+  if (identity.kind == ModuleKind::kernel_module) mapping.offset = FileOffset{0};
+  if (identity.kind == ModuleKind::jit || identity.kind == ModuleKind::kernel) {
+    mapping.offset = FileOffset{mmap.start};
+  }
+  // Without privileges perf cannot learn the kernel's bounds, and writes zeros.
+  if (identity.kind == ModuleKind::kernel && mmap.length == 0)
+    mapping.end = Address{~std::uint64_t{0}};
+  return mapping;
+}
+
+std::vector<binary::Module*> ModuleSet::needed() {
+  std::vector<binary::Module*> result;
+  for (auto& [identity, module] : modules_) {
+    if (module.was_needed()) result.push_back(&module);
+  }
+  return result;
+}
+
+}  // namespace lbrsim::replay

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <deque>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "perfdata/format/records.hpp"
+#include "replay/process/memory_map.hpp"
+
+namespace lbrsim::replay {
+
+/// Unlike a thread id, never used twice in one capture.
+enum class ThreadSerial : std::uint64_t {};
+
+struct Process {
+  /// Shared with the parent until either of them maps something.
+  std::shared_ptr<MemoryMap> memory;
+  std::size_t thread_count = 0;
+};
+
+struct Thread {
+  ThreadSerial serial{};
+  std::uint32_t pid = 0;
+  std::uint32_t tid = 0;
+  std::string name;  // printable
+  std::shared_ptr<Process> process;
+
+  MemoryMap& memory() const { return *process->memory; }
+};
+
+/// Follows threads and their address spaces through fork, exec, exit and the reuse of ids.
+class ThreadTable {
+ public:
+  using Forget = std::function<void(ThreadSerial)>;
+
+  /// `forget` is told when a thread is gone for good.
+  ThreadTable(Locations& locations, Forget forget)
+      : locations_(&locations), forget_(std::move(forget)) {}
+
+  /// Makes the thread if it is new. The reference lasts until the next change to the table.
+  Thread& find(std::uint32_t pid, std::uint32_t tid);
+
+  void fork(const perfdata::Fork& record);
+  void rename(const perfdata::Comm& record);
+  /// Gives the thread's process an empty address space.
+  void exec(const perfdata::Stamp& record);
+  void exit(const perfdata::Exit& record);
+  void map(const perfdata::Stamp& record, const binary::Mapping& mapping);
+
+  std::size_t size() const { return threads_.size(); }
+
+ private:
+  Thread& create(std::uint32_t pid, std::uint32_t tid);
+  void remove(std::uint32_t tid);
+
+  Locations* locations_;
+  Forget forget_;
+  absl::flat_hash_map<std::uint32_t, Thread> threads_;
+  absl::flat_hash_map<std::uint32_t, std::shared_ptr<Process>> processes_;
+  std::deque<std::pair<std::uint32_t, ThreadSerial>> exited_;
+  std::uint64_t created_ = 0;
+};
+
+}  // namespace lbrsim::replay

@@ -1,0 +1,182 @@
+#include "replay/resolver.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "perfdata/io/errors.hpp"
+#include "perfdata/io/text.hpp"
+
+namespace lbrsim::replay {
+namespace {
+
+constexpr std::size_t unlimited = std::numeric_limits<std::size_t>::max();
+
+bool is_context_marker(std::uint64_t word) { return word >= PERF_CONTEXT_MAX; }
+
+std::string why_perf_would_not_stitch(const perfdata::Metadata& metadata) {
+  if (metadata.is_pipe) return "perf 6.1 never stitches a pipe";
+  if (!metadata.pmu_capabilities.contains("cpu") && metadata.is_hybrid()) {
+    return "perf 6.1 never stitches a hybrid CPU's capture";
+  }
+  return "";
+}
+
+}  // namespace
+
+Resolver::Resolver(const perfdata::Metadata& metadata, ResolverOptions options)
+    : metadata_(&metadata),
+      options_(std::move(options)),
+      modules_(metadata, options_.search),
+      stitcher_(make_stitcher(options_.stitcher)),
+      threads_(locations_, [this](ThreadSerial thread) { stitcher_->forget(thread); }) {
+  if (options_.stitcher == "none") return;
+  if (!metadata.any_event(&perfdata::Event::has_lbr_call_stack)) {
+    throw InputError(
+        "there is nothing to stitch: the capture has no LBR call stacks. Record it with "
+        "--call-graph lbr");
+  }
+  if (options_.imitate_perf && options_.stitcher == "perf") {
+    perf_obstacle_ = why_perf_would_not_stitch(metadata);
+    if (!perf_obstacle_.empty()) stitcher_ = make_stitcher("none");
+  }
+}
+
+const ResolvedSample* Resolver::consume(const perfdata::Record& record) {
+  if (const auto* sample = std::get_if<perfdata::Sample>(&record)) {
+    resolve(*sample);
+    return &resolved_;
+  }
+  if (const auto* mmap = std::get_if<perfdata::Mmap>(&record)) {
+    if (mmap->in_kernel) {
+      kernel_.map(modules_.mapping_for(*mmap));
+    } else {
+      threads_.map(*mmap, modules_.mapping_for(*mmap));
+    }
+  } else if (const auto* comm = std::get_if<perfdata::Comm>(&record)) {
+    threads_.rename(*comm);
+    // perf keeps the old program's mappings, and names stale ring entries by them.
+    if (comm->from_exec && !options_.imitate_perf) threads_.exec(*comm);
+  } else if (const auto* fork = std::get_if<perfdata::Fork>(&record)) {
+    threads_.fork(*fork);
+  } else if (const auto* exit = std::get_if<perfdata::Exit>(&record)) {
+    threads_.exit(*exit);
+  } else if (const auto* lost = std::get_if<perfdata::Lost>(&record)) {
+    lost_ += lost->count;
+  }
+  return nullptr;
+}
+
+Frame Resolver::frame_at(std::uint64_t address, bool in_kernel, bool is_return_address) {
+  MemoryMap& memory = in_kernel ? kernel_ : resolved_.thread->memory();
+  return {Address{address}, memory.locate(Address{address}, is_return_address)};
+}
+
+LocationId Resolver::locate(Address address) {
+  const LocationId in_user_space = resolved_.thread->memory().locate(address);
+  return locations_[in_user_space].module != nullptr ? in_user_space : kernel_.locate(address);
+}
+
+void Resolver::resolve(const perfdata::Sample& sample) {
+  resolved_.sample = &sample;
+  resolved_.event = &metadata_->events[sample.event];
+  resolved_.thread = &threads_.find(sample.pid, sample.tid);
+  resolved_.leaf = frame_at(sample.ip, sample.in_kernel);
+  CallStack& stack = resolved_.stack;
+  stack.frames.clear();
+  stack.first_call = unlimited;
+
+  // perf applies its limit to the callchain's words, but not to the frames from the LBR.
+  const std::size_t limit =
+      options_.max_stack.value_or(options_.imitate_perf ? perf_max_stack : unlimited);
+  const auto searched = sample.callchain.first(
+      std::min(sample.callchain.size(), options_.imitate_perf ? limit : unlimited));
+  const auto user_marker = std::ranges::find(searched, PERF_CONTEXT_USER);
+  // perf needs the marker. Without one, a sample in user space still has its ring to go by.
+  const bool has_user_part =
+      user_marker != searched.end() || (!options_.imitate_perf && !sample.in_kernel);
+  if (resolved_.event->has_lbr_call_stack() && has_user_part) {
+    add_lbr_stack(sample, user_marker == searched.end()
+                              ? 0
+                              : static_cast<std::size_t>(user_marker - searched.begin()));
+    if (!options_.imitate_perf && stack.frames.size() > limit) stack.frames.resize(limit);
+  } else {
+    add_callchain(sample.callchain, limit);
+  }
+  if (stack.frames.empty() && !(options_.imitate_perf && resolved_.has_stack())) {
+    stack.frames.push_back(resolved_.leaf);
+  }
+  stack.first_call = std::min(stack.first_call, stack.frames.size());
+}
+
+void Resolver::add_callchain(std::span<const std::uint64_t> words, std::size_t max_frames) {
+  CallStack& stack = resolved_.stack;
+  bool in_kernel = false;
+  bool is_first_of_context = true;
+  for (const std::uint64_t word : words) {
+    if (stack.frames.size() >= max_frames) break;
+    if (is_context_marker(word)) {
+      in_kernel = word != PERF_CONTEXT_USER;
+      is_first_of_context = true;
+      continue;
+    }
+    stack.frames.push_back(
+        frame_at(word, in_kernel, !is_first_of_context && !options_.imitate_perf));
+    if (!in_kernel) stack.first_call = std::min(stack.first_call, stack.frames.size());
+    is_first_of_context = false;
+  }
+}
+
+void Resolver::add_lbr_stack(const perfdata::Sample& sample, std::size_t user_marker) {
+  CallStack& stack = resolved_.stack;
+  add_callchain(sample.callchain.first(user_marker), unlimited);
+  // perf 6.1 takes the newest call's target for the leaf, even from an empty ring.
+  std::uint64_t leaf = sample.first_target_slot;
+  if (!options_.imitate_perf) {
+    const bool ip_follows = sample.in_kernel && user_marker + 1 < sample.callchain.size();
+    leaf = ip_follows ? sample.callchain[user_marker + 1] : sample.ip;
+  }
+  stack.frames.push_back(frame_at(leaf, false));
+  stack.first_call = stack.frames.size();
+  MemoryMap& memory = resolved_.thread->memory();
+  for (const perfdata::Branch& entry : sample.branches) {
+    stack.frames.push_back({Address{entry.from}, memory.locate(Address{entry.from}), Origin::lbr});
+  }
+
+  while (ring_depths_.size() <= sample.event) {
+    const auto recorded = metadata_->lbr_depth(metadata_->events[ring_depths_.size()]);
+    ring_depths_.push_back(options_.lbr_depth ? options_.lbr_depth : recorded);
+  }
+  RingSample ring{.thread = *resolved_.thread,
+                  .time = sample.time,
+                  .entries = sample.branches,
+                  .ring_depth = ring_depths_[sample.event]};
+  if (resolved_.event->branch_option(PERF_SAMPLE_BRANCH_HW_INDEX)) ring.hw_index = sample.hw_index;
+  if (const auto value = sample.user_register(perfdata::UserRegister::sp))
+    ring.stack_pointer = Address{*value};
+  stitcher_->stitch(ring, stack);
+}
+
+std::vector<std::string> Resolver::warnings() {
+  std::vector<std::string> lines;
+  if (!perf_obstacle_.empty())
+    lines.push_back("not stitched: " + perf_obstacle_ + "; leave out --compat");
+  for (const std::string& reason : stitcher_->obstacles())
+    lines.push_back("not stitched: " + reason);
+  if (metadata_->is_system_wide() && metadata_->any_event(&perfdata::Event::has_lbr_call_stack)) {
+    lines.emplace_back(
+        "the capture is system-wide: Linux before March 2025 empties the LBR at each context "
+        "switch, which "
+        "cuts the stacks. Record a command or a process instead");
+  }
+  if (lost_ > 0)
+    lines.push_back(fmt::format("the recording lost {} samples", with_separators(lost_)));
+  for (binary::Module* module : modules_.needed()) {
+    if (module->is_mismatched())
+      lines.push_back(module->identity().path + ": " + module->problem());
+  }
+  return lines;
+}
+
+}  // namespace lbrsim::replay

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "replay/process/module_set.hpp"
+#include "replay/process/threads.hpp"
+#include "replay/resolver_options.hpp"
+#include "replay/stitch/stitcher.hpp"
+
+namespace lbrsim::replay {
+
+struct ResolvedSample {
+  const perfdata::Sample* sample = nullptr;
+  const perfdata::Event* event = nullptr;
+  const Thread* thread = nullptr;
+  /// The sampled instruction.
+  Frame leaf;
+  /// Just the leaf if the event records no stacks.
+  CallStack stack;
+
+  bool has_stack() const {
+    return event->samples(PERF_SAMPLE_CALLCHAIN) || event->has_lbr_call_stack();
+  }
+};
+
+/// Turns records into stacks, one at a time. It sees what a profiler sees: the records and the
+/// binaries that they name.
+class Resolver {
+ public:
+  /// `metadata` must outlive the resolver. Throws an InputError if stitching is asked for and the
+  /// capture has no LBR call stacks.
+  Resolver(const perfdata::Metadata& metadata, ResolverOptions options);
+  Resolver(const Resolver&) = delete;
+  Resolver& operator=(const Resolver&) = delete;
+  ~Resolver() = default;
+
+  /// Takes records in time order. Returns null for all but samples; the result lasts until the next
+  /// call.
+  const ResolvedSample* consume(const perfdata::Record& record);
+
+  /// Locates an address as the last sample's thread sees it, in user space or else in the kernel.
+  LocationId locate(Address address);
+
+  const ResolverOptions& options() const { return options_; }
+  const perfdata::Metadata& metadata() const { return *metadata_; }
+  Locations& locations() { return locations_; }
+  ModuleSet& modules() { return modules_; }
+  const MemoryMap& kernel_memory() const { return kernel_; }
+  std::uint64_t lost_samples() const { return lost_; }
+  std::vector<std::string> warnings();
+
+ private:
+  void resolve(const perfdata::Sample& sample);
+  Frame frame_at(std::uint64_t address, bool in_kernel, bool is_return_address = false);
+  void add_callchain(std::span<const std::uint64_t> words, std::size_t max_frames);
+  void add_lbr_stack(const perfdata::Sample& sample, std::size_t user_marker);
+
+  const perfdata::Metadata* metadata_;
+  ResolverOptions options_;
+  Locations locations_;
+  ModuleSet modules_;
+  std::unique_ptr<Stitcher> stitcher_;
+  /// Why perf 6.1 would not stitch this capture, when it is being imitated.
+  std::string perf_obstacle_;
+  ThreadTable threads_;
+  MemoryMap kernel_{locations_};
+  std::vector<std::optional<unsigned>> ring_depths_;  // by event
+  ResolvedSample resolved_;
+  std::uint64_t lost_ = 0;
+};
+
+}  // namespace lbrsim::replay

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "binary/symbols/file_search.hpp"
+
+namespace lbrsim::replay {
+
+/// What perf takes for --max-stack when it is not given.
+inline constexpr std::size_t perf_max_stack = 127;
+
+struct ResolverOptions {
+  std::string stitcher = "none";
+  /// Reproduces perf 6.1, defects included.
+  bool imitate_perf = false;
+  std::optional<std::size_t> max_stack;
+  /// Overrides the capture's own figure.
+  std::optional<unsigned> lbr_depth;
+  binary::SearchPaths search;
+};
+
+}  // namespace lbrsim::replay

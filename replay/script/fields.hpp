@@ -1,0 +1,44 @@
+#pragma once
+
+#include <bitset>
+#include <cstdint>
+#include <string_view>
+
+namespace lbrsim::replay {
+
+/// The columns of `script`, under perf's names.
+enum class Field : std::uint8_t {
+  comm,
+  pid,
+  tid,
+  cpu,
+  time,
+  period,
+  event,
+  addr,
+  weight,
+  ip,
+  sym,
+  symoff,
+  dso,
+  srcline,
+  brstack,
+  brstacksym,
+};
+
+class FieldSet {
+ public:
+  /// perf's default columns.
+  FieldSet();
+  /// As perf's -F: "ip,sym" replaces the default, and "+brstack,-period" changes it.
+  static FieldSet parse(std::string_view list);
+
+  bool has(Field field) const { return fields_.test(static_cast<std::size_t>(field)); }
+
+ private:
+  void set(Field field, bool value = true) { fields_.set(static_cast<std::size_t>(field), value); }
+
+  std::bitset<32> fields_;
+};
+
+}  // namespace lbrsim::replay

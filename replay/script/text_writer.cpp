@@ -1,0 +1,139 @@
+#include "replay/script/text_writer.hpp"
+
+#include <fmt/format.h>
+
+#include <iterator>
+
+#include "perfdata/io/text.hpp"
+#include "replay/history/branch_types.hpp"
+
+namespace lbrsim::replay {
+namespace {
+
+constexpr std::uint64_t nanoseconds_per_second = 1'000'000'000;
+
+char prediction_letter(const perfdata::Branch& branch) {
+  if (branch.mispredicted()) return branch.predicted() ? 'P' : 'M';
+  return branch.predicted() ? 'P' : '-';
+}
+
+}  // namespace
+
+TextWriter::TextWriter(Resolver& resolver, TextOptions options)
+    : resolver_(&resolver), locations_(&resolver.locations()), options_(options) {
+  for (const perfdata::Event& event : resolver.metadata().events) {
+    event_name_width_ = std::max(event_name_width_, event.name.size());
+  }
+}
+
+std::string_view TextWriter::format(const ResolvedSample& sample) {
+  text_.clear();
+  const bool with_stack = shows(Field::ip) && sample.has_stack() && !options_.hide_stacks;
+  add_header(sample, with_stack);
+  if (with_stack) {
+    text_ += '\n';
+    for (const Frame& frame : sample.stack.frames) {
+      text_ += frame_texts_.get(frame.location, [&] { return frame_text(frame.location); });
+    }
+  } else if (shows(Field::ip)) {
+    const LocationId leaf = sample.leaf.location;
+    fmt::format_to(std::back_inserter(text_), " {:16x}", sample.sample->ip);
+    text_ += names_texts_.get(leaf, [&] {
+      const auto lines = shows(Field::srcline) ? locations_->source_lines(leaf)
+                                               : std::vector<binary::SourceLine>();
+      return names_text(leaf) + source_text(leaf, lines.empty() ? nullptr : lines.data());
+    });
+  }
+  if (shows(Field::brstack) || shows(Field::brstacksym)) add_branches(*sample.sample);
+  text_ += '\n';
+  return text_;
+}
+
+void TextWriter::add_header(const ResolvedSample& resolved, bool with_stack) {
+  const perfdata::Sample& sample = *resolved.sample;
+  const perfdata::Event& event = *resolved.event;
+  const auto out = std::back_inserter(text_);
+  const auto pid = static_cast<std::int32_t>(sample.pid);
+  const auto tid = static_cast<std::int32_t>(sample.tid);
+  if (shows(Field::comm))
+    fmt::format_to(out, "{:>{}} ", resolved.thread->name, with_stack ? 1 : 16);
+  if (shows(Field::pid) && shows(Field::tid)) {
+    fmt::format_to(out, "{:5}/{:<5} ", pid, tid);
+  } else if (shows(Field::pid) || shows(Field::tid)) {
+    fmt::format_to(out, "{:5} ", shows(Field::pid) ? pid : tid);
+  }
+  if (shows(Field::cpu) && event.samples(PERF_SAMPLE_CPU)) {
+    fmt::format_to(out, "[{:03}] ", static_cast<std::int32_t>(sample.cpu));
+  }
+  if (shows(Field::time) && event.samples(PERF_SAMPLE_TIME)) {
+    const std::uint64_t fraction = sample.time % nanoseconds_per_second;
+    fmt::format_to(out, "{:5}.{:0{}}: ", sample.time / nanoseconds_per_second,
+                   options_.nanoseconds ? fraction : fraction / 1000, options_.nanoseconds ? 9 : 6);
+  }
+  if (shows(Field::period)) fmt::format_to(out, "{:10} ", sample.period);
+  if (shows(Field::event))
+    fmt::format_to(out, "{:>{}}: ", printable(event.name), event_name_width_);
+  if (shows(Field::addr)) fmt::format_to(out, "{:16x}", sample.address);
+  if (shows(Field::weight)) fmt::format_to(out, "{:16}", sample.weight);
+}
+
+void TextWriter::add_branches(const perfdata::Sample& sample) {
+  const auto endpoint = [&](std::uint64_t address) {
+    std::string text;
+    if (shows(Field::brstack) && !shows(Field::dso)) return fmt::format("{:#x}", address);
+    const LocationId id = resolver_->locate(Address{address});
+    text = shows(Field::brstack) ? fmt::format("{:#x}", address) : symbol_text(id, true);
+    return shows(Field::dso) ? fmt::format("{}({})", text, locations_->module_path(id)) : text;
+  };
+  for (const perfdata::Branch& branch : sample.branches) {
+    const std::string from = endpoint(branch.from);
+    fmt::format_to(std::back_inserter(text_), "{}{}/{}/{}/{}/{}/{}/{} ",
+                   shows(Field::brstack) ? " " : "", from, endpoint(branch.to),
+                   prediction_letter(branch), branch.in_transaction() ? 'X' : '-',
+                   branch.aborted() ? 'A' : '-', branch.cycles(),
+                   branch_type_names.at(branch_type_number(branch)));
+  }
+}
+
+std::string TextWriter::symbol_text(LocationId id, bool with_offset) {
+  const Function& function = locations_->function_at(id);
+  if (!function.has_symbol) return "[unknown]";
+  if (!with_offset) return function.name;
+  return fmt::format("{}+{:#x}", function.name, locations_->describe(id).symbol_offset);
+}
+
+std::string TextWriter::names_text(LocationId id) {
+  std::string text;
+  if (shows(Field::sym)) text += " " + symbol_text(id, shows(Field::symoff));
+  if (shows(Field::dso)) text += " (" + locations_->module_path(id) + ")";
+  return text;
+}
+
+std::string TextWriter::source_text(LocationId id, const binary::SourceLine* line) {
+  const Location& location = (*locations_)[id];
+  if (!shows(Field::srcline) || location.module == nullptr) return "";
+  if (line != nullptr) return "\n  " + short_source_line(*line);
+  return fmt::format("\n  {}[{:x}]", printable(location.module->short_name()),
+                     raw(location.offset));
+}
+
+std::string TextWriter::frame_text(LocationId id) {
+  // In a stack perf shows offsets within the file, not addresses.
+  const std::string start = fmt::format("\t{:16x}", raw((*locations_)[id].offset));
+  std::vector<binary::SourceLine> lines;
+  if (options_.inline_frames || shows(Field::srcline)) lines = locations_->source_lines(id);
+  std::string text;
+  if (!options_.inline_frames) lines.resize(std::min<std::size_t>(lines.size(), 1));
+  for (std::size_t position = 0; position + 1 < lines.size(); ++position) {
+    text += start;
+    if (shows(Field::sym)) text += " " + lines[position].inlined_function;
+    if (shows(Field::sym) && shows(Field::symoff)) {
+      text += fmt::format("+{:#x}", locations_->describe(id).symbol_offset);
+    }
+    text += source_text(id, &lines[position]) + " (inlined)\n";
+  }
+  return text + start + names_text(id) + source_text(id, lines.empty() ? nullptr : &lines.back()) +
+         "\n";
+}
+
+}  // namespace lbrsim::replay

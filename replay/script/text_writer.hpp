@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+
+#include "replay/process/location_cache.hpp"
+#include "replay/resolver.hpp"
+#include "replay/script/fields.hpp"
+
+namespace lbrsim::replay {
+
+struct TextOptions {
+  FieldSet fields;
+  bool nanoseconds = false;
+  bool inline_frames = false;
+  bool hide_stacks = false;
+};
+
+/// Prints samples as `perf script` does, column for column.
+class TextWriter {
+ public:
+  TextWriter(Resolver& resolver, TextOptions options);
+
+  /// Valid until the next call.
+  std::string_view format(const ResolvedSample& sample);
+
+ private:
+  bool shows(Field field) const { return options_.fields.has(field); }
+  void add_header(const ResolvedSample& resolved, bool with_stack);
+  void add_branches(const perfdata::Sample& sample);
+  std::string symbol_text(LocationId id, bool with_offset);
+  std::string source_text(LocationId id, const binary::SourceLine* line);
+  std::string names_text(LocationId id);
+  std::string frame_text(LocationId id);
+
+  Resolver* resolver_;
+  Locations* locations_;
+  TextOptions options_;
+  std::size_t event_name_width_ = 0;
+  LocationCache<std::string> frame_texts_;
+  LocationCache<std::string> names_texts_;
+  std::string text_;
+};
+
+}  // namespace lbrsim::replay

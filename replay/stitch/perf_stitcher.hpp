@@ -1,0 +1,36 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include "replay/stitch/stitcher.hpp"
+
+namespace lbrsim::replay {
+
+/// The rule of `perf --stitch-lbr`: if a sample's oldest entry was in the same slot in the thread's
+/// previous sample, then what lay outside it there lies outside it here.
+class PerfStitcher : public Stitcher {
+ public:
+  void stitch(const RingSample& sample, CallStack& stack) override;
+  void forget(ThreadSerial thread) override { threads_.erase(thread); }
+  std::vector<std::string> obstacles() const override;
+
+ private:
+  struct Previous {
+    std::vector<perfdata::Branch> entries;
+    std::vector<Frame> calls;  // one for each entry
+    std::uint64_t hw_index = 0;
+    std::vector<Frame> carried;  // outermost first
+  };
+
+  static std::optional<std::size_t> find_oldest_entry(std::span<const perfdata::Branch> entries,
+                                                      std::uint64_t hw_index, unsigned depth,
+                                                      const Previous& previous);
+
+  absl::flat_hash_map<ThreadSerial, Previous> threads_;
+  bool lacks_index_ = false;
+  bool lacks_depth_ = false;
+  bool saw_partial_ring_ = false;
+  bool saw_moving_index_ = false;
+};
+
+}  // namespace lbrsim::replay

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "perfdata/format/metadata.hpp"
+#include "perfdata/format/records.hpp"
+#include "replay/process/frame.hpp"
+
+namespace lbrsim::replay {
+
+class Locations;
+struct Thread;
+enum class ThreadSerial : std::uint64_t;
+
+/// A sample with an LBR call stack. It has no frame-pointer chain and no copy of the stack: a
+/// stitcher gets only what `perf record --call-graph lbr` can record.
+struct RingSample {
+  const Thread& thread;
+  std::uint64_t time = 0;
+  std::span<const perfdata::Branch> entries;  // newest first
+  std::optional<std::uint64_t> hw_index;
+  std::optional<unsigned> ring_depth;
+  std::optional<Address> stack_pointer;
+};
+
+/// Recovers the frames that the ring has lost.
+class Stitcher {
+ public:
+  virtual ~Stitcher() = default;
+
+  /// `stack` arrives with the leaf and one call for each entry of the ring, and leaves with the
+  /// stitcher's answer. Samples come in time order.
+  virtual void stitch(const RingSample& sample, CallStack& stack) = 0;
+  virtual void forget(ThreadSerial /*thread*/) {}
+  /// Why it could do less than was asked, once the samples have been seen.
+  virtual std::vector<std::string> obstacles() const { return {}; }
+};
+
+/// In order of ambition, starting with "none".
+std::span<const std::string_view> stitcher_names();
+
+/// Throws an InputError for a name that is not in `stitcher_names`.
+std::unique_ptr<Stitcher> make_stitcher(std::string_view name);
+
+}  // namespace lbrsim::replay

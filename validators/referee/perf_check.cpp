@@ -1,0 +1,101 @@
+#include "validators/referee/perf_check.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "perfdata/io/text.hpp"
+#include "replay/capture/replay.hpp"
+#include "validators/referee/subprocess.hpp"
+#include "validators/text/stack_text.hpp"
+
+namespace lbrsim::validators {
+namespace {
+
+std::vector<std::string> perf_command(const std::string& capture,
+                                      const replay::ResolverOptions& options) {
+  std::vector<std::string> command{
+      "perf",
+      "script",
+      "--force",
+      "--ns",
+      "--no-inline",
+      "--no-itrace",
+      "--fields=tid,time,ip,sym,dso",
+      "--input=" + capture,
+      fmt::format("--max-stack={}", options.max_stack.value_or(replay::perf_max_stack))};
+  if (options.stitcher == "perf") command.emplace_back("--stitch-lbr");
+  if (!options.search.symfs.empty()) command.push_back("--symfs=" + options.search.symfs);
+  return command;
+}
+
+PrintedSample as_printed(const replay::ResolvedSample& sample, replay::Locations& locations) {
+  PrintedSample printed{.tid = sample.sample->tid, .time = sample.sample->time};
+  if (!sample.has_stack()) return printed;
+  for (const replay::Frame& frame : sample.stack.frames) {
+    const replay::Function& function = locations.function_at(frame.location);
+    printed.frames.push_back({raw(locations[frame.location].offset),
+                              function.has_symbol ? function.name : "[unknown]",
+                              locations.module_path(frame.location)});
+  }
+  return printed;
+}
+
+bool agree(const PrintedFrame& ours, const PrintedFrame& perfs) {
+  // Which name perf 6.1 gives a PLT stub depends on the shape of its symbol tree.
+  const bool same_symbol = ours.symbol == perfs.symbol || ours.symbol.ends_with("@plt") ||
+                           perfs.symbol.ends_with("@plt") || perfs.symbol == "_init";
+  return ours.value == perfs.value && ours.module == perfs.module && same_symbol;
+}
+
+std::string frame_text(const PrintedSample& sample, std::size_t position) {
+  if (position >= sample.frames.size()) return "no frame";
+  const PrintedFrame& frame = sample.frames[position];
+  return printable(fmt::format("{:x} {} ({})", frame.value, frame.symbol, frame.module));
+}
+
+std::string difference_between(const PrintedSample& ours, const PrintedSample& perfs) {
+  if (ours.tid != perfs.tid || ours.time != perfs.time) {
+    return fmt::format("we have thread {} at time {}, and perf has thread {} at time {}", ours.tid,
+                       ours.time, perfs.tid, perfs.time);
+  }
+  const auto [our_frame, perfs_frame] = std::ranges::mismatch(ours.frames, perfs.frames, agree);
+  if (our_frame == ours.frames.end() && perfs_frame == perfs.frames.end()) return "";
+  const auto position = static_cast<std::size_t>(our_frame - ours.frames.begin());
+  return fmt::format(
+      "thread {} at time {}, frame {}:\n  lbrsim ({} frames): {}\n  perf   ({} frames): {}",
+      ours.tid, ours.time, position, ours.frames.size(), frame_text(ours, position),
+      perfs.frames.size(), frame_text(perfs, position));
+}
+
+}  // namespace
+
+PerfCheck check_against_perf(const std::string& capture, replay::ResolverOptions options,
+                             const Progress& progress) {
+  options.imitate_perf = true;
+  Subprocess perf(perf_command(capture, options));
+  replay::Replay replay(perfdata::Source(capture), options, progress);
+  LineReader lines(perf.output());
+  PerfCheck check;
+  for (PrintedSample perfs;; ++check.samples) {
+    const replay::ResolvedSample* ours = replay.next();
+    const bool perf_has_more = read_printed_sample(lines, perfs);
+    std::string difference;
+    if (ours != nullptr && perf_has_more) {
+      difference = difference_between(as_printed(*ours, replay.locations()), perfs);
+    } else if (perf_has_more) {
+      difference = "only perf has it";
+    } else if (const int status = perf.wait(); ours != nullptr || status != 0) {
+      difference = fmt::format("perf ended before it, with exit code {}", status);
+    } else {
+      break;
+    }
+    if (difference.empty()) continue;
+    check.difference = fmt::format("sample {}: {}", check.samples, difference);
+    break;
+  }
+  check.perf_warnings = perf.errors();
+  return check;
+}
+
+}  // namespace lbrsim::validators

@@ -1,0 +1,54 @@
+#include "validators/score/case.hpp"
+
+#include "replay/capture/replay.hpp"
+#include "validators/score/cost.hpp"
+#include "validators/score/scorer.hpp"
+
+namespace lbrsim::validators {
+
+Case::Case(const std::string& path)
+    : folder(path),
+      info(sim::CaseInfo::load(path)),
+      capture(path + "/" + sim::case_file::capture),
+      truth(sim::Truth::load(path + "/" + sim::case_file::truth)) {
+  const perfdata::Reader reader(capture);
+  has_lbr_call_stacks = reader.metadata().any_event(&perfdata::Event::has_lbr_call_stack);
+  has_plain_branches = reader.metadata().any_event(&perfdata::Event::has_plain_branches);
+}
+
+Score score_stitcher(const Case& scored, const replay::ResolverOptions& options,
+                     const Progress& progress) {
+  replay::Replay replay(scored.capture, options, progress);
+  TrueStacks truths(scored.truth, replay.resolver());
+  Scorer scorer(replay.locations());
+  while (const replay::ResolvedSample* sample = replay.next()) {
+    scorer.add(sample->stack, replay.locations().reaches_root(sample->stack), truths.of(*sample),
+               sample->sample->period);
+  }
+  Score score = scorer.finish(options.stitcher);
+  score.warnings = replay.warnings();
+  return score;
+}
+
+Cost cost_of_stitcher(const Case& scored, const replay::ResolverOptions& options) {
+  return measure_cost([&] {
+    replay::Replay replay(scored.capture, options);
+    while (const replay::ResolvedSample* sample = replay.next()) {
+      for (const replay::Frame& frame : sample->stack.frames)
+        replay.locations().describe(frame.location);
+    }
+  });
+}
+
+Score score_truth(const Case& scored) {
+  replay::Replay replay(scored.capture, {});
+  TrueStacks truths(scored.truth, replay.resolver());
+  Scorer scorer(replay.locations());
+  while (const replay::ResolvedSample* sample = replay.next()) {
+    const replay::CallStack* truth = truths.of(*sample);
+    scorer.add(truth != nullptr ? *truth : sample->stack, true, truth, sample->sample->period);
+  }
+  return scorer.finish("truth");
+}
+
+}  // namespace lbrsim::validators

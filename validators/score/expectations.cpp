@@ -1,0 +1,161 @@
+#include "validators/score/expectations.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "perfdata/io/choice.hpp"
+#include "replay/stitch/stitcher.hpp"
+
+namespace lbrsim::validators {
+namespace {
+
+constexpr std::string_view stock_perf = "perf-6.1";
+constexpr std::array<std::string_view, 2> loop_subjects{"loops", "perf-loops"};
+
+struct Figure {
+  std::string_view name;
+  double value = 0;
+  /// What 100% is; 0 if the figure is no share of anything.
+  double whole = 0;
+};
+
+double real(std::uint64_t number) { return static_cast<double>(number); }
+
+std::vector<Figure> figures_of(const Score& score) {
+  const double all = real(score.tally.samples());
+  return {{"exact", real(score.tally.exact), all},
+          {"truncated", real(score.tally.truncated), all},
+          {"wrong", real(score.tally.wrong), all},
+          {"wrong_in_lbr", real(score.wrong_in_lbr), all},
+          {"complete", real(score.complete), all},
+          {"false_complete", real(score.false_complete), all},
+          {"too_deep", real(score.too_deep), all},
+          {"wrong_ip", real(score.wrong_ip), all},
+          {"wrong_function", real(score.wrong_function), all},
+          {"frame_recall", score.tally.frame_recall(), 1},
+          {"profile_error", score.profile_error, 1},
+          {"deepest", real(score.deepest)},
+          {"depths"},
+          {"warns"}};
+}
+
+std::vector<Figure> figures_of(const LoopScore& score) {
+  const double all = real(score.loops);
+  return {{"loops", all},
+          {"missed", real(score.missed), all},
+          {"partly_collapsed", real(score.partly_collapsed), all},
+          {"collapsed", real(score.collapsed), all},
+          {"right_count", real(score.right_count), all},
+          {"cycles_kept", score.cycles_kept.value_or(0), 1},
+          {"mispredictions_kept", score.mispredictions_kept.value_or(0), 1}};
+}
+
+std::optional<std::size_t> loop_subject(const sim::Expectation& expectation) {
+  const auto* const found = std::ranges::find(loop_subjects, expectation.subject);
+  return found == loop_subjects.end() ? std::nullopt
+                                      : std::optional<std::size_t>(found - loop_subjects.begin());
+}
+
+void validate(const sim::Expectation& expectation, const sim::Scenario& scenario) {
+  const bool has_call_stacks = scenario.sampling.mode == sim::LbrMode::call_stack;
+  std::vector<std::string_view> subjects{"truth"};
+  if (has_call_stacks) {
+    subjects.push_back(stock_perf);
+    std::ranges::copy(replay::stitcher_names(), std::back_inserter(subjects));
+  } else {
+    std::ranges::copy(loop_subjects, std::back_inserter(subjects));
+  }
+  if (std::ranges::find(subjects, expectation.subject) == subjects.end()) {
+    scenario.fail(expectation.place, unknown_choice_message("subject for this sampling mode",
+                                                            expectation.subject, subjects));
+  }
+  Score some_samples;
+  some_samples.tally.exact = 1;
+  const auto figures =
+      loop_subject(expectation) ? figures_of(LoopScore{.loops = 1}) : figures_of(some_samples);
+  const auto figure = std::ranges::find(figures, expectation.figure, &Figure::name);
+  if (figure == figures.end()) {
+    std::vector<std::string_view> names(figures.size());
+    std::ranges::transform(figures, names.begin(), &Figure::name);
+    scenario.fail(expectation.place, unknown_choice_message("figure", expectation.figure, names));
+  }
+  if (expectation.is_percentage && figure->whole == 0) {
+    scenario.fail(expectation.place,
+                  fmt::format("'{}' is a count, not a percentage", figure->name));
+  }
+}
+
+/// What was found instead; empty if the expectation holds.
+std::string check_bounds(const sim::Expectation& expectation, const std::vector<Figure>& figures) {
+  const Figure& figure = *std::ranges::find(figures, expectation.figure, &Figure::name);
+  if (expectation.is_percentage && figure.whole == 0) return "nothing to take a share of";
+  const double value = expectation.is_percentage ? 100 * figure.value / figure.whole : figure.value;
+  constexpr double rounding = 1e-9;
+  if (value + rounding >= expectation.low.value_or(value) &&
+      value - rounding <= expectation.high.value_or(value)) {
+    return "";
+  }
+  return fmt::format("{}{}", std::round(value * 1e4) / 1e4, expectation.is_percentage ? "%" : "");
+}
+
+std::string check(const sim::Expectation& expectation, const Score& score) {
+  if (expectation.figure == "depths") {
+    const auto depths = std::span(score.first_depths)
+                            .first(std::min(score.first_depths.size(), expectation.list.size()));
+    return std::ranges::equal(depths, expectation.list)
+               ? ""
+               : fmt::format("[{}]", fmt::join(depths, ", "));
+  }
+  if (expectation.figure != "warns") return check_bounds(expectation, figures_of(score));
+  const bool warns = std::ranges::any_of(score.warnings, [&](const std::string& warning) {
+    return warning.find(expectation.text) != std::string::npos;
+  });
+  return warns ? "" : "no such warning";
+}
+
+const Score& score_of(const std::string& subject, const Case& scored, std::vector<Score>& known) {
+  const auto found = std::ranges::find(known, subject, &Score::stitcher);
+  if (found != known.end()) return *found;
+  const bool is_stock_perf = subject == stock_perf;
+  known.push_back(subject == "truth"
+                      ? score_truth(scored)
+                      : score_stitcher(scored, {.stitcher = is_stock_perf ? "perf" : subject,
+                                                .imitate_perf = is_stock_perf}));
+  known.back().stitcher = subject;
+  return known.back();
+}
+
+}  // namespace
+
+void validate_expectations(const sim::Scenario& scenario) {
+  for (const sim::Expectation& expectation : scenario.expectations) validate(expectation, scenario);
+}
+
+std::vector<std::string> failed_expectations(const sim::Scenario& scenario, const Case& scored,
+                                             std::vector<Score> known) {
+  std::vector<std::string> failures;
+  std::vector<LoopScore> loop_scores;
+  for (const sim::Expectation& expectation : scenario.expectations) {
+    std::string found;
+    if (const auto filter = loop_subject(expectation)) {
+      if (loop_scores.empty()) loop_scores = score_loop_filters(scored);
+      loop_scores.resize(loop_subjects.size());
+      found = check_bounds(expectation, figures_of(loop_scores[*filter]));
+    } else {
+      found = check(expectation, score_of(expectation.subject, scored, known));
+    }
+    if (found.empty()) continue;
+    const std::string expected = expectation.figure == "depths"
+                                     ? fmt::format("[{}]", fmt::join(expectation.list, ", "))
+                                     : expectation.text;
+    failures.push_back(fmt::format("{}:{}:{}: expected {} {}: {}, found {}", scenario.path,
+                                   expectation.place.line, expectation.place.column,
+                                   expectation.subject, expectation.figure, expected, found));
+  }
+  return failures;
+}
+
+}  // namespace lbrsim::validators

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sim/case/case_info.hpp"
+#include "validators/score/loop_score.hpp"
+#include "validators/score/score.hpp"
+
+namespace lbrsim::validators {
+
+/// All that was measured on one case.
+struct Results {
+  sim::CaseInfo info;
+  std::uint64_t samples = 0;
+  std::uint64_t unscored = 0;
+  std::vector<Score> scores;
+  std::vector<LoopScore> loop_scores;
+
+  void add(Score score) {
+    samples = score.samples;
+    unscored = score.unscored;
+    scores.push_back(std::move(score));
+  }
+};
+
+/// For people: a table of the stitchers, then accuracy by true depth.
+std::string results_table(const Results& results);
+
+/// One line. docs/formats.md lists the keys.
+std::string results_json(const Results& results);
+
+}  // namespace lbrsim::validators

@@ -1,0 +1,99 @@
+#include <fmt/core.h>
+
+#include "perfdata/io/text.hpp"
+#include "validators/score/results.hpp"
+#include "validators/text/table.hpp"
+
+namespace lbrsim::validators {
+namespace {
+
+using Rows = std::vector<std::vector<std::string>>;
+
+std::string share(std::uint64_t part, std::uint64_t whole) {
+  return format_percent(percent(part, whole));
+}
+
+std::string heading(const Results& results) {
+  const sim::CaseInfo& info = results.info;
+  std::string text =
+      printable(fmt::format("{}: {} samples from the {} ({}", info.name,
+                            with_separators(results.samples), info.source, info.cpu));
+  if (info.source != "hardware") text += fmt::format(", seed {}", info.seed);
+  if (info.period != 0) text += ", period " + with_separators(info.period);
+  text += ")";
+  if (results.unscored > 0) text += fmt::format(", {} unscored", with_separators(results.unscored));
+  if (info.register_reads > 0 && results.samples > 0) {
+    text += fmt::format(
+        "\nrecording cost: {:.1f} register reads a sample",
+        static_cast<double>(info.register_reads) / static_cast<double>(results.samples));
+  }
+  return text + "\n";
+}
+
+std::string stitcher_table(const std::vector<Score>& scores) {
+  Rows rows{{"", "", "", "", "wrong", "false", "frame", "profile", "", "CPU", "peak"},
+            {"stitcher", "exact", "truncated", "wrong", "in LBR", "complete", "recall", "error",
+             "deepest", "time", "memory"}};
+  for (const Score& score : scores) {
+    const Tally& tally = score.tally;
+    const std::uint64_t all = tally.samples();
+    const bool has_cost = score.cost.cpu_seconds > 0;
+    rows.push_back({printable(score.stitcher), share(tally.exact, all), share(tally.truncated, all),
+                    share(tally.wrong, all), share(score.wrong_in_lbr, all),
+                    share(score.false_complete, all), format_percent(100 * tally.frame_recall()),
+                    format_percent(100 * score.profile_error), with_separators(score.deepest),
+                    has_cost ? fmt::format("{:.0f} ms", 1e3 * score.cost.cpu_seconds) : "-",
+                    has_cost
+                        ? fmt::format("{:.1f} MB", static_cast<double>(score.cost.peak_bytes) / 1e6)
+                        : "-"});
+  }
+  return format_table(rows);
+}
+
+std::string depth_table(const std::vector<Score>& scores) {
+  Rows rows{{"", ""}, {"true depth", "samples"}};
+  for (const DepthBand& band : scores.front().by_depth) {
+    rows.push_back(
+        {fmt::format("{}-{}", band.least, band.most), with_separators(band.tally.samples())});
+  }
+  for (const Score& score : scores) {
+    rows[0].insert(rows[0].end(), {"  " + printable(score.stitcher), "", ""});
+    rows[1].insert(rows[1].end(), {"exact", "wrong", "recall"});
+    for (std::size_t band = 0; band < score.by_depth.size(); ++band) {
+      const Tally& tally = score.by_depth[band].tally;
+      auto& row = rows.at(band + 2);
+      row.insert(row.end(),
+                 {share(tally.exact, tally.samples()), share(tally.wrong, tally.samples()),
+                  format_percent(100 * tally.frame_recall())});
+    }
+  }
+  return format_table(rows);
+}
+
+std::string loop_table(const std::vector<LoopScore>& scores) {
+  Rows rows{{"", "", "", "partly", "", "right", "cycles", "mispredictions"},
+            {"loop filter", "loops", "missed", "collapsed", "collapsed", "count", "kept", "kept"}};
+  const auto kept = [](std::optional<double> value) {
+    return value ? format_percent(100 * *value) : "-";
+  };
+  for (const LoopScore& score : scores) {
+    rows.push_back({score.filter, with_separators(score.loops), share(score.missed, score.loops),
+                    share(score.partly_collapsed, score.loops), share(score.collapsed, score.loops),
+                    share(score.right_count, score.loops), kept(score.cycles_kept),
+                    kept(score.mispredictions_kept)});
+  }
+  return format_table(rows);
+}
+
+}  // namespace
+
+std::string results_table(const Results& results) {
+  std::string text = heading(results);
+  if (!results.scores.empty() && results.samples > results.unscored) {
+    text += "\n" + stitcher_table(results.scores) + "\n" + depth_table(results.scores);
+  }
+  if (!results.loop_scores.empty()) text += "\n" + loop_table(results.loop_scores);
+  return text;
+}
+
+}  // namespace lbrsim::validators

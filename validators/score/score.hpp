@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace lbrsim::validators {
+
+/// Every scored sample is in exactly one of the three classes.
+struct Tally {
+  /// Equal to the truth.
+  std::uint64_t exact = 0;
+  /// A proper inner part of the truth, possibly empty.
+  std::uint64_t truncated = 0;
+  std::uint64_t wrong = 0;
+  /// Right from the leaf outwards.
+  std::uint64_t right_frames = 0;
+  std::uint64_t true_frames = 0;
+
+  std::uint64_t samples() const { return exact + truncated + wrong; }
+  double frame_recall() const {
+    return true_frames == 0 ? 1
+                            : static_cast<double>(right_frames) / static_cast<double>(true_frames);
+  }
+};
+
+/// The samples whose true depth is within the bounds, both included.
+struct DepthBand {
+  std::uint64_t least = 0;
+  std::uint64_t most = 0;
+  Tally tally;
+};
+
+struct Cost {
+  double cpu_seconds = 0;
+  std::uint64_t peak_bytes = 0;
+};
+
+/// How one resolver did on one case.
+struct Score {
+  std::string stitcher;
+  Tally tally;
+  /// Wrong samples whose first wrong frame came from the ring.
+  std::uint64_t wrong_in_lbr = 0;
+  std::uint64_t complete = 0;
+  /// Claimed whole, but not exact.
+  std::uint64_t false_complete = 0;
+  /// With more calls than the truth has.
+  std::uint64_t too_deep = 0;
+  /// The leaf is not the running instruction; is not even in the running function.
+  std::uint64_t wrong_ip = 0;
+  std::uint64_t wrong_function = 0;
+  std::uint64_t deepest = 0;
+  /// The largest error in any function's inclusive share of the periods.
+  double profile_error = 0;
+  std::vector<DepthBand> by_depth;
+  /// The number of calls in each of the first samples.
+  std::vector<std::uint64_t> first_depths;
+  Cost cost;
+  std::vector<std::string> warnings;
+
+  std::uint64_t samples = 0;
+  std::uint64_t unscored = 0;
+};
+
+/// `part` of `whole` in percent; 0 of nothing.
+inline double percent(std::uint64_t part, std::uint64_t whole) {
+  return whole == 0 ? 0 : 100 * static_cast<double>(part) / static_cast<double>(whole);
+}
+
+}  // namespace lbrsim::validators

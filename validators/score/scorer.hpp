@@ -1,0 +1,55 @@
+#pragma once
+
+#include <vector>
+
+#include "replay/resolver.hpp"
+#include "sim/case/truth.hpp"
+#include "validators/score/score.hpp"
+
+namespace lbrsim::validators {
+
+/// The truth of a resolver's current sample in the form of an answer: its leaf, then its calls.
+class TrueStacks {
+ public:
+  TrueStacks(const sim::Truth& truth, replay::Resolver& resolver)
+      : truth_(&truth), resolver_(&resolver) {}
+
+  /// Null if the sample has no truth. Valid until the next call.
+  const replay::CallStack* of(const replay::ResolvedSample& sample);
+
+ private:
+  const sim::Truth* truth_;
+  replay::Resolver* resolver_;
+  std::vector<Address> sites_;
+  replay::CallStack stack_;
+};
+
+/// The number of calls that are right, from the leaf outwards.
+std::size_t right_calls(const replay::CallStack& answer, const replay::CallStack& truth);
+
+/// Compares answers with the truth, one sample at a time.
+class Scorer {
+ public:
+  explicit Scorer(replay::Locations& locations) : locations_(&locations) {}
+
+  void add(const replay::CallStack& answer, bool claims_complete, const replay::CallStack* truth,
+           std::uint64_t period);
+  Score finish(std::string stitcher);
+
+ private:
+  void add_to_profile(const replay::CallStack& stack, double weight);
+  void check_leaf(const replay::CallStack& answer, const replay::CallStack& truth);
+
+  struct FunctionError {
+    double weight = 0;  // the answers' less the truth's
+    std::uint64_t last_stack = 0;
+  };
+
+  replay::Locations* locations_;
+  Score score_;
+  std::vector<FunctionError> errors_;  // by function
+  std::uint64_t stack_count_ = 0;
+  double total_weight_ = 0;
+};
+
+}  // namespace lbrsim::validators
