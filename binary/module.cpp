@@ -60,7 +60,8 @@ std::vector<Symbol> Module::load_symbols() {
 }
 
 std::vector<Symbol> Module::load_kernel_symbols() {
-  std::vector<Symbol> symbols = read_kallsyms(find_kallsyms(identity_.build_id, *search_));
+  std::vector<Symbol> symbols = read_kallsyms(find_kallsyms(identity_.build_id, *search_),
+                                              identity_.kind == Kind::kernel ? "" : identity_.path);
   if (symbols.empty() && files().symbols) symbols = read_elf_symbols(*files().symbols);
   const auto anchor = std::ranges::find(symbols, identity_.anchor_symbol, &Symbol::linker_name);
   if (anchor != symbols.end() && raw(identity_.anchor) != 0) {
@@ -76,11 +77,12 @@ std::vector<SourceLine> Module::lines_at(LinkAddress address) {
 
 std::optional<LinkAddress> Module::link_address(FileOffset offset) {
   switch (identity_.kind) {
-    case Kind::jit: return LinkAddress{raw(offset)};
+    case Kind::jit:
+    case Kind::kernel_module: return LinkAddress{raw(offset)};
     case Kind::kernel:
       symbols();  // sets the slide
       return LinkAddress{raw(offset) - kernel_slide_};
-    case Kind::kernel_module: return LinkAddress{raw(identity_.anchor) + raw(offset)};
+
     case Kind::file: break;
   }
   if (code() != nullptr) return code()->link_address(offset);

@@ -19,7 +19,7 @@ struct ModuleIdentity {
     file,
     /// Generated code. `path` is its perf-PID.map, and its offsets are its addresses.
     jit,
-    /// Its offsets are its addresses.
+    /// The offsets of these two are their addresses too. A module's path is as in "[ext4]".
     kernel,
     kernel_module,
   };
@@ -28,8 +28,7 @@ struct ModuleIdentity {
   std::string path;
   /// Hexadecimal; empty if the capture has none. A kernel module carries the kernel's.
   std::string build_id;
-  /// For the kernel: a symbol and where it was, which undoes address randomisation. For a kernel
-  /// module: no symbol, and where the module was.
+  /// For the kernel: a symbol and where it was, which undoes address randomisation.
   std::string anchor_symbol;
   Address anchor{};
 

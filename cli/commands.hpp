@@ -10,5 +10,8 @@ Action declare_run(Arguments& arguments);
 Action declare_score(Arguments& arguments);
 Action declare_truth(Arguments& arguments);
 Action declare_script(Arguments& arguments);
+Action declare_report(Arguments& arguments);
+Action declare_inject(Arguments& arguments);
+Action declare_doctor(Arguments& arguments);
 
 }  // namespace lbrsim::cli

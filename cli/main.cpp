@@ -15,6 +15,10 @@ constexpr std::array commands{
             declare_score},
     Command{"truth", "Print a case's true stacks as JSON Lines", declare_truth},
     Command{"script", "Print each sample of a capture", declare_script},
+    Command{"report", "Sum a capture into call trees, branch history or a viewer's format",
+            declare_report},
+    Command{"inject", "Rewrite a capture's LBR call stacks as ordinary callchains", declare_inject},
+    Command{"doctor", "Say what a capture allows, and what to record differently", declare_doctor},
 };
 
 ExitCode run_and_report(std::span<char*> words) {

@@ -85,7 +85,7 @@ void Resolver::resolve(const perfdata::Sample& sample) {
   resolved_.leaf = frame_at(sample.ip, sample.in_kernel);
   CallStack& stack = resolved_.stack;
   stack.frames.clear();
-  stack.first_call = unlimited;
+  stack.kernel_frames = 0;
 
   // perf applies its limit to the callchain's words, but not to the frames from the LBR.
   const std::size_t limit =
@@ -106,8 +106,9 @@ void Resolver::resolve(const perfdata::Sample& sample) {
   }
   if (stack.frames.empty() && !(options_.imitate_perf && resolved_.has_stack())) {
     stack.frames.push_back(resolved_.leaf);
+    stack.kernel_frames = sample.in_kernel ? 1 : 0;
   }
-  stack.first_call = std::min(stack.first_call, stack.frames.size());
+  stack.kernel_frames = std::min(stack.kernel_frames, stack.frames.size());
 }
 
 void Resolver::add_callchain(std::span<const std::uint64_t> words, std::size_t max_frames) {
@@ -123,7 +124,7 @@ void Resolver::add_callchain(std::span<const std::uint64_t> words, std::size_t m
     }
     stack.frames.push_back(
         frame_at(word, in_kernel, !is_first_of_context && !options_.imitate_perf));
-    if (!in_kernel) stack.first_call = std::min(stack.first_call, stack.frames.size());
+    if (in_kernel) stack.kernel_frames = stack.frames.size();
     is_first_of_context = false;
   }
 }
@@ -137,8 +138,8 @@ void Resolver::add_lbr_stack(const perfdata::Sample& sample, std::size_t user_ma
     const bool ip_follows = sample.in_kernel && user_marker + 1 < sample.callchain.size();
     leaf = ip_follows ? sample.callchain[user_marker + 1] : sample.ip;
   }
+  stack.kernel_frames = stack.frames.size();
   stack.frames.push_back(frame_at(leaf, false));
-  stack.first_call = stack.frames.size();
   MemoryMap& memory = resolved_.thread->memory();
   for (const perfdata::Branch& entry : sample.branches) {
     stack.frames.push_back({Address{entry.from}, memory.locate(Address{entry.from}), Origin::lbr});

@@ -43,18 +43,20 @@ class Resolver {
 
   /// Locates an address as the last sample's thread sees it, in user space or else in the kernel.
   LocationId locate(Address address);
+  /// The same in one of the two alone.
+  Frame frame_at(std::uint64_t address, bool in_kernel, bool is_return_address = false);
 
   const ResolverOptions& options() const { return options_; }
   const perfdata::Metadata& metadata() const { return *metadata_; }
   Locations& locations() { return locations_; }
   ModuleSet& modules() { return modules_; }
-  const MemoryMap& kernel_memory() const { return kernel_; }
+
   std::uint64_t lost_samples() const { return lost_; }
   std::vector<std::string> warnings();
 
  private:
   void resolve(const perfdata::Sample& sample);
-  Frame frame_at(std::uint64_t address, bool in_kernel, bool is_return_address = false);
+
   void add_callchain(std::span<const std::uint64_t> words, std::size_t max_frames);
   void add_lbr_stack(const perfdata::Sample& sample, std::size_t user_marker);
 

@@ -14,8 +14,9 @@ std::vector<Symbol> read_elf_symbols(const ElfFile& elf);
 /// A `name@plt` for each stub in `.plt`, `.plt.sec` and `.plt.got`.
 std::vector<Symbol> read_plt_symbols(const ElfFile& elf);
 
-/// Lines of "address type name [module]", as in /proc/kallsyms. Empty if it cannot be read.
-std::vector<Symbol> read_kallsyms(const std::string& path);
+/// Lines of "address type name [module]", as in /proc/kallsyms: those of one module, or of the
+/// kernel itself if `module` is empty.
+std::vector<Symbol> read_kallsyms(const std::string& path, std::string_view module);
 
 /// Lines of "start size name", as a JIT compiler writes them to /tmp/perf-PID.map.
 std::vector<Symbol> read_jit_map(const std::string& path);

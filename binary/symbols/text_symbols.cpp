@@ -51,14 +51,15 @@ Binding kallsyms_binding(char type) {
 
 }  // namespace
 
-std::vector<Symbol> read_kallsyms(const std::string& path) {
+std::vector<Symbol> read_kallsyms(const std::string& path, std::string_view module) {
   std::vector<Symbol> symbols;
   for_each_line(path, [&](std::string_view line) {
     // Without privileges every address reads as zero.
     const LinkAddress start{take_hexadecimal(line).value_or(0)};
     const std::string_view type = take_word(line);
     const std::string_view name = take_word(line);
-    if (raw(start) == 0 || name.empty() || name.starts_with('$')) return;
+    if (raw(start) == 0 || name.empty() || name.starts_with('$') || take_word(line) != module)
+      return;
     if (std::string_view("TtWwDdBb").find(type) == std::string_view::npos) return;
     symbols.push_back({{start, start}, std::string(name), kallsyms_binding(type[0])});
   });

@@ -4,6 +4,7 @@
 
 #include <csignal>
 #include <cstdio>
+#include <utility>
 
 #include "perfdata/io/output_file.hpp"
 #include "perfdata/io/text.hpp"
@@ -18,11 +19,23 @@ volatile std::sig_atomic_t pending_signal = 0;
 
 void note_signal(int number) { pending_signal = number; }
 
-void write_error(const std::string& text) { std::fputs(text.c_str(), stderr); }
+bool progress_is_shown = false;
+
+void clear_progress() {
+  if (std::exchange(progress_is_shown, false)) std::fputs("\r\x1b[K", stderr);
+}
+
+void write_error(const std::string& text) {
+  clear_progress();
+  std::fputs(text.c_str(), stderr);
+}
 
 }  // namespace
 
-void print(std::string_view text) { write_all(STDOUT_FILENO, bytes_of(text), "standard output"); }
+void print(std::string_view text) {
+  clear_progress();
+  write_all(STDOUT_FILENO, bytes_of(text), "standard output");
+}
 
 void tell(std::string_view message) {
   std::string text = "lbrsim: ";
@@ -55,9 +68,7 @@ void throw_if_interrupted() {
 ProgressLine::ProgressLine(std::string_view label)
     : label_(printable(label)), is_terminal_(::isatty(STDERR_FILENO) != 0) {}
 
-ProgressLine::~ProgressLine() {
-  if (is_shown_) std::fputs("\r\x1b[K", stderr);
-}
+ProgressLine::~ProgressLine() { clear_progress(); }
 
 void ProgressLine::update(double share) {
   throw_if_interrupted();
@@ -65,8 +76,9 @@ void ProgressLine::update(double share) {
   const auto now = std::chrono::steady_clock::now();
   if (now - last_update_ < time_between_updates) return;
   last_update_ = now;
-  is_shown_ = true;
-  write_error(share > 0 ? fmt::format("\r{}: {:.0f}%", label_, 100 * share) : "\r" + label_);
+
+  write_error(share > 0 ? fmt::format("{}: {:.0f}%", label_, 100 * share) : label_);
+  progress_is_shown = true;
 }
 
 }  // namespace lbrsim::cli

@@ -26,7 +26,8 @@ struct Interrupted {
 void defer_interrupts();
 void throw_if_interrupted();
 
-/// A line on standard error, if that is a terminal and the job is slow. It is gone afterwards.
+/// A line on standard error, if that is a terminal and the job is slow. It makes way for
+/// whatever is printed or told.
 class ProgressLine {
  public:
   explicit ProgressLine(std::string_view label);
@@ -43,7 +44,7 @@ class ProgressLine {
 
   std::string label_;
   bool is_terminal_;
-  bool is_shown_ = false;
+
   std::chrono::steady_clock::time_point last_update_ = std::chrono::steady_clock::now();
 };
 

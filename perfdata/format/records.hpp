@@ -30,6 +30,14 @@ struct Stamp {
   bool operator==(const Stamp&) const = default;
 };
 
+/// Where fields start in a stored sample, or would start if it had them, for rewriting it.
+struct SampleLayout {
+  std::size_t callchain = 0;
+  std::size_t raw_data = 0;
+  std::size_t branch_stack = 0;
+  std::size_t user_registers = 0;
+};
+
 struct Sample : Stamp {
   bool in_kernel = false;
   bool exact_ip = false;
@@ -49,6 +57,7 @@ struct Sample : Stamp {
   /// What lies in the file where the target of the first branch would be. perf 6.1 reads it even
   /// from an empty branch stack.
   std::uint64_t first_target_slot = 0;
+  SampleLayout layout;
 
   std::optional<std::uint64_t> user_register(UserRegister name) const {
     const std::uint64_t bit = register_bit(name);

@@ -138,13 +138,17 @@ void read_sample(const Event& event, const RawRecord& raw, Sample& sample) {
   if (event.samples(PERF_SAMPLE_READ)) {
     sample.counter_words = read_counters(event.attr.read_format, input);
   }
+  sample.layout.callchain = input.position();
   if (event.samples(PERF_SAMPLE_CALLCHAIN)) {
     sample.callchain = input.array<std::uint64_t>(input.u64());
   }
+  sample.layout.raw_data = input.position();
   if (event.samples(PERF_SAMPLE_RAW)) input.take(input.u32());
+  sample.layout.branch_stack = input.position();
   if (event.samples(PERF_SAMPLE_BRANCH_STACK)) {
     read_branches(event, has_hw_index(event, input), input, sample);
   }
+  sample.layout.user_registers = input.position();
   read_user_state(event, input, sample);
   if (event.samples(PERF_SAMPLE_WEIGHT)) {
     sample.weight = input.u64();

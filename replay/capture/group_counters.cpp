@@ -4,7 +4,7 @@
 
 namespace lbrsim::replay {
 
-bool GroupCounters::split(const ResolvedSample& leader, bool is_wanted) {
+bool GroupCounters::split(const ResolvedSample& leader) {
   const std::uint64_t format = leader.event->attr.read_format;
   const auto words = leader.sample->counter_words;
   if (words.empty() || (format & PERF_FORMAT_ID) == 0) return false;
@@ -26,7 +26,7 @@ bool GroupCounters::split(const ResolvedSample& leader, bool is_wanted) {
     if (found == counters_.end()) continue;
     const std::uint64_t advance =
         words[position] - std::exchange(found->second.value, words[position]);
-    if (advance != 0 && is_wanted) advances_.push_back({found->second.event, advance});
+    if (advance != 0) advances_.push_back({found->second.event, advance});
   }
   std::ranges::reverse(advances_);
   sample_ = *leader.sample;

@@ -14,7 +14,7 @@ class GroupCounters {
   explicit GroupCounters(const perfdata::Metadata& metadata) : metadata_(&metadata) {}
 
   /// Returns false if `leader` carries no counts, and so stands for itself.
-  bool split(const ResolvedSample& leader, bool is_wanted);
+  bool split(const ResolvedSample& leader);
   /// Null once the last split sample's members are used up.
   const ResolvedSample* next();
 

@@ -22,8 +22,10 @@ bool allows(const std::vector<T>& list, const T& value) {
 
 }  // namespace
 
-bool SampleFilter::keeps(const Thread& thread) const {
-  return allows(pids, thread.pid) && allows(tids, thread.tid) && allows(names, thread.name);
+bool SampleFilter::keeps(const ResolvedSample& sample) const {
+  const Thread& thread = *sample.thread;
+  return allows(pids, thread.pid) && allows(tids, thread.tid) && allows(names, thread.name) &&
+         (!event || *event == sample.sample->event);
 }
 
 Replay::Replay(const perfdata::Source& source, ResolverOptions options, Progress progress)
@@ -40,12 +42,14 @@ Replay::Step Replay::next_record() {
 
 const ResolvedSample* Replay::next() {
   for (;;) {
-    if (const ResolvedSample* member = group_counters_.next()) return member;
-    const auto [record, sample] = next_record();
-    if (record == nullptr) return nullptr;
-    if (sample == nullptr) continue;
-    const bool is_kept = filter.keeps(*sample->thread);
-    if (!group_counters_.split(*sample, is_kept) && is_kept) return sample;
+    const ResolvedSample* sample = group_counters_.next();
+    if (sample == nullptr) {
+      const Step step = next_record();
+      if (step.record == nullptr) return nullptr;
+      if (step.sample == nullptr || group_counters_.split(*step.sample)) continue;
+      sample = step.sample;
+    }
+    if (filter.keeps(*sample)) return sample;
   }
 }
 

@@ -16,7 +16,9 @@ struct SampleFilter {
   std::vector<std::uint32_t> tids;
   std::vector<std::string> names;
 
-  bool keeps(const Thread& thread) const;
+  std::optional<std::uint32_t> event;
+
+  bool keeps(const ResolvedSample& sample) const;
 };
 
 /// A capture on its way through a resolver.

@@ -44,9 +44,12 @@ struct Frame {
 /// Innermost first: the kernel's frames if any, the user-space leaf, then the calls that led to it.
 struct CallStack {
   std::vector<Frame> frames;
-  std::size_t first_call = 0;
+  std::size_t kernel_frames = 0;
 
-  std::span<const Frame> calls() const { return std::span(frames).subspan(first_call); }
+  std::span<const Frame> user_frames() const { return std::span(frames).subspan(kernel_frames); }
+  std::span<const Frame> calls() const {
+    return user_frames().subspan(user_frames().empty() ? 0 : 1);
+  }
 };
 
 }  // namespace lbrsim::replay

@@ -18,6 +18,14 @@ bool has_no_file(std::string_view path) {
   return std::ranges::any_of(prefixes, [&](std::string_view one) { return path.starts_with(one); });
 }
 
+/// "/lib/modules/.../snd-pcm.ko.xz" is "[snd_pcm]" in kallsyms and in perf's output.
+std::string kernel_module_name(std::string_view path) {
+  if (path.starts_with('[')) return std::string(path);
+  std::string name(path.substr(path.rfind('/') + 1));
+  std::ranges::replace(name, '-', '_');
+  return "[" + name.substr(0, name.find(".ko")) + "]";
+}
+
 }  // namespace
 
 std::string ModuleSet::recorded_build_id(std::string_view path) {
@@ -41,8 +49,7 @@ binary::ModuleIdentity ModuleSet::identify(const perfdata::Mmap& mmap) {
             std::string(mmap.path.substr(kernel_name.size())), Address{mmap.file_offset}};
   }
   if (mmap.in_kernel) {
-    return {ModuleKind::kernel_module, std::string(mmap.path), kernel_build_id_, "",
-            Address{mmap.start}};
+    return {ModuleKind::kernel_module, kernel_module_name(mmap.path), kernel_build_id_};
   }
   if (mmap.executable && has_no_file(mmap.path)) {
     return {ModuleKind::jit, fmt::format("/tmp/perf-{}.map", mmap.pid)};
@@ -57,10 +64,7 @@ binary::Mapping ModuleSet::mapping_for(const perfdata::Mmap& mmap) {
       .end = Address{mmap.start + std::min(mmap.length, ~mmap.start)},
       .offset = FileOffset{mmap.file_offset},
       .module = &modules_.try_emplace(identity, identity, search_).first->second};
-  if (identity.kind == ModuleKind::kernel_module) mapping.offset = FileOffset{0};
-  if (identity.kind == ModuleKind::jit || identity.kind == ModuleKind::kernel) {
-    mapping.offset = FileOffset{mmap.start};
-  }
+  if (identity.kind != ModuleKind::file) mapping.offset = FileOffset{mmap.start};
   // Without privileges perf cannot learn the kernel's bounds, and writes zeros.
   if (identity.kind == ModuleKind::kernel && mmap.length == 0)
     mapping.end = Address{~std::uint64_t{0}};

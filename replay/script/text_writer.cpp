@@ -41,7 +41,7 @@ std::string_view TextWriter::format(const ResolvedSample& sample) {
     text_ += names_texts_.get(leaf, [&] {
       const auto lines = shows(Field::srcline) ? locations_->source_lines(leaf)
                                                : std::vector<binary::SourceLine>();
-      return names_text(leaf) + source_text(leaf, lines.empty() ? nullptr : lines.data());
+      return names_text(leaf) + source_text(lines.empty() ? nullptr : lines.data());
     });
   }
   if (shows(Field::brstack) || shows(Field::brstacksym)) add_branches(*sample.sample);
@@ -109,12 +109,8 @@ std::string TextWriter::names_text(LocationId id) {
   return text;
 }
 
-std::string TextWriter::source_text(LocationId id, const binary::SourceLine* line) {
-  const Location& location = (*locations_)[id];
-  if (!shows(Field::srcline) || location.module == nullptr) return "";
-  if (line != nullptr) return "\n  " + short_source_line(*line);
-  return fmt::format("\n  {}[{:x}]", printable(location.module->short_name()),
-                     raw(location.offset));
+std::string TextWriter::source_text(const binary::SourceLine* line) const {
+  return shows(Field::srcline) && line != nullptr ? "\n  " + short_source_line(*line) : "";
 }
 
 std::string TextWriter::frame_text(LocationId id) {
@@ -130,9 +126,9 @@ std::string TextWriter::frame_text(LocationId id) {
     if (shows(Field::sym) && shows(Field::symoff)) {
       text += fmt::format("+{:#x}", locations_->describe(id).symbol_offset);
     }
-    text += source_text(id, &lines[position]) + " (inlined)\n";
+    text += source_text(&lines[position]) + " (inlined)\n";
   }
-  return text + start + names_text(id) + source_text(id, lines.empty() ? nullptr : &lines.back()) +
+  return text + start + names_text(id) + source_text(lines.empty() ? nullptr : &lines.back()) +
          "\n";
 }
 

@@ -28,7 +28,7 @@ class TextWriter {
   void add_header(const ResolvedSample& resolved, bool with_stack);
   void add_branches(const perfdata::Sample& sample);
   std::string symbol_text(LocationId id, bool with_offset);
-  std::string source_text(LocationId id, const binary::SourceLine* line);
+  std::string source_text(const binary::SourceLine* line) const;
   std::string names_text(LocationId id);
   std::string frame_text(LocationId id);
 

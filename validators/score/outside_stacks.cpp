@@ -21,8 +21,7 @@ using OutsideFrame = std::pair<std::uint64_t, const std::string*>;
 
 bool is_kernel_frame(const PrintedFrame& frame) {
   constexpr std::uint64_t kernel_half = std::uint64_t{1} << 63U;
-  return frame.value >= kernel_half || frame.module.starts_with("[kernel") ||
-         frame.module.find(".ko") != std::string::npos;
+  return frame.value >= kernel_half || frame.module.starts_with("[kernel");
 }
 
 /// The other tool's answers, each distinct stack held once.
@@ -78,13 +77,12 @@ class Translator {
   void translate(const std::vector<OutsideFrame>& printed, const replay::ResolvedSample& sample,
                  const replay::CallStack& truth, replay::CallStack& stack) {
     stack.frames.clear();
-    stack.first_call = std::min<std::size_t>(printed.size(), 1);
+
     const auto ring = sample.stack.calls();
     for (const OutsideFrame& frame : printed) {
       const std::size_t position = stack.frames.size();
       if (*frame.second == sampled_leaf) {
-        stack.frames.push_back(
-            sample.stack.frames[std::max<std::size_t>(sample.stack.first_call, 1) - 1]);
+        stack.frames.push_back(truth.frames.front());
         continue;
       }
       const bool is_true =

@@ -32,11 +32,6 @@ void count(std::size_t right, std::size_t answered, std::size_t depth, Tally& ta
   tally.true_frames += depth;
 }
 
-/// The user-space leaf and its calls.
-std::span<const replay::Frame> user_frames(const replay::CallStack& stack) {
-  return std::span(stack.frames).subspan(std::max<std::size_t>(stack.first_call, 1) - 1);
-}
-
 }  // namespace
 
 const replay::CallStack* TrueStacks::of(const replay::ResolvedSample& sample) {
@@ -44,7 +39,7 @@ const replay::CallStack* TrueStacks::of(const replay::ResolvedSample& sample) {
   if (found == nullptr) return nullptr;
   truth_->copy_sites(found->stack, sites_);
   stack_.frames.assign(1, {found->ip, resolver_->locate(found->ip)});
-  stack_.first_call = 1;
+
   for (const Address site : sites_)
     stack_.frames.push_back({site, resolver_->locate(site), replay::Origin::lbr});
   return &stack_;
@@ -86,7 +81,7 @@ void Scorer::add(const replay::CallStack& answer, bool claims_complete,
 }
 
 void Scorer::check_leaf(const replay::CallStack& answer, const replay::CallStack& truth) {
-  const auto frames = user_frames(answer);
+  const auto frames = answer.user_frames();
   const replay::Frame& leaf = truth.frames.front();
   if (!frames.empty() && frames.front().address == leaf.address) return;
   ++score_.wrong_ip;
@@ -98,7 +93,7 @@ void Scorer::check_leaf(const replay::CallStack& answer, const replay::CallStack
 
 void Scorer::add_to_profile(const replay::CallStack& stack, double weight) {
   ++stack_count_;
-  for (const replay::Frame& frame : user_frames(stack)) {
+  for (const replay::Frame& frame : stack.user_frames()) {
     const std::size_t function = index(locations_->describe(frame.location).function);
     if (function >= errors_.size()) errors_.resize(function + 1);
     // A recursive function counts once.

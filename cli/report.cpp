@@ -1,0 +1,136 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "cli/commands.hpp"
+#include "cli/common/console.hpp"
+#include "cli/common/resolver_flags.hpp"
+#include "perfdata/io/choice.hpp"
+#include "perfdata/io/errors.hpp"
+#include "replay/capture/replay.hpp"
+#include "replay/export/exports.hpp"
+#include "replay/report/branch_report.hpp"
+#include "replay/report/stack_report.hpp"
+
+namespace lbrsim::cli {
+namespace {
+
+enum class ReportFormat : std::uint8_t { text, folded, pprof, speedscope };
+
+class ReportCommand {
+ public:
+  void declare(Arguments& arguments) {
+    input_.declare(arguments);
+    declare_filter_flags(arguments, filter_);
+    arguments.text("-o,--output", "FILE", output_, "Write here instead of to standard output");
+    arguments.option("--format", "NAME", "text (default), folded, pprof or speedscope",
+                     [this](const std::string& name) {
+                       static constexpr std::array<std::string_view, 4> formats{
+                           "text", "folded", "pprof", "speedscope"};
+                       format_ = static_cast<ReportFormat>(choose("format", name, formats));
+                     });
+    arguments.text("-e,--event", "NAME", event_,
+                   "Only this event; an export takes the first otherwise");
+    arguments.optional_value(
+        "-g,--call-graph", "WORD,...",
+        "graph|fractal|flat|folded|none, a threshold in percent, caller|callee, "
+        "function|srcline|address, branch, percent|period|count",
+        [this](const std::string& list) { options_.parse_call_graph(list); });
+    arguments.flag("--branch-history", options_.branch_history,
+                   "Show the branches that led to each sample");
+    arguments.flag("--children,!--no-children", options_.children,
+                   "Count callees towards their callers (default)");
+    arguments.option("-s,--sort", "KEY,...", "comm, pid, dso, symbol, srcline",
+                     [this](const std::string& list) { options_.parse_sort(list); });
+    arguments.option("--percent-limit", "PERCENT", "Hide rows and branches below this",
+                     [this](const std::string& text) {
+                       options_.percent_limit = options_.graph_limit = percentage_in(text);
+                     });
+    arguments.flag("--inline,!--no-inline", options_.naming.inline_frames,
+                   "Show inlined calls as frames");
+    arguments.flag("--marks,!--no-marks", options_.naming.marks,
+                   "Mark cut stacks and guessed frames (default)");
+    arguments.flag("--stdio", stdio_, "Accepted for perf's sake; the report is always plain text");
+  }
+
+  ExitCode run() {
+    if (options_.branch_history && format_ != ReportFormat::text)
+      throw InputError("branch history can only be shown as text");
+    if (format_ == ReportFormat::pprof && output_ == "-" && ::isatty(STDOUT_FILENO) != 0) {
+      throw InputError("pprof's format is binary; name a file with -o");
+    }
+    input_.check_not_input(output_);
+    std::optional<ProgressLine> progress("reading");
+    replay::Replay replay(perfdata::Source(input_.input()), input_.resolver_options(),
+                          progress->callback());
+    replay.filter = filter_;
+    if (!event_.empty()) replay.filter.event = event_number(replay.reader().metadata());
+    OutputFile output(output_);
+    std::optional<replay::BranchReport> branches;
+    if (options_.branch_history) branches.emplace(replay.resolver(), options_);
+    replay::Profiles profiles(options_.sorts_by(replay::SortKey::pid) ||
+                              format_ == ReportFormat::speedscope);
+    bool has_samples = false;
+    while (const replay::ResolvedSample* sample = replay.next()) {
+      branches ? branches->add(*sample) : profiles.add(*sample);
+      has_samples = true;
+    }
+    progress.reset();
+    branches ? branches->write(output) : write(profiles, replay.locations(), output);
+    output.commit();
+    warn(replay.warnings());
+    if (branches) warn(branches->warnings());
+    if (!has_samples) warn({replay.reader().name() + ": no samples to report"});
+    return ExitCode::success;
+  }
+
+ private:
+  std::uint32_t event_number(const perfdata::Metadata& metadata) const {
+    std::vector<std::string_view> names;
+    names.reserve(metadata.events.size());
+    for (const perfdata::Event& event : metadata.events) names.push_back(event.name);
+    return static_cast<std::uint32_t>(choose("event", event_, names));
+  }
+
+  void write(replay::Profiles& profiles, replay::Locations& locations, OutputFile& output) {
+    std::erase_if(profiles.events,
+                  [](const replay::Profile& profile) { return profile.total.samples == 0; });
+    if (format_ == ReportFormat::text) {
+      for (const replay::Profile& profile : profiles.events) {
+        if (&profile != profiles.events.data()) output.write("\n");
+        replay::write_stack_report(profile, profiles.tasks, locations, options_, output);
+      }
+      return;
+    }
+    if (profiles.events.size() > 1) {
+      warn({fmt::format("the capture has {} events; exporting '{}'. Choose another with --event",
+                        profiles.events.size(), profiles.events[0].event_name)});
+    }
+    profiles.events.resize(1);
+    // pprof can show lines and addresses, and merges them by itself.
+    if (format_ == ReportFormat::pprof) options_.naming.key = replay::FrameKey::address;
+    const replay::CallTree tree(profiles.events[0], profiles.tasks, locations, options_.naming);
+    if (format_ == ReportFormat::folded) {
+      replay::write_folded(tree, options_.value == replay::ReportOptions::Value::count, output);
+    } else if (format_ == ReportFormat::pprof) {
+      replay::write_pprof(tree, output);
+    } else {
+      replay::write_speedscope(tree, profiles.tasks, output);
+    }
+  }
+
+  InputFlags input_;
+  replay::SampleFilter filter_;
+  std::string output_ = "-";
+  std::string event_;
+  ReportFormat format_ = ReportFormat::text;
+  replay::ReportOptions options_;
+  bool stdio_ = false;
+};
+
+}  // namespace
+
+Action declare_report(Arguments& arguments) { return declare_command<ReportCommand>(arguments); }
+
+}  // namespace lbrsim::cli

@@ -1,0 +1,122 @@
+#include "replay/export/inject.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "perfdata/io/errors.hpp"
+#include "perfdata/io/text.hpp"
+#include "perfdata/write/record_encoder.hpp"
+#include "perfdata/write/writer.hpp"
+
+namespace lbrsim::replay {
+namespace {
+
+constexpr std::uint64_t records_per_round = 2048;
+
+perfdata::Metadata without_lbr(perfdata::Metadata metadata) {
+  for (perfdata::Event& event : metadata.events) {
+    if (!event.has_lbr_call_stack()) continue;
+    event.attr.sample_type =
+        (event.attr.sample_type | PERF_SAMPLE_CALLCHAIN) & ~std::uint64_t{PERF_SAMPLE_BRANCH_STACK};
+    event.attr.branch_sample_type = 0;
+    event.attr.exclude_callchain_user = 0;
+  }
+  metadata.branch_mode = metadata.any_event(&perfdata::Event::has_plain_branches);
+  metadata.is_pipe = false;
+  // These describe how the input was stored.
+  for (const unsigned number :
+       {perfdata::feature::auxtrace, perfdata::feature::directory, perfdata::feature::compressed}) {
+    metadata.opaque_features.erase(number);
+  }
+  return metadata;
+}
+
+class SampleRewriter {
+ public:
+  explicit SampleRewriter(Locations& locations) : locations_(&locations) {}
+
+  Bytes rewrite(const ResolvedSample& resolved, Bytes stored) {
+    const perfdata::SampleLayout& layout = resolved.sample->layout;
+    const Bytes before = stored.first(layout.callchain);
+    const Bytes between = stored.first(layout.branch_stack).subspan(layout.raw_data);
+    const Bytes after = stored.subspan(layout.user_registers);
+    collect_words(resolved);
+    const std::size_t room =
+        (perfdata::max_record_bytes - before.size() - between.size() - after.size()) /
+            sizeof(std::uint64_t) -
+        1;
+    if (words_.size() > room) ++cut_count_;
+    words_.resize(std::min(words_.size(), room));
+    record_.clear();
+    record_.append(before);
+    record_.u64(words_.size());
+    record_.append(std::as_bytes(std::span(words_)));
+    record_.append(between);
+    record_.append(after);
+    perfdata::end_record(record_);
+    return record_.bytes();
+  }
+
+  std::uint64_t cut_count() const { return cut_count_; }
+
+ private:
+  void collect_words(const ResolvedSample& resolved) {
+    const CallStack& stack = resolved.stack;
+    words_.clear();
+    for (std::size_t position = 0; position < stack.frames.size(); ++position) {
+      const Frame& frame = stack.frames[position];
+      if (position == 0 && stack.kernel_frames > 0) words_.push_back(PERF_CONTEXT_KERNEL);
+      if (position == stack.kernel_frames) words_.push_back(PERF_CONTEXT_USER);
+      // A callchain holds return addresses. Without the code, one byte into the call serves a
+      // viewer as well, since it steps back by one or not at all.
+      const bool is_call_site = frame.origin != Origin::callchain;
+      words_.push_back(
+          raw(frame.address) +
+          (is_call_site ? std::max(locations_->instruction_length(frame.location), 1U) : 0));
+    }
+  }
+
+  Locations* locations_;
+  std::vector<std::uint64_t> words_;
+  ByteWriter record_;
+  std::uint64_t cut_count_ = 0;
+};
+
+}  // namespace
+
+std::vector<std::string> inject_callchains(Replay& replay, const std::string& output) {
+  const perfdata::Metadata& metadata = replay.reader().metadata();
+  if (!metadata.any_event(&perfdata::Event::has_lbr_call_stack)) {
+    throw InputError::in_file(
+        replay.reader().name(),
+        "has no LBR call stacks to turn into callchains. Record it with --call-graph lbr");
+  }
+  const std::size_t early_build_ids = metadata.build_ids.size();
+  perfdata::Writer writer(output, without_lbr(metadata));
+  SampleRewriter rewriter(replay.locations());
+  for (std::uint64_t count = 1;; ++count) {
+    const auto [record, sample] = replay.next_record();
+    if (record == nullptr) break;
+    const Bytes stored = replay.reader().stored_bytes();
+    writer.write_stored(sample != nullptr && sample->event->has_lbr_call_stack()
+                            ? rewriter.rewrite(*sample, stored)
+                            : stored);
+    if (count % records_per_round == 0) writer.end_round();
+  }
+  for (const auto& entry : std::span(metadata.build_ids).subspan(early_build_ids))
+    writer.add_build_id(entry);
+  writer.finish();
+
+  std::vector<std::string> warnings;
+  if (rewriter.cut_count() > 0) {
+    warnings.push_back(
+        fmt::format("{} stacks lost their outer frames, since a record holds only about 8,000",
+                    with_separators(rewriter.cut_count())));
+  }
+  if (replay.reader().statistics().trace_bytes > 0)
+    warnings.emplace_back("the Intel PT or BTS trace was not copied");
+  return warnings;
+}
+
+}  // namespace lbrsim::replay

@@ -1,0 +1,164 @@
+#define ZLIB_CONST
+#include <zlib.h>
+
+#include <array>
+#include <map>
+#include <protozero/pbf_writer.hpp>
+
+#include "perfdata/io/text.hpp"
+#include "replay/export/exports.hpp"
+
+namespace lbrsim::replay {
+namespace {
+
+using protozero::pbf_writer;
+
+// The field numbers of profile.proto.
+namespace field {
+enum Profile : std::uint8_t { sample_type = 1, sample, mapping, location, function, string_table };
+enum ValueType : std::uint8_t { type = 1, unit };
+enum Sample : std::uint8_t { location_ids = 1, values, label };
+enum Label : std::uint8_t { key = 1, text };
+enum Mapping : std::uint8_t {
+  mapping_file = 5,
+  build_id,
+  has_functions,
+  has_file_names,
+  has_lines
+};
+enum Location : std::uint8_t { mapping_id = 2, address, line };
+enum Line : std::uint8_t { function_id = 1, line_number };
+enum Function : std::uint8_t { name = 2, source_file = 4 };
+constexpr std::uint8_t id = 1;
+}  // namespace field
+
+class GzipStream {
+ public:
+  explicit GzipStream(OutputFile& output) : output_(&output) {
+    constexpr int window_bits_with_gzip_header = 15 + 16;
+    if (deflateInit2(&stream_, Z_BEST_SPEED, Z_DEFLATED, window_bits_with_gzip_header, 8,
+                     Z_DEFAULT_STRATEGY) != Z_OK) {
+      throw std::bad_alloc();
+    }
+  }
+  GzipStream(const GzipStream&) = delete;
+  GzipStream& operator=(const GzipStream&) = delete;
+  ~GzipStream() { deflateEnd(&stream_); }
+
+  void write(std::string_view data, int flush = Z_NO_FLUSH) {
+    stream_.next_in = reinterpret_cast<const Bytef*>(data.data());
+    stream_.avail_in = static_cast<uInt>(data.size());
+    do {
+      stream_.next_out = block_.data();
+      stream_.avail_out = static_cast<uInt>(block_.size());
+      deflate(&stream_, flush);
+      output_->write(std::as_bytes(std::span(block_)).first(block_.size() - stream_.avail_out));
+    } while (stream_.avail_out == 0);
+  }
+
+ private:
+  OutputFile* output_;
+  z_stream stream_{};
+  std::array<Bytef, 1U << 14U> block_{};
+};
+
+/// A protobuf message is its fields in any order, so each is compressed as soon as it is made.
+class PprofWriter {
+ public:
+  explicit PprofWriter(OutputFile& output) : gzip_(output) { string_id(""); }
+
+  void write(const CallTree& tree) {
+    for (const std::string& name : {std::string("samples"), tree.event_name()}) {
+      add(field::sample_type, [&](pbf_writer& type) {
+        type.add_int64(field::type, string_id(name));
+        type.add_int64(field::unit, string_id("count"));
+      });
+    }
+    for (std::size_t number = 0; number < tree.labels().size(); ++number) {
+      if (tree.labels()[number].kind != Label::Kind::task)
+        add_location(number + 1, tree.labels()[number]);
+    }
+    tree.for_each_sampled([&](std::span<const LabelId> path, Weight weight) {
+      add_sample(tree.labels()[index(path[0])].name, path.subspan(1), weight);
+    });
+    gzip_.write("", Z_FINISH);
+  }
+
+ private:
+  template <typename Fill>
+  void add(field::Profile number, Fill fill) {
+    std::string content;
+    pbf_writer message(content);
+    fill(message);
+    add_bytes(number, content);
+  }
+
+  void add_bytes(field::Profile number, const std::string& content) {
+    std::string encoded;
+    pbf_writer(encoded).add_bytes(number, content);
+    gzip_.write(encoded);
+  }
+
+  std::int64_t string_id(const std::string& text) {
+    const auto [entry, is_new] = strings_.try_emplace(text, strings_.size());
+    if (is_new) add_bytes(field::string_table, text);
+    return entry->second;
+  }
+
+  std::uint64_t mapping_id(const binary::Module* module) {
+    const auto [entry, is_new] = mappings_.try_emplace(module, mappings_.size() + 1);
+    const std::uint64_t id = entry->second;
+    if (!is_new) return id;
+    add(field::mapping, [&](pbf_writer& mapping) {
+      mapping.add_uint64(field::id, id);
+      mapping.add_int64(field::mapping_file,
+                        string_id(module == nullptr ? "" : printable(module->identity().path)));
+      mapping.add_int64(field::build_id,
+                        string_id(module == nullptr ? "" : module->identity().build_id));
+      // Otherwise pprof looks for the binaries and names the frames again, without the marks.
+      for (const auto flag : {field::has_functions, field::has_file_names, field::has_lines})
+        mapping.add_bool(flag, true);
+    });
+    return id;
+  }
+
+  void add_location(std::uint64_t id, const Label& label) {
+    add(field::function, [&](pbf_writer& function) {
+      function.add_uint64(field::id, id);
+      function.add_int64(field::name, string_id(label.name + label.mark));
+      function.add_int64(field::source_file, string_id(label.file));
+    });
+    add(field::location, [&](pbf_writer& location) {
+      location.add_uint64(field::id, id);
+      location.add_uint64(field::mapping_id, mapping_id(label.module));
+      if (label.offset) location.add_uint64(field::address, raw(*label.offset));
+      pbf_writer line(location, field::line);
+      line.add_uint64(field::function_id, id);
+      line.add_int64(field::line_number, label.line);
+    });
+  }
+
+  void add_sample(const std::string& task, std::span<const LabelId> frames, Weight weight) {
+    std::vector<std::uint64_t> ids;
+    for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame)
+      ids.push_back(index(*frame) + 1);
+    const std::array values{weight.samples, weight.period};
+    add(field::sample, [&](pbf_writer& sample) {
+      sample.add_packed_uint64(field::location_ids, ids.begin(), ids.end());
+      sample.add_packed_uint64(field::values, values.begin(), values.end());
+      pbf_writer label(sample, field::label);
+      label.add_int64(field::key, string_id("comm"));
+      label.add_int64(field::text, string_id(task));
+    });
+  }
+
+  GzipStream gzip_;
+  std::map<std::string, std::int64_t> strings_;
+  std::map<const binary::Module*, std::uint64_t> mappings_;
+};
+
+}  // namespace
+
+void write_pprof(const CallTree& tree, OutputFile& output) { PprofWriter(output).write(tree); }
+
+}  // namespace lbrsim::replay

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+
+#include "replay/history/chain_builder.hpp"
+#include "replay/process/location_cache.hpp"
+#include "replay/report/rows.hpp"
+
+namespace lbrsim::replay {
+
+/// `report --branch-history`: for each sampled place, the branches that led to it, with their
+/// cycles, predictions and loop counts.
+class BranchReport {
+ public:
+  /// Throws an InputError if the capture has no plain branches. `options` must outlive the report.
+  BranchReport(Resolver& resolver, const ReportOptions& options);
+
+  void add(const ResolvedSample& sample);
+  void write(OutputFile& output);
+  std::vector<std::string> warnings() const { return chains_.warnings(); }
+
+ private:
+  struct EventChains {
+    EventChains(const ReportOptions& options, const TaskTable& tasks) : rows(options, tasks) {}
+
+    std::string name;
+    Weight total;
+    Rows rows;
+    absl::flat_hash_map<std::pair<TaskId, LocationId>, std::size_t> row_numbers;
+    std::vector<StackId> roots;  // by row
+    /// A chain's first node is its row's number; the others are locations.
+    binary::StackTree<std::uint32_t> tree;
+    std::vector<Weight> weights;
+    std::vector<BranchStatistics> statistics;
+  };
+
+  std::size_t row_of(const ResolvedSample& sample, EventChains& event);
+  Graph graph_of(StackId root, const EventChains& event,
+                 const std::vector<std::vector<StackId>>& children);
+  std::string text_of(LocationId location);
+
+  Resolver* resolver_;
+  const ReportOptions* options_;
+  TaskTable tasks_;
+  ChainBuilder chains_;
+  std::map<std::uint32_t, EventChains> events_;
+  LocationCache<std::string> texts_;
+};
+
+}  // namespace lbrsim::replay

@@ -1,0 +1,112 @@
+#include "replay/report/call_tree.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "perfdata/io/text.hpp"
+
+namespace lbrsim::replay {
+namespace {
+
+std::string mark_for(Origin origin) {
+  const bool is_guess = origin == Origin::stitched || origin == Origin::inferred;
+  return is_guess ? fmt::format(" [{}]", name_of(origin)) : "";
+}
+
+/// Gives equal labels one number.
+class LabelTable {
+ public:
+  explicit LabelTable(std::vector<Label>& labels) : labels_(&labels) {}
+
+  LabelId intern(const Label& label) {
+    const auto [entry, is_new] =
+        ids_.try_emplace(std::tuple(label.kind, label.task, label.name, label.mark, label.module,
+                                    label.file, label.line, label.offset),
+                         LabelId{static_cast<std::uint32_t>(labels_->size())});
+    if (is_new) labels_->push_back(label);
+    return entry->second;
+  }
+
+ private:
+  std::vector<Label>* labels_;
+  absl::flat_hash_map<std::tuple<Label::Kind, TaskId, std::string, std::string, binary::Module*,
+                                 std::string, int, std::optional<FileOffset>>,
+                      LabelId>
+      ids_;
+};
+
+}  // namespace
+
+std::string Label::text() const {
+  if (line != 0) return fmt::format("{} {}{}", name, source_text(), mark);
+  if (offset) return fmt::format("{} {:#x}{}", name, raw(*offset), mark);
+  return name + mark;
+}
+
+std::string Label::source_text() const {
+  return line == 0 ? name : short_source_line({"", file, line});
+}
+
+std::string Label::module_name() const {
+  return module == nullptr ? "[unknown]" : printable(module->short_name());
+}
+
+std::vector<Label> labels_of(LocationId location, Origin origin, Locations& locations,
+                             const NamingOptions& options) {
+  const Function& function = locations.function_at(location);
+  std::vector<binary::SourceLine> lines;
+  if (options.inline_frames || options.key != FrameKey::function)
+    lines = locations.source_lines(location);
+  // Without inlined frames, the innermost line stands with the enclosing function, as in perf.
+  if (!options.inline_frames || lines.empty()) lines.resize(1);
+  lines.back().inlined_function.clear();
+  std::vector<Label> labels;
+  for (auto line = lines.rbegin(); line != lines.rend(); ++line) {
+    const bool is_inlined = !line->inlined_function.empty();
+    Label& label = labels.emplace_back(
+        Label{.name = is_inlined ? line->inlined_function : function.name,
+              .mark = (is_inlined ? " (inlined)" : "") + (options.marks ? mark_for(origin) : ""),
+              .module = function.module});
+    if (options.key == FrameKey::function) continue;
+    label.file = line->file;
+    label.line = line->line;
+    if (options.key == FrameKey::address) label.offset = locations[location].offset;
+  }
+  return labels;
+}
+
+CallTree::CallTree(const Profile& profile, const TaskTable& tasks, Locations& locations,
+                   const NamingOptions& options)
+    : event_name_(profile.event_name), has_stacks_(profile.has_stacks), total_(profile.total) {
+  LabelTable table(labels_);
+  absl::flat_hash_map<Profile::Node, std::vector<LabelId>> known;
+  // A parent always has a smaller number than its children, so one pass in order will do.
+  std::vector<StackId> named(profile.tree.size(), empty_stack);
+  for (std::uint32_t number = 1; number < profile.tree.size(); ++number) {
+    const StackId stack{number};
+    const Profile::Node node = profile.tree.top(stack);
+    StackId result = named[index(profile.tree.parent(stack))];
+    if (profile.tree.depth(stack) == 1) {
+      const TaskId task{node.first};
+      result = stacks_.push(result, table.intern({Label::Kind::task, task, tasks[task].name}));
+    } else {
+      const LocationId location{node.first};
+      if (profile.tree.depth(stack) == 2 && has_stacks_ && options.marks &&
+          !locations.is_root(location)) {
+        result = stacks_.push(result, table.intern({.kind = Label::Kind::cut, .name = "[cut]"}));
+      }
+      std::vector<LabelId>& ids = known[node];
+      if (ids.empty()) {
+        for (const Label& label : labels_of(location, node.second, locations, options))
+          ids.push_back(table.intern(label));
+      }
+      for (const LabelId id : ids) result = stacks_.push(result, id);
+    }
+    named[number] = result;
+    weights_.resize(stacks_.size());
+    weights_[index(result)] += profile.weights[number];
+  }
+}
+
+}  // namespace lbrsim::replay

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "replay/report/profile.hpp"
+
+namespace lbrsim::replay {
+
+/// What makes two frames the same in a report.
+enum class FrameKey : std::uint8_t { function, source_line, address };
+
+struct NamingOptions {
+  FrameKey key = FrameKey::function;
+  bool inline_frames = false;
+  /// Marks cut stacks, and frames that are guesses.
+  bool marks = true;
+};
+
+/// A node of a call tree, as it is shown.
+struct Label {
+  enum class Kind : std::uint8_t {
+    task,
+    /// Stands outside a stack that does not reach its thread's root.
+    cut,
+    frame,
+  };
+
+  Kind kind = Kind::frame;
+  TaskId task{};
+  /// The function's name, or the task's.
+  std::string name;
+  /// " [stitched]", " [inferred]", " (inlined)" or nothing.
+  std::string mark;
+  binary::Module* module = nullptr;
+  // These are set as far as the key asks for them.
+  std::string file;
+  int line = 0;
+  std::optional<FileOffset> offset;
+
+  /// The name, the line or offset, and the mark.
+  std::string text() const;
+  /// "file.c:12", or else the function.
+  std::string source_text() const;
+  std::string module_name() const;
+};
+
+enum class LabelId : std::uint32_t {};
+
+/// A profile with names in place of addresses: what every report and export is made from. Each
+/// stack is a task, then perhaps the cut mark, then frames from the outermost inwards.
+class CallTree {
+ public:
+  CallTree(const Profile& profile, const TaskTable& tasks, Locations& locations,
+           const NamingOptions& options);
+
+  const std::string& event_name() const { return event_name_; }
+  bool has_stacks() const { return has_stacks_; }
+  Weight total() const { return total_; }
+  const binary::StackTree<LabelId>& stacks() const { return stacks_; }
+  const std::vector<Label>& labels() const { return labels_; }
+  const Label& label_at(StackId stack) const { return labels_[index(stacks_.top(stack))]; }
+  /// Of the samples that end at `stack`.
+  Weight self_weight(StackId stack) const { return weights_[index(stack)]; }
+
+  /// Calls `visit(path, weight)` for each stack that has samples, outermost label first, in the
+  /// order in which the stacks first appeared.
+  template <typename Visit>
+  void for_each_sampled(Visit visit) const {
+    std::vector<LabelId> path;
+    stacks_.walk(
+        [&](StackId stack) {
+          path.push_back(stacks_.top(stack));
+          if (self_weight(stack).samples > 0)
+            visit(std::span<const LabelId>(path), self_weight(stack));
+        },
+        [&](StackId /*stack*/) { path.pop_back(); });
+  }
+
+ private:
+  std::string event_name_;
+  bool has_stacks_;
+  Weight total_;
+  binary::StackTree<LabelId> stacks_;
+  std::vector<Label> labels_;
+  std::vector<Weight> weights_;
+};
+
+/// The labels of a location, outermost first: more than one if calls were inlined there.
+std::vector<Label> labels_of(LocationId location, Origin origin, Locations& locations,
+                             const NamingOptions& options);
+
+}  // namespace lbrsim::replay

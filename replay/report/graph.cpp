@@ -1,0 +1,127 @@
+#include "replay/report/graph.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace lbrsim::replay {
+namespace {
+
+using Style = ReportOptions::Style;
+
+/// A stack can fork at each of 100,000 levels, and indenting them all would fill a disk.
+constexpr std::size_t max_margin_bytes = 1100;
+
+class GraphWriter {
+ public:
+  GraphWriter(Graph graph, const ReportOptions& options, Weight total, OutputFile& output)
+      : graph_(std::move(graph)), options_(options), limit_(options, total), output_(output) {
+    for (Graph::Node& node : graph_.nodes) {
+      std::ranges::stable_sort(node.children, std::greater(), [&](std::size_t child) {
+        return graph_.nodes[child].weight.period;
+      });
+    }
+  }
+
+  void write_tree() {
+    struct Branch {
+      std::size_t node;
+      std::size_t parent;
+      std::string margin;
+      bool is_last;
+    };
+    std::vector<Branch> pending;
+    // Prints a run of nodes that has no fork, and leaves the forks at its end for later.
+    const auto write_run = [&](std::size_t node, const std::string& margin) {
+      while (has_one_way_on(node)) {
+        node = graph_.nodes[node].children[0];
+        output_.write(margin + graph_.nodes[node].text + "\n");
+      }
+      const auto& children = graph_.nodes[node].children;
+      for (auto child = children.rbegin(); child != children.rend(); ++child) {
+        pending.push_back({*child, node, margin, child == children.rbegin()});
+      }
+    };
+    const std::string indent(12, ' ');
+    if (has_one_way_on(0)) {
+      const std::size_t first = graph_.nodes[0].children[0];
+      output_.write(fmt::format("{0}|\n{0}---{1}\n", indent, graph_.nodes[first].text));
+      write_run(first, indent + "   ");
+    } else {
+      write_run(0, indent);
+    }
+    while (!pending.empty()) {
+      const Branch branch = std::move(pending.back());
+      pending.pop_back();
+      const Graph::Node& node = graph_.nodes[branch.node];
+      output_.write(
+          fmt::format("{0}|\n{0}{1}--{2}--{3}\n", branch.margin, branch.is_last ? ' ' : '|',
+                      value_text(node.weight, graph_.nodes[branch.parent].weight), node.text));
+      const char* deeper = branch.is_last ? "           " : "|          ";
+      write_run(branch.node,
+                branch.margin.size() < max_margin_bytes ? branch.margin + deeper : branch.margin);
+    }
+  }
+
+  void write_chains() {
+    const std::string_view separator = options_.style == Style::folded ? ";" : "\n                ";
+    std::string chain;
+    std::vector<std::pair<std::size_t, std::size_t>> pending{
+        {0, 0}};  // a node, and its chain's start
+    while (!pending.empty()) {
+      const auto [number, start] = pending.back();
+      pending.pop_back();
+      const Graph::Node& node = graph_.nodes[number];
+      chain.resize(start);
+      if (number != 0) chain.append(start == 0 ? "" : separator).append(node.text);
+      // What is left ends here, or goes on along branches too light to show.
+      Weight rest = node.weight;
+      for (auto child = node.children.rbegin(); child != node.children.rend(); ++child) {
+        rest.samples -= graph_.nodes[*child].weight.samples;
+        rest.period -= graph_.nodes[*child].weight.period;
+        pending.emplace_back(*child, chain.size());
+      }
+      if (number == 0 || rest.samples == 0 || !limit_.shows(rest, rest)) continue;
+      output_.write(options_.style == Style::folded
+                        ? fmt::format("{} {}\n", value_text(rest, rest), chain)
+                        : fmt::format("{:>18}{}{}\n\n", value_text(rest, rest), separator, chain));
+    }
+  }
+
+ private:
+  bool has_one_way_on(std::size_t number) const {
+    const Graph::Node& node = graph_.nodes[number];
+    return node.children.size() == 1 && graph_.nodes[node.children[0]].weight == node.weight;
+  }
+
+  std::string value_text(Weight weight, Weight parent) const {
+    if (options_.value == ReportOptions::Value::period) return std::to_string(weight.period);
+    if (options_.value == ReportOptions::Value::count) return std::to_string(weight.samples);
+    return fmt::format("{:.2f}%", limit_.share(weight, parent));
+  }
+
+  Graph graph_;
+  const ReportOptions& options_;
+  GraphLimit limit_;
+  OutputFile& output_;
+};
+
+}  // namespace
+
+double GraphLimit::share(Weight weight, Weight parent) const {
+  const std::uint64_t whole = (options_->style == Style::fractal ? parent : total_).period;
+  return whole == 0 ? 0 : 100 * static_cast<double>(weight.period) / static_cast<double>(whole);
+}
+
+void write_graph(Graph graph, const ReportOptions& options, Weight total, OutputFile& output) {
+  if (graph.nodes.size() == 1) return;
+  GraphWriter writer(std::move(graph), options, total, output);
+  if (options.style == Style::folded || options.style == Style::flat) {
+    writer.write_chains();
+  } else {
+    writer.write_tree();
+    output.write("\n");
+  }
+}
+
+}  // namespace lbrsim::replay

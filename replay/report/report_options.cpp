@@ -1,0 +1,67 @@
+#include "replay/report/report_options.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "perfdata/io/choice.hpp"
+#include "perfdata/io/errors.hpp"
+#include "perfdata/io/text.hpp"
+
+namespace lbrsim::replay {
+
+void ReportOptions::parse_sort(std::string_view list) {
+  // perf calls the thread's column "pid". Its other spellings follow the five keys.
+  static constexpr std::array<std::string_view, 7> names{"comm",    "pid", "dso", "symbol",
+                                                         "srcline", "sym", "tid"};
+  static constexpr std::array keys{SortKey::comm,    SortKey::pid,    SortKey::dso, SortKey::symbol,
+                                   SortKey::srcline, SortKey::symbol, SortKey::pid};
+  sort.clear();
+  for (const std::string_view name : split_list(list)) {
+    if (name != "overhead") sort.push_back(keys.at(choose("sort key", name, names)));
+  }
+}
+
+void ReportOptions::parse_call_graph(std::string_view list) {
+  static constexpr std::array<std::string_view, 14> words{
+      "none",     "graph",   "fractal", "folded",  "flat",   "caller", "callee",
+      "function", "srcline", "address", "percent", "period", "count",  "branch"};
+  constexpr std::size_t first_order = 5;
+  constexpr std::size_t first_key = 7;
+  constexpr std::size_t first_value = 10;
+  for (const std::string_view word : split_list(list)) {
+    double number = 0;
+    if (std::from_chars(word.data(), word.data() + word.size(), number).ptr ==
+        word.data() + word.size()) {
+      const bool is_percentage = number >= 0 && number <= 100;
+      if (!is_percentage) throw InputError("the threshold is a percentage from 0 to 100");
+      graph_limit = number;
+      continue;
+    }
+    const std::size_t position = choose("call graph option", word, words);
+    if (position < first_order) {
+      style = static_cast<Style>(position);
+    } else if (position < first_key) {
+      order = static_cast<Order>(position - first_order);
+    } else if (position < first_value) {
+      naming.key = static_cast<FrameKey>(position - first_key);
+    } else if (words.at(position) == "branch") {
+      branch_history = true;
+    } else {
+      value = static_cast<Value>(position - first_value);
+    }
+  }
+}
+
+std::vector<SortKey> ReportOptions::sort_keys() const {
+  if (!sort.empty()) return sort;
+  if (branch_history) return {SortKey::srcline, SortKey::symbol, SortKey::dso};
+  return {SortKey::comm, SortKey::dso, SortKey::symbol};
+}
+
+bool ReportOptions::sorts_by(SortKey key) const {
+  const auto keys = sort_keys();
+  return std::ranges::find(keys, key) != keys.end();
+}
+
+}  // namespace lbrsim::replay
