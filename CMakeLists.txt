@@ -62,3 +62,8 @@ file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(lbrsim ${cli_sources})
 lbrsim_configure(lbrsim)
 target_link_libraries(lbrsim PRIVATE lbrsim_validators CLI11::CLI11)
+
+if(LBRSIM_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -90,15 +90,7 @@ void Arguments::operand(const std::string& name, std::string& target, bool is_re
 
 void Arguments::operands(const std::string& name, std::vector<std::string>& target,
                          bool is_required, const std::string& help) {
-  // CLI11 would otherwise read "[a,b]" as two values.
-  const auto take = [&target](const CLI::results_t& values) {
-    target = values;
-    return true;
-  };
-  app_->add_option(name, take, help)
-      ->expected(1, CLI::detail::expected_max_vector_size)
-      ->required(is_required)
-      ->option_text(" ");
+  app_->add_option(name, target, help)->required(is_required)->option_text(" ");
 }
 
 void Arguments::footer(const std::string& text) { app_->footer(text); }

@@ -59,11 +59,22 @@ class Doctor {
         index_moves_ || (sample.hw_index != 0 && sample.hw_index != perfdata::no_hw_index);
     has_stack_pointer_ = has_stack_pointer_ || sample.user_register(perfdata::UserRegister::sp);
     binary::Module* outermost = locations[resolved.stack.frames.back().location].module;
+    const bool has_lost_frames = bottom_has_moved(resolved);
     if (locations.reaches_root(resolved.stack)) {
       ++whole_;
-    } else if (outermost != nullptr && outermost->code() != nullptr) {
+    } else if (has_lost_frames || (outermost != nullptr && outermost->code() != nullptr)) {
       ++cut_;
     }
+  }
+
+  /// The slot below the oldest entry moves only when frames fall off the bottom of the ring. That
+  /// shows a cut even without the binaries.
+  bool bottom_has_moved(const ResolvedSample& resolved) {
+    const perfdata::Sample& sample = *resolved.sample;
+    const auto depth = metadata_.lbr_depth(*resolved.event);
+    if (!depth || !index_moves_ || sample.hw_index == perfdata::no_hw_index) return false;
+    const std::uint64_t bottom = (sample.hw_index + *depth - sample.branches.size()) % *depth;
+    return first_bottoms_.try_emplace(resolved.thread->serial, bottom).first->second != bottom;
   }
 
   void describe_recording() {
@@ -168,6 +179,7 @@ class Doctor {
   std::uint64_t whole_ = 0;
   std::uint64_t cut_ = 0;
   std::vector<std::uint64_t> rings_by_length_;
+  absl::flat_hash_map<ThreadSerial, std::uint64_t> first_bottoms_;
   bool has_cycles_ = false;
   bool has_flags_ = false;
   bool has_index_ = false;

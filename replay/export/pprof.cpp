@@ -125,7 +125,7 @@ class PprofWriter {
   void add_location(std::uint64_t id, const Label& label) {
     add(field::function, [&](pbf_writer& function) {
       function.add_uint64(field::id, id);
-      function.add_int64(field::name, string_id(label.name + label.mark));
+      function.add_int64(field::name, string_id(label.text(false)));
       function.add_int64(field::source_file, string_id(label.file));
     });
     add(field::location, [&](pbf_writer& location) {

@@ -30,7 +30,10 @@ void BranchStatistics::add(ChainRole role, const HistoryEntry& entry) {
   const perfdata::Branch& branch = entry.branch;
   role_ = branch.from == 0 ? ChainRole::source : role;
   if (role_ == ChainRole::source) {
-    as_source_ += entry.counts;
+    // Only the source node carries the loop, even where both nodes count as sources.
+    as_source_ += role == ChainRole::source
+                      ? entry.counts
+                      : BranchCounts{.taken = entry.counts.taken, .cycles = entry.counts.cycles};
     return;
   }
   as_target_ += entry.counts;

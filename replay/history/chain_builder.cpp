@@ -39,8 +39,10 @@ const std::vector<ChainLink>& ChainBuilder::build(const ResolvedSample& sample) 
 
 void ChainBuilder::add_branches() {
   for (const HistoryEntry& entry : history_) {
-    chain_.push_back({resolver_->locate(Address{entry.branch.to}), ChainRole::target, &entry});
-    chain_.push_back({resolver_->locate(Address{entry.branch.from}), ChainRole::source, &entry});
+    const Address to{entry.branch.to};
+    const Address from{entry.branch.from};
+    chain_.push_back({{to, resolver_->locate(to)}, ChainRole::target, &entry});
+    chain_.push_back({{from, resolver_->locate(from)}, ChainRole::source, &entry});
   }
 }
 
@@ -51,7 +53,7 @@ void ChainBuilder::build_whole(const ResolvedSample& sample) {
       std::min(history_.size(), resolver_->options().max_stack.value_or(history_.size())));
   add_branches();
   if (sample.has_stack()) {
-    for (const Frame& frame : sample.stack.frames) chain_.push_back({frame.location});
+    for (const Frame& frame : sample.stack.frames) chain_.push_back({frame});
   }
   if (!callee_order_) std::ranges::reverse(chain_);
 }
@@ -85,7 +87,7 @@ void ChainBuilder::add_callchain_as_perf(const ResolvedSample& sample, std::size
     for (std::size_t earlier = skipped_words; earlier < position; ++earlier) {
       if (words[earlier] >= PERF_CONTEXT_MAX) context = words[earlier];
     }
-    chain_.push_back({resolver_->frame_at(words[position], context != PERF_CONTEXT_USER).location});
+    chain_.push_back({resolver_->frame_at(words[position], context != PERF_CONTEXT_USER)});
     ++frame_count;
   }
 }

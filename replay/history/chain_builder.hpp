@@ -8,7 +8,7 @@
 namespace lbrsim::replay {
 
 struct ChainLink {
-  LocationId location{};
+  Frame frame;
   ChainRole role = ChainRole::frame;
   const HistoryEntry* entry = nullptr;  // null for a frame
 };

@@ -16,6 +16,10 @@ bool uses_callee_order(const ReportOptions& options, bool imitates_perf) {
                                                                   : Order::callee) == Order::callee;
 }
 
+std::string hexadecimal(std::uint64_t address) {
+  return address == 0 ? "0" : fmt::format("{:#x}", address);
+}
+
 }  // namespace
 
 BranchReport::BranchReport(Resolver& resolver, const ReportOptions& options)
@@ -38,7 +42,8 @@ std::size_t BranchReport::row_of(const ResolvedSample& sample, EventChains& even
   entry->second = event.rows.row_for(
       task, labels_of(sample.leaf.location, Origin::callchain, resolver_->locations(), naming)[0]);
   if (entry->second == event.roots.size()) {
-    event.roots.push_back(event.tree.push(empty_stack, static_cast<std::uint32_t>(entry->second)));
+    event.roots.push_back(
+        event.tree.push(empty_stack, {static_cast<std::uint32_t>(entry->second), Address{}}));
   }
   return entry->second;
 }
@@ -52,7 +57,8 @@ void BranchReport::add(const ResolvedSample& sample) {
   event.rows[row].self += weight;
   StackId node = event.roots[row];
   for (const ChainLink& link : chains_.build(sample)) {
-    node = event.tree.push(node, static_cast<std::uint32_t>(link.location));
+    const Address address = resolver_->options().imitate_perf ? link.frame.address : Address{};
+    node = event.tree.push(node, {static_cast<std::uint32_t>(link.frame.location), address});
     event.weights.resize(event.tree.size());
     event.statistics.resize(event.tree.size());
     BranchStatistics& statistics = event.statistics[index(node)];
@@ -67,8 +73,7 @@ std::string BranchReport::text_of(LocationId location) {
   const Function& function = locations.function_at(location);
   if (!function.has_symbol) {
     const Location& place = locations[location];
-    if (place.module == nullptr)
-      return raw(place.offset) == 0 ? "0" : fmt::format("{:#x}", raw(place.offset));
+    if (place.module == nullptr) return hexadecimal(raw(place.offset));
     return fmt::format("{}+{:#x}", printable(place.module->short_name()), raw(place.offset));
   }
   const auto lines = locations.source_lines(location);
@@ -92,8 +97,11 @@ Graph BranchReport::graph_of(StackId root, const EventChains& event,
     for (const StackId child : children[index(node)]) {
       const Weight weight = event.weights[index(child)];
       if (!limit.shows(weight, graph.nodes[parent].weight)) continue;
-      const LocationId location{event.tree.top(child)};
+      const auto [number, address] = event.tree.top(child);
+      const LocationId location{number};
       std::string text = texts_.get(location, [&] { return text_of(location); });
+      if (imitates_perf && !resolver_->locations().function_at(location).has_symbol)
+        text = hexadecimal(raw(address));
       const BranchStatistics& statistics = event.statistics[index(child)];
       if (has_statistics) text += imitates_perf ? statistics.text_as_perf() : statistics.text();
       pending.emplace_back(graph.add(parent, std::move(text), weight), child);

@@ -28,8 +28,9 @@ class BranchReport {
     Rows rows;
     absl::flat_hash_map<std::pair<TaskId, LocationId>, std::size_t> row_numbers;
     std::vector<StackId> roots;  // by row
-    /// A chain's first node is its row's number; the others are locations.
-    binary::StackTree<std::uint32_t> tree;
+    /// A chain's first node is its row's number; the others are locations. perf also tells one
+    /// location's addresses in different processes apart.
+    binary::StackTree<std::pair<std::uint32_t, Address>> tree;
     std::vector<Weight> weights;
     std::vector<BranchStatistics> statistics;
   };

@@ -9,39 +9,43 @@
 namespace lbrsim::replay {
 namespace {
 
-std::string mark_for(Origin origin) {
-  const bool is_guess = origin == Origin::stitched || origin == Origin::inferred;
-  return is_guess ? fmt::format(" [{}]", name_of(origin)) : "";
-}
-
 /// Gives equal labels one number.
 class LabelTable {
  public:
   explicit LabelTable(std::vector<Label>& labels) : labels_(&labels) {}
 
   LabelId intern(const Label& label) {
-    const auto [entry, is_new] =
-        ids_.try_emplace(std::tuple(label.kind, label.task, label.name, label.mark, label.module,
-                                    label.file, label.line, label.offset),
-                         LabelId{static_cast<std::uint32_t>(labels_->size())});
+    const auto [entry, is_new] = ids_.try_emplace(
+        std::tuple(label.kind, label.task, label.name, label.is_inlined, label.guess, label.module,
+                   label.file, label.line, label.offset),
+        LabelId{static_cast<std::uint32_t>(labels_->size())});
     if (is_new) labels_->push_back(label);
     return entry->second;
   }
 
  private:
   std::vector<Label>* labels_;
-  absl::flat_hash_map<std::tuple<Label::Kind, TaskId, std::string, std::string, binary::Module*,
-                                 std::string, int, std::optional<FileOffset>>,
+  absl::flat_hash_map<std::tuple<Label::Kind, TaskId, std::string, bool, std::optional<Origin>,
+                                 binary::Module*, std::string, int, std::optional<FileOffset>>,
                       LabelId>
       ids_;
 };
 
 }  // namespace
 
-std::string Label::text() const {
-  if (line != 0) return fmt::format("{} {}{}", name, source_text(), mark);
-  if (offset) return fmt::format("{} {:#x}{}", name, raw(*offset), mark);
-  return name + mark;
+std::string Label::description(bool with_place) const {
+  std::string text = name;
+  if (with_place && line != 0) {
+    text += " " + source_text();
+  } else if (with_place && offset) {
+    text += fmt::format(" {:#x}", raw(*offset));
+  }
+  return is_inlined ? text + " (inlined)" : text;
+}
+
+std::string Label::text(bool with_place) const {
+  return guess ? fmt::format("{} [{}]", description(with_place), name_of(*guess))
+               : description(with_place);
 }
 
 std::string Label::source_text() const {
@@ -64,10 +68,12 @@ std::vector<Label> labels_of(LocationId location, Origin origin, Locations& loca
   std::vector<Label> labels;
   for (auto line = lines.rbegin(); line != lines.rend(); ++line) {
     const bool is_inlined = !line->inlined_function.empty();
-    Label& label = labels.emplace_back(
-        Label{.name = is_inlined ? line->inlined_function : function.name,
-              .mark = (is_inlined ? " (inlined)" : "") + (options.marks ? mark_for(origin) : ""),
-              .module = function.module});
+    Label& label =
+        labels.emplace_back(Label{.name = is_inlined ? line->inlined_function : function.name,
+                                  .is_inlined = is_inlined,
+                                  .module = function.module});
+    if (options.marks && (origin == Origin::stitched || origin == Origin::inferred))
+      label.guess = origin;
     if (options.key == FrameKey::function) continue;
     label.file = line->file;
     label.line = line->line;

@@ -30,16 +30,19 @@ struct Label {
   TaskId task{};
   /// The function's name, or the task's.
   std::string name;
-  /// " [stitched]", " [inferred]", " (inlined)" or nothing.
-  std::string mark;
+  bool is_inlined = false;
+  /// Only if the frame is a guess, and is to be marked as one.
+  std::optional<Origin> guess;
   binary::Module* module = nullptr;
   // These are set as far as the key asks for them.
   std::string file;
   int line = 0;
   std::optional<FileOffset> offset;
 
-  /// The name, the line or offset, and the mark.
-  std::string text() const;
+  /// The name; and the line or the offset, if there is one and `with_place` is set.
+  std::string description(bool with_place) const;
+  /// The description, with " [stitched]" or " [inferred]" after a guess.
+  std::string text(bool with_place = true) const;
   /// "file.c:12", or else the function.
   std::string source_text() const;
   std::string module_name() const;

@@ -1,5 +1,7 @@
 #include "replay/report/stack_report.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <map>
 
@@ -19,6 +21,30 @@ struct Chain {
 };
 
 using Chains = std::vector<Chain>;
+
+/// The chains that go through one node of a graph.
+struct Branch {
+  Weight weight;
+  std::uint64_t guessed_samples = 0;
+  Origin guess = Origin::stitched;
+  Chains next;
+
+  void add(Weight more, std::optional<Origin> guessed) {
+    weight += more;
+    if (!guessed) return;
+    guessed_samples += more.samples;
+    guess = *guessed;
+  }
+
+  /// " [stitched]", or " [40% stitched]" if the other samples measured this frame.
+  std::string mark() const {
+    if (guessed_samples == 0) return "";
+    if (guessed_samples == weight.samples) return fmt::format(" [{}]", name_of(guess));
+    return fmt::format(" [{}% {}]",
+                       std::max<std::uint64_t>(1, 100 * guessed_samples / weight.samples),
+                       name_of(guess));
+  }
+};
 
 class StackReport {
  public:
@@ -51,8 +77,7 @@ class StackReport {
   void name_labels() {
     std::map<std::string, std::size_t> numbers;
     for (const Label& label : tree_.labels()) {
-      std::string text =
-          options_.naming.key == FrameKey::function ? label.name + label.mark : label.text();
+      std::string text = label.description(options_.naming.key != FrameKey::function);
       const auto [entry, is_new] = numbers.try_emplace(text, texts_.size());
       if (is_new) texts_.push_back(std::move(text));
       text_of_label_.push_back(entry->second);
@@ -136,16 +161,16 @@ class StackReport {
     while (!pending.empty()) {
       const auto [parent, chains] = std::move(pending.back());
       pending.pop_back();
-      std::map<std::size_t, std::pair<Weight, Chains>> by_text;
+      std::map<std::size_t, Branch> by_text;
       for (const Chain& chain : chains) {
-        auto& [weight, next] = by_text[text_of_label_[index(stacks_.top(chain.node))]];
-        weight += chain.weight;
-        step(chain, next);
+        Branch& branch = by_text[text_of_label_[index(stacks_.top(chain.node))]];
+        branch.add(chain.weight, tree_.label_at(chain.node).guess);
+        step(chain, branch.next);
       }
       for (auto& [text, branch] : by_text) {
-        if (!limit.shows(branch.first, graph.nodes[parent].weight)) continue;
-        pending.emplace_back(graph.add(parent, texts_[text], branch.first),
-                             std::move(branch.second));
+        if (!limit.shows(branch.weight, graph.nodes[parent].weight)) continue;
+        pending.emplace_back(graph.add(parent, texts_[text] + branch.mark(), branch.weight),
+                             std::move(branch.next));
       }
     }
     return graph;

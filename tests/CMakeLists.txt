@@ -1,0 +1,47 @@
+find_package(benchmark REQUIRED)
+find_package(Boost REQUIRED COMPONENTS unit_test_framework)
+find_package(rapidcheck REQUIRED)
+
+file(GLOB test_sources CONFIGURE_DEPENDS
+     support/*.cpp unit/*.cpp property/*.cpp end_to_end/*.cpp)
+add_executable(lbrsim_tests ${test_sources})
+lbrsim_configure(lbrsim_tests)
+target_link_libraries(lbrsim_tests PRIVATE lbrsim_validators Boost::unit_test_framework rapidcheck)
+# Optimising the tests themselves would triple their build time and gain nothing.
+target_compile_options(lbrsim_tests PRIVATE -O0)
+# Boost.Test's header is read once for many files. GCC then takes each for a header, and warns of
+# fixtures in unnamed namespaces.
+set_target_properties(lbrsim_tests PROPERTIES UNITY_BUILD ON)
+target_compile_options(lbrsim_tests PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+set_source_files_properties(support/harness.cpp PROPERTIES COMPILE_DEFINITIONS
+  "LBRSIM_PROGRAM=\"$<TARGET_FILE:lbrsim>\";LBRSIM_SOURCE=\"${PROJECT_SOURCE_DIR}\";LBRSIM_CAPTURES=\"${LBRSIM_CAPTURES}\";LBRSIM_COMPILER=\"${CMAKE_CXX_COMPILER}\"")
+set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+add_dependencies(lbrsim_tests lbrsim)
+
+# Each Boost.Test case is a CTest case, named after its file's suite.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${test_sources})
+foreach(source IN LISTS test_sources)
+  cmake_path(GET source STEM suite)
+  file(READ ${source} text)
+  string(REGEX MATCHALL "_TEST_CASE\\([ \n]*[a-z0-9_]+" declarations "${text}")
+  foreach(declaration IN LISTS declarations)
+    string(REGEX MATCH "[a-z0-9_]+$" case "${declaration}")
+    add_test(NAME ${suite}/${case} COMMAND lbrsim_tests --run_test=${suite}/${case})
+    set_tests_properties(${suite}/${case} PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED: " TIMEOUT 300)
+  endforeach()
+endforeach()
+
+# Each scenario meets its own expectations, and stock perf reads it as we do.
+file(GLOB scenarios CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/scenarios/*.yaml)
+foreach(scenario IN LISTS scenarios)
+  cmake_path(GET scenario STEM name)
+  add_test(NAME scenario/${name} COMMAND lbrsim run ${scenario})
+  add_test(NAME stock_perf/${name} COMMAND lbrsim run ${scenario} --stitch none --check-perf)
+  set_tests_properties(stock_perf/${name} PROPERTIES SKIP_RETURN_CODE 77)
+endforeach()
+
+file(GLOB benchmark_sources CONFIGURE_DEPENDS benchmarks/*.cpp)
+add_executable(lbrsim_benchmarks ${benchmark_sources})
+lbrsim_configure(lbrsim_benchmarks)
+target_compile_definitions(lbrsim_benchmarks PRIVATE LBRSIM_SOURCE="${PROJECT_SOURCE_DIR}")
+target_link_libraries(lbrsim_benchmarks PRIVATE lbrsim_validators benchmark::benchmark_main)

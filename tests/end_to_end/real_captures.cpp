@@ -1,0 +1,155 @@
+#include "replay/capture/replay.hpp"
+#include "tests/support/captures.hpp"
+#include "tests/support/harness.hpp"
+#include "validators/referee/perf_check.hpp"
+
+namespace lbrsim::test {
+namespace {
+
+/// The lines of a report's graphs, sorted, without the art around them and the rows above them.
+/// perf words a place without a source line differently.
+const std::string graph_lines =
+    R"( 2>/dev/null | sed -E '/^#|^ *[0-9.]+%  /d; s/^[ |]*(---|--[0-9.]+%--)?//; s/ (\?\?:0|\+[0-9]+)//; /^ *$/d' | sort)";
+
+void check_branch_history(const std::string& capture, const std::string& symfs) {
+  for (const char* order : {"callee", "caller"}) {
+    const std::string flags =
+        R"( report -f -i "$1" --symfs "$2" --stdio --branch-history --no-children --no-inline -s dso,sym -g "graph,0,$3,address,branch")";
+    // perf dies of SIGPIPE when a binary is missing.
+    const std::string perfs =
+        output_of(shell("trap '' PIPE; perf" + flags + graph_lines, {capture, symfs, order}));
+    const std::string ours = output_of(
+        shell("\"$LBRSIM\"" + flags + " --compat 6.1" + graph_lines, {capture, symfs, order}));
+    BOOST_TEST(lines_of(perfs).size() > 100U);
+    BOOST_TEST((ours == perfs), capture << " in " << order << " order");
+  }
+}
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_SUITE(real_captures, Scratch)
+
+BOOST_AUTO_TEST_CASE(each_gives_its_sample_count_from_a_file_and_from_a_pipe) {
+  SKIP_WITHOUT_CAPTURES();
+  const std::vector<std::pair<std::string, std::size_t>> counts{{"callstack-tigerlake", 1672},
+                                                                {"callstack-haswell", 856},
+                                                                {"callstack-haswell.attr128", 856},
+                                                                {"callstack-unterminated", 0},
+                                                                {"branches-skylake", 13},
+                                                                {"branches-amd", 8},
+                                                                {"branches-injected", 5},
+                                                                {"branches-and-callchains", 1856},
+                                                                {"branches-simpleperf", 19},
+                                                                {"intel-pt", 15},
+                                                                {"hybrid", 7},
+                                                                {"group", 13},
+                                                                {"i686", 703},
+                                                                {"lost-samples", 191},
+                                                                {"pipe", 9},
+                                                                {"zstd.pipe", 8},
+                                                                {"zstd2", 7}};
+  for (const auto& [name, count] : counts) {
+    BOOST_TEST(read_samples(capture_path(name)).size() == count, name);
+    const Outcome piped =
+        shell(R"(cat "$1" | "$LBRSIM" script --format jsonl)", {capture_path(name)});
+    BOOST_TEST(lines_of(output_of(piped)).size() == count, name);
+    BOOST_TEST(contains(output_of(lbrsim({"doctor", capture_path(name)})), "samples"));
+    BOOST_TEST(lbrsim({"report", "-i", capture_path(name)}).exit_code == 0, name);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(script_prints_what_perf_prints_byte_for_byte) {
+  SKIP_WITHOUT_CAPTURES();
+  SKIP_WITHOUT("perf");
+  const auto compare = [&](const std::string& name, const std::string& flags) {
+    // An empty symfs keeps this machine's own binaries out of it.
+    const std::string arguments = R"( script -f -i "$1" --symfs "$2" )" + flags;
+    const Words paths{capture_path(name), folder.path()};
+    const std::string perfs = output_of(shell("perf" + arguments + " --no-itrace", paths));
+    BOOST_TEST((!perfs.empty() &&
+                output_of(shell("\"$LBRSIM\"" + arguments + " --compat 6.1", paths)) == perfs),
+               name << " " << flags);
+  };
+  for (const char* name :
+       {"intel-pt", "hybrid", "group", "i686", "lost-samples", "pipe", "zstd.pipe"})
+    compare(name, "");
+  for (const char* name : {"callstack-tigerlake", "callstack-haswell.attr128"}) {
+    for (const char* flags :
+         {"", "--stitch-lbr", "--max-stack 5", "-F pid,tid,time,ip,brstack --ns"})
+      compare(name, flags);
+  }
+  for (const char* name :
+       {"branches-skylake", "branches-amd", "branches-injected", "branches-and-callchains"}) {
+    for (const char* flags : {"", "-F brstack", "-F ip,brstacksym"}) compare(name, flags);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(stitching_tiger_lake_changes_37_samples_and_adds_70_frames) {
+  SKIP_WITHOUT_CAPTURES();
+  replay::Replay replay(perfdata::Source(capture_path("callstack-tigerlake")),
+                        {.stitcher = "perf", .imitate_perf = true});
+  std::size_t changed = 0;
+  std::ptrdiff_t added = 0;
+  while (const auto* sample = replay.next()) {
+    const auto count =
+        std::ranges::count(sample->stack.frames, replay::Origin::stitched, &replay::Frame::origin);
+    if (count > 0) ++changed;
+    added += count;
+  }
+  BOOST_TEST(changed == 37U);
+  BOOST_TEST(added == 70);
+}
+
+BOOST_AUTO_TEST_CASE(a_longer_attr_reads_like_the_short_one) {
+  SKIP_WITHOUT_CAPTURES();
+  BOOST_TEST(
+      (output_of(lbrsim({"script", "--stitch-lbr", "-i", capture_path("callstack-haswell")})) ==
+       output_of(
+           lbrsim({"script", "--stitch-lbr", "-i", capture_path("callstack-haswell.attr128")}))));
+}
+
+BOOST_AUTO_TEST_CASE(branch_history_and_its_statistics_agree_with_perf) {
+  SKIP_WITHOUT_CAPTURES();
+  SKIP_WITHOUT("perf");
+  for (const char* name :
+       {"branches-skylake", "branches-amd", "branches-injected", "branches-and-callchains"}) {
+    check_branch_history(capture_path(name), folder.path());
+  }
+}
+
+BOOST_AUTO_TEST_CASE(branch_history_agrees_with_perf_on_modelled_loops_too) {
+  SKIP_WITHOUT("perf");
+  output_of(
+      lbrsim({"run", scenario_path("many-loops"), "--samples", "1000", "-o", folder / "case"}));
+  check_branch_history(folder / "case/perf.data", folder / "case");
+}
+
+BOOST_AUTO_TEST_CASE(stock_perf_reads_an_injected_capture_that_it_would_refuse_before) {
+  SKIP_WITHOUT_CAPTURES();
+  SKIP_WITHOUT("perf");
+  output_of(lbrsim({"inject", "-i", capture_path("callstack-haswell"), "--stitch-lbr", "-o",
+                    folder / "out.data"}));
+  const auto check =
+      validators::check_against_perf(folder / "out.data", {.search = {.symfs = folder.path()}});
+  BOOST_TEST(check.difference == "");
+  BOOST_TEST(check.samples == 856U);
+}
+
+BOOST_AUTO_TEST_CASE(doctor_says_what_a_capture_allows) {
+  SKIP_WITHOUT_CAPTURES();
+  const std::string tiger_lake = output_of(lbrsim({"doctor", capture_path("callstack-tigerlake")}));
+  for (const char* line :
+       {"mode           LBR call stacks", "depth          32 entries", "full rings     0.0% (0)",
+        "hw_idx         usable", "recursion.engine: not found"}) {
+    BOOST_TEST(contains(tiger_lake, line));
+  }
+  BOOST_TEST(contains(output_of(lbrsim({"doctor", capture_path("branches-amd")})),
+                      "record with --call-graph lbr"));
+  BOOST_TEST(
+      contains(output_of(lbrsim({"doctor", capture_path("lost-samples")})), "larger buffers"));
+  BOOST_TEST(perfdata::Reader(perfdata::Source(capture_path("hybrid"))).metadata().is_hybrid());
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace lbrsim::test

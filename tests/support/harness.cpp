@@ -1,0 +1,98 @@
+#include "tests/support/harness.hpp"
+
+#include <filesystem>
+#include <sstream>
+
+#include "perfdata/io/errors.hpp"
+#include "perfdata/io/output_file.hpp"
+#include "sim/machine/machine.hpp"
+#include "validators/referee/subprocess.hpp"
+
+namespace lbrsim::test {
+namespace {
+
+std::string read_all(InputFile file) {
+  std::string text;
+  std::vector<std::byte> block(1U << 16U);
+  while (const std::size_t count = file.read_some(block))
+    text += text_of(Bytes(block).first(count));
+  return text;
+}
+
+}  // namespace
+
+Outcome execute(const Words& command) {
+  validators::Subprocess process(command);
+  std::string out = read_all(process.output());
+  const int exit_code = process.wait();
+  return {exit_code, std::move(out), process.errors()};
+}
+
+Outcome shell(const std::string& line, const Words& arguments) {
+  Words command{
+      "env", std::string("LBRSIM=") + LBRSIM_PROGRAM, "bash", "-o", "pipefail", "-c", line, "bash"};
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  return execute(command);
+}
+
+Outcome lbrsim(Words arguments) {
+  arguments.insert(arguments.begin(), LBRSIM_PROGRAM);
+  return execute(arguments);
+}
+
+std::string output_of(const Outcome& outcome) {
+  BOOST_REQUIRE_MESSAGE(outcome.exit_code == 0,
+                        "exit code " << outcome.exit_code << ": " << outcome.err);
+  return outcome.out;
+}
+
+bool is_installed(const std::string& program) {
+  return shell("command -v \"$1\"", {program}).exit_code == 0;
+}
+bool has_captures() { return std::filesystem::is_directory(LBRSIM_CAPTURES); }
+std::string capture_path(const std::string& name) { return LBRSIM_CAPTURES "/" + name + ".data"; }
+std::string source_path(const std::string& name) { return LBRSIM_SOURCE "/" + name; }
+std::string scenario_path(const std::string& name) {
+  return source_path("scenarios/" + name + ".yaml");
+}
+std::string compiler_path() { return LBRSIM_COMPILER; }
+std::string read_file(const std::string& path) { return read_all(InputFile(path)); }
+
+Words lines_of(const std::string& text) {
+  Words lines;
+  std::istringstream stream(text);
+  for (std::string line; std::getline(stream, line);) lines.push_back(line);
+  return lines;
+}
+
+std::string error_from(const std::function<void()>& action) {
+  try {
+    action();
+  } catch (const InputError& error) {
+    return error.what();
+  }
+  return "no error";
+}
+
+boost::test_tools::assertion_result contains(const std::string& text, const std::string& part) {
+  boost::test_tools::assertion_result result(text.find(part) != std::string::npos);
+  if (!result) result.message() << "'" << part << "' is not in:\n" << text.substr(0, 4000);
+  return result;
+}
+
+std::string Scratch::write(const std::string& name, std::string_view content) const {
+  const std::filesystem::path path = folder / name;
+  sim::make_folders(path.parent_path());
+  write_file(path, bytes_of(content));
+  return path;
+}
+
+std::string Scratch::simulate(const std::string& scenario, const std::string& name) const {
+  const bool is_text = scenario.find(':') != std::string::npos;
+  sim::simulate(is_text ? sim::parse_scenario(scenario, "test.yaml")
+                        : sim::load_scenario(scenario_path(scenario)),
+                folder / name);
+  return folder / name;
+}
+
+}  // namespace lbrsim::test

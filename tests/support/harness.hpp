@@ -1,0 +1,63 @@
+#pragma once
+
+#include <boost/test/unit_test.hpp>
+#include <functional>
+#include <iostream>
+#include <string>
+#include <vector>
+
+#include "sim/case/folder.hpp"
+
+/// Ends a test that cannot run here. CTest reports it as skipped, and `./dev test` shows why.
+#define SKIP_UNLESS(condition, reason)            \
+  if (!(condition)) {                             \
+    std::cout << "SKIPPED: " << (reason) << '\n'; \
+    return;                                       \
+  }
+
+#define SKIP_WITHOUT(program) SKIP_UNLESS(is_installed(program), program " is not installed")
+#define SKIP_WITHOUT_CAPTURES() \
+  SKIP_UNLESS(has_captures(), "the captures from real machines are absent; see LBRSIM_CAPTURES")
+
+namespace lbrsim::test {
+
+using Words = std::vector<std::string>;
+
+struct Outcome {
+  int exit_code = 0;
+  std::string out;
+  std::string err;
+};
+
+Outcome execute(const Words& command);
+/// Runs a line of bash, in which $LBRSIM is the program and $1... are `arguments`.
+Outcome shell(const std::string& line, const Words& arguments = {});
+Outcome lbrsim(Words arguments);
+/// The output of a command that must succeed.
+std::string output_of(const Outcome& outcome);
+
+bool is_installed(const std::string& program);
+bool has_captures();
+std::string capture_path(const std::string& name);
+std::string source_path(const std::string& name);
+std::string scenario_path(const std::string& name);
+std::string compiler_path();
+
+std::string read_file(const std::string& path);
+Words lines_of(const std::string& text);
+/// The message of the InputError that `action` throws; "no error" if it throws none.
+std::string error_from(const std::function<void()>& action);
+/// On failure, shows both texts.
+boost::test_tools::assertion_result contains(const std::string& text, const std::string& part);
+
+/// A fixture: a folder that is gone after the test.
+struct Scratch {
+  sim::TemporaryFolder folder;
+
+  /// Returns the file's path.
+  std::string write(const std::string& name, std::string_view content) const;
+  /// Simulates a scenario, given by its text or by its name in scenarios/. Returns the case folder.
+  std::string simulate(const std::string& scenario, const std::string& name = "case") const;
+};
+
+}  // namespace lbrsim::test
