@@ -10,6 +10,8 @@ set(LBRSIM_CAPTURES "${PROJECT_SOURCE_DIR}/../shared/captures" CACHE PATH
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+# The emulator's plugin is a shared library made from the same code.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
@@ -43,7 +45,9 @@ endfunction()
 
 # One library for a folder and its subfolders. Its dependencies follow the name.
 function(lbrsim_library folder)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${folder}/*.cpp)
+  # These are programs of their own.
+  list(FILTER sources EXCLUDE REGEX "/(plugin|microbenchmarks)/")
   add_library(lbrsim_${folder} STATIC ${sources})
   lbrsim_configure(lbrsim_${folder})
   target_link_libraries(lbrsim_${folder} PUBLIC fmt::fmt ${ARGN})
@@ -62,6 +66,12 @@ file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(lbrsim ${cli_sources})
 lbrsim_configure(lbrsim)
 target_link_libraries(lbrsim PRIVATE lbrsim_validators CLI11::CLI11)
+
+include(GNUInstallDirs)
+install(TARGETS lbrsim)
+# Where companion_path looks.
+set(LBRSIM_COMPANIONS lib/lbrsim)
+add_subdirectory(sim/emulator/plugin)
 
 if(LBRSIM_TESTS)
   enable_testing()

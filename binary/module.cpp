@@ -60,8 +60,8 @@ std::vector<Symbol> Module::load_symbols() {
 }
 
 std::vector<Symbol> Module::load_kernel_symbols() {
-  std::vector<Symbol> symbols = read_kallsyms(find_kallsyms(identity_.build_id, *search_),
-                                              identity_.kind == Kind::kernel ? "" : identity_.path);
+  std::vector<Symbol> symbols =
+      read_kallsyms(find_kallsyms(identity_.build_id, *search_), identity_.kallsyms_tag);
   if (symbols.empty() && files().symbols) symbols = read_elf_symbols(*files().symbols);
   const auto anchor = std::ranges::find(symbols, identity_.anchor_symbol, &Symbol::linker_name);
   if (anchor != symbols.end() && raw(identity_.anchor) != 0) {

@@ -19,7 +19,7 @@ struct ModuleIdentity {
     file,
     /// Generated code. `path` is its perf-PID.map, and its offsets are its addresses.
     jit,
-    /// The offsets of these two are their addresses too. A module's path is as in "[ext4]".
+    /// The offsets of these two are their addresses too.
     kernel,
     kernel_module,
   };
@@ -31,6 +31,8 @@ struct ModuleIdentity {
   /// For the kernel: a symbol and where it was, which undoes address randomisation.
   std::string anchor_symbol;
   Address anchor{};
+  /// For a kernel module: its name in kallsyms, as in "[ext4]".
+  std::string kallsyms_tag;
 
   auto operator<=>(const ModuleIdentity&) const = default;
 };

@@ -11,6 +11,7 @@ namespace {
 
 constexpr std::array commands{
     Command{"run", "Simulate scenarios, replay them and score the stitchers", declare_run},
+    Command{"trace", "The same for a real program, under emulation", declare_trace},
     Command{"score", "Score our stitchers, or another tool's stacks, on a case folder",
             declare_score},
     Command{"truth", "Print a case's true stacks as JSON Lines", declare_truth},

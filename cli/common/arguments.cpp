@@ -93,6 +93,15 @@ void Arguments::operands(const std::string& name, std::vector<std::string>& targ
   app_->add_option(name, target, help)->required(is_required)->option_text(" ");
 }
 
+void Arguments::command(std::vector<std::string>& target, const std::string& help) {
+  // CLI11 never sees these words, since it would read "[a,b]" as two.
+  takes_command_ = true;
+  target.assign(after_dashes_.begin(), after_dashes_.end());
+  option("CMD", " ", help, [](const std::string& word) {
+    throw InputError(fmt::format("put -- before the program, as in: -- {}", shell_word(word)));
+  });
+}
+
 void Arguments::footer(const std::string& text) { app_->footer(text); }
 
 ExitCode dispatch(std::span<const Command> commands, std::span<char*> words) {
@@ -102,10 +111,16 @@ ExitCode dispatch(std::span<const Command> commands, std::span<char*> words) {
   app.footer("Exit codes: 0 success, 1 a check failed, 2 bad input, 77 hardware or tool absent.");
   std::vector<std::string_view> names;
   std::vector<Action> actions;
+  const auto own_words =
+      static_cast<std::size_t>(std::ranges::find(words, std::string_view("--")) - words.begin());
+  const auto after_dashes = words.subspan(std::min(own_words + 1, words.size()));
   for (const Command& command : commands) {
-    Arguments arguments(*app.add_subcommand(command.name, command.summary)->footer(""));
+    Arguments arguments(*app.add_subcommand(command.name, command.summary)->footer(""),
+                        after_dashes);
     names.emplace_back(command.name);
     actions.push_back(command.declare(arguments));
+    if (own_words > 1 && words[1] == names.back() && arguments.takes_command())
+      words = words.first(own_words);
   }
   if (words.size() < 2) {
     fmt::print(stderr, "{}", app.help());

@@ -29,7 +29,9 @@ double percentage_in(std::string_view text);
 /// only one file includes it. `names` is as in "-o,--output"; `value` is the word in the help.
 class Arguments {
  public:
-  explicit Arguments(CLI::App& app) : app_(&app) {}
+  /// `after_dashes` is what follows "--" on the command line.
+  Arguments(CLI::App& app, std::span<char*> after_dashes)
+      : app_(&app), after_dashes_(after_dashes) {}
 
   void flag(const std::string& names, bool& target, const std::string& help);
   /// `take` is called for each use, and may throw an InputError.
@@ -48,10 +50,15 @@ class Arguments {
                const std::string& help);
   void operands(const std::string& name, std::vector<std::string>& target, bool is_required,
                 const std::string& help);
+  /// Another program's command line, whose words are passed on untouched.
+  void command(std::vector<std::string>& target, const std::string& help);
+  bool takes_command() const { return takes_command_; }
   void footer(const std::string& text);
 
  private:
   CLI::App* app_;
+  std::span<char*> after_dashes_;
+  bool takes_command_ = false;
 };
 
 using Action = std::function<ExitCode()>;

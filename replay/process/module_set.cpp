@@ -18,7 +18,7 @@ bool has_no_file(std::string_view path) {
   return std::ranges::any_of(prefixes, [&](std::string_view one) { return path.starts_with(one); });
 }
 
-/// "/lib/modules/.../snd-pcm.ko.xz" is "[snd_pcm]" in kallsyms and in perf's output.
+/// "/lib/modules/.../snd-pcm.ko.xz" is "[snd_pcm]" in kallsyms.
 std::string kernel_module_name(std::string_view path) {
   if (path.starts_with('[')) return std::string(path);
   std::string name(path.substr(path.rfind('/') + 1));
@@ -49,7 +49,12 @@ binary::ModuleIdentity ModuleSet::identify(const perfdata::Mmap& mmap) {
             std::string(mmap.path.substr(kernel_name.size())), Address{mmap.file_offset}};
   }
   if (mmap.in_kernel) {
-    return {ModuleKind::kernel_module, kernel_module_name(mmap.path), kernel_build_id_};
+    // perf shows the path only of a module whose build id it knows.
+    const std::string name = kernel_module_name(mmap.path);
+    return {.kind = ModuleKind::kernel_module,
+            .path = build_id.empty() ? name : std::string(mmap.path),
+            .build_id = kernel_build_id_,
+            .kallsyms_tag = name};
   }
   if (mmap.executable && has_no_file(mmap.path)) {
     return {ModuleKind::jit, fmt::format("/tmp/perf-{}.map", mmap.pid)};

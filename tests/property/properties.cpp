@@ -12,7 +12,8 @@ namespace {
 /// With a fixed seed, so that a failure repeats.
 template <typename Property>
 void check_property(Property property) {
-  const auto result = rc::detail::checkTestable(property, rc::detail::TestMetadata{}, rc::detail::TestParams{.seed = 1, .maxSuccess = 200});
+  const auto result = rc::detail::checkTestable(
+      property, rc::detail::TestMetadata{}, rc::detail::TestParams{.seed = 1, .maxSuccess = 200});
   std::ostringstream message;
   printResultMessage(result, message);
   BOOST_TEST(result.template is<rc::detail::SuccessResult>(), message.str());

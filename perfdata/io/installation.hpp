@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+namespace lbrsim {
+
+/// A file that is built and installed with the program, such as the emulator's plugin: beside it in
+/// a build folder, or in ../lib/lbrsim once installed. Throws an UnavailableError if it is in
+/// neither.
+std::string companion_path(const std::string& name);
+
+}  // namespace lbrsim

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "perfdata/io/progress.hpp"
+#include "sim/cpu/cpu_model.hpp"
+#include "sim/cpu/sampling.hpp"
+
+namespace lbrsim::sim {
+
+struct TraceSettings {
+  /// Found on PATH, and run through its `#!` line if it is a script.
+  std::vector<std::string> command;
+  const CpuModel* cpu = &cpu_model("skylake");
+  /// The emulator has no skid, lost samples or kernel samples, and follows tasks only.
+  Sampling sampling{.period = 100'000, .kernel = false};
+  LbrRules rules;
+  std::uint64_t seed = 1;
+  /// Where the program's standard output goes.
+  int output_descriptor = 1;
+};
+
+struct TraceSummary {
+  std::uint64_t samples = 0;
+  /// The program's exit code, or 128 plus the signal that ended it.
+  int exit_status = 0;
+  std::vector<std::string> warnings;
+};
+
+/// Runs a real x86-64 program under QEMU with a modelled LBR and a shadow stack, and writes the
+/// case folder. However the program ends, the samples so far are kept. Throws an UnavailableError
+/// if there is no usable QEMU.
+TraceSummary trace(const TraceSettings& settings, const std::string& folder,
+                   const Progress& progress = {});
+
+}  // namespace lbrsim::sim
