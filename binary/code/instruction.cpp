@@ -24,6 +24,19 @@ bool is_rip_relative(const ZydisDecodedInstruction& decoded) {
          decoded.raw.modrm.rm == 5;
 }
 
+StackWrite stack_write_of(const ZydisDecodedInstruction& decoded) {
+  constexpr unsigned rsp = 4;
+  const bool is_exchange = decoded.mnemonic == ZYDIS_MNEMONIC_XCHG && decoded.opcode == 0x87;
+  const bool is_move = decoded.mnemonic == ZYDIS_MNEMONIC_MOV;
+  if ((!is_move && !is_exchange) || decoded.operand_width != 64) return StackWrite::none;
+  const auto& [mod, reg, rm, offset] = decoded.raw.modrm;
+  if ((is_exchange || decoded.opcode == 0x8b) && reg == rsp && decoded.raw.rex.R == 0) {
+    return mod == 3 ? StackWrite::copy : StackWrite::load;
+  }
+  const bool names_rsp = mod == 3 && rm == rsp && decoded.raw.rex.B == 0;
+  return (is_exchange || decoded.opcode == 0x89) && names_rsp ? StackWrite::copy : StackWrite::none;
+}
+
 }  // namespace
 
 std::optional<Instruction> decode_instruction(std::span<const std::uint8_t> code,
@@ -35,7 +48,8 @@ std::optional<Instruction> decode_instruction(std::span<const std::uint8_t> code
                                                                   code.size(), &decoded))) {
     return std::nullopt;
   }
-  Instruction instruction{.flow = flow_of(decoded), .length = decoded.length};
+  Instruction instruction{
+      .flow = flow_of(decoded), .length = decoded.length, .stack_write = stack_write_of(decoded)};
   const std::uint64_t next = address + decoded.length;
   if (decoded.raw.imm[0].is_relative != 0) {
     instruction.target = next + decoded.raw.imm[0].value.u;

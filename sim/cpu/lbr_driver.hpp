@@ -10,6 +10,11 @@
 
 namespace lbrsim::sim {
 
+/// A modelled clock starts here, and counts one nanosecond for each cycle.
+inline constexpr std::uint64_t boot_time = 1'000'000'000;
+/// Also gives each sample its own microsecond, which is all that perf's text shows.
+inline constexpr std::uint64_t interrupt_cycles = 2'000;
+
 /// Where a thread was when a sample caught it.
 struct Interruption {
   Address user_ip{};

@@ -12,10 +12,6 @@
 namespace lbrsim::sim {
 namespace {
 
-// A cycle is a nanosecond.
-constexpr std::uint64_t boot_time = 1'000'000'000;
-/// Also gives each sample its own microsecond, which is all that perf's text shows.
-constexpr std::uint64_t interrupt_cycles = 2'000;
 constexpr std::uint32_t first_thread_id = 1000;
 constexpr Address main_stack_top{0x7ffc'0000'0000};
 constexpr Address first_thread_stack_top{0x7e00'0000'0000};
