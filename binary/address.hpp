@@ -15,6 +15,9 @@ enum class FileOffset : std::uint64_t {};
 /// In that file's symbols and debug information, before any relocation.
 enum class LinkAddress : std::uint64_t {};
 
+/// What a call pushes, on x86-64.
+inline constexpr std::uint32_t return_address_bytes = 8;
+
 template <typename T>
 concept Position =
     std::same_as<T, Address> || std::same_as<T, FileOffset> || std::same_as<T, LinkAddress>;

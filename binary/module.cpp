@@ -50,7 +50,8 @@ const SymbolTable& Module::symbols() {
 std::vector<Symbol> Module::load_symbols() {
   if (identity_.kind == Kind::jit) {
     std::vector<Symbol> symbols = read_jit_map(search_->capture_folder + "/" + short_name());
-    return symbols.empty() ? read_jit_map(search_->symfs + identity_.path) : symbols;
+    if (symbols.empty()) symbols = read_jit_map(search_->symfs + identity_.path);
+    return symbols;
   }
   if (is_kernel()) return load_kernel_symbols();
   if (!files().symbols) return {};

@@ -29,7 +29,7 @@ Resolver::Resolver(const perfdata::Metadata& metadata, ResolverOptions options)
     : metadata_(&metadata),
       options_(std::move(options)),
       modules_(metadata, options_.search),
-      stitcher_(make_stitcher(options_.stitcher)),
+      stitcher_(make_stitcher(options_.stitcher, locations_)),
       threads_(locations_, [this](ThreadSerial thread) { stitcher_->forget(thread); }) {
   if (options_.stitcher == "none") return;
   if (!metadata.any_event(&perfdata::Event::has_lbr_call_stack)) {
@@ -39,7 +39,7 @@ Resolver::Resolver(const perfdata::Metadata& metadata, ResolverOptions options)
   }
   if (options_.imitate_perf && options_.stitcher == "perf") {
     perf_obstacle_ = why_perf_would_not_stitch(metadata);
-    if (!perf_obstacle_.empty()) stitcher_ = make_stitcher("none");
+    if (!perf_obstacle_.empty()) stitcher_ = make_stitcher("none", locations_);
   }
 }
 
@@ -66,6 +66,15 @@ const ResolvedSample* Resolver::consume(const perfdata::Record& record) {
     lost_ += lost->count;
   }
   return nullptr;
+}
+
+void Resolver::learn(const std::function<const perfdata::Record*()>& next_record) {
+  is_learning_ = true;
+  while (const perfdata::Record* record = next_record()) consume(*record);
+  is_learning_ = false;
+  threads_.clear();
+  kernel_ = MemoryMap(locations_);
+  lost_ = 0;
 }
 
 Frame Resolver::frame_at(std::uint64_t address, bool in_kernel, bool is_return_address) {
@@ -156,7 +165,9 @@ void Resolver::add_lbr_stack(const perfdata::Sample& sample, std::size_t user_ma
   if (resolved_.event->branch_option(PERF_SAMPLE_BRANCH_HW_INDEX)) ring.hw_index = sample.hw_index;
   if (const auto value = sample.user_register(perfdata::UserRegister::sp))
     ring.stack_pointer = Address{*value};
-  stitcher_->stitch(ring, stack);
+  if (options_.withholds_hw_index) ring.hw_index.reset();
+ if (options_.withholds_stack_pointer) ring.stack_pointer.reset();
+ if (is_learning_) { stitcher_->learn(ring, stack); } else { stitcher_->stitch(ring, stack); }
 }
 
 std::vector<std::string> Resolver::warnings() {

@@ -41,6 +41,11 @@ class Resolver {
   /// call.
   const ResolvedSample* consume(const perfdata::Record& record);
 
+  /// Whether the stitcher wants to see the whole capture first.
+  bool looks_ahead() const { return stitcher_->looks_ahead() && !options_.past_only; }
+  /// Shows it every record, up to a null one. `consume` then starts again from the first.
+  void learn(const std::function<const perfdata::Record*()>& next_record);
+
   /// Locates an address as the last sample's thread sees it, in user space or else in the kernel.
   LocationId locate(Address address);
   /// The same in one of the two alone.
@@ -72,6 +77,7 @@ class Resolver {
   std::vector<std::optional<unsigned>> ring_depths_;  // by event
   ResolvedSample resolved_;
   std::uint64_t lost_ = 0;
+  bool is_learning_ = false;
 };
 
 }  // namespace lbrsim::replay

@@ -12,6 +12,11 @@ inline constexpr std::size_t perf_max_stack = 127;
 
 struct ResolverOptions {
   std::string stitcher = "none";
+  /// Keeps a stitcher from looking ahead, as a live view must.
+  bool past_only = false;
+  /// Hide these from the stitcher, to see what it does on a capture without them.
+  bool withholds_stack_pointer = false;
+  bool withholds_hw_index = false;
   /// Reproduces perf 6.1, defects included.
   bool imitate_perf = false;
   std::optional<std::size_t> max_stack;

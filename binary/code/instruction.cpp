@@ -24,17 +24,56 @@ bool is_rip_relative(const ZydisDecodedInstruction& decoded) {
          decoded.raw.modrm.rm == 5;
 }
 
-StackWrite stack_write_of(const ZydisDecodedInstruction& decoded) {
-  constexpr unsigned rsp = 4;
-  const bool is_exchange = decoded.mnemonic == ZYDIS_MNEMONIC_XCHG && decoded.opcode == 0x87;
-  const bool is_move = decoded.mnemonic == ZYDIS_MNEMONIC_MOV;
-  if ((!is_move && !is_exchange) || decoded.operand_width != 64) return StackWrite::none;
-  const auto& [mod, reg, rm, offset] = decoded.raw.modrm;
-  if ((is_exchange || decoded.opcode == 0x8b) && reg == rsp && decoded.raw.rex.R == 0) {
-    return mod == 3 ? StackWrite::copy : StackWrite::load;
+constexpr unsigned rsp_number = 4;
+
+/// Whether the ModRM byte's `reg` field is the stack pointer; and its `rm` field, as a register.
+bool reg_is_rsp(const ZydisDecodedInstruction& decoded) {
+  return decoded.raw.modrm.reg == rsp_number && decoded.raw.rex.R == 0;
+}
+
+bool rm_is_rsp(const ZydisDecodedInstruction& decoded) {
+  return decoded.raw.modrm.mod == 3 && decoded.raw.modrm.rm == rsp_number && decoded.raw.rex.B == 0;
+}
+
+/// For the classic two-operand encodings, in which one bit of the opcode gives the direction.
+bool writes_rsp(const ZydisDecodedInstruction& decoded) {
+  if (decoded.operand_width != 64 || (decoded.attributes & ZYDIS_ATTRIB_HAS_MODRM) == 0) return false;
+  const bool has_immediate = decoded.raw.imm[0].size != 0;
+  return has_immediate || (decoded.opcode & 2U) == 0 ? rm_is_rsp(decoded) : reg_is_rsp(decoded);
+}
+
+void describe_stack_write(const ZydisDecodedInstruction& decoded, Instruction& instruction) {
+  const auto set = [&](StackWrite write, std::int64_t growth = 0) {
+    instruction.stack_write = write;
+    instruction.stack_growth = static_cast<std::int32_t>(growth);
+  };
+  const auto& immediate = decoded.raw.imm[0];
+  const bool from_register = decoded.raw.modrm.mod == 3;
+  switch (decoded.mnemonic) {
+    case ZYDIS_MNEMONIC_PUSH:
+    case ZYDIS_MNEMONIC_PUSHFQ: set(StackWrite::adjust, 8); break;
+    case ZYDIS_MNEMONIC_POP:
+    case ZYDIS_MNEMONIC_POPFQ: set(StackWrite::adjust, -8); break;
+    case ZYDIS_MNEMONIC_LEAVE: set(StackWrite::restore); break;
+    case ZYDIS_MNEMONIC_LEA:
+      if (reg_is_rsp(decoded)) set(StackWrite::restore);
+      break;
+    case ZYDIS_MNEMONIC_ADD:
+    case ZYDIS_MNEMONIC_SUB:
+    case ZYDIS_MNEMONIC_AND:
+      if (!writes_rsp(decoded)) break;
+      if (immediate.size == 0 || decoded.mnemonic == ZYDIS_MNEMONIC_AND) {
+        set(StackWrite::resize);
+      } else {
+        set(StackWrite::adjust, decoded.mnemonic == ZYDIS_MNEMONIC_SUB ? immediate.value.s : -immediate.value.s);
+      }
+      break;
+    case ZYDIS_MNEMONIC_XCHG:
+    case ZYDIS_MNEMONIC_MOV:
+      if (writes_rsp(decoded)) set(from_register ? StackWrite::copy : StackWrite::load);
+      break;
+    default: break;
   }
-  const bool names_rsp = mod == 3 && rm == rsp && decoded.raw.rex.B == 0;
-  return (is_exchange || decoded.opcode == 0x89) && names_rsp ? StackWrite::copy : StackWrite::none;
 }
 
 }  // namespace
@@ -49,12 +88,17 @@ std::optional<Instruction> decode_instruction(std::span<const std::uint8_t> code
     return std::nullopt;
   }
   Instruction instruction{
-      .flow = flow_of(decoded), .length = decoded.length, .stack_write = stack_write_of(decoded)};
+      .flow = flow_of(decoded), .length = decoded.length};
+  describe_stack_write(decoded, instruction);
   const std::uint64_t next = address + decoded.length;
   if (decoded.raw.imm[0].is_relative != 0) {
     instruction.target = next + decoded.raw.imm[0].value.u;
   } else if (instruction.flow != Flow::next && is_rip_relative(decoded)) {
     instruction.target_slot = next + static_cast<std::uint64_t>(decoded.raw.disp.value);
+  } else if (decoded.mnemonic == ZYDIS_MNEMONIC_LEA && is_rip_relative(decoded)) {
+    instruction.constant = next + static_cast<std::uint64_t>(decoded.raw.disp.value);
+  } else if (decoded.raw.imm[0].size >= 32 && decoded.mnemonic != ZYDIS_MNEMONIC_CMP) {
+    instruction.constant = decoded.raw.imm[0].value.u;
   }
   return instruction;
 }

@@ -17,8 +17,19 @@ enum class Flow : std::uint8_t {
   stop,  // ud2, hlt, int3
 };
 
-/// How an instruction gives the stack pointer a new value, other than by adding to it.
-enum class StackWrite : std::uint8_t { none, copy, load };
+/// What an instruction does to the stack pointer, apart from a call's or a return's own word.
+enum class StackWrite : std::uint8_t {
+  none,
+  /// By `stack_growth` bytes: a push, a pop, or a constant added or taken away.
+  adjust,
+  /// By an amount known only at run time: alloca, or aligning the frame.
+  resize,
+  /// From the frame pointer, as an epilogue does.
+  restore,
+  /// From a register; from memory.
+  copy,
+  load,
+};
 
 /// An x86-64 instruction, as far as following a program needs it. Its addresses are in whichever
 /// space the decoder was given.
@@ -26,10 +37,13 @@ struct Instruction {
   Flow flow = Flow::next;
   std::uint8_t length = 0;
   StackWrite stack_write = StackWrite::none;
+  std::int32_t stack_growth = 0;
   /// Where a direct branch goes.
   std::optional<std::uint64_t> target;
   /// Where a branch through a fixed pointer, such as a GOT slot, finds its target.
   std::optional<std::uint64_t> target_slot;
+  /// A constant, or an address that is computed without being read: either may be a function's.
+  std::optional<std::uint64_t> constant;
 };
 
 /// Absent if `code` does not start with a valid instruction.

@@ -11,6 +11,9 @@ namespace lbrsim::binary {
 /// The defined functions, objects and labels of `.symtab`, or else of `.dynsym`.
 std::vector<Symbol> read_elf_symbols(const ElfFile& elf);
 
+/// Those of `.dynsym` alone: what other binaries can call by name.
+std::vector<Symbol> read_exported_symbols(const ElfFile& elf);
+
 /// A `name@plt` for each stub in `.plt`, `.plt.sec` and `.plt.got`.
 std::vector<Symbol> read_plt_symbols(const ElfFile& elf);
 

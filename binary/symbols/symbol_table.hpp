@@ -16,6 +16,8 @@ struct Symbol {
   LinkRange range;
   std::string linker_name;
   Binding binding = Binding::global;
+  /// An ifunc: the code here only chooses the function that is really called.
+  bool is_indirect = false;
 };
 
 /// Names for addresses, chosen as perf chooses them.

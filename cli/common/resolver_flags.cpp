@@ -45,8 +45,8 @@ void declare_stack_flags(Arguments& arguments, replay::ResolverOptions& options)
                        throw InputError("the only version of perf that can be reproduced is 6.1");
                      options.imitate_perf = true;
                    });
-  arguments.option(
-      "--max-stack", "N", "Keep at most N frames of each stack", [&](const std::string& text) {
+  arguments.flag("--past-only", options.past_only, "Let safe and best use only earlier samples, in one pass");
+  arguments.option("--max-stack", "N", "Keep at most N frames of each stack", [&](const std::string& text) {
         options.max_stack = count_in(text, 1, std::numeric_limits<std::int32_t>::max());
       });
   arguments.option("--lbr-depth", "N", "The LBR's depth, if the capture does not give it",

@@ -50,7 +50,7 @@ void Source::make_repeatable() {
 
 class Reader::State {
  public:
-  explicit State(InputFile file) {
+  State(InputFile file, Metadata& header) : metadata(header) {
     const auto end = read_header(file, metadata, header_warnings_);
     decoder_.index_events();
     const std::string main_path = file.name();
@@ -119,7 +119,7 @@ class Reader::State {
     return lines;
   }
 
-  Metadata metadata;
+  Metadata& metadata;
   Bytes stored;
 
  private:
@@ -233,13 +233,18 @@ class Reader::State {
 };
 
 Reader::Reader(const Source& source)
-    : state_(std::make_unique<State>(open_main_file(source.path_, source.copy_.get()))) {}
+    : metadata_(std::make_unique<Metadata>()) { rewind(source); }
 Reader::Reader(Reader&&) noexcept = default;
 Reader& Reader::operator=(Reader&&) noexcept = default;
 Reader::~Reader() = default;
 
+void Reader::rewind(const Source& source) {
+  *metadata_ = {};
+  state_ = std::make_unique<State>(open_main_file(source.path_, source.copy_.get()), *metadata_);
+}
+
 const std::string& Reader::name() const { return state_->name(); }
-const Metadata& Reader::metadata() const { return state_->metadata; }
+const Metadata& Reader::metadata() const { return *metadata_; }
 const Record* Reader::next() { return state_->next(); }
 Bytes Reader::stored_bytes() const { return state_->stored; }
 double Reader::progress() const { return state_->progress(); }

@@ -49,6 +49,8 @@ class Reader {
 
   /// Null at the end. The record and its views are valid until the next call.
   const Record* next();
+  /// Starts again from the first record. `source` is the same one, and must be repeatable.
+  void rewind(const Source& source);
   /// The last record as it was stored, header included.
   Bytes stored_bytes() const;
 
@@ -60,6 +62,7 @@ class Reader {
 
  private:
   class State;
+  std::unique_ptr<Metadata> metadata_;  // stays in place through a rewind
   std::unique_ptr<State> state_;
 };
 

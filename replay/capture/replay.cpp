@@ -15,6 +15,12 @@ ResolverOptions beside_capture(ResolverOptions options, const std::string& captu
   return options;
 }
 
+perfdata::Reader open(perfdata::Source& source, const ResolverOptions& options) {
+  Locations unused;
+  if (!options.past_only && make_stitcher(options.stitcher, unused)->looks_ahead()) source.make_repeatable();
+  return perfdata::Reader(source);
+}
+
 template <typename T>
 bool allows(const std::vector<T>& list, const T& value) {
   return list.empty() || std::ranges::find(list, value) != list.end();
@@ -28,15 +34,23 @@ bool SampleFilter::keeps(const ResolvedSample& sample) const {
          (!event || *event == sample.sample->event);
 }
 
-Replay::Replay(const perfdata::Source& source, ResolverOptions options, Progress progress)
+Replay::Replay(perfdata::Source source, ResolverOptions options, Progress progress)
     : progress_(std::move(progress)),
-      reader_(source),
+      reader_(open(source, options)),
       resolver_(reader_.metadata(), beside_capture(std::move(options), reader_.name())),
-      group_counters_(reader_.metadata()) {}
+      group_counters_(reader_.metadata()) {
+  if (!resolver_.looks_ahead()) return;
+  resolver_.learn([this] { return read(); });
+  reader_.rewind(source);
+}
+
+const perfdata::Record* Replay::read() {
+  if (progress_ && ++record_count_ % records_between_reports == 0) progress_(reader_.progress());
+  return reader_.next();
+}
 
 Replay::Step Replay::next_record() {
-  if (progress_ && ++record_count_ % records_between_reports == 0) progress_(reader_.progress());
-  const perfdata::Record* record = reader_.next();
+  const perfdata::Record* record = read();
   return {record, record == nullptr ? nullptr : resolver_.consume(*record)};
 }
 

@@ -24,7 +24,8 @@ struct SampleFilter {
 /// A capture on its way through a resolver.
 class Replay {
  public:
-  Replay(const perfdata::Source& source, ResolverOptions options, Progress progress = {});
+  /// For a stitcher that looks ahead, this reads the capture once; a pipe is copied to disk first.
+  Replay(perfdata::Source source, ResolverOptions options, Progress progress = {});
 
   /// The next sample that `filter` keeps, or null at the end. The others are still stitched from.
   const ResolvedSample* next();
@@ -44,6 +45,8 @@ class Replay {
   SampleFilter filter;
 
  private:
+  const perfdata::Record* read();
+
   Progress progress_;
   perfdata::Reader reader_;
   Resolver resolver_;

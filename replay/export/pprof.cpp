@@ -3,6 +3,7 @@
 
 #include <array>
 #include <map>
+#include <ranges>
 #include <protozero/pbf_writer.hpp>
 
 #include "perfdata/io/text.hpp"
@@ -140,8 +141,7 @@ class PprofWriter {
 
   void add_sample(const std::string& task, std::span<const LabelId> frames, Weight weight) {
     std::vector<std::uint64_t> ids;
-    for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame)
-      ids.push_back(index(*frame) + 1);
+    for (const LabelId frame : std::views::reverse(frames)) ids.push_back(index(frame) + 1);
     const std::array values{weight.samples, weight.period};
     add(field::sample, [&](pbf_writer& sample) {
       sample.add_packed_uint64(field::location_ids, ids.begin(), ids.end());

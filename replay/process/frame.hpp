@@ -39,6 +39,8 @@ struct Frame {
   Address address{};
   LocationId location{};
   Origin origin = Origin::callchain;
+  /// For an inferred frame: the chance, in thousandths, that it and all frames inside it are right.
+  std::uint16_t confidence = 0;
 };
 
 /// Innermost first: the kernel's frames if any, the user-space leaf, then the calls that led to it.

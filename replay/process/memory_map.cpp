@@ -1,15 +1,32 @@
 #include "replay/process/memory_map.hpp"
 
+#include <ranges>
+
 namespace lbrsim::replay {
 
 void MemoryMap::map(const binary::Mapping& mapping) {
   if (space_.map(mapping)) known_ = {};
+  
+  by_module_[mapping.module].push_back(mapping);
 }
 
 MemoryMap MemoryMap::copy() const {
   MemoryMap other(*locations_);
   other.space_ = space_;
+  other.by_module_ = by_module_;
   return other;
+}
+
+std::optional<Address> MemoryMap::address_of(LocationId location) const {
+  const Location& place = (*locations_)[location];
+  // Such places go by their addresses already.
+  if (place.module == nullptr || place.module->identity().kind != binary::ModuleIdentity::Kind::file) return Address{raw(place.offset)};
+  const auto found = by_module_.find(place.module);
+  if (found == by_module_.end()) return std::nullopt;
+  for (const binary::Mapping& mapping : std::views::reverse(found->second)) {
+    if (place.offset - mapping.offset < mapping.end - mapping.start) return mapping.start + (place.offset - mapping.offset);
+  }
+  return std::nullopt;
 }
 
 LocationId MemoryMap::locate_anew(Address address, bool is_return_address) {

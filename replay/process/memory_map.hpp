@@ -25,11 +25,16 @@ class MemoryMap {
     return found != known.end() ? found->second : locate_anew(address, is_return_address);
   }
 
+ /// Where this process has a place mapped, if it has.
+  std::optional<Address> address_of(LocationId location) const;
+
  private:
   LocationId locate_anew(Address address, bool is_return_address);
 
   Locations* locations_;
   binary::AddressSpace space_;
+  /// Where each module was mapped. The newest come last.
+  absl::flat_hash_map<const binary::Module*, std::vector<binary::Mapping>> by_module_;
   std::array<absl::flat_hash_map<Address, LocationId>, 2> known_;
 };
 

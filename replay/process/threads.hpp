@@ -18,6 +18,8 @@ enum class ThreadSerial : std::uint64_t {};
 struct Process {
   /// Shared with the parent until either of them maps something.
   std::shared_ptr<MemoryMap> memory;
+  /// Changes with each exec, and passes through fork: what has one number has one stack layout.
+  std::uint64_t image = 0;
   std::size_t thread_count = 0;
 };
 
@@ -50,6 +52,8 @@ class ThreadTable {
   void exit(const perfdata::Exit& record);
   void map(const perfdata::Stamp& record, const binary::Mapping& mapping);
 
+  /// Back to the start, after which the same records give the same serials.
+  void clear() { *this = ThreadTable(*locations_, forget_); }
   std::size_t size() const { return threads_.size(); }
 
  private:
@@ -62,6 +66,7 @@ class ThreadTable {
   absl::flat_hash_map<std::uint32_t, std::shared_ptr<Process>> processes_;
   std::deque<std::pair<std::uint32_t, ThreadSerial>> exited_;
   std::uint64_t created_ = 0;
+  std::uint64_t images_ = 0;
 };
 
 }  // namespace lbrsim::replay

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <ranges>
 
 #include "perfdata/io/text.hpp"
 
@@ -66,17 +66,17 @@ std::vector<Label> labels_of(LocationId location, Origin origin, Locations& loca
   if (!options.inline_frames || lines.empty()) lines.resize(1);
   lines.back().inlined_function.clear();
   std::vector<Label> labels;
-  for (auto line = lines.rbegin(); line != lines.rend(); ++line) {
-    const bool is_inlined = !line->inlined_function.empty();
+  for (const binary::SourceLine& line : std::views::reverse(lines)) {
+    const bool is_inlined = !line.inlined_function.empty();
     Label& label =
-        labels.emplace_back(Label{.name = is_inlined ? line->inlined_function : function.name,
+        labels.emplace_back(Label{.name = is_inlined ? line.inlined_function : function.name,
                                   .is_inlined = is_inlined,
                                   .module = function.module});
     if (options.marks && (origin == Origin::stitched || origin == Origin::inferred))
       label.guess = origin;
     if (options.key == FrameKey::function) continue;
-    label.file = line->file;
-    label.line = line->line;
+    label.file = line.file;
+    label.line = line.line;
     if (options.key == FrameKey::address) label.offset = locations[location].offset;
   }
   return labels;

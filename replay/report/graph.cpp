@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 
 namespace lbrsim::replay {
 namespace {
@@ -76,10 +77,10 @@ class GraphWriter {
       if (number != 0) chain.append(start == 0 ? "" : separator).append(node.text);
       // What is left ends here, or goes on along branches too light to show.
       Weight rest = node.weight;
-      for (auto child = node.children.rbegin(); child != node.children.rend(); ++child) {
-        rest.samples -= graph_.nodes[*child].weight.samples;
-        rest.period -= graph_.nodes[*child].weight.period;
-        pending.emplace_back(*child, chain.size());
+      for (const std::size_t child : std::views::reverse(node.children)) {
+        rest.samples -= graph_.nodes[child].weight.samples;
+        rest.period -= graph_.nodes[child].weight.period;
+        pending.emplace_back(child, chain.size());
       }
       if (number == 0 || rest.samples == 0 || !limit_.shows(rest, rest)) continue;
       output_.write(options_.style == Style::folded

@@ -25,9 +25,11 @@ std::string_view JsonLinesWriter::format(const ResolvedSample& sample, std::span
       static_cast<std::int32_t>(sample.sample->pid), static_cast<std::int32_t>(sample.sample->tid),
       sample.sample->time, raw(sample.leaf.address), symbol_of(sample.leaf), complete);
   for (const Frame& call : calls) {
-    fmt::format_to(out, FMT_COMPILE(R"({}{{"from": "{:#x}", "symbol": {}, "origin": "{}"}})"),
+    fmt::format_to(out, FMT_COMPILE(R"({}{{"from": "{:#x}", "symbol": {}, "origin": "{}")"),
                    &call == calls.data() ? "" : ", ", raw(call.address), symbol_of(call),
                    name_of(call.origin));
+    if (call.origin == Origin::inferred) fmt::format_to(out, R"(, "confidence": {:.3f})", call.confidence / 1000.0);
+    text_ += '}';
   }
   text_ += "]}\n";
   return text_;

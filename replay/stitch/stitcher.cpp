@@ -3,12 +3,13 @@
 #include <array>
 
 #include "perfdata/io/choice.hpp"
+#include "replay/stitch/infer/inferring_stitcher.hpp"
 #include "replay/stitch/perf_stitcher.hpp"
 
 namespace lbrsim::replay {
 namespace {
 
-constexpr std::array<std::string_view, 2> names{"none", "perf"};
+constexpr std::array<std::string_view, 4> names{"none", "perf", "safe", "best"};
 
 class RingAlone : public Stitcher {
  public:
@@ -19,9 +20,11 @@ class RingAlone : public Stitcher {
 
 std::span<const std::string_view> stitcher_names() { return names; }
 
-std::unique_ptr<Stitcher> make_stitcher(std::string_view name) {
-  if (names.at(choose("stitcher", name, names)) == "perf") return std::make_unique<PerfStitcher>();
-  return std::make_unique<RingAlone>();
+std::unique_ptr<Stitcher> make_stitcher(std::string_view name, Locations& locations) {
+  name = names.at(choose("stitcher", name, names));
+  if (name == "none") return std::make_unique<RingAlone>();
+  if (name == "perf") return std::make_unique<PerfStitcher>();
+  return make_inferring_stitcher(name == "safe" ? Boldness::safe : Boldness::best, locations);
 }
 
 }  // namespace lbrsim::replay

@@ -33,6 +33,11 @@ class Stitcher {
  public:
   virtual ~Stitcher() = default;
 
+  /// Whether it does better for seeing every sample first, through `learn`. If it is not given that
+  /// chance, it works from the past alone.
+  virtual bool looks_ahead() const { return false; }
+  virtual void learn(const RingSample& /*sample*/, const CallStack& /*stack*/) {}
+
   /// `stack` arrives with the leaf and one call for each entry of the ring, and leaves with the
   /// stitcher's answer. Samples come in time order.
   virtual void stitch(const RingSample& sample, CallStack& stack) = 0;
@@ -45,6 +50,6 @@ class Stitcher {
 std::span<const std::string_view> stitcher_names();
 
 /// Throws an InputError for a name that is not in `stitcher_names`.
-std::unique_ptr<Stitcher> make_stitcher(std::string_view name);
+std::unique_ptr<Stitcher> make_stitcher(std::string_view name, Locations& locations);
 
 }  // namespace lbrsim::replay

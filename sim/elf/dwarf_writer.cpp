@@ -171,7 +171,7 @@ DebugSections write_debug_sections(const Image& image, const std::string& source
     ranges.u16(2);  // version
     ranges.u32(0);  // where its unit is
     ranges.u16(address_bytes);
-    ranges.pad_to(2 * address_bytes);
+    ranges.pad_to(2 * sizeof(std::uint64_t));
     ranges.put(std::array<std::uint64_t, 4>{image.code_address(), image.lines_end, 0, 0});
   });
   return sections;

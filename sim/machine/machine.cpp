@@ -295,7 +295,7 @@ class Machine {
       if (--parent.live_children == 0 && std::exchange(parent.is_joining, false))
         ready_.push_back(&parent);
     }
-    threads_.erase(std::uint64_t{thread.serial});
+    threads_.erase(threads_.find(thread.serial));
   }
 
   const Scenario& scenario_;

@@ -5,7 +5,7 @@
 namespace lbrsim::sim {
 namespace {
 
-constexpr std::uint32_t return_address_bytes = 8;
+
 constexpr std::uint32_t function_alignment = 16;
 /// Longer work is spread evenly over this many instructions.
 constexpr std::uint64_t max_work_instructions = 16;

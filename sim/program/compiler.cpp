@@ -7,7 +7,6 @@
 namespace lbrsim::sim {
 namespace {
 
-constexpr std::uint32_t address_bytes = sizeof(Address);
 
 /// A function's frame holds the return address, and keeps the stack aligned to 16 bytes.
 std::uint32_t frame_bytes_of(const Function& function) {
@@ -79,7 +78,7 @@ class FunctionCompiler {
   void leave_function(EmitBranch emit_branch) {
     if (open_handlers_ > 0) code_.emit(OpCode::drop_handlers, x86::nop).amount.low = open_handlers_;
     const std::uint32_t frame_bytes = code_.frame_bytes();
-    code_.resize_frame(address_bytes);
+    code_.resize_frame(return_address_bytes);
     emit_branch();
     code_.frame_bytes() = frame_bytes;
   }
@@ -202,9 +201,9 @@ class FunctionCompiler {
     const Label next = code_.new_label();
     code_.emit_call(next).code = OpCode::zero_length_call;
     code_.bind(next);
-    code_.frame_bytes() += address_bytes;
+    code_.frame_bytes() += return_address_bytes;
     code_.emit(OpCode::plain, x86::pop_rax);
-    code_.frame_bytes() -= address_bytes;
+    code_.frame_bytes() -= return_address_bytes;
   }
 
   void compile_fork(const Step& step) {

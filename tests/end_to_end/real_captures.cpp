@@ -12,14 +12,14 @@ const std::string graph_lines =
     R"( 2>/dev/null | sed -E '/^#|^ *[0-9.]+%  /d; s/^[ |]*(---|--[0-9.]+%--)?//; s/ (\?\?:0|\+[0-9]+)//; /^ *$/d' | sort)";
 
 void check_branch_history(const std::string& capture, const std::string& symfs) {
-  for (const char* order : {"callee", "caller"}) {
-    const std::string flags =
-        R"( report -f -i "$1" --symfs "$2" --stdio --branch-history --no-children --no-inline -s dso,sym -g "graph,0,$3,address,branch")";
+  const std::string flags =
+        R"( report -f -i "$1" --symfs "$2" --stdio --branch-history --no-children --no-inline -s dso,sym -g "graph,0,$3,address,branch")" + graph_lines;
+ for (const char* order : {"callee", "caller"}) {
     // perf dies of SIGPIPE when a binary is missing.
     const std::string perfs =
-        output_of(shell("trap '' PIPE; perf" + flags + graph_lines, {capture, symfs, order}));
+        output_of(shell("trap '' PIPE; perf" + flags, {capture, symfs, order}));
     const std::string ours = output_of(
-        shell("\"$LBRSIM\"" + flags + " --compat 6.1" + graph_lines, {capture, symfs, order}));
+        shell(R"(ours() { "$LBRSIM" "$@" --compat 6.1; }; ours)" + flags, {capture, symfs, order}));
     BOOST_TEST(lines_of(perfs).size() > 100U);
     BOOST_TEST((ours == perfs), capture << " in " << order << " order");
   }

@@ -40,8 +40,7 @@ std::map<std::string, double> leaf_shares(const std::string& folder) {
   std::map<std::string, double> shares;
   replay::Replay replay(perfdata::Source(folder), {});
   double total = 0;
-  for (; const auto* sample = replay.next(); ++total)
-    ++shares[replay.locations().function_at(sample->leaf.location).name];
+  while (const auto* sample = replay.next()) { ++shares[replay.locations().function_at(sample->leaf.location).name]; ++total; }
   for (auto& [name, share] : shares) share /= total;
   return shares;
 }

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "binary/dwarf/unwind_table.hpp"
+#include "binary/elf/elf_file.hpp"
+
+namespace lbrsim::binary {
+
+/// Who calls and who jumps to each function of an x86-64 binary, from its code alone. Functions are
+/// bounded by their unwind entries, so a stripped binary serves as well as any.
+class CallGraph {
+ public:
+  using Index = std::uint32_t;
+
+  /// A function, a separately placed part of one, a PLT stub, or a function of another binary.
+  struct Node {
+    LinkRange range;
+    /// Set for a function of another binary, which has no range.
+    std::string import;
+    std::vector<std::string> exported_as;
+    /// Direct calls.
+    std::vector<LinkAddress> call_sites;
+    /// Tail calls, and moves between the parts of a function.
+    std::vector<Index> jumps_to;
+    std::vector<Index> jumped_from;
+    /// Code or data holds its address, so an indirect branch may arrive here.
+    bool address_taken = false;
+    /// It may end in a tail call through a pointer.
+    bool jumps_indirectly = false;
+  };
+
+  CallGraph(const ElfFile& elf, const UnwindTable& unwind);
+
+  const Node& operator[](Index index) const { return nodes_[index]; }
+  std::optional<Index> find(LinkAddress address) const;
+  /// Absent for an ifunc too, whose real target is chosen at run time.
+  std::optional<Index> exported(const std::string& name) const { return lookup(exports_, name); }
+  std::optional<Index> imported(const std::string& name) const { return lookup(imports_, name); }
+
+ private:
+  using ByName = absl::flat_hash_map<std::string, Index>;
+  static std::optional<Index> lookup(const ByName& names, const std::string& name);
+
+  void add_functions(const ElfFile& elf, const UnwindTable& unwind);
+  void add_dynamic_links(const ElfFile& elf);
+  void scan_data(const ElfFile& elf);
+  void scan_code(const ElfFile& elf, const UnwindTable& unwind, Index index);
+  void add_jump(Index from, Index to);
+  void note_address(std::uint64_t value);
+
+  std::vector<Node> nodes_;  // those with a range come first, sorted by it
+  std::vector<LinkAddress> starts_;
+  absl::flat_hash_map<std::uint64_t, Index> by_start_;
+  absl::flat_hash_map<std::uint64_t, Index> by_got_slot_;
+  ByName exports_;
+  ByName imports_;
+};
+
+}  // namespace lbrsim::binary

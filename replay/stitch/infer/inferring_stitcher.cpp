@@ -1,0 +1,121 @@
+#include "replay/stitch/infer/inferring_stitcher.hpp"
+
+#include <cmath>
+
+#include "replay/process/threads.hpp"
+#include "replay/stitch/infer/predictor.hpp"
+#include "replay/stitch/infer/ring_reader.hpp"
+#include "replay/stitch/infer/tuning.hpp"
+
+namespace lbrsim::replay {
+namespace {
+
+constexpr std::size_t max_frames = 1'000'000;
+
+class InferringStitcher : public Stitcher {
+ public:
+  InferringStitcher(Boldness boldness, Locations& locations) : boldness_(boldness),  code_(locations) {}
+
+  bool looks_ahead() const override { return true; }
+
+  void learn(const RingSample& sample, const CallStack& stack) override {
+    read(sample, stack);
+    // Positions mean most once every stack's top is known, so the evidence waits until then.
+    waiting_.push_back({reading_.position, static_cast<std::uint32_t>(reading_.frames.size())});
+    waiting_frames_.insert(waiting_frames_.end(), reading_.frames.begin(), reading_.frames.end());
+    has_looked_ahead_ = true;
+  }
+
+  void stitch(const RingSample& sample, CallStack& stack) override {
+    if (has_looked_ahead_) {
+      add_waiting_evidence();
+      rings_.read(sample, stack, reading_);
+    } else {
+      read(sample, stack);
+    }
+    const StackPosition position = rings_.position_of(reading_.position, reading_.frames[0]);
+    if (!has_looked_ahead_) add_evidence_at_once(position);
+    stack.frames.resize(stack.kernel_frames + reading_.frames.size());
+    extend(sample, position, stack);
+    ++now_;
+  }
+
+ private:
+  struct Waiting {
+    RawPosition position;
+    std::uint32_t frame_count;
+  };
+
+  void read(const RingSample& sample, const CallStack& stack) {
+    rings_.read(sample, stack, reading_);
+    rings_.survey(reading_);
+    for (std::size_t call = 1; call < reading_.frames.size(); ++call) {
+      const LocationId target = sample.thread.memory().locate(Address{sample.entries[call - 1].to});
+      if (code_.is_open_call(reading_.frames[call], target)) evidence_.note_open_call(reading_.frames[call]);
+    }
+  }
+
+  void add_waiting_evidence() {
+    if (waiting_.empty()) return;
+    const std::vector<LocationId> all_frames = std::exchange(waiting_frames_, {});
+    std::span rest(all_frames);
+    std::uint32_t number = 0;
+    for (const Waiting& waiting : std::exchange(waiting_, {})) {
+      evidence_.add(rest.first(waiting.frame_count), rings_.position_of(waiting.position, rest[0]), number++);
+      rest = rest.subspan(waiting.frame_count);
+    }
+  }
+
+  void add_evidence_at_once(StackPosition position) {
+    evidence_.add(reading_.frames, position, now_);
+    // Working everything out afresh whenever the evidence has grown by a tenth keeps the time linear.
+    if (now_ < next_refresh_) return;
+    predictor_.forget();
+    next_refresh_ = now_ + now_ / 10 + 1;
+  }
+
+  /// Adds callers one at a time, for as long as the whole chain is likely enough.
+  void extend(const RingSample& sample, StackPosition position, CallStack& stack) {
+    std::vector<LocationId>& frames = reading_.frames;
+    for (const LocationId call : std::span(frames).subspan(1)) position = position.caller_at(code_.at(call));
+    const bool is_safe = boldness_ == Boldness::safe;
+    const double least_chance = is_safe ? tuning::safe_limit : tuning::best_whole;
+    std::size_t sure_count = stack.frames.size();
+    double chance = 1;
+    while (!code_.at(frames.back()).is_root) {
+      const auto caller = frames.size() < max_frames ? predictor_.caller_of(frames, position, now_) : std::nullopt;
+      chance *= caller ? caller->chance : 0;
+      const auto address = caller && chance >= least_chance ? sample.thread.memory().address_of(caller->site) : std::nullopt;
+      if (!caller || !address) {
+        // A guess that does not even reach the root is not worth the risk.
+        stack.frames.resize(sure_count);
+        return;
+      }
+      frames.push_back(caller->site);
+      stack.frames.push_back({*address, caller->site, Origin::inferred, static_cast<std::uint16_t>(std::lround(1000 * chance))});
+      if (chance >= tuning::best_part) sure_count = stack.frames.size();
+      position = position.caller_at(code_.at(caller->site));
+    }
+  }
+
+  Boldness boldness_;
+  
+  CodeFacts code_;
+  RingReader rings_{code_};
+  Evidence evidence_{code_};
+  Predictor predictor_{code_, evidence_};
+  RingReader::Reading reading_;
+  std::vector<Waiting> waiting_;
+  std::vector<LocationId> waiting_frames_;
+  bool has_looked_ahead_ = false;
+  std::uint32_t now_ = 0;
+  std::uint32_t next_refresh_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Stitcher> make_inferring_stitcher(Boldness boldness, Locations& locations) {
+  return std::make_unique<InferringStitcher>(boldness, locations);
+}
+
+}  // namespace lbrsim::replay

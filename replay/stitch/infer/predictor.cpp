@@ -1,0 +1,77 @@
+#include "replay/stitch/infer/predictor.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "replay/stitch/infer/tuning.hpp"
+
+namespace lbrsim::replay {
+namespace {
+
+double nearness(std::uint32_t distance) { return std::pow(1.0 + distance, -tuning::time_power); }
+
+/// An earlier sighting may be of this very call. A later one cannot be, since a lost entry never
+/// returns, but programs do run in phases.
+double weight_of(const Sightings& sightings, std::uint32_t now) {
+  const auto [before, after] = sightings.distances(now);
+  return std::pow(static_cast<double>(sightings.count()), tuning::count_power) +
+         tuning::past_boost * nearness(before) + tuning::future_boost * nearness(after);
+}
+
+}  // namespace
+
+/// Lets what was seen in a more specific context outweigh the distribution so far. The more varied
+/// the callers there, the more of it stays (Witten and Bell's rule).
+void Predictor::blend(const Links* seen, double prior_weight, bool may_add, std::uint32_t now) {
+  if (seen == nullptr) return;
+  double total = prior_weight * static_cast<double>(seen->size());
+  for (Prediction& caller : callers_) caller.chance *= total;
+  others_ *= total;
+  for (const Link& link : *seen) {
+    const double weight = weight_of(link.sightings, now);
+    total += weight;
+    const auto found = std::ranges::find(callers_, link.site, &Prediction::site);
+    if (found != callers_.end()) {
+      found->chance += weight;
+    } else if (may_add) {
+      callers_.push_back({link.site, weight});
+    }
+  }
+  for (Prediction& caller : callers_) caller.chance /= total;
+  others_ /= total;
+}
+
+void Predictor::normalise() {
+  double total = others_;
+  for (const Prediction& caller : callers_) total += caller.chance;
+  if (total <= 0) return;
+  for (Prediction& caller : callers_) caller.chance /= total;
+  others_ /= total;
+}
+
+std::optional<Prediction> Predictor::caller_of(std::span<const LocationId> frames, StackPosition position, std::uint32_t now) {
+  const Context context(frames, *code_);
+  const CallerModel::Candidates& candidates = model_.candidates(context.procedure(), position);
+  if (candidates.known.empty()) return std::nullopt;
+  callers_.clear();
+  for (const CallerModel::Candidate& candidate : candidates.known) callers_.push_back({candidate.site, candidate.share});
+  others_ = candidates.others;
+
+  for (const std::uint64_t key : context.keys().subspan(position.is_known() ? 1 : 0)) blend(evidence_->callers(key), tuning::free_alpha, false, now);
+  for (std::size_t number = 0; number < callers_.size(); ++number) {
+    callers_[number].chance *= candidates.known[number].fit;
+    const CodeFacts::Place place = code_->at(callers_[number].site);
+    if (const Sightings* seen = evidence_->sightings(place.procedure, position.caller_at(place))) {
+      const auto [before, after] = seen->distances(now);
+      callers_[number].chance *= 1 + tuning::state_boost * (nearness(before) + nearness(after));
+    }
+  }
+  normalise();
+  for (const std::size_t order : positioned_contexts) {
+    if (!position.is_known() || order >= context.keys().size()) break;
+    blend(evidence_->callers(context.keys()[order], position), position.has_height() ? tuning::placed_alpha : tuning::depth_alpha, true, now);
+  }
+  return *std::ranges::max_element(callers_, {}, &Prediction::chance);
+}
+
+}  // namespace lbrsim::replay

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "replay/stitch/infer/caller_model.hpp"
+
+namespace lbrsim::replay {
+
+struct Prediction {
+  LocationId site{};
+  double chance = 0;
+};
+
+/// Names the likeliest caller of one frame. The caller model says which calls are possible; the
+/// frames inside this one, and what was seen near in time, choose among them.
+class Predictor {
+ public:
+  Predictor(CodeFacts& code, const Evidence& evidence) : code_(&code), evidence_(&evidence), model_(code, evidence) {}
+
+  /// `frames` runs from the leaf out to the frame whose caller is wanted, which is at `position`.
+  std::optional<Prediction> caller_of(std::span<const LocationId> frames, StackPosition position, std::uint32_t now);
+  void forget() { model_.forget(); }
+
+ private:
+  void blend(const Links* seen, double prior_weight, bool may_add, std::uint32_t now);
+  void normalise();
+
+  CodeFacts* code_;
+  const Evidence* evidence_;
+  CallerModel model_;
+  // The distribution being worked out.
+  std::vector<Prediction> callers_;
+  double others_ = 0;
+};
+
+}  // namespace lbrsim::replay
