@@ -15,6 +15,11 @@ constexpr std::size_t unlimited = std::numeric_limits<std::size_t>::max();
 
 bool is_context_marker(std::uint64_t word) { return word >= PERF_CONTEXT_MAX; }
 
+bool has_only_stack_copies(const perfdata::Event& event) {
+  return event.samples(PERF_SAMPLE_STACK_USER) && event.attr.exclude_callchain_user != 0 &&
+         !event.has_lbr_call_stack();
+}
+
 std::string why_perf_would_not_stitch(const perfdata::Metadata& metadata) {
   if (metadata.is_pipe) return "perf 6.1 never stitches a pipe";
   if (!metadata.pmu_capabilities.contains("cpu") && metadata.is_hybrid()) {
@@ -166,8 +171,12 @@ void Resolver::add_lbr_stack(const perfdata::Sample& sample, std::size_t user_ma
   if (const auto value = sample.user_register(perfdata::UserRegister::sp))
     ring.stack_pointer = Address{*value};
   if (options_.withholds_hw_index) ring.hw_index.reset();
- if (options_.withholds_stack_pointer) ring.stack_pointer.reset();
- if (is_learning_) { stitcher_->learn(ring, stack); } else { stitcher_->stitch(ring, stack); }
+  if (options_.withholds_stack_pointer) ring.stack_pointer.reset();
+  if (is_learning_) {
+    stitcher_->learn(ring, stack);
+  } else {
+    stitcher_->stitch(ring, stack);
+  }
 }
 
 std::vector<std::string> Resolver::warnings() {
@@ -184,9 +193,22 @@ std::vector<std::string> Resolver::warnings() {
   }
   if (lost_ > 0)
     lines.push_back(fmt::format("the recording lost {} samples", with_separators(lost_)));
+  if (std::ranges::any_of(metadata_->events, has_only_stack_copies)) {
+    lines.emplace_back(
+        "the capture's user stacks are copies for DWARF unwinding, which is not done here");
+  }
+  std::vector<std::string> missing;
   for (binary::Module* module : modules_.needed()) {
-    if (module->is_mismatched())
+    if (module->is_mismatched()) {
       lines.push_back(module->identity().path + ": " + module->problem());
+    } else if (!module->problem().empty()) {
+      missing.push_back(module->identity().path);
+    }
+  }
+  if (!missing.empty()) {
+    lines.push_back(
+        fmt::format("no symbols for {}{}; 'lbrsim doctor' says more", missing[0],
+                    missing.size() > 1 ? fmt::format(" and {} more", missing.size() - 1) : ""));
   }
   return lines;
 }

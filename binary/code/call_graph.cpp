@@ -21,14 +21,17 @@ bool is_in_plt(const ElfFile& elf, LinkAddress address) {
 
 bool may_hold_pointers(const Section& section) {
   const bool is_data = (section.flags & SHF_ALLOC) != 0 && (section.flags & SHF_EXECINSTR) == 0;
-  const bool has_words = section.type == SHT_PROGBITS || section.type == SHT_INIT_ARRAY || section.type == SHT_FINI_ARRAY;
-  return is_data && has_words && !section.name.starts_with(".eh_frame") && section.name != ".got.plt";
+  const bool has_words = section.type == SHT_PROGBITS || section.type == SHT_INIT_ARRAY ||
+                         section.type == SHT_FINI_ARRAY;
+  return is_data && has_words && !section.name.starts_with(".eh_frame") &&
+         section.name != ".got.plt";
 }
 
 /// A switch jumps from within its frame; a tail call only once the frame is gone.
 bool may_be_tail_call(const UnwindTable& unwind, LinkAddress jump) {
   const auto rule = unwind.rule_at(jump);
-  return !rule || (rule->base == FrameRule::Base::stack_pointer && rule->cfa_offset == return_address_bytes);
+  return !rule ||
+         (rule->base == FrameRule::Base::stack_pointer && rule->cfa_offset == return_address_bytes);
 }
 
 }  // namespace
@@ -46,7 +49,8 @@ std::optional<CallGraph::Index> CallGraph::lookup(const ByName& names, const std
 }
 
 std::optional<CallGraph::Index> CallGraph::find(LinkAddress address) const {
-  const auto after = static_cast<Index>(std::ranges::upper_bound(starts_, address) - starts_.begin());
+  const auto after =
+      static_cast<Index>(std::ranges::upper_bound(starts_, address) - starts_.begin());
   if (after == 0 || !nodes_[after - 1].range.contains(address)) return std::nullopt;
   return after - 1;
 }
@@ -65,11 +69,16 @@ void CallGraph::add_functions(const ElfFile& elf, const UnwindTable& unwind) {
 }
 
 void CallGraph::add_dynamic_links(const ElfFile& elf) {
-  for (Symbol& symbol : read_exported_symbols(elf)) {
+  const std::vector<Symbol> symbols = read_exported_symbols(elf);
+  for (const Symbol& symbol : symbols) {
     const auto found = by_start_.find(raw(symbol.range.start));
     if (found == by_start_.end() || symbol.is_indirect) continue;
     exports_[symbol.linker_name] = found->second;
-    nodes_[found->second].exported_as.push_back(std::move(symbol.linker_name));
+    nodes_[found->second].exported_as.push_back(symbol.linker_name);
+  }
+  // An ifunc can have an older, ordinary version under the same name, as memcpy does.
+  for (const Symbol& symbol : symbols) {
+    if (symbol.is_indirect) exports_.erase(symbol.linker_name);
   }
   for (const Section& section : elf.sections()) {
     for (const Relocation& relocation : elf.relocations(section)) {
@@ -92,7 +101,8 @@ void CallGraph::scan_data(const ElfFile& elf) {
     const auto bytes = elf.bytes_at(section.range.start);
     const std::size_t size = std::min(bytes.size(), section.range.size());
     std::uint64_t word = 0;
-    for (std::size_t position = -raw(section.range.start) % sizeof(word); position + sizeof(word) <= size; position += sizeof(word)) {
+    for (std::size_t position = -raw(section.range.start) % sizeof(word);
+         position + sizeof(word) <= size; position += sizeof(word)) {
       std::memcpy(&word, &bytes[position], sizeof(word));
       note_address(word);
     }
@@ -100,11 +110,13 @@ void CallGraph::scan_data(const ElfFile& elf) {
 }
 
 void CallGraph::note_address(std::uint64_t value) {
-  if (const auto found = by_start_.find(value); found != by_start_.end()) nodes_[found->second].address_taken = true;
+  if (const auto found = by_start_.find(value); found != by_start_.end())
+    nodes_[found->second].address_taken = true;
 }
 
 void CallGraph::add_jump(Index from, Index to) {
-  if (from == to || std::ranges::find(nodes_[from].jumps_to, to) != nodes_[from].jumps_to.end()) return;
+  if (from == to || std::ranges::find(nodes_[from].jumps_to, to) != nodes_[from].jumps_to.end())
+    return;
   nodes_[from].jumps_to.push_back(to);
   nodes_[to].jumped_from.push_back(from);
 }
@@ -124,18 +136,21 @@ void CallGraph::scan_code(const ElfFile& elf, const UnwindTable& unwind, Index i
     const LinkAddress destination{instruction->target.value_or(0)};
     if (range.contains(destination) && (flow != Flow::call || destination != range.start)) {
       // A retpoline calls into itself, and then returns to wherever it likes.
-      if (flow == Flow::call && destination != range.start + position) nodes_[index].jumps_indirectly = true;
+      if (flow == Flow::call && destination != range.start + position)
+        nodes_[index].jumps_indirectly = true;
       continue;
     }
     const auto slot = by_got_slot_.find(instruction->target_slot.value_or(0));
-    const Index target = slot != by_got_slot_.end() ? slot->second : find(destination).value_or(no_node);
+    const Index target =
+        slot != by_got_slot_.end() ? slot->second : find(destination).value_or(no_node);
     if (flow == Flow::call) {
       if (target != no_node) nodes_[target].call_sites.push_back(address);
     } else if (target != no_node) {
       add_jump(index, target);
       // What follows in a stub is for lazy binding, which ends at the same function.
       if (instruction->target_slot && is_in_plt(elf, address)) return;
-    } else if (instruction->target || instruction->target_slot || may_be_tail_call(unwind, address)) {
+    } else if (instruction->target || instruction->target_slot ||
+               may_be_tail_call(unwind, address)) {
       nodes_[index].jumps_indirectly = true;
     }
   }

@@ -23,7 +23,8 @@ class FrameWalk {
   std::map<LinkAddress, std::int64_t> run() && {
     follow(function_.start, return_address_bytes);
     // What is left is reached through a switch or a landing pad, with the frame as the body has it.
-    for (LinkAddress address = function_.start; address < function_.end && !varies_ && body_size_;) {
+    for (LinkAddress address = function_.start;
+         address < function_.end && !varies_ && body_size_;) {
       const auto instruction = decode_instruction(elf_->bytes_at(address), raw(address));
       if (!instruction) break;
       follow(address, *body_size_);
@@ -49,12 +50,14 @@ class FrameWalk {
       const Flow flow = instruction->flow;
       varies_ = varies_ || instruction->stack_write == StackWrite::resize;
       const bool is_in_body = flow == Flow::call || (flow == Flow::jump && !instruction->target);
-      if (is_in_body && size > return_address_bytes) body_size_ = std::min(size, body_size_.value_or(size));
+      if (is_in_body && size > return_address_bytes)
+        body_size_ = std::min(size, body_size_.value_or(size));
       if (flow != Flow::jump && flow != Flow::ret && flow != Flow::stop) {
         const auto place = flow == Flow::call ? pending.begin() : pending.end();
         pending.emplace(place, address + instruction->length, size_after(*instruction, size));
       }
-      if (instruction->target && flow != Flow::call) pending.emplace_back(LinkAddress{*instruction->target}, size);
+      if (instruction->target && flow != Flow::call)
+        pending.emplace_back(LinkAddress{*instruction->target}, size);
     }
   }
 

@@ -37,7 +37,8 @@ bool rm_is_rsp(const ZydisDecodedInstruction& decoded) {
 
 /// For the classic two-operand encodings, in which one bit of the opcode gives the direction.
 bool writes_rsp(const ZydisDecodedInstruction& decoded) {
-  if (decoded.operand_width != 64 || (decoded.attributes & ZYDIS_ATTRIB_HAS_MODRM) == 0) return false;
+  if (decoded.operand_width != 64 || (decoded.attributes & ZYDIS_ATTRIB_HAS_MODRM) == 0)
+    return false;
   const bool has_immediate = decoded.raw.imm[0].size != 0;
   return has_immediate || (decoded.opcode & 2U) == 0 ? rm_is_rsp(decoded) : reg_is_rsp(decoded);
 }
@@ -65,7 +66,8 @@ void describe_stack_write(const ZydisDecodedInstruction& decoded, Instruction& i
       if (immediate.size == 0 || decoded.mnemonic == ZYDIS_MNEMONIC_AND) {
         set(StackWrite::resize);
       } else {
-        set(StackWrite::adjust, decoded.mnemonic == ZYDIS_MNEMONIC_SUB ? immediate.value.s : -immediate.value.s);
+        set(StackWrite::adjust,
+            decoded.mnemonic == ZYDIS_MNEMONIC_SUB ? immediate.value.s : -immediate.value.s);
       }
       break;
     case ZYDIS_MNEMONIC_XCHG:
@@ -87,8 +89,7 @@ std::optional<Instruction> decode_instruction(std::span<const std::uint8_t> code
                                                                   code.size(), &decoded))) {
     return std::nullopt;
   }
-  Instruction instruction{
-      .flow = flow_of(decoded), .length = decoded.length};
+  Instruction instruction{.flow = flow_of(decoded), .length = decoded.length};
   describe_stack_write(decoded, instruction);
   const std::uint64_t next = address + decoded.length;
   if (decoded.raw.imm[0].is_relative != 0) {

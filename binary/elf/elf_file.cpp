@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <gelf.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -29,6 +31,19 @@ std::unique_ptr<ElfFile> ElfFile::open(const std::string& path) {
     return nullptr;
   }
   return std::unique_ptr<ElfFile>(new ElfFile(path, handle));
+}
+
+std::unique_ptr<ElfFile> ElfFile::own_vdso() {
+  auto* header = reinterpret_cast<Elf64_Ehdr*>(
+      ::getauxval(AT_SYSINFO_EHDR));  // NOLINT(performance-no-int-to-ptr)
+  if (header == nullptr) return nullptr;
+  // libelf may write to an image in memory, and this one is read-only, so it goes through a file.
+  const std::size_t size = header->e_shoff + std::size_t{header->e_shnum} * header->e_shentsize;
+  const int copy = ::memfd_create("vdso", MFD_CLOEXEC);
+  const bool is_copied = ::write(copy, header, size) == static_cast<ssize_t>(size);
+  auto file = is_copied ? open(fmt::format("/proc/self/fd/{}", copy)) : nullptr;
+  ::close(copy);
+  return file;
 }
 
 ElfFile::ElfFile(std::string path, Elf* handle) : path_(std::move(path)), handle_(handle, elf_end) {

@@ -46,6 +46,9 @@ class ElfFile {
   /// Null unless `path` is a readable, regular ELF file.
   static std::unique_ptr<ElfFile> open(const std::string& path);
 
+  /// The code that the running kernel maps into every process; null if there is none.
+  static std::unique_ptr<ElfFile> own_vdso();
+
   const std::string& path() const { return path_; }
   Elf* handle() const { return handle_.get(); }
   std::uint16_t machine() const { return machine_; }

@@ -110,7 +110,8 @@ std::vector<Symbol> read_table(const ElfFile& elf, const Section* table) {
     const bool fills_section = symbol.st_size == 0 && section.name == ".init";
     symbols.push_back({.range = {start, fills_section ? section.range.end : start + symbol.st_size},
                        .linker_name = name,
-                       .binding = binding_of(symbol), .is_indirect = GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC});
+                       .binding = binding_of(symbol),
+                       .is_indirect = GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC});
   }
   return symbols;
 }
@@ -122,7 +123,9 @@ std::vector<Symbol> read_elf_symbols(const ElfFile& elf) {
   return table != nullptr ? read_table(elf, table) : read_exported_symbols(elf);
 }
 
-std::vector<Symbol> read_exported_symbols(const ElfFile& elf) { return read_table(elf, elf.section(".dynsym")); }
+std::vector<Symbol> read_exported_symbols(const ElfFile& elf) {
+  return read_table(elf, elf.section(".dynsym"));
+}
 
 std::vector<Symbol> read_plt_symbols(const ElfFile& elf) {
   return elf.machine() == EM_X86_64 ? decode_stubs(elf) : count_stubs(elf);

@@ -43,6 +43,8 @@ class Search {
       try_cache();
     }
     if (!found_.code && !path.starts_with('[')) try_mapped_path(path);
+    if (!found_.code && path == "[vdso]" && (!build_id_.empty() || paths_->is_recording_machine))
+      adopt(ElfFile::own_vdso());
     if (build_id_.empty() && found_.code) build_id_ = found_.code->build_id();
     const std::string debug_root = paths_->symfs + "/usr/lib/debug";
     try_debug_link(path, debug_root);
@@ -127,7 +129,7 @@ FoundFiles find_files(const std::string& path, const std::string& build_id,
 
 std::string find_kallsyms(const std::string& build_id, const SearchPaths& search) {
   if (!search.kallsyms.empty()) return search.kallsyms;
-  if (build_id.empty()) return "";
+  if (build_id.empty()) return search.is_recording_machine ? "/proc/kallsyms" : "";
   std::string cached =
       fmt::format("{}/[kernel.kallsyms]/{}/kallsyms", cache_folder(search), build_id);
   std::error_code ignored;

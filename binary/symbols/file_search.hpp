@@ -17,6 +17,8 @@ struct SearchPaths {
   /// Stands for the root of the recorded machine's file system.
   std::string symfs;
   std::string kallsyms;
+  /// Lets the running kernel and its vDSO stand in where the capture has no build id for them.
+  bool is_recording_machine = false;
 };
 
 struct FoundFiles {

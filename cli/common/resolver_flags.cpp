@@ -9,6 +9,7 @@
 #include "perfdata/io/errors.hpp"
 #include "perfdata/io/text.hpp"
 #include "replay/capture/replay.hpp"
+#include "sim/case/case_info.hpp"
 
 namespace lbrsim::cli {
 namespace {
@@ -45,8 +46,10 @@ void declare_stack_flags(Arguments& arguments, replay::ResolverOptions& options)
                        throw InputError("the only version of perf that can be reproduced is 6.1");
                      options.imitate_perf = true;
                    });
-  arguments.flag("--past-only", options.past_only, "Let safe and best use only earlier samples, in one pass");
-  arguments.option("--max-stack", "N", "Keep at most N frames of each stack", [&](const std::string& text) {
+  arguments.flag("--past-only", options.past_only,
+                 "Let safe and best use only earlier samples, in one pass");
+  arguments.option(
+      "--max-stack", "N", "Keep at most N frames of each stack", [&](const std::string& text) {
         options.max_stack = count_in(text, 1, std::numeric_limits<std::int32_t>::max());
       });
   arguments.option("--lbr-depth", "N", "The LBR's depth, if the capture does not give it",
@@ -109,8 +112,11 @@ void InputFlags::check_not_input(const std::string& output) const {
   std::error_code ignored;
   if (output == "-" || !fs::is_regular_file(output, ignored)) return;
   const fs::path source = input() == "-" ? "/dev/stdin" : input();
-  if (fs::equivalent(source, output, ignored) ||
-      fs::equivalent(source, fs::canonical(output).parent_path(), ignored)) {
+  const fs::path folder = fs::absolute(source).parent_path();
+  const fs::path whole = fs::exists(folder / sim::case_file::info, ignored) ? folder : source;
+  for (fs::path part = fs::canonical(output); part != part.parent_path();
+       part = part.parent_path()) {
+    if (!fs::equivalent(part, source, ignored) && !fs::equivalent(part, whole, ignored)) continue;
     throw InputError::in_file(output, "is the input, or a part of it, and is not overwritten");
   }
 }

@@ -41,12 +41,15 @@ void Scoring::declare(Arguments& arguments) {
                    });
   arguments.flag("--stitch-lbr", stitch_lbr_, "The same as --stitch perf");
   declare_stack_flags(arguments, options_);
-  arguments.option("--without", "sp,hw_idx", "Hide these from the stitchers, as if they had not been recorded", [this](const std::string& list) {
-    static constexpr std::array<std::string_view, 2> fields{"sp", "hw_idx"};
-    for (const std::string_view name : split_list(list)) {
-      (choose("field", name, fields) == 0 ? options_.withholds_stack_pointer : options_.withholds_hw_index) = true;
-    }
-  });
+  arguments.option("--without", "sp,hw_idx",
+                   "Hide these from the stitchers, as if they had not been recorded",
+                   [this](const std::string& list) {
+                     static constexpr std::array<std::string_view, 2> fields{"sp", "hw_idx"};
+                     for (const std::string_view name : split_list(list)) {
+                       (choose("field", name, fields) == 0 ? options_.withholds_stack_pointer
+                                                           : options_.withholds_hw_index) = true;
+                     }
+                   });
   arguments.flag("--json", json_, "Print one JSON object for each case");
   arguments.flag("--check-perf", check_perf_,
                  "Compare every frame with the installed perf's; exit 1 if one differs");
@@ -57,7 +60,8 @@ void Scoring::declare(Arguments& arguments) {
 }
 
 bool Scoring::has_default_resolver() const {
-  return !options_.imitate_perf && !options_.past_only && !options_.withholds_stack_pointer && !options_.withholds_hw_index && !options_.max_stack && !options_.lbr_depth;
+  return !options_.imitate_perf && !options_.past_only && !options_.withholds_stack_pointer &&
+         !options_.withholds_hw_index && !options_.max_stack && !options_.lbr_depth;
 }
 
 validators::Results Scoring::score(const validators::Case& scored) const {

@@ -48,6 +48,8 @@ static_assert(sizeof(FileHeader) == 104);
 namespace feature {
 inline constexpr unsigned tracing_data = 1;
 inline constexpr unsigned build_id = 2;
+inline constexpr unsigned host_name = 3;
+inline constexpr unsigned kernel_release = 4;
 inline constexpr unsigned arch = 6;
 inline constexpr unsigned cpu_count = 7;
 inline constexpr unsigned cpuid = 9;

@@ -1,11 +1,15 @@
 #include "perfdata/format/metadata.hpp"
 
 #include <fmt/core.h>
+#include <sys/utsname.h>
 
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <functional>
+
+#include "perfdata/format/layout.hpp"
+#include "perfdata/io/bytes.hpp"
 
 namespace lbrsim::perfdata {
 namespace {
@@ -42,6 +46,19 @@ std::optional<unsigned> Metadata::lbr_depth(const Event& event) const {
 
 bool Metadata::is_hybrid() const {
   return pmu_capabilities.contains("cpu_core") || pmu_capabilities.contains("cpu_atom");
+}
+
+bool Metadata::is_from_this_machine() const {
+  const auto says = [&](unsigned number, std::string_view expected) {
+    const auto found = opaque_features.find(number);
+    if (found == opaque_features.end() || found->second.size() < sizeof(std::uint32_t))
+      return false;
+    const std::string_view text = text_of(found->second).substr(sizeof(std::uint32_t));
+    return text.substr(0, text.find('\0')) == expected;
+  };
+  utsname names{};
+  return ::uname(&names) == 0 && says(feature::host_name, names.nodename) &&
+         says(feature::kernel_release, names.release);
 }
 
 bool Metadata::is_system_wide() const {

@@ -56,6 +56,8 @@ struct Metadata {
   /// The number of LBR slots of the PMU that counts `event`.
   std::optional<unsigned> lbr_depth(const Event& event) const;
   bool is_hybrid() const;
+  /// Whether it names this host and the kernel that is running here.
+  bool is_from_this_machine() const;
   /// Whether the events follow CPUs (`perf record -a`) instead of tasks.
   bool is_system_wide() const;
   bool any_event(bool (Event::*test)() const) const;

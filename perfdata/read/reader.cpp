@@ -232,8 +232,7 @@ class Reader::State {
   ReadStatistics statistics_;
 };
 
-Reader::Reader(const Source& source)
-    : metadata_(std::make_unique<Metadata>()) { rewind(source); }
+Reader::Reader(const Source& source) : metadata_(std::make_unique<Metadata>()) { rewind(source); }
 Reader::Reader(Reader&&) noexcept = default;
 Reader& Reader::operator=(Reader&&) noexcept = default;
 Reader::~Reader() = default;

@@ -17,7 +17,8 @@ ResolverOptions beside_capture(ResolverOptions options, const std::string& captu
 
 perfdata::Reader open(perfdata::Source& source, const ResolverOptions& options) {
   Locations unused;
-  if (!options.past_only && make_stitcher(options.stitcher, unused)->looks_ahead()) source.make_repeatable();
+  if (!options.past_only && make_stitcher(options.stitcher, unused)->looks_ahead())
+    source.make_repeatable();
   return perfdata::Reader(source);
 }
 

@@ -3,8 +3,8 @@
 
 #include <array>
 #include <map>
-#include <ranges>
 #include <protozero/pbf_writer.hpp>
+#include <ranges>
 
 #include "perfdata/io/text.hpp"
 #include "replay/export/exports.hpp"

@@ -6,7 +6,7 @@ namespace lbrsim::replay {
 
 void MemoryMap::map(const binary::Mapping& mapping) {
   if (space_.map(mapping)) known_ = {};
-  
+
   by_module_[mapping.module].push_back(mapping);
 }
 
@@ -20,11 +20,14 @@ MemoryMap MemoryMap::copy() const {
 std::optional<Address> MemoryMap::address_of(LocationId location) const {
   const Location& place = (*locations_)[location];
   // Such places go by their addresses already.
-  if (place.module == nullptr || place.module->identity().kind != binary::ModuleIdentity::Kind::file) return Address{raw(place.offset)};
+  if (place.module == nullptr ||
+      place.module->identity().kind != binary::ModuleIdentity::Kind::file)
+    return Address{raw(place.offset)};
   const auto found = by_module_.find(place.module);
   if (found == by_module_.end()) return std::nullopt;
   for (const binary::Mapping& mapping : std::views::reverse(found->second)) {
-    if (place.offset - mapping.offset < mapping.end - mapping.start) return mapping.start + (place.offset - mapping.offset);
+    if (place.offset - mapping.offset < mapping.end - mapping.start)
+      return mapping.start + (place.offset - mapping.offset);
   }
   return std::nullopt;
 }

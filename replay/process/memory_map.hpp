@@ -25,7 +25,7 @@ class MemoryMap {
     return found != known.end() ? found->second : locate_anew(address, is_return_address);
   }
 
- /// Where this process has a place mapped, if it has.
+  /// Where this process has a place mapped, if it has.
   std::optional<Address> address_of(LocationId location) const;
 
  private:

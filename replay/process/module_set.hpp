@@ -16,7 +16,9 @@ class ModuleSet {
  public:
   /// `metadata` must outlive the set.
   ModuleSet(const perfdata::Metadata& metadata, binary::SearchPaths search)
-      : metadata_(&metadata), search_(std::move(search)) {}
+      : metadata_(&metadata), search_(std::move(search)) {
+    search_.is_recording_machine = search_.symfs.empty() && metadata.is_from_this_machine();
+  }
   ModuleSet(const ModuleSet&) = delete;
   ModuleSet& operator=(const ModuleSet&) = delete;
   ~ModuleSet() = default;

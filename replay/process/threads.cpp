@@ -24,7 +24,8 @@ Thread& ThreadTable::create(std::uint32_t pid, std::uint32_t tid) {
   remove(tid);
   std::shared_ptr<Process>& process = processes_[pid];
   if (!process)
-    process = std::make_shared<Process>(Process{std::make_shared<MemoryMap>(*locations_), ++images_});
+    process =
+        std::make_shared<Process>(Process{std::make_shared<MemoryMap>(*locations_), ++images_});
   ++process->thread_count;
   const std::string name =
       tid == 0 ? "swapper" : fmt::format(":{}", static_cast<std::int32_t>(tid));
@@ -51,8 +52,8 @@ void ThreadTable::fork(const perfdata::Fork& record) {
   Thread& child = create(record.pid, record.tid);
   if (!parent.name.starts_with(':')) child.name = parent.name;
   if (is_new_process && record.preexisting) return;
- child.process->memory = parent.process->memory;
- child.process->image = parent.process->image;
+  child.process->memory = parent.process->memory;
+  child.process->image = parent.process->image;
 }
 
 void ThreadTable::rename(const perfdata::Comm& record) {
@@ -61,8 +62,8 @@ void ThreadTable::rename(const perfdata::Comm& record) {
 
 void ThreadTable::exec(const perfdata::Stamp& record) {
   Process& process = *find(record.pid, record.tid).process;
- process.memory = std::make_shared<MemoryMap>(*locations_);
- process.image = ++images_;
+  process.memory = std::make_shared<MemoryMap>(*locations_);
+  process.image = ++images_;
 }
 
 void ThreadTable::exit(const perfdata::Exit& record) {

@@ -31,7 +31,8 @@ void Profile::add(TaskId task, const ResolvedSample& sample) {
   };
   push({static_cast<std::uint32_t>(task), Origin::callchain});
   const auto& frames = sample.stack.frames;
-  for (const Frame& frame : std::views::reverse(frames)) { push({static_cast<std::uint32_t>(frame.location), frame.origin});
+  for (const Frame& frame : std::views::reverse(frames)) {
+    push({static_cast<std::uint32_t>(frame.location), frame.origin});
   }
   if (frames.empty()) push({static_cast<std::uint32_t>(sample.leaf.location), Origin::callchain});
   weights.resize(tree.size());

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <utility>
 
 #include "perfdata/io/choice.hpp"
 #include "perfdata/io/errors.hpp"
@@ -29,12 +30,15 @@ void ReportOptions::parse_call_graph(std::string_view list) {
   constexpr std::size_t first_order = 5;
   constexpr std::size_t first_key = 7;
   constexpr std::size_t first_value = 10;
+  bool has_threshold = false;
   for (const std::string_view word : split_list(list)) {
     double number = 0;
     if (std::from_chars(word.data(), word.data() + word.size(), number).ptr ==
         word.data() + word.size()) {
       const bool is_percentage = number >= 0 && number <= 100;
       if (!is_percentage) throw InputError("the threshold is a percentage from 0 to 100");
+      if (std::exchange(has_threshold, true))
+        throw InputError("perf's second number, the print limit, is not supported");
       graph_limit = number;
       continue;
     }

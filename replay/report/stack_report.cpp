@@ -94,7 +94,10 @@ class StackReport {
       visit_number_[index(node)] = ++visited;
       const Label& label = tree_.label_at(node);
       if (label.kind == Label::Kind::task) task = label.task;
-      if (label.kind != Label::Kind::frame) { path.push_back(no_row); return; }
+      if (label.kind != Label::Kind::frame) {
+        path.push_back(no_row);
+        return;
+      }
       const auto [entry, is_new] = known.try_emplace({task, stacks_.top(node)});
       if (is_new) entry->second = rows_.row_for(task, label);
       const std::size_t row = path.emplace_back(entry->second);

@@ -28,7 +28,8 @@ std::string_view JsonLinesWriter::format(const ResolvedSample& sample, std::span
     fmt::format_to(out, FMT_COMPILE(R"({}{{"from": "{:#x}", "symbol": {}, "origin": "{}")"),
                    &call == calls.data() ? "" : ", ", raw(call.address), symbol_of(call),
                    name_of(call.origin));
-    if (call.origin == Origin::inferred) fmt::format_to(out, R"(, "confidence": {:.3f})", call.confidence / 1000.0);
+    if (call.origin == Origin::inferred)
+      fmt::format_to(out, R"(, "confidence": {:.3f})", call.confidence / 1000.0);
     text_ += '}';
   }
   text_ += "]}\n";

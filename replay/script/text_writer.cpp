@@ -4,6 +4,7 @@
 
 #include <iterator>
 
+#include "perfdata/io/errors.hpp"
 #include "perfdata/io/text.hpp"
 #include "replay/history/branch_types.hpp"
 
@@ -21,9 +22,19 @@ char prediction_letter(const perfdata::Branch& branch) {
 
 TextWriter::TextWriter(Resolver& resolver, TextOptions options)
     : resolver_(&resolver), locations_(&resolver.locations()), options_(options) {
+  std::uint64_t recorded = 0;
   for (const perfdata::Event& event : resolver.metadata().events) {
     event_name_width_ = std::max(event_name_width_, event.name.size());
+    recorded |= event.attr.sample_type;
   }
+  const auto require = [&](bool is_shown, std::uint64_t fields, std::string_view what) {
+    if (is_shown && (recorded & fields) == 0)
+      throw InputError(fmt::format("-F: the capture has no {}", what));
+  };
+  require(shows(Field::brstack) || shows(Field::brstacksym), PERF_SAMPLE_BRANCH_STACK,
+          "branches; record it with -b");
+  require(shows(Field::addr), PERF_SAMPLE_ADDR, "data addresses; record it with -d");
+  require(shows(Field::weight), PERF_SAMPLE_WEIGHT_TYPE, "weights; record it with -W");
 }
 
 std::string_view TextWriter::format(const ResolvedSample& sample) {

@@ -75,7 +75,7 @@ void Channel::send(MessageKind kind, ThreadId thread, Bytes first, Bytes second)
     ::pthread_mutex_consistent(&shared_->writer_lock);
   std::uint64_t position = shared_->written;
   const auto fits = [&] {
-    return position + sizeof(header) + header.size - shared_->read <= shared_->bytes.size();
+    return position + sizeof(header) + header.size - shared_->read.load() <= shared_->bytes.size();
   };
   while (!fits() && has_reader()) ::usleep(full_queue_wait_microseconds);
   if (fits()) {

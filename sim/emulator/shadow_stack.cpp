@@ -6,7 +6,6 @@ namespace {
 /// A context switch keeps the callee-saved registers this near to its return address.
 constexpr std::uint64_t saved_register_bytes = 128;
 
-
 /// A longjmp or an exception lands in mid-function, where the ABI keeps the stack aligned. A new
 /// coroutine starts as if it had just been called, eight bytes off.
 bool can_land_in(std::span<const ShadowFrame> frames, std::uint64_t position) {

@@ -1,6 +1,5 @@
 #include "sim/machine/recorder.hpp"
 
-#include <algorithm>
 #include <filesystem>
 
 #include "sim/elf/elf_writer.hpp"
@@ -9,10 +8,6 @@ namespace lbrsim::sim {
 namespace {
 
 constexpr std::size_t max_comm_bytes = 15;
-
-bool makes_system_calls(const Program& program) {
-  return std::ranges::find(program.ops, OpCode::syscall, &Op::code) != program.ops.end();
-}
 
 std::string source_name_of(const Scenario& scenario) {
   const std::filesystem::path path = scenario.path;
@@ -37,8 +32,7 @@ Recorder::Recorder(const Scenario& scenario, const std::vector<Program>& program
       paths.push_back(is_known_library ? image_paths_[0][paths.size()] : add_binary(loaded.image));
     }
   }
-  if (scenario.sampling.kernel && std::ranges::any_of(programs, makes_system_calls))
-    add_kernel(kernel);
+  if (scenario.sampling.kernel) add_kernel(kernel);
 }
 
 std::string Recorder::add_binary(const Image& image) {

@@ -5,7 +5,6 @@
 namespace lbrsim::sim {
 namespace {
 
-
 constexpr std::uint32_t function_alignment = 16;
 /// Longer work is spread evenly over this many instructions.
 constexpr std::uint64_t max_work_instructions = 16;

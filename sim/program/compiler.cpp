@@ -7,7 +7,6 @@
 namespace lbrsim::sim {
 namespace {
 
-
 /// A function's frame holds the return address, and keeps the stack aligned to 16 bytes.
 std::uint32_t frame_bytes_of(const Function& function) {
   const std::uint64_t locals =

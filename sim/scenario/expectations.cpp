@@ -32,10 +32,13 @@ void parse_bounds(const Value& value, Expectation& expectation) {
 std::vector<Expectation> parse_expectations(const Value& section) {
   std::vector<Expectation> expectations;
   for (const auto& [subject, figures] : section.entries()) {
+    if (figures.entries().empty())
+      subject.fail("nothing is expected here; add a figure, such as 'wrong: 0'");
     for (const auto& [figure, value] : figures.entries()) {
       Expectation expectation{
           .subject = subject.text(), .figure = figure.text(), .place = figure.place()};
       if (figure.text() == "depths") {
+        if (value.items().empty()) value.fail("expected a list of depths");
         for (const Value& depth : value.items())
           expectation.list.push_back(depth.count(0, forever));
       } else {

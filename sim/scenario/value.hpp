@@ -64,7 +64,8 @@ class Value {
 
  private:
   [[noreturn]] void fail_expecting(std::string_view expected) const;
-  std::uint64_t checked_count(std::string_view digits, std::uint64_t least, std::uint64_t most) const;
+  std::uint64_t checked_count(std::string_view digits, std::uint64_t least,
+                              std::uint64_t most) const;
   void collect_entries(std::vector<std::pair<Value, Value>>& entries, unsigned nesting) const;
 
   const YamlNode* node_;

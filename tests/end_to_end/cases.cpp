@@ -91,6 +91,21 @@ BOOST_AUTO_TEST_CASE(a_damaged_case_names_its_file) {
   BOOST_TEST(lbrsim({"score", folder / "absent"}).exit_code == 2);
 }
 
+BOOST_AUTO_TEST_CASE(no_check_passes_for_want_of_anything_to_check) {
+  BOOST_TEST(contains(
+      lbrsim({"score", simulate("chain-43"), "--stacks", write("empty", ""), "--max-wrong", "0"})
+          .err,
+      "holds no stacks"));
+  BOOST_TEST(
+      lbrsim({"run", write("s.yaml", "functions: {main: [exit]}\nexpect: {none: {wrong: 0}}")})
+          .exit_code == 1);
+  std::filesystem::remove_all(folder / "case/binaries");
+  BOOST_TEST(contains(lbrsim({"score", folder / "case"}).err, "no symbols for binaries/"));
+  write("case/truth.bin", read_file(simulate("deep", "other") + "/truth.bin"));
+  BOOST_TEST(
+      contains(lbrsim({"score", folder / "case"}).err, "its truth is not that of its perf.data"));
+}
+
 BOOST_AUTO_TEST_CASE(a_failed_expectation_exits_1_with_its_place_and_how_to_repeat_it) {
   const std::string path = write(
       "my test.yaml",
@@ -152,6 +167,9 @@ BOOST_AUTO_TEST_CASE(stock_perf_reads_a_case_with_symbols_and_without_a_warning)
     BOOST_TEST(contains(outcome.out, "do_syscall_64"));
     BOOST_TEST(contains(outcome.out, " read"));
   }
+  BOOST_TEST(
+      shell(R"(perf report --stdio -i "$1/perf.data" --symfs "$1")", {simulate("chain-43")}).err ==
+      "");
 }
 
 BOOST_AUTO_TEST_CASE(another_tools_stacks_score_as_ours_do) {
@@ -185,9 +203,9 @@ BOOST_AUTO_TEST_CASE(missing_stacks_are_empty_and_thresholds_set_the_exit_code) 
   BOOST_TEST(lbrsim({"run", scenario_path("longjmp"), "--max-wrong", "90"}).exit_code == 1);
   BOOST_TEST(contains(lbrsim({"score", paths[0], "--stacks", write("bad", "\n{\"tid\": 1}")}).err,
                       "bad:2:1: key 'time' not found"));
-  BOOST_TEST(
-      contains(lbrsim({"score", paths[0], "--stacks", write("other", "a 5 9.000001:\n")}).err,
-               "none of its stacks"));
+  BOOST_TEST(contains(
+      lbrsim({"score", paths[0], "--stacks", write("other", "a 5 9.000001:\n\t1000 f\n")}).err,
+      "none of its stacks"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -13,8 +13,9 @@ const std::string graph_lines =
 
 void check_branch_history(const std::string& capture, const std::string& symfs) {
   const std::string flags =
-        R"( report -f -i "$1" --symfs "$2" --stdio --branch-history --no-children --no-inline -s dso,sym -g "graph,0,$3,address,branch")" + graph_lines;
- for (const char* order : {"callee", "caller"}) {
+      R"( report -f -i "$1" --symfs "$2" --stdio --branch-history --no-children --no-inline -s dso,sym -g "graph,0,$3,address,branch")" +
+      graph_lines;
+  for (const char* order : {"callee", "caller"}) {
     // perf dies of SIGPIPE when a binary is missing.
     const std::string perfs =
         output_of(shell("trap '' PIPE; perf" + flags, {capture, symfs, order}));

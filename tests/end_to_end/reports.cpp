@@ -148,6 +148,9 @@ BOOST_AUTO_TEST_CASE(an_input_is_never_overwritten_and_a_failed_output_never_app
     BOOST_TEST(
         contains(lbrsim({command, "-i", capture, "-o", folder / "link"}).err, "is the input"));
     BOOST_TEST(lbrsim({command, "-i", folder / "case", "-o", capture}).exit_code == 2);
+    BOOST_TEST(
+        lbrsim({command, "-i", capture, "-o", folder / "case/source/chain-43.yaml"}).exit_code ==
+        2);
   }
   BOOST_TEST((read_file(capture) == content));
   std::string damaged = content;

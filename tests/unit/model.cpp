@@ -40,7 +40,10 @@ std::map<std::string, double> leaf_shares(const std::string& folder) {
   std::map<std::string, double> shares;
   replay::Replay replay(perfdata::Source(folder), {});
   double total = 0;
-  while (const auto* sample = replay.next()) { ++shares[replay.locations().function_at(sample->leaf.location).name]; ++total; }
+  while (const auto* sample = replay.next()) {
+    ++shares[replay.locations().function_at(sample->leaf.location).name];
+    ++total;
+  }
   for (auto& [name, share] : shares) share /= total;
   return shares;
 }

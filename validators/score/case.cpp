@@ -1,5 +1,6 @@
 #include "validators/score/case.hpp"
 
+#include "perfdata/io/errors.hpp"
 #include "replay/capture/replay.hpp"
 #include "validators/score/cost.hpp"
 #include "validators/score/scorer.hpp"
@@ -26,6 +27,10 @@ Score score_stitcher(const Case& scored, const replay::ResolverOptions& options,
                sample->sample->period);
   }
   Score score = scorer.finish(options.stitcher);
+  if (score.unscored == score.samples && !scored.truth.samples().empty()) {
+    throw InputError::in_file(scored.folder,
+                              "its truth is not that of its perf.data: no sample is in both");
+  }
   score.warnings = replay.warnings();
   return score;
 }

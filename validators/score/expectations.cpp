@@ -82,6 +82,12 @@ void validate(const sim::Expectation& expectation, const sim::Scenario& scenario
     std::ranges::transform(figures, names.begin(), &Figure::name);
     scenario.fail(expectation.place, unknown_choice_message("figure", expectation.figure, names));
   }
+  const bool is_share = figure->name == "frame_recall" || figure->name == "profile_error" ||
+                        figure->name.ends_with("_kept");
+  if (is_share && !expectation.is_percentage && std::max(expectation.low, expectation.high) > 1) {
+    scenario.fail(expectation.place,
+                  fmt::format("'{}' is a share; write it as 0.9 or 90%", figure->name));
+  }
   if (expectation.is_percentage && figure->whole == 0) {
     scenario.fail(expectation.place,
                   fmt::format("'{}' is a count, not a percentage", figure->name));
@@ -102,6 +108,7 @@ std::string check_bounds(const sim::Expectation& expectation, const std::vector<
 }
 
 std::string check(const sim::Expectation& expectation, const Score& score) {
+  if (score.tally.samples() == 0) return "no samples";
   if (expectation.figure == "depths") {
     const auto depths = std::span(score.first_depths)
                             .first(std::min(score.first_depths.size(), expectation.list.size()));

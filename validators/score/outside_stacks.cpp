@@ -136,6 +136,8 @@ Score score_outside_stacks(const Case& scored, InputFile stacks, const Progress&
   const std::string name = stacks.name();
   Answers answers(std::move(stacks));
   const std::size_t given = answers.left();
+  // Scored as all empty, the output of a tool that crashed would pass any limit on wrong stacks.
+  if (answers.tree().size() == 1) throw InputError::in_file(name, "holds no stacks");
   replay::Replay replay(scored.capture, {}, progress);
   TrueStacks truths(scored.truth, replay.resolver());
   Translator translator(replay.resolver());
@@ -152,7 +154,7 @@ Score score_outside_stacks(const Case& scored, InputFile stacks, const Progress&
     if (truth != nullptr) translator.translate(printed, *sample, *truth, stack);
     scorer.add(stack, answer.claims_complete, truth, sample->sample->period);
   }
-  if (given > 0 && answers.left() == given) {
+  if (answers.left() == given) {
     throw InputError::in_file(
         name, "none of its stacks has the thread and time of a sample in " + scored.folder);
   }

@@ -10,7 +10,7 @@ namespace {
 using Rows = std::vector<std::vector<std::string>>;
 
 std::string share(std::uint64_t part, std::uint64_t whole) {
-  return format_percent(percent(part, whole));
+  return whole == 0 ? "-" : format_percent(percent(part, whole));
 }
 
 std::string heading(const Results& results) {

@@ -35,6 +35,8 @@ std::optional<std::string_view> LineReader::peek() {
   next_start_ = end + 1;
   std::string_view line = std::string_view(buffer_).substr(start_, end - start_);
   if (line.ends_with('\r')) line.remove_suffix(1);
+  if (line.find('\r') != std::string_view::npos)
+    fail("lines must end in LF or CRLF, not in CR alone");
   if (line_number_ == 1 && line.starts_with("\xef\xbb\xbf")) line.remove_prefix(3);
   if (line.find('\0') != std::string_view::npos)
     fail("this is not UTF-8 text; is it UTF-16, or binary?");

@@ -72,8 +72,9 @@ void read_frames(LineReader& lines, PrintedSample& sample) {
     if (text.empty() || (!line->starts_with('\t') && parse_header(text, next))) return;
     auto frame = parse_frame(text);
     if (!frame) {
-      const bool is_source_line = line->starts_with("  ");
-      if (!is_source_line) lines.fail("expected a frame: a hexadecimal address, then its names");
+      const bool is_other_field =
+          line->starts_with("  ") || line->starts_with(" 0x");  // srcline, brstack
+      if (!is_other_field) lines.fail("expected a frame: a hexadecimal address, then its names");
       follows_inlined = follows_inlined || text.ends_with(" (inlined)");
       continue;
     }

@@ -26,17 +26,23 @@ const CallerModel::Shares& CallerModel::shares_of(ProcedureId procedure) {
   const CodeFacts::Callers callers = code_->callers_of(procedure);
   const Links* links = evidence_->callers(Context::key_of(procedure));
   // The more different callers were seen, the likelier it is that some were not.
-  const double unseen_weight = tuning::static_weight * (links == nullptr ? 1 : std::sqrt(static_cast<double>(links->size())));
+  const double unseen_weight =
+      tuning::static_weight *
+      (links == nullptr ? 1 : std::sqrt(static_cast<double>(links->size())));
   absl::flat_hash_map<LocationId, double> weights;
   double static_total = 0;
   for (const LocationId site : callers.sites) {
-    static_total += weights[site] = evidence_->facts(code_->at(site).procedure).was_seen ? 1 : tuning::unseen_caller;
+    static_total += weights[site] =
+        evidence_->facts(code_->at(site).procedure).was_seen ? 1 : tuning::unseen_caller;
   }
-  const double direct = callers.has_indirect ? (1 - tuning::indirect_share) * std::min(1.0, static_total) : 1 - tuning::escape_floor;
+  const double direct = callers.has_indirect
+                            ? (1 - tuning::indirect_share) * std::min(1.0, static_total)
+                            : 1 - tuning::escape_floor;
   for (auto& [site, weight] : weights) weight *= unseen_weight * direct / static_total;
   double total = unseen_weight;
   for (const Link& link : links == nullptr ? std::span<const Link>() : *links) {
-    const double weight = std::pow(static_cast<double>(link.sightings.count()), tuning::count_power);
+    const double weight =
+        std::pow(static_cast<double>(link.sightings.count()), tuning::count_power);
     weights[link.site] += weight;
     total += weight;
   }
@@ -63,7 +69,9 @@ double CallerModel::for_each_caller(ProcedureId procedure, StackPosition positio
     const CodeFacts::Place place = code_->at(site);
     const StackPosition outer = position.caller_at(place);
     // Past a frame of unknown size the fit is on the scale of depths, and is brought back to ours.
-    visit(Candidate{site, share, fit_of(place, outer, reach * share, hops + 1) * chance_fit(position) / chance_fit(outer)});
+    visit(Candidate{
+        site, share,
+        fit_of(place, outer, reach * share, hops + 1) * chance_fit(position) / chance_fit(outer)});
   };
   double unexplored = 0;
   for (const auto& [site, share] : shares.known) {
@@ -75,21 +83,31 @@ double CallerModel::for_each_caller(ProcedureId procedure, StackPosition positio
   }
   if (hops == 0 || reach * shares.indirect >= tuning::search_floor) {
     for (const LocationId site : evidence_->open_calls_at(position)) {
-      const bool is_listed = std::ranges::find(shares.known, site, &std::pair<LocationId, double>::first) != shares.known.end();
+      const bool is_listed =
+          std::ranges::find(shares.known, site, &std::pair<LocationId, double>::first) !=
+          shares.known.end();
       if (!is_listed) consider(site, shares.indirect * evidence_->variety_of(site));
     }
   }
   return (unexplored * tuning::pruned + shares.indirect * tuning::unlisted) * chance_fit(position);
 }
 
-double CallerModel::fit_of(const CodeFacts::Place& place, StackPosition position, double reach, unsigned hops) {
+double CallerModel::fit_of(const CodeFacts::Place& place, StackPosition position, double reach,
+                           unsigned hops) {
   if (!position.is_known()) return 1;
-  const double seen_positions = evidence_->facts(place.procedure).position_counts.at(Evidence::kind_of(position));
-  const double elsewhere = seen_positions == 0 ? 1 : tuning::new_position * std::sqrt(seen_positions) / (tuning::new_position * std::sqrt(seen_positions) + seen_positions);
-  if (evidence_->sightings(place.procedure, position) != nullptr) return (1 - elsewhere) / seen_positions;
+  if (position.is_above_top()) return 0;
+  const double seen_positions =
+      evidence_->facts(place.procedure).position_counts.at(Evidence::kind_of(position));
+  const double elsewhere =
+      seen_positions == 0 ? 1
+                          : tuning::new_position * std::sqrt(seen_positions) /
+                                (tuning::new_position * std::sqrt(seen_positions) + seen_positions);
+  if (evidence_->sightings(place.procedure, position) != nullptr)
+    return (1 - elsewhere) / seen_positions;
   // A thread starts at one place only.
   if (place.is_root) return chance_fit(position) * (seen_positions == 0 ? 1 : tuning::escape_floor);
-  if (reach < tuning::search_floor || hops > max_hops) return elsewhere * tuning::pruned * chance_fit(position);
+  if (reach < tuning::search_floor || hops > max_hops)
+    return elsewhere * tuning::pruned * chance_fit(position);
 
   const std::uint64_t key = state_key(place.procedure, position);
   const auto [entry, is_new] = fits_.try_emplace(key);
@@ -97,16 +115,20 @@ double CallerModel::fit_of(const CodeFacts::Place& place, StackPosition position
   // Depths go round in a circle, so the search can come back here before it has a value.
   entry->second = {elsewhere * tuning::pruned * chance_fit(position), 1};
   double sum = 0;
-  const double others = for_each_caller(place.procedure, position, reach, hops, [&](const Candidate& caller) { sum += caller.share * caller.fit; });
+  const double others =
+      for_each_caller(place.procedure, position, reach, hops,
+                      [&](const Candidate& caller) { sum += caller.share * caller.fit; });
   fits_[key] = {elsewhere * (sum + others), reach};
   return elsewhere * (sum + others);
 }
 
-const CallerModel::Candidates& CallerModel::candidates(ProcedureId procedure, StackPosition position) {
+const CallerModel::Candidates& CallerModel::candidates(ProcedureId procedure,
+                                                       StackPosition position) {
   const auto [entry, is_new] = candidates_.try_emplace(state_key(procedure, position));
   Candidates& result = entry->second;
   if (!is_new) return result;
-  result.others = for_each_caller(procedure, position, 1, 0, [&](const Candidate& caller) { result.known.push_back(caller); });
+  result.others = for_each_caller(procedure, position, 1, 0,
+                                  [&](const Candidate& caller) { result.known.push_back(caller); });
   const auto weight_of = [](const Candidate& caller) { return caller.share * caller.fit; };
   std::ranges::stable_sort(result.known, std::greater(), weight_of);
   while (result.known.size() > max_candidates) {
@@ -114,6 +136,9 @@ const CallerModel::Candidates& CallerModel::candidates(ProcedureId procedure, St
     result.known.pop_back();
   }
   result.known.shrink_to_fit();
+  double total = result.others;
+  for (const Candidate& caller : result.known) total += weight_of(caller);
+  if (!result.known.empty() && total > 0) result.lead = weight_of(result.known[0]) / total;
   return result;
 }
 

@@ -2,7 +2,6 @@
 
 #include <absl/container/node_hash_map.h>
 
-
 #include <vector>
 
 #include "replay/stitch/infer/evidence.hpp"
@@ -27,6 +26,8 @@ class CallerModel {
     std::vector<Candidate> known;
     /// The sum of share times fit over the callers that are not listed.
     double others = 0;
+    /// The first one's part of the whole.
+    double lead = 0;
   };
 
   CallerModel(CodeFacts& code, const Evidence& evidence) : code_(&code), evidence_(&evidence) {}
@@ -53,7 +54,8 @@ class CallerModel {
   /// `reach` is the chance of the chain so far: the search ends where it becomes negligible.
   double fit_of(const CodeFacts::Place& place, StackPosition position, double reach, unsigned hops);
   template <typename Visit>
-  double for_each_caller(ProcedureId procedure, StackPosition position, double reach, unsigned hops, Visit visit);
+  double for_each_caller(ProcedureId procedure, StackPosition position, double reach, unsigned hops,
+                         Visit visit);
 
   CodeFacts* code_;
   const Evidence* evidence_;

@@ -22,7 +22,10 @@ CodeFacts::Binary* CodeFacts::binary_of(binary::Module* module) {
 
 ProcedureId CodeFacts::procedure_for(Node node) {
   const ProcedureId next{static_cast<std::uint32_t>(nodes_.size())};
-  const ProcedureId id = node.binary == nullptr ? next : procedures_.try_emplace({node.binary, node.index}, next).first->second;
+  const ProcedureId id =
+      node.binary == nullptr
+          ? next
+          : procedures_.try_emplace({node.binary, node.index}, next).first->second;
   if (id == next) nodes_.push_back(node);
   return id;
 }
@@ -32,12 +35,15 @@ CodeFacts::Place CodeFacts::examine(LocationId location) {
   Place place{.is_root = locations_->is_root(location), .is_known = true};
   Node node;
   Binary* binary = binary_of(where.module);
-  if (const auto address = binary == nullptr ? std::nullopt : where.module->link_address(where.offset)) {
+  if (const auto address =
+          binary == nullptr ? std::nullopt : where.module->link_address(where.offset)) {
     if (const auto found = binary->graph.find(*address)) node = {binary, *found};
     place.frame_bytes = static_cast<std::uint32_t>(binary->frame_sizes.at(*address).value_or(0));
-    // The unwind rule of a PLT is a formula, but a stub's jump has only the return address below it.
-    const bool is_stub_start = node.binary != nullptr && *address == node.get().range.start && place.frame_bytes == 0 &&
-                               node.get().jumps_to.size() == 1 && node.get().range.size() <= 16;
+    // The unwind rule of a PLT is a formula, but a stub's jump has only the return address below
+    // it.
+    const bool is_stub_start = node.binary != nullptr && *address == node.get().range.start &&
+                               place.frame_bytes == 0 && node.get().jumps_to.size() == 1 &&
+                               node.get().range.size() <= 16;
     if (is_stub_start) place.frame_bytes = return_address_bytes;
   }
   place.procedure = procedure_for(node);
@@ -86,7 +92,8 @@ const CodeFacts::Callers& CodeFacts::callers_of(ProcedureId procedure) {
     callers.has_indirect = callers.has_indirect || node.get().address_taken;
     for (const LinkAddress site : node.get().call_sites) {
       binary::Module* module = node.binary->module;
-      if (const auto offset = module->code()->file_offset(site)) callers.sites.push_back(locations_->intern({module, *offset}));
+      if (const auto offset = module->code()->file_offset(site))
+        callers.sites.push_back(locations_->intern({module, *offset}));
     }
     for (const auto previous : node.get().jumped_from) visit({node.binary, previous});
     for (const std::string& name : node.get().exported_as) {
@@ -102,12 +109,17 @@ const CodeFacts::Callers& CodeFacts::callers_of(ProcedureId procedure) {
 
 bool CodeFacts::can_reach(LocationId target, ProcedureId procedure) {
   const ProcedureId called = at(target).procedure;
-  if (called == procedure || nodes_[index(procedure)].binary == nullptr || nodes_[index(called)].binary == nullptr) return true;
+  if (called == procedure || nodes_[index(procedure)].binary == nullptr ||
+      nodes_[index(called)].binary == nullptr)
+    return true;
   const Reach& reach = reach_of(called);
   if (std::ranges::binary_search(reach.procedures, procedure)) return true;
   const bool is_open = reach.is_open;
   const Callers& callers = callers_of(procedure);
-  const bool is_dynamic_linker = callers.sites.empty() && nodes_[index(procedure)].binary->module->short_name().starts_with("ld-");
+  // The first call through a PLT stub goes by way of the dynamic linker.
+  const bool is_dynamic_linker =
+      callers.sites.empty() &&
+      nodes_[index(procedure)].binary->module->short_name().starts_with("ld-");
   return (is_open && callers.has_indirect) || is_dynamic_linker;
 }
 
@@ -116,8 +128,9 @@ bool CodeFacts::is_open_call(LocationId site, LocationId target) {
   const Location where = (*locations_)[site];
   if (is_new && binary_of(where.module) != nullptr) {
     const LinkAddress address = where.module->link_address(where.offset).value_or(LinkAddress{});
-    const auto instruction = binary::decode_instruction(where.module->code()->bytes_at(address), raw(address));
-    entry->second = !instruction || (!instruction->target && !instruction->target_slot);
+    const auto instruction =
+        binary::decode_instruction(where.module->code()->bytes_at(address), raw(address));
+    entry->second = !instruction || !instruction->target;
   }
   return entry->second || reach_of(at(target).procedure).is_open;
 }

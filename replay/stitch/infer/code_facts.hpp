@@ -11,7 +11,8 @@
 
 namespace lbrsim::replay {
 
-/// A function as the call graph bounds it. Where there is no code to look at, each place is its own.
+/// A function as the call graph bounds it. Where there is no code to look at, each place is its
+/// own.
 enum class ProcedureId : std::uint32_t {};
 
 /// What the binaries say about the places in a capture, across all of them.
@@ -36,7 +37,8 @@ class CodeFacts {
 
   Place at(LocationId location) {
     const std::size_t number = index(location);
-    return number < places_.size() && places_[number].is_known ? places_[number] : examine(location);
+    return number < places_.size() && places_[number].is_known ? places_[number]
+                                                               : examine(location);
   }
 
   /// Whether a call to `target` can be running in `procedure`. If not, the ring's entry for that
@@ -45,6 +47,10 @@ class CodeFacts {
   /// Whether the call at `site` can arrive at functions that the code does not name.
   bool is_open_call(LocationId site, LocationId target);
   const Callers& callers_of(ProcedureId procedure);
+  bool has_one_caller(ProcedureId procedure) {
+    const Callers& callers = callers_of(procedure);
+    return callers.sites.size() == 1 && !callers.has_indirect;
+  }
 
  private:
   struct Binary {

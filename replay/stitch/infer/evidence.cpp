@@ -19,12 +19,14 @@ void Sightings::add(std::uint32_t now) {
 }
 
 std::pair<std::uint32_t, std::uint32_t> Sightings::distances(std::uint32_t now) const {
-  const auto* const after = std::ranges::upper_bound(spans_, now, {}, [](const auto& span) { return span.first; });
+  const auto* const after =
+      std::ranges::upper_bound(spans_, now, {}, [](const auto& span) { return span.first; });
   return {after == spans_.begin() ? never : now - std::min(now, std::prev(after)->second),
           after == spans_.end() ? never : after->first - now};
 }
 
-Context::Context(std::span<const LocationId> frames, CodeFacts& code) : procedure_(code.at(frames.back()).procedure) {
+Context::Context(std::span<const LocationId> frames, CodeFacts& code)
+    : procedure_(code.at(frames.back()).procedure) {
   std::uint64_t key = key_of(procedure_);
   // The leaf's own address is too particular to say anything.
   const auto sites = frames.subspan(1);
@@ -49,7 +51,8 @@ void Evidence::add(std::span<const LocationId> frames, StackPosition position, s
     const LocationId caller = frames[count];
     const auto open_call = open_calls_.find(caller);
     for (const std::uint64_t key : context.keys()) {
-      if (!add_link(key, caller, now) || key != context.keys()[0] || open_call == open_calls_.end()) continue;
+      if (!add_link(key, caller, now) || key != context.keys()[0] || open_call == open_calls_.end())
+        continue;
       ++open_call->second;
       ++open_target_count_;
     }
@@ -68,13 +71,16 @@ void Evidence::add_state(ProcedureId procedure, StackPosition position, std::uin
   sightings.add(now);
 }
 
-void Evidence::add_positioned_links(const Context& context, LocationId caller, StackPosition position, std::uint32_t now) {
+void Evidence::add_positioned_links(const Context& context, LocationId caller,
+                                    StackPosition position, std::uint32_t now) {
   for (const std::size_t order : positioned_contexts) {
-    if (position.is_known() && order < context.keys().size()) add_link(mix(context.keys()[order], position.key()), caller, now);
+    if (position.is_known() && order < context.keys().size())
+      add_link(mix(context.keys()[order], position.key()), caller, now);
   }
   if (!open_calls_.contains(caller)) return;
   std::vector<LocationId>& sites = positions_.at(kind_of(position))[position.key()];
-  if (sites.size() < max_open_calls_at_position && std::ranges::find(sites, caller) == sites.end()) sites.push_back(caller);
+  if (sites.size() < max_open_calls_at_position && std::ranges::find(sites, caller) == sites.end())
+    sites.push_back(caller);
 }
 
 bool Evidence::add_link(std::uint64_t key, LocationId caller, std::uint32_t now) {
@@ -91,7 +97,8 @@ std::span<const LocationId> Evidence::open_calls_at(StackPosition position) cons
 }
 
 double Evidence::variety_of(LocationId open_call) const {
-  return static_cast<double>(open_calls_.at(open_call)) / static_cast<double>(open_target_count_ + 1);
+  return static_cast<double>(open_calls_.at(open_call)) /
+         static_cast<double>(open_target_count_ + 1);
 }
 
 }  // namespace lbrsim::replay

@@ -72,7 +72,9 @@ class Evidence {
 
   /// The callers seen in a context: anywhere, or at one position. Null if there is none.
   const Links* callers(std::uint64_t context) const { return find(links_, context); }
-  const Links* callers(std::uint64_t context, StackPosition position) const { return callers(mix(context, position.key())); }
+  const Links* callers(std::uint64_t context, StackPosition position) const {
+    return callers(mix(context, position.key()));
+  }
   /// Null if the function was never seen there.
   const Sightings* sightings(ProcedureId procedure, StackPosition position) const {
     return find(states_, state_key(procedure, position));
@@ -86,7 +88,9 @@ class Evidence {
   /// A site's share of all the different targets that such calls were seen to have.
   double variety_of(LocationId open_call) const;
   /// The number of different positions of this kind at which anything was seen.
-  std::size_t position_count(StackPosition kind) const { return positions_.at(kind_of(kind)).size(); }
+  std::size_t position_count(StackPosition kind) const {
+    return positions_.at(kind_of(kind)).size();
+  }
 
   static std::size_t kind_of(StackPosition position) { return position.has_height() ? 0 : 1; }
 
@@ -98,7 +102,8 @@ class Evidence {
   }
 
   void add_state(ProcedureId procedure, StackPosition position, std::uint32_t now);
-  void add_positioned_links(const Context& context, LocationId caller, StackPosition position, std::uint32_t now);
+  void add_positioned_links(const Context& context, LocationId caller, StackPosition position,
+                            std::uint32_t now);
   /// Returns whether the link is new.
   bool add_link(std::uint64_t key, LocationId caller, std::uint32_t now);
 

@@ -10,11 +10,10 @@
 namespace lbrsim::replay {
 namespace {
 
-constexpr std::size_t max_frames = 1'000'000;
-
 class InferringStitcher : public Stitcher {
  public:
-  InferringStitcher(Boldness boldness, Locations& locations) : boldness_(boldness),  code_(locations) {}
+  InferringStitcher(Boldness boldness, Locations& locations)
+      : boldness_(boldness), code_(locations) {}
 
   bool looks_ahead() const override { return true; }
 
@@ -32,7 +31,9 @@ class InferringStitcher : public Stitcher {
       rings_.read(sample, stack, reading_);
     } else {
       read(sample, stack);
+      rings_.attest(reading_.frames, reading_.position);
     }
+    reading_.frames.resize(rings_.trusted_count(reading_.frames, reading_.position));
     const StackPosition position = rings_.position_of(reading_.position, reading_.frames[0]);
     if (!has_looked_ahead_) add_evidence_at_once(position);
     stack.frames.resize(stack.kernel_frames + reading_.frames.size());
@@ -51,24 +52,35 @@ class InferringStitcher : public Stitcher {
     rings_.survey(reading_);
     for (std::size_t call = 1; call < reading_.frames.size(); ++call) {
       const LocationId target = sample.thread.memory().locate(Address{sample.entries[call - 1].to});
-      if (code_.is_open_call(reading_.frames[call], target)) evidence_.note_open_call(reading_.frames[call]);
+      if (code_.is_open_call(reading_.frames[call], target))
+        evidence_.note_open_call(reading_.frames[call]);
     }
   }
 
   void add_waiting_evidence() {
     if (waiting_.empty()) return;
     const std::vector<LocationId> all_frames = std::exchange(waiting_frames_, {});
-    std::span rest(all_frames);
+    const std::vector<Waiting> samples = std::exchange(waiting_, {});
+    const auto for_each_sample = [&](auto visit) {
+      std::span rest(all_frames);
+      for (const Waiting& waiting : samples) {
+        visit(rest.first(waiting.frame_count), waiting.position);
+        rest = rest.subspan(waiting.frame_count);
+      }
+    };
+    for_each_sample(
+        [&](auto frames, const RawPosition& position) { rings_.attest(frames, position); });
     std::uint32_t number = 0;
-    for (const Waiting& waiting : std::exchange(waiting_, {})) {
-      evidence_.add(rest.first(waiting.frame_count), rings_.position_of(waiting.position, rest[0]), number++);
-      rest = rest.subspan(waiting.frame_count);
-    }
+    for_each_sample([&](auto frames, const RawPosition& position) {
+      evidence_.add(frames.first(rings_.trusted_count(frames, position)),
+                    rings_.position_of(position, frames[0]), number++);
+    });
   }
 
   void add_evidence_at_once(StackPosition position) {
     evidence_.add(reading_.frames, position, now_);
-    // Working everything out afresh whenever the evidence has grown by a tenth keeps the time linear.
+    // Working everything out afresh whenever the evidence has grown by a tenth keeps the time
+    // linear.
     if (now_ < next_refresh_) return;
     predictor_.forget();
     next_refresh_ = now_ + now_ / 10 + 1;
@@ -77,29 +89,35 @@ class InferringStitcher : public Stitcher {
   /// Adds callers one at a time, for as long as the whole chain is likely enough.
   void extend(const RingSample& sample, StackPosition position, CallStack& stack) {
     std::vector<LocationId>& frames = reading_.frames;
-    for (const LocationId call : std::span(frames).subspan(1)) position = position.caller_at(code_.at(call));
+    for (const LocationId call : std::span(frames).subspan(1))
+      position = position.caller_at(code_.at(call));
     const bool is_safe = boldness_ == Boldness::safe;
     const double least_chance = is_safe ? tuning::safe_limit : tuning::best_whole;
     std::size_t sure_count = stack.frames.size();
+    const double trust = 1 - tuning::distrust * rings_.broken_share(reading_.position);
     double chance = 1;
     while (!code_.at(frames.back()).is_root) {
-      const auto caller = frames.size() < max_frames ? predictor_.caller_of(frames, position, now_) : std::nullopt;
-      chance *= caller ? caller->chance : 0;
-      const auto address = caller && chance >= least_chance ? sample.thread.memory().address_of(caller->site) : std::nullopt;
-      if (!caller || !address) {
+      const Prediction caller = predictor_.caller_of(frames, position, now_);
+      // Where many rings are broken, some that seem sound are not, and what they taught is false.
+      chance *=
+          caller.chance * (code_.has_one_caller(code_.at(frames.back()).procedure) ? 1 : trust);
+      const auto address =
+          chance >= least_chance ? sample.thread.memory().address_of(caller.site) : std::nullopt;
+      if (!address) {
         // A guess that does not even reach the root is not worth the risk.
         stack.frames.resize(sure_count);
         return;
       }
-      frames.push_back(caller->site);
-      stack.frames.push_back({*address, caller->site, Origin::inferred, static_cast<std::uint16_t>(std::lround(1000 * chance))});
+      frames.push_back(caller.site);
+      stack.frames.push_back({*address, caller.site, Origin::inferred,
+                              static_cast<std::uint16_t>(std::lround(1000 * chance))});
       if (chance >= tuning::best_part) sure_count = stack.frames.size();
-      position = position.caller_at(code_.at(caller->site));
+      position = position.caller_at(code_.at(caller.site));
     }
   }
 
   Boldness boldness_;
-  
+
   CodeFacts code_;
   RingReader rings_{code_};
   Evidence evidence_{code_};

@@ -49,15 +49,18 @@ void Predictor::normalise() {
   others_ /= total;
 }
 
-std::optional<Prediction> Predictor::caller_of(std::span<const LocationId> frames, StackPosition position, std::uint32_t now) {
+Prediction Predictor::caller_of(std::span<const LocationId> frames, StackPosition position,
+                                std::uint32_t now) {
   const Context context(frames, *code_);
   const CallerModel::Candidates& candidates = model_.candidates(context.procedure(), position);
-  if (candidates.known.empty()) return std::nullopt;
+  if (candidates.known.empty() || position.is_above_top()) return {};
   callers_.clear();
-  for (const CallerModel::Candidate& candidate : candidates.known) callers_.push_back({candidate.site, candidate.share});
+  for (const CallerModel::Candidate& candidate : candidates.known)
+    callers_.push_back({candidate.site, candidate.share});
   others_ = candidates.others;
 
-  for (const std::uint64_t key : context.keys().subspan(position.is_known() ? 1 : 0)) blend(evidence_->callers(key), tuning::free_alpha, false, now);
+  for (const std::uint64_t key : context.keys().subspan(position.is_known() ? 1 : 0))
+    blend(evidence_->callers(key), tuning::free_alpha, false, now);
   for (std::size_t number = 0; number < callers_.size(); ++number) {
     callers_[number].chance *= candidates.known[number].fit;
     const CodeFacts::Place place = code_->at(callers_[number].site);
@@ -69,9 +72,16 @@ std::optional<Prediction> Predictor::caller_of(std::span<const LocationId> frame
   normalise();
   for (const std::size_t order : positioned_contexts) {
     if (!position.is_known() || order >= context.keys().size()) break;
-    blend(evidence_->callers(context.keys()[order], position), position.has_height() ? tuning::placed_alpha : tuning::depth_alpha, true, now);
+    blend(evidence_->callers(context.keys()[order], position),
+          position.has_height() ? tuning::placed_alpha : tuning::depth_alpha, true, now);
   }
-  return *std::ranges::max_element(callers_, {}, &Prediction::chance);
+  Prediction best = *std::ranges::max_element(callers_, {}, &Prediction::chance);
+  // Rings show the calls that stay shallow far more often than those that overflow them, and only
+  // the latter need inferring. So a function that has other callers is never a sure thing.
+  best.chance *= 1 - tuning::temper * (1 - std::min(1.0, candidates.lead));
+  // No step is quite certain, so that a cycle in the calls cannot be followed for ever.
+  best.chance = std::min(best.chance, position.is_below_known_top() ? 1 : 1 - tuning::step_doubt);
+  return best;
 }
 
 }  // namespace lbrsim::replay

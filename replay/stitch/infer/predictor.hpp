@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "replay/stitch/infer/caller_model.hpp"
@@ -16,10 +15,13 @@ struct Prediction {
 /// frames inside this one, and what was seen near in time, choose among them.
 class Predictor {
  public:
-  Predictor(CodeFacts& code, const Evidence& evidence) : code_(&code), evidence_(&evidence), model_(code, evidence) {}
+  Predictor(CodeFacts& code, const Evidence& evidence)
+      : code_(&code), evidence_(&evidence), model_(code, evidence) {}
 
   /// `frames` runs from the leaf out to the frame whose caller is wanted, which is at `position`.
-  std::optional<Prediction> caller_of(std::span<const LocationId> frames, StackPosition position, std::uint32_t now);
+  /// The chance is 0 if there is no candidate.
+  Prediction caller_of(std::span<const LocationId> frames, StackPosition position,
+                       std::uint32_t now);
   void forget() { model_.forget(); }
 
  private:

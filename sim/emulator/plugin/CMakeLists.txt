@@ -10,3 +10,12 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
   add_dependencies(lbrsim lbrsim_qemu_plugin)
   install(TARGETS lbrsim_qemu_plugin DESTINATION ${LBRSIM_COMPANIONS})
 endif()
+
+# A program for the plugin's tests. Unoptimised, so that its calls are those of its source.
+if(LBRSIM_TESTS)
+  add_executable(stack_tricks ${PROJECT_SOURCE_DIR}/tests/data/programs/stack_tricks.cpp)
+  lbrsim_configure(stack_tricks)
+  target_compile_options(stack_tricks PRIVATE -O0 -U_FORTIFY_SOURCE -Wno-infinite-recursion)
+  target_link_options(stack_tricks PRIVATE -pie)
+  set_target_properties(stack_tricks PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+endif()

@@ -80,8 +80,13 @@ inline void GuestThread::finish_block(Address next, Address stack_pointer) {
   const bool is_direct = raw(block.target) != 0;
   // QEMU abandons a block, and resumes in its middle, for some atomics and for code that changes.
   const bool was_resumed = next > block.start && next <= block.last && next != block.target;
-  if (block.may_switch_stack) [[unlikely]]
-    stack_.jump(previous_stack_pointer_, stack_pointer);
+  if (block.may_switch_stack || before_switch_) [[unlikely]] {
+    if (!before_switch_) before_switch_ = previous_stack_pointer_;
+    // A page boundary can cut a switch in two, between its push and its return.
+    if (block.flow == binary::Flow::next) return;
+    stack_.jump(*before_switch_, stack_pointer);
+    before_switch_.reset();
+  }
   switch (block.flow) {
     case binary::Flow::call:
       if (is_direct ? next != block.target

@@ -36,6 +36,7 @@ class GuestThread {
   ShadowStack stack_;
   const Block* previous_ = nullptr;
   Address previous_stack_pointer_{};
+  std::optional<Address> before_switch_;
   std::uint64_t clock_ = 0;  // one cycle for each instruction
   std::uint64_t last_sample_ = 0;
   std::uint64_t next_sample_ = 0;
