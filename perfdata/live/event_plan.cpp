@@ -1,0 +1,187 @@
+#include "perfdata/live/event_plan.hpp"
+
+#include <fmt/core.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "perfdata/format/layout.hpp"
+#include "perfdata/io/errors.hpp"
+
+namespace lbrsim::perfdata {
+namespace {
+
+using Branches = EventRequest::Branches;
+
+/// rax to rip, and r8 to r15.
+constexpr std::uint64_t general_registers = 0xff01ff;
+/// The kernel shortens the copy further, until the record fits.
+constexpr std::uint32_t longest_stack_copy = max_record_bytes / 8 * 8;
+
+/// A bit that a recording can do without.
+struct OptionalBit {
+  std::string_view name;
+  std::string_view consequence;
+  std::uint64_t branch_option = 0;
+  std::uint64_t read_format = 0;
+  bool build_id = false;
+
+  void set_in(perf_event_attr& attr) const {
+    attr.branch_sample_type |= branch_option;
+    attr.read_format |= read_format;
+    if (build_id) attr.build_id = 1;
+  }
+};
+
+std::vector<OptionalBit> optional_bits(const EventRequest& request) {
+  std::vector<OptionalBit> bits{
+      {.name = "PERF_FORMAT_LOST",
+       .consequence = "samples lost at the very end are not counted",
+       .read_format = PERF_FORMAT_LOST},
+      {.name = "build ids in mappings",
+       .consequence = "a binary that is replaced during the recording goes unnoticed",
+       .build_id = true}};
+  if (request.branches != Branches::call_stack) return bits;
+  bits.push_back({"HW_INDEX", "perf's stitcher cannot work", PERF_SAMPLE_BRANCH_HW_INDEX});
+  if (request.keep_flags) return bits;
+  constexpr std::string_view dearer = "each sample may cost more register reads";
+  bits.push_back({"NO_FLAGS", dearer, PERF_SAMPLE_BRANCH_NO_FLAGS});
+  bits.push_back({"NO_CYCLES", dearer, PERF_SAMPLE_BRANCH_NO_CYCLES});
+  return bits;
+}
+
+/// The event is never precise: the registers, the stack and the LBR must show the same moment, and
+/// PEBS ignores NO_FLAGS and NO_CYCLES.
+perf_event_attr barest_attr(const EventRequest& request) {
+  perf_event_attr attr{};
+  attr.size = written_attr_bytes;
+  attr.type = PERF_TYPE_SOFTWARE;
+  attr.config = PERF_COUNT_SW_CPU_CLOCK;
+  attr.sample_period = request.period.value_or(request.frequency);
+  if (!request.period) attr.freq = 1;
+  attr.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD;
+  if (request.callchain) attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+  attr.read_format = PERF_FORMAT_ID;
+  attr.disabled = attr.inherit = attr.exclude_kernel = attr.exclude_hv = 1;
+  // Some kernels refuse an ordinary user the kernel's callchain even where it would be empty.
+  attr.exclude_callchain_kernel = 1;
+  attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = attr.sample_id_all = 1;
+  if (request.branches != Branches::none) {
+    attr.type = PERF_TYPE_HARDWARE;
+    attr.config = PERF_COUNT_HW_CPU_CYCLES;
+    attr.sample_type |= PERF_SAMPLE_BRANCH_STACK;
+    attr.branch_sample_type = PERF_SAMPLE_BRANCH_USER;
+    attr.branch_sample_type |=
+        request.branches == Branches::any ? PERF_SAMPLE_BRANCH_ANY : PERF_SAMPLE_BRANCH_CALL_STACK;
+  }
+  if (request.stack_pointer || request.stack_copy) {
+    attr.sample_type |= PERF_SAMPLE_REGS_USER;
+    attr.sample_regs_user = request.stack_copy ? general_registers : register_bit(UserRegister::sp);
+  }
+  if (request.stack_copy) {
+    attr.sample_type |= PERF_SAMPLE_STACK_USER;
+    attr.sample_stack_user = longest_stack_copy;
+  }
+  return attr;
+}
+
+class Planner {
+ public:
+  Planner(const EventRequest& request, const Host& host, const EventOpener& open)
+      : request_(request), host_(&host), open_(&open) {}
+
+  EventPlan plan() && {
+    limit_frequency();
+    describe_host();
+    const perf_event_attr attr = barest_attr(request_);
+    const std::string name = default_event_name(attr);
+    if (request_.branches == Branches::none || host_->pmus.size() < 2) {
+      add_event(attr, name + ":u", host_->cpus);
+      return std::move(plan_);
+    }
+    for (const CorePmu& pmu : host_->pmus) {
+      perf_event_attr own = attr;
+      own.config |= std::uint64_t{pmu.type} << PERF_PMU_TYPE_SHIFT;
+      own.sample_type |= PERF_SAMPLE_IDENTIFIER;
+      add_event(own, fmt::format("{}/{}/u", pmu.name, name), pmu.cpus);
+    }
+    return std::move(plan_);
+  }
+
+ private:
+  void limit_frequency() {
+    const auto limit = static_cast<std::uint64_t>(host_->max_sample_rate.value_or(0));
+    if (request_.period || limit == 0 || request_.frequency <= limit) return;
+    give_up(fmt::format("sampling at {} Hz instead of {}: kernel.perf_event_max_sample_rate", limit,
+                        request_.frequency));
+    request_.frequency = limit;
+  }
+
+  void describe_host() {
+    if (host_->cpus.empty()) throw UnavailableError("cannot record: /sys lists no CPU as online");
+    Metadata& metadata = plan_.metadata;
+    metadata.arch = "x86_64";
+    metadata.cpuid = host_->cpuid;
+    metadata.cpu_count = static_cast<std::uint32_t>(host_->cpus.back()) + 1;
+    metadata.command_line = {"lbrsim", "record"};
+    metadata.branch_mode = request_.branches == Branches::any;
+    for (const CorePmu& pmu : host_->pmus) {
+      metadata.pmu_names[pmu.type] = pmu.name;
+      if (!pmu.capabilities.empty()) metadata.pmu_capabilities[pmu.name] = pmu.capabilities;
+    }
+  }
+
+  /// The kernel never says which bit it objects to, so each is tried on top of those it accepts.
+  void add_event(perf_event_attr attr, std::string name, const std::vector<int>& cpus) {
+    const auto refusal = [&](const perf_event_attr& tried) {
+      return (*open_)(tried, 0, cpus.front()).error;
+    };
+    if (const int error = refusal(attr)) {
+      const std::string mode = request_.lbr_mode();
+      throw UnavailableError(fmt::format("cannot record{}{}: {}", mode.empty() ? "" : " ", mode,
+                                         host_->explain_refusal(error, mode)));
+    }
+    for (const OptionalBit& bit : optional_bits(request_)) {
+      perf_event_attr richer = attr;
+      bit.set_in(richer);
+      if (refusal(richer) == 0) {
+        attr = richer;
+      } else {
+        give_up(fmt::format("the kernel refuses {}, so {}", bit.name, bit.consequence));
+      }
+    }
+    plan_.metadata.events.push_back({attr, std::move(name)});
+    plan_.cpus.push_back(cpus);
+  }
+
+  void give_up(std::string what) {
+    if (std::ranges::count(plan_.given_up, what) == 0) plan_.given_up.push_back(std::move(what));
+  }
+
+  EventRequest request_;
+  const Host* host_;
+  const EventOpener* open_;
+  EventPlan plan_;
+};
+
+}  // namespace
+
+std::string EventRequest::lbr_mode() const {
+  if (branches == Branches::none) return "";
+  return branches == Branches::any ? "LBR branches" : "LBR call stacks";
+}
+
+OpenedEvent open_event(const perf_event_attr& attr, pid_t thread, int cpu) {
+  // The kernel writes its own size into an attr that is too long for it.
+  perf_event_attr copy = attr;
+  const auto number = static_cast<int>(
+      ::syscall(SYS_perf_event_open, &copy, thread, cpu, -1, PERF_FLAG_FD_CLOEXEC));
+  return {Descriptor(number), number < 0 ? errno : 0};
+}
+
+EventPlan plan_events(const EventRequest& request, const Host& host, const EventOpener& open) {
+  return Planner(request, host, open).plan();
+}
+
+}  // namespace lbrsim::perfdata

@@ -1,0 +1,107 @@
+#include "perfdata/live/held_command.hpp"
+
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <cerrno>
+#include <chrono>
+#include <csignal>
+#include <thread>
+
+#include "perfdata/io/errors.hpp"
+
+namespace lbrsim::perfdata {
+namespace {
+
+constexpr std::chrono::seconds time_to_clean_up{2};
+constexpr std::chrono::milliseconds time_between_looks{10};
+
+/// A byte on `channel` means go. An exec closes the channel, and a failed one answers with `errno`.
+[[noreturn]] void await_release(std::vector<std::string>& command, int channel, int output) {
+  std::vector<char*> words;
+  words.reserve(command.size() + 1);
+  for (std::string& word : command) words.push_back(word.data());
+  words.push_back(nullptr);
+  // An ignored signal would stay ignored in the program.
+  std::signal(SIGXFSZ, SIG_DFL);
+  if (char go = 0; ::read(channel, &go, 1) == 1) {
+    ::dup2(output, STDOUT_FILENO);
+    ::execvp(words.front(), words.data());
+    const int error = errno;
+    ::send(channel, &error, sizeof(error), MSG_NOSIGNAL);
+  }
+  ::_exit(127);
+}
+
+double seconds_in(const timeval& time) {
+  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
+}
+
+}  // namespace
+
+HeldCommand::HeldCommand(std::vector<std::string> command, int output_descriptor)
+    : name_(command.at(0)) {
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    throw InputError::from_errno(name_, "start");
+  }
+  channel_ = Descriptor(ends[0]);
+  const Descriptor child_end(ends[1]);
+  pid_ = ::fork();
+  if (pid_ < 0) throw InputError::from_errno(name_, "start");
+  if (pid_ != 0) return;
+  channel_ = Descriptor();
+  await_release(command, child_end.number(), output_descriptor);
+}
+
+HeldCommand::~HeldCommand() {
+  if (end_) return;
+  ::kill(pid_, SIGKILL);
+  reap(0);
+}
+
+void HeldCommand::release() {
+  const char go = 1;
+  int error = 0;
+  if (::send(channel_.number(), &go, 1, MSG_NOSIGNAL) == 1) {
+    if (::read(channel_.number(), &error, sizeof(error)) != sizeof(error)) return;
+    errno = error;
+  }
+  throw InputError::from_errno(name_, "run");
+}
+
+void HeldCommand::reap(int options) {
+  if (end_) return;
+  int status = 0;
+  rusage usage{};
+  pid_t result = 0;
+  while ((result = ::wait4(pid_, &status, options, &usage)) < 0 && errno == EINTR) {
+  }
+  if (result == 0) return;
+  end_ = {WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status),
+          seconds_in(usage.ru_utime) + seconds_in(usage.ru_stime)};
+}
+
+bool HeldCommand::has_ended() {
+  reap(WNOHANG);
+  return end_.has_value();
+}
+
+CommandEnd HeldCommand::wait() {
+  reap(0);
+  return end_.value_or(CommandEnd{});
+}
+
+CommandEnd HeldCommand::stop(int signal) {
+  if (!has_ended()) ::kill(pid_, signal);
+  const auto deadline = std::chrono::steady_clock::now() + time_to_clean_up;
+  while (!has_ended() && std::chrono::steady_clock::now() < deadline) {
+    std::this_thread::sleep_for(time_between_looks);
+  }
+  if (!has_ended()) ::kill(pid_, SIGKILL);
+  return wait();
+}
+
+}  // namespace lbrsim::perfdata

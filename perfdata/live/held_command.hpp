@@ -1,0 +1,46 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "perfdata/io/descriptor.hpp"
+
+namespace lbrsim::perfdata {
+
+struct CommandEnd {
+  /// The exit code, or 128 plus the signal that ended it.
+  int status = 0;
+  /// User and system time, which includes that of taking its samples.
+  double cpu_seconds = 0;
+};
+
+/// A child that waits just before its exec, so that events can be opened on it first. It is killed
+/// if it is not waited for.
+class HeldCommand {
+ public:
+  HeldCommand(std::vector<std::string> command, int output_descriptor);
+  HeldCommand(const HeldCommand&) = delete;
+  HeldCommand& operator=(const HeldCommand&) = delete;
+  ~HeldCommand();
+
+  pid_t pid() const { return pid_; }
+  /// Throws an InputError if the program cannot be run.
+  void release();
+  bool has_ended();
+  CommandEnd wait();
+  /// Sends `signal`, unless it is 0, and kills a program that still runs two seconds later.
+  CommandEnd stop(int signal);
+
+ private:
+  void reap(int options);
+
+  std::string name_;
+  Descriptor channel_;
+  pid_t pid_ = 0;
+  std::optional<CommandEnd> end_;
+};
+
+}  // namespace lbrsim::perfdata

@@ -1,0 +1,51 @@
+#include "perfdata/live/running_process.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <sstream>
+
+#include "perfdata/io/errors.hpp"
+#include "perfdata/live/host.hpp"
+
+namespace lbrsim::perfdata {
+
+std::vector<pid_t> threads_of(pid_t process) {
+  std::vector<pid_t> threads;
+  std::error_code ignored;
+  for (const auto& entry :
+       std::filesystem::directory_iterator(fmt::format("/proc/{}/task", process), ignored)) {
+    threads.push_back(std::stoi(entry.path().filename()));
+  }
+  if (threads.empty()) throw InputError(fmt::format("there is no process {}", process));
+  std::ranges::sort(threads);
+  return threads;
+}
+
+void describe_running_process(pid_t process, const std::function<void(const Record&)>& take) {
+  const auto pid = static_cast<std::uint32_t>(process);
+  for (const pid_t thread : threads_of(process)) {
+    const auto name = system_file_lines(fmt::format("/proc/{}/task/{}/comm", process, thread));
+    if (!name.empty()) take(Comm{{pid, static_cast<std::uint32_t>(thread)}, name.front()});
+  }
+  // As in "7f00-7f80 r-xp 00026000 fe:00 1234   /usr/lib/libc.so.6".
+  for (const std::string& line : system_file_lines(fmt::format("/proc/{}/maps", process))) {
+    Mmap mmap{{pid, pid}};
+    std::uint64_t end = 0;
+    char dash = 0;
+    std::string permissions;
+    std::string unused;
+    std::string path;
+    std::istringstream fields(line);
+    fields >> std::hex >> mmap.start >> dash >> end >> permissions >> mmap.file_offset >> unused >>
+        unused;
+    if (!fields || permissions.find('x') == std::string::npos) continue;
+    if (!std::getline(fields >> std::ws, path)) path = "//anon";
+    mmap.length = end - mmap.start;
+    mmap.path = path;
+    take(mmap);
+  }
+}
+
+}  // namespace lbrsim::perfdata

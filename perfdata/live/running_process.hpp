@@ -1,0 +1,19 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <vector>
+
+#include "perfdata/format/records.hpp"
+
+namespace lbrsim::perfdata {
+
+/// Throws an InputError if there is no such process.
+std::vector<pid_t> threads_of(pid_t process);
+
+/// The records that the kernel would have sent had it watched `process` from its start: a name for
+/// each thread, and the executable mappings.
+void describe_running_process(pid_t process, const std::function<void(const Record&)>& take);
+
+}  // namespace lbrsim::perfdata
