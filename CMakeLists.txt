@@ -59,6 +59,9 @@ lbrsim_library(binary absl::flat_hash_map PkgConfig::ELFUTILS Zydis::Zydis ZLIB:
 lbrsim_library(sim lbrsim_perfdata lbrsim_binary absl::strings nlohmann_json::nlohmann_json yaml-cpp)
 set_source_files_properties(sim/case/case_info.cpp PROPERTIES
   COMPILE_DEFINITIONS LBRSIM_VERSION="${PROJECT_VERSION}")
+# With -fPIC, GCC 12 takes the strings of a temporary Step for uninitialised.
+set_source_files_properties(sim/scenario/shorthands.cpp PROPERTIES
+  COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 lbrsim_library(replay lbrsim_perfdata lbrsim_binary)
 lbrsim_library(validators lbrsim_sim lbrsim_replay)
 
@@ -72,6 +75,7 @@ install(TARGETS lbrsim)
 # Where companion_path looks.
 set(LBRSIM_COMPANIONS lib/lbrsim)
 add_subdirectory(sim/emulator/plugin)
+add_subdirectory(sim/hardware/microbenchmarks)
 
 if(LBRSIM_TESTS)
   enable_testing()
