@@ -8,6 +8,8 @@ namespace lbrsim::cli {
 
 Action declare_run(Arguments& arguments);
 Action declare_trace(Arguments& arguments);
+Action declare_record(Arguments& arguments);
+Action declare_validate(Arguments& arguments);
 Action declare_score(Arguments& arguments);
 Action declare_truth(Arguments& arguments);
 Action declare_script(Arguments& arguments);

@@ -12,6 +12,9 @@ namespace {
 constexpr std::array commands{
     Command{"run", "Simulate scenarios, replay them and score the stitchers", declare_run},
     Command{"trace", "The same for a real program, under emulation", declare_trace},
+    Command{"record", "The same on this machine's hardware", declare_record},
+    Command{"validate", "Check the model against microbenchmarks on this machine's LBR",
+            declare_validate},
     Command{"score", "Score our stitchers, or another tool's stacks, on a case folder",
             declare_score},
     Command{"truth", "Print a case's true stacks as JSON Lines", declare_truth},
@@ -19,7 +22,7 @@ constexpr std::array commands{
     Command{"report", "Sum a capture into call trees, branch history or a viewer's format",
             declare_report},
     Command{"inject", "Rewrite a capture's LBR call stacks as ordinary callchains", declare_inject},
-    Command{"doctor", "Say what a capture allows, and what to record differently", declare_doctor},
+    Command{"doctor", "Say what this machine can record, or what a capture allows", declare_doctor},
 };
 
 ExitCode run_and_report(std::span<char*> words) {

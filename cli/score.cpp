@@ -1,6 +1,11 @@
+#include <filesystem>
+
 #include "cli/commands.hpp"
 #include "cli/common/console.hpp"
-#include "cli/common/scoring.hpp"
+#include "cli/common/recorded_case.hpp"
+#include "cli/common/resolver_flags.hpp"
+#include "perfdata/io/errors.hpp"
+#include "validators/hardware/case_builder.hpp"
 #include "validators/score/outside_stacks.hpp"
 
 namespace lbrsim::cli {
@@ -9,26 +14,61 @@ namespace {
 class ScoreCommand {
  public:
   void declare(Arguments& arguments) {
-    arguments.operand("DIR", folder_, true, "A case folder");
+    arguments.operand("DIR", input_, true,
+                      "A case folder, or a capture that holds registers and stack copies");
     arguments.text(
         "--stacks", "FILE", stacks_,
         "Score another tool's 'perf script' text or JSON Lines instead; - is standard input");
     scoring_.declare(arguments);
+    arguments.text("-o,--output", "DIR", output_, "Keep the case that is made from a capture");
+    declare_user_registers(arguments, stack_pointer_);
+    declare_search_flags(arguments, search_);
   }
 
   ExitCode run() const {
-    const validators::Case scored(folder_);
-    if (stacks_.empty()) return scoring_.conclude(scored, scoring_.score(scored));
+    std::error_code ignored;
+    if (std::filesystem::is_regular_file(input_, ignored)) {
+      defer_interrupts();
+      std::optional<sim::TemporaryFolder> scratch;
+      const std::string folder = output_.empty() ? scratch.emplace() / "case" : output_;
+      make_case(folder);
+      return score(validators::Case(folder));
+    }
+    const validators::Case scored(input_);
+    if (!output_.empty() || stack_pointer_) {
+      throw InputError::in_file(input_, "is a case already; -o and --user-regs are for a capture");
+    }
+    return score(scored);
+  }
+
+ private:
+  void make_case(const std::string& folder) const {
+    ProgressLine progress("unwinding");
+    replay::Replay capture(perfdata::Source(input_), {.search = search_}, progress.callback());
+    const perfdata::Metadata& metadata = capture.reader().metadata();
+    if (!validators::holds_truth(metadata)) {
+      throw InputError::in_file(input_,
+                                "is not a case folder, and has no registers and stack copies to "
+                                "take the truth from. 'lbrsim record --truth' records them");
+    }
+    validators::CaseBuilder builder(folder, metadata, stack_pointer_);
+    warn(builder.build(capture, {.name = std::filesystem::path(input_).filename()}));
+  }
+
+  ExitCode score(const validators::Case& scored) const {
+    if (stacks_.empty()) return scoring_.conclude(scored, score_stacks(scoring_, scored));
     validators::Results results{.info = scored.info};
-    if (scoring_.names_stitchers()) results = scoring_.score(scored);
+    if (scoring_.names_stitchers()) results = score_stacks(scoring_, scored);
     results.add(validators::score_outside_stacks(scored, InputFile(stacks_),
                                                  ProgressLine("scoring").callback()));
     return scoring_.conclude(scored, results);
   }
 
- private:
-  std::string folder_;
+  std::string input_;
   std::string stacks_;
+  std::string output_;
+  bool stack_pointer_ = false;
+  binary::SearchPaths search_;
   Scoring scoring_;
 };
 

@@ -1,0 +1,121 @@
+#include <fmt/core.h>
+
+#include <array>
+
+#include "cli/commands.hpp"
+#include "cli/common/console.hpp"
+#include "perfdata/io/choice.hpp"
+#include "perfdata/io/errors.hpp"
+#include "perfdata/io/output_file.hpp"
+#include "validators/hardware/validation.hpp"
+
+namespace lbrsim::cli {
+namespace {
+
+class ValidateCommand {
+ public:
+  void declare(Arguments& arguments) {
+    arguments.operand("DIR", earlier_, false, "Check the cases of an earlier run, on any machine");
+    arguments.text("-o,--output", "DIR", output_, "Keep the cases here (default: validation)");
+    arguments.text("--junit", "FILE", junit_,
+                   "Write JUnit XML here (default: junit.xml beside new cases)");
+    arguments.option("--source", "hardware|emulator", "Where the samples come from",
+                     [this](const std::string& name) {
+                       static constexpr std::array<std::string_view, 2> all{"hardware", "emulator"};
+                       source_ = all.at(choose("source", name, all));
+                     });
+    arguments.option("--cpu", "NAME",
+                     "The emulator's CPU model (default: skylake): " + sim::cpu_model_list(),
+                     [this](const std::string& name) { cpu_ = &sim::cpu_model(name); });
+    arguments.option("--break-rule", "NAME",
+                     "Give the emulator's LBR the opposite of a rule, to see its check fail: "
+                     "return-zeroes-slot, empty-return-moves-top or zero-length-call",
+                     [this](const std::string& name) { break_rule(name); });
+  }
+
+  ExitCode run() {
+    check_flags();
+    defer_interrupts();
+    if (output_.empty()) output_ = "validation";
+    if (earlier_.empty()) make_cases();
+    validators::Validation validation = validators::validate_cases(
+        earlier_.empty() ? output_ : earlier_, ProgressLine("checking").callback());
+    if (earlier_.empty() && source_ != "emulator") add_overheads(validation);
+    throw_if_interrupted();
+    print(validators::validation_table(validation));
+    if (junit_.empty() && earlier_.empty()) junit_ = output_ + "/junit.xml";
+    if (!junit_.empty()) write_file(junit_, bytes_of(validators::validation_junit(validation)));
+    return validation.has_passed() ? ExitCode::success : ExitCode::check_failed;
+  }
+
+ private:
+  void break_rule(const std::string& name) {
+    static constexpr std::array<std::string_view, 3> names{
+        "return-zeroes-slot", "empty-return-moves-top", "zero-length-call"};
+    static constexpr std::array switches{&sim::LbrRules::return_zeroes_slot,
+                                         &sim::LbrRules::empty_return_moves_top,
+                                         &sim::LbrRules::pushes_zero_length_calls};
+    const auto chosen = switches.at(choose("rule", name, names));
+    rules_.*chosen = !(sim::LbrRules{}.*chosen);
+  }
+
+  void check_flags() const {
+    if (!earlier_.empty() && !(output_.empty() && source_.empty())) {
+      throw InputError("DIR is checked as it is; -o and --source are for making new cases");
+    }
+    if (source_ != "emulator" && (cpu_ != nullptr || rules_ != sim::LbrRules{})) {
+      throw InputError("--cpu and --break-rule need --source emulator");
+    }
+  }
+
+  void make_cases() const {
+    if (source_ != "emulator") require_lbr();
+    const sim::CpuModel& cpu = cpu_ != nullptr ? *cpu_ : sim::cpu_model("skylake");
+    for (const validators::Microbenchmark& benchmark : validators::microbenchmarks()) {
+      ProgressLine progress(benchmark.name);
+      progress.callback()(0);
+      const std::string folder = fmt::format("{}/{}", output_, benchmark.name);
+      for (const std::string& warning : source_ == "emulator" ? benchmark.trace(cpu, rules_, folder)
+                                                              : benchmark.record(folder)) {
+        tell(fmt::format("warning: {}: {}", benchmark.name, warning));
+      }
+    }
+  }
+
+  static void require_lbr() {
+    try {
+      perfdata::plan_events({}, perfdata::Host::read());
+    } catch (const UnavailableError& error) {
+      throw UnavailableError(fmt::format(
+          "{}\n  'lbrsim validate --source emulator' runs the same checks on the model alone",
+          error.what()));
+    }
+  }
+
+  static void add_overheads(validators::Validation& validation) {
+    // A high rate, so that the difference stands out from the noise.
+    constexpr std::uint64_t frequency = 20'000;
+    constexpr std::uint64_t turns = 5'000'000;
+    for (const bool keep_flags : {false, true}) {
+      throw_if_interrupted();
+      validation.overheads.emplace_back(
+          keep_flags ? "with flags and cycles" : "NO_FLAGS and NO_CYCLES",
+          validators::measure_overhead({.keep_flags = keep_flags, .frequency = frequency}, turns));
+    }
+  }
+
+  std::string earlier_;
+  std::string output_;
+  std::string junit_;
+  std::string_view source_;
+  const sim::CpuModel* cpu_ = nullptr;
+  sim::LbrRules rules_;
+};
+
+}  // namespace
+
+Action declare_validate(Arguments& arguments) {
+  return declare_command<ValidateCommand>(arguments);
+}
+
+}  // namespace lbrsim::cli

@@ -1,0 +1,38 @@
+#include "validators/hardware/callchain_score.hpp"
+
+#include "replay/capture/replay.hpp"
+#include "validators/score/scorer.hpp"
+
+namespace lbrsim::validators {
+namespace {
+
+void replace_returns_by_calls(const replay::CallStack& truth, replay::Locations& locations,
+                              replay::CallStack& answer) {
+  const std::size_t first_call = answer.frames.size() - answer.calls().size();
+  for (std::size_t age = 0; age < std::min(answer.calls().size(), truth.calls().size()); ++age) {
+    const replay::Frame& call = truth.calls()[age];
+    replay::Frame& frame = answer.frames[first_call + age];
+    if (frame.address == call.address + locations.instruction_length(call.location)) frame = call;
+  }
+}
+
+}  // namespace
+
+Score score_callchains(const Case& scored, const Progress& progress) {
+  replay::Replay replay(scored.capture, {}, progress);
+  TrueStacks truths(scored.truth, replay.resolver());
+  Scorer scorer(replay.locations());
+  replay::CallStack answer;
+  while (const replay::ResolvedSample* sample = replay.next()) {
+    const replay::CallStack* truth = truths.of(*sample);
+    answer = sample->stack;
+    if (truth != nullptr) replace_returns_by_calls(*truth, replay.locations(), answer);
+    scorer.add(answer, replay.locations().reaches_root(answer), truth, sample->sample->period);
+  }
+  Score score = scorer.finish("fp");
+  score.cost = cost_of_stitcher(scored, {});
+  score.warnings = replay.warnings();
+  return score;
+}
+
+}  // namespace lbrsim::validators

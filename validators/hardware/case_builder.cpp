@@ -1,0 +1,160 @@
+#include "validators/hardware/case_builder.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "perfdata/io/text.hpp"
+
+namespace lbrsim::validators {
+namespace {
+
+using perfdata::UserRegister;
+using UnwindOutcome = sim::Unwinder::Outcome;
+
+/// The fields that a `Sample` can be written back with, less those that give the truth away.
+constexpr std::uint64_t kept_sample_fields =
+    PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+    PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU |
+    PERF_SAMPLE_PERIOD | PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_BRANCH_STACK;
+
+bool can_be_unwound(const perfdata::Event& event) {
+  const std::uint64_t needed = register_bit(UserRegister::sp) | register_bit(UserRegister::ip);
+  return event.samples(PERF_SAMPLE_STACK_USER) && event.samples(PERF_SAMPLE_REGS_USER) &&
+         (event.attr.sample_regs_user & needed) == needed;
+}
+
+perfdata::Metadata without_truth(perfdata::Metadata metadata, bool keeps_stack_pointer) {
+  metadata.is_pipe = false;
+  std::erase_if(metadata.opaque_features, [](const auto& entry) {
+    namespace feature = perfdata::feature;
+    // These describe how the capture was stored.
+    return entry.first == feature::auxtrace || entry.first == feature::directory ||
+           entry.first == feature::compressed;
+  });
+  for (perfdata::Event& event : metadata.events) {
+    perf_event_attr& attr = event.attr;
+    attr.sample_type &= kept_sample_fields | (keeps_stack_pointer ? PERF_SAMPLE_REGS_USER : 0);
+    attr.sample_regs_user &= keeps_stack_pointer ? register_bit(UserRegister::sp) : 0;
+    attr.sample_regs_intr = 0;
+    attr.sample_stack_user = 0;
+  }
+  return metadata;
+}
+
+/// The kernel's name for the generation, or else the vendor, family, model and stepping.
+std::string recorded_cpu(const perfdata::Metadata& metadata) {
+  for (const auto& [pmu, capabilities] : metadata.pmu_capabilities) {
+    if (capabilities.contains("pmu_name")) return capabilities.at("pmu_name");
+  }
+  return metadata.cpuid.empty() ? "unknown CPU" : metadata.cpuid;
+}
+
+/// Marks the binaries that a sample refers to as needed.
+void touch_binaries(const replay::ResolvedSample& resolved) {
+  const auto touch = [&](Address address) {
+    const binary::Mapping* mapping = resolved.thread->memory().space().find(address);
+    if (mapping != nullptr) mapping->module->code();
+  };
+  for (const replay::Frame& frame : resolved.stack.user_frames()) touch(frame.address);
+  for (const perfdata::Branch& branch : resolved.sample->branches) {
+    touch(Address{branch.from});
+    touch(Address{branch.to});
+  }
+}
+
+std::string_view cause_of(UnwindOutcome outcome) {
+  if (outcome == UnwindOutcome::no_registers) return "they hold no user-space registers";
+  if (outcome == UnwindOutcome::unknown_code) return "they pass through code with no unwind rules";
+  return "the stack goes on beyond its copy, which is 64 KB at most";
+}
+
+}  // namespace
+
+bool holds_truth(const perfdata::Metadata& metadata) {
+  return std::ranges::any_of(metadata.events, can_be_unwound);
+}
+
+CaseBuilder::CaseBuilder(const std::string& folder, const perfdata::Metadata& metadata,
+                         bool keeps_stack_pointer)
+    : case_(folder, without_truth(metadata, keeps_stack_pointer)) {}
+
+std::vector<std::string> CaseBuilder::build(replay::Replay& capture, sim::CaseInfo info) {
+  constexpr std::uint64_t records_in_a_round = 1024;
+  for (std::uint64_t count = 1;; ++count) {
+    const replay::Replay::Step step = capture.next_record();
+    if (step.record == nullptr) break;
+    if (step.sample == nullptr) {
+      case_.capture().write_stored(capture.reader().stored_bytes());
+    } else {
+      touch_binaries(*step.sample);
+      if (can_be_unwound(*step.sample->event)) write_truth(*step.sample);
+      write_sample(*step.sample);
+    }
+    if (count % records_in_a_round == 0) case_.capture().end_round();
+  }
+  warnings_ = capture.reader().warnings();
+  keep_binaries(capture.resolver().modules());
+  explain_unscored();
+  const perfdata::Metadata& metadata = capture.reader().metadata();
+  const perf_event_attr& attr = metadata.events.at(0).attr;
+  info.source = "hardware";
+  info.cpu = recorded_cpu(metadata);
+  info.period = attr.freq != 0 ? 0 : attr.sample_period;
+  info.lost_samples = capture.resolver().lost_samples();
+  case_.commit(info);
+  return warnings_;
+}
+
+void CaseBuilder::write_truth(const replay::ResolvedSample& resolved) {
+  const perfdata::Sample& sample = *resolved.sample;
+  const UnwindOutcome outcome = unwinder_.unwind(sample, resolved.thread->memory().space(), sites_);
+  ++outcomes_[outcome];
+  if (outcome != UnwindOutcome::reached_root) return;
+  StackId stack = empty_stack;
+  for (const Address site : std::views::reverse(sites_)) stack = case_.truth().push(stack, site);
+  case_.truth().write(
+      sim::TrueSample{.time = sample.time,
+                      .ip = Address{sample.user_register(UserRegister::ip).value_or(0)},
+                      .pid = sample.pid,
+                      .tid = sample.tid,
+                      .stack = stack});
+}
+
+void CaseBuilder::write_sample(const replay::ResolvedSample& resolved) {
+  perfdata::Sample sample = *resolved.sample;
+  const auto stack_pointer = sample.user_register(UserRegister::sp);
+  sample.registers = {stack_pointer ? &*stack_pointer : nullptr, stack_pointer ? 1U : 0U};
+  if (resolved.event->has_lbr_call_stack()) {
+    // The kernel's frames stay, then the marker and the ip.
+    const auto marker = static_cast<std::size_t>(
+        std::ranges::find(sample.callchain, PERF_CONTEXT_USER) - sample.callchain.begin());
+    sample.callchain = sample.callchain.first(std::min(marker + 2, sample.callchain.size()));
+  }
+  case_.capture().write(sample);
+}
+
+void CaseBuilder::keep_binaries(replay::ModuleSet& modules) {
+  for (binary::Module* module : modules.needed()) {
+    if (module->identity().kind != binary::ModuleIdentity::Kind::file) continue;
+    const std::string& path = module->identity().path;
+    const binary::ElfFile* code = module->code();
+    if (code != nullptr && !code->build_id().empty()) {
+      case_.add_binary({path, code->build_id()}, std::as_bytes(code->content()));
+    } else {
+      warnings_.push_back(fmt::format("{} is not kept in the case: {}", path,
+                                      code != nullptr ? "it has no build id" : module->problem()));
+    }
+  }
+}
+
+void CaseBuilder::explain_unscored() {
+  for (const auto& [outcome, count] : outcomes_) {
+    if (outcome == UnwindOutcome::reached_root) continue;
+    warnings_.push_back(
+        fmt::format("{} samples are unscored: {}", with_separators(count), cause_of(outcome)));
+  }
+}
+
+}  // namespace lbrsim::validators

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "replay/capture/replay.hpp"
+#include "sim/case/case_writer.hpp"
+#include "sim/hardware/unwinder.hpp"
+
+namespace lbrsim::validators {
+
+/// Whether some event's samples hold what an unwinder needs.
+bool holds_truth(const perfdata::Metadata& metadata);
+
+/// Turns a capture from a real machine into a case folder. Registers and stack copies become the
+/// truth and are then left out, as is the frame-pointer chain beside an LBR call stack, so that no
+/// resolver can see them.
+class CaseBuilder {
+ public:
+  /// Fails at once if `folder` may not be replaced. `metadata` is that of the capture to come.
+  CaseBuilder(const std::string& folder, const perfdata::Metadata& metadata,
+              bool keeps_stack_pointer);
+
+  /// Fills in what `info` says of the source, the CPU, the period and the losses. Returns warnings.
+  std::vector<std::string> build(replay::Replay& capture, sim::CaseInfo info);
+
+ private:
+  void write_truth(const replay::ResolvedSample& resolved);
+  void write_sample(const replay::ResolvedSample& resolved);
+  void keep_binaries(replay::ModuleSet& modules);
+  void explain_unscored();
+
+  sim::CaseWriter case_;
+  sim::Unwinder unwinder_;
+  std::vector<Address> sites_;
+  std::map<sim::Unwinder::Outcome, std::uint64_t> outcomes_;
+  std::vector<std::string> warnings_;
+};
+
+}  // namespace lbrsim::validators

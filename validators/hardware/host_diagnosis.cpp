@@ -1,0 +1,68 @@
+#include "validators/hardware/host_diagnosis.hpp"
+
+#include <fmt/core.h>
+
+#include "perfdata/io/errors.hpp"
+#include "sim/emulator/launch.hpp"
+
+namespace lbrsim::validators {
+namespace {
+
+using Branches = perfdata::EventRequest::Branches;
+
+void describe_counters(const perfdata::Host& host, replay::Diagnosis& diagnosis) {
+  if (host.pmus.empty()) diagnosis.findings.emplace_back("counters", "none");
+  for (const perfdata::CorePmu& pmu : host.pmus) {
+    std::string text = fmt::format("{} on {} CPUs", pmu.name, pmu.cpus.size());
+    if (pmu.capabilities.contains("pmu_name")) text += ", " + pmu.capabilities.at("pmu_name");
+    if (pmu.capabilities.contains("branches")) {
+      text += fmt::format(", {} LBR entries", pmu.capabilities.at("branches"));
+    }
+    diagnosis.findings.emplace_back("counters", text);
+  }
+}
+
+}  // namespace
+
+replay::Diagnosis diagnose_host(const perfdata::Host& host, const perfdata::EventOpener& open) {
+  replay::Diagnosis diagnosis;
+  auto& findings = diagnosis.findings;
+  findings.emplace_back("machine", fmt::format("{} ({}){}", host.model_name, host.cpuid,
+                                               host.is_virtual ? ", virtual" : ""));
+  describe_counters(host, diagnosis);
+  if (host.paranoia) {
+    findings.emplace_back("permissions", fmt::format("perf_event_paranoid is {}", *host.paranoia));
+  }
+  const auto can_record = [&](const char* topic, const perfdata::EventRequest& request) {
+    try {
+      const perfdata::EventPlan plan = perfdata::plan_events(request, host, open);
+      findings.emplace_back(topic, "yes");
+      for (const std::string& loss : plan.given_up) findings.emplace_back("", loss);
+      return true;
+    } catch (const UnavailableError& error) {
+      findings.emplace_back(topic, fmt::format("no; {}", error.what()));
+      return false;
+    }
+  };
+  const bool has_call_stacks = can_record("call stacks", {.branches = Branches::call_stack});
+  can_record("branches", {.branches = Branches::any});
+  const bool has_clock = can_record("frame pointers", {.branches = Branches::none});
+  can_record("stack copies", {.branches = Branches::none, .stack_copy = true});
+  const auto emulator = sim::find_on_path("qemu-x86_64");
+  findings.emplace_back("emulator", emulator.value_or("qemu-x86_64 is not on PATH"));
+  findings.emplace_back("stock perf", sim::find_on_path("perf").value_or("not on PATH"));
+
+  auto& advice = diagnosis.advice;
+  if (has_call_stacks) {
+    advice.emplace_back(
+        "'lbrsim record --truth -- CMD' scores the stitchers on this machine's LBR");
+    advice.emplace_back("'lbrsim validate' checks the model against it");
+    return diagnosis;
+  }
+  advice.emplace_back("'lbrsim trace -- CMD' runs a program with a modelled LBR");
+  if (!emulator) advice.emplace_back("for that, install the package qemu-user");
+  if (has_clock) advice.emplace_back("'lbrsim record --call-graph fp -- CMD' needs no LBR");
+  return diagnosis;
+}
+
+}  // namespace lbrsim::validators

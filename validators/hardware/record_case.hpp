@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "perfdata/io/progress.hpp"
+#include "perfdata/live/recording.hpp"
+
+namespace lbrsim::validators {
+
+/// Records on this machine, and writes the case folder. It has truth if the request is for stack
+/// copies. `after_recording` is told how far the unwinding is.
+perfdata::RecordSummary record_case(const perfdata::RecordSettings& settings,
+                                    const std::string& folder,
+                                    const Progress& after_recording = {});
+
+}  // namespace lbrsim::validators
