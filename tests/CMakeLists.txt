@@ -40,6 +40,15 @@ foreach(scenario IN LISTS scenarios)
   set_tests_properties(stock_perf/${name} PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()
 
+# These need an LBR, and are skipped without one: ctest -L hardware.
+set(chain ${PROJECT_BINARY_DIR}/microbenchmarks/chain)
+add_test(NAME hardware/validate COMMAND lbrsim validate -o ${PROJECT_BINARY_DIR}/validation)
+add_test(NAME hardware/call_stacks
+         COMMAND lbrsim record --truth --stitch none --max-wrong 5 --check-perf -- ${chain})
+add_test(NAME hardware/branches COMMAND lbrsim record -b --call-graph fp --check-perf -- ${chain})
+set_tests_properties(hardware/validate hardware/call_stacks hardware/branches PROPERTIES
+  LABELS hardware SKIP_RETURN_CODE 77 RUN_SERIAL ON)
+
 file(GLOB benchmark_sources CONFIGURE_DEPENDS benchmarks/*.cpp)
 add_executable(lbrsim_benchmarks ${benchmark_sources})
 lbrsim_configure(lbrsim_benchmarks)
