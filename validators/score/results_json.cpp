@@ -17,6 +17,13 @@ JsonObject to_json(const DepthBand& band) {
   return json.add("frame_recall", band.tally.frame_recall());
 }
 
+JsonObject to_json(const ConfidenceBand& band) {
+  return JsonObject()
+      .add("confidence", band.confidence)
+      .add("frames", band.frames)
+      .add("right", band.right);
+}
+
 JsonObject to_json(const LoopScore& score) {
   return JsonObject()
       .add("filter", score.filter)
@@ -50,7 +57,8 @@ JsonObject to_json(const Score& score) {
       .add("cpu_seconds", score.cost.cpu_seconds)
       .add("peak_bytes", score.cost.peak_bytes)
       .add("deepest", score.deepest)
-      .add("by_depth", to_json(score.by_depth));
+      .add("by_depth", to_json(score.by_depth))
+      .add("by_confidence", to_json(score.by_confidence));
 }
 
 }  // namespace

@@ -31,6 +31,14 @@ struct DepthBand {
   Tally tally;
 };
 
+/// The inferred frames whose confidence rounds to one tenth. A frame is right if it and all inside
+/// it are.
+struct ConfidenceBand {
+  double confidence = 0;
+  std::uint64_t frames = 0;
+  std::uint64_t right = 0;
+};
+
 struct Cost {
   double cpu_seconds = 0;
   std::uint64_t peak_bytes = 0;
@@ -54,6 +62,7 @@ struct Score {
   /// The largest error in any function's inclusive share of the periods.
   double profile_error = 0;
   std::vector<DepthBand> by_depth;
+  std::vector<ConfidenceBand> by_confidence;
   /// The number of calls in each of the first samples.
   std::vector<std::uint64_t> first_depths;
   Cost cost;

@@ -32,6 +32,17 @@ void count(std::size_t right, std::size_t answered, std::size_t depth, Tally& ta
   tally.true_frames += depth;
 }
 
+void count_confidences(std::span<const replay::Frame> calls, std::size_t right,
+                       std::vector<ConfidenceBand>& bands) {
+  for (std::size_t position = 0; position < calls.size(); ++position) {
+    if (calls[position].origin != replay::Origin::inferred) continue;
+    const std::size_t tenths = (calls[position].confidence + 50U) / 100;
+    while (bands.size() <= tenths) bands.push_back({static_cast<double>(bands.size()) / 10});
+    ++bands[tenths].frames;
+    if (position < right) ++bands[tenths].right;
+  }
+}
+
 }  // namespace
 
 const replay::CallStack* TrueStacks::of(const replay::ResolvedSample& sample) {
@@ -73,6 +84,7 @@ void Scorer::add(const replay::CallStack& answer, bool claims_complete,
   score_.deepest = std::max<std::uint64_t>(score_.deepest, answered);
   if (score_.first_depths.size() < kept_depths) score_.first_depths.push_back(answered);
   check_leaf(answer, *truth);
+  count_confidences(answer.calls(), right, score_.by_confidence);
 
   const auto weight = static_cast<double>(period);
   add_to_profile(answer, weight);
@@ -110,6 +122,7 @@ Score Scorer::finish(std::string stitcher) {
       score_.profile_error = std::max(score_.profile_error, std::abs(error.weight) / total_weight_);
   }
   std::erase_if(score_.by_depth, [](const DepthBand& band) { return band.tally.samples() == 0; });
+  std::erase_if(score_.by_confidence, [](const ConfidenceBand& band) { return band.frames == 0; });
   return std::move(score_);
 }
 

@@ -10,6 +10,10 @@ namespace {
 
 constexpr unsigned max_hops = 64;
 constexpr std::size_t max_candidates = 24;
+/// Looking whether a caller was seen is cheaper than searching on from it, and is done for less.
+constexpr double lookup_discount = 30;
+/// A fit is worked out again once it matters this much more than it did.
+constexpr double rework_factor = 10;
 
 }  // namespace
 
@@ -27,17 +31,17 @@ const CallerModel::Shares& CallerModel::shares_of(ProcedureId procedure) {
   const Links* links = evidence_->callers(Context::key_of(procedure));
   // The more different callers were seen, the likelier it is that some were not.
   const double unseen_weight =
-      tuning::static_weight *
+      tuning::unseen_callers *
       (links == nullptr ? 1 : std::sqrt(static_cast<double>(links->size())));
   absl::flat_hash_map<LocationId, double> weights;
   double static_total = 0;
   for (const LocationId site : callers.sites) {
     static_total += weights[site] =
-        evidence_->facts(code_->at(site).procedure).was_seen ? 1 : tuning::unseen_caller;
+        evidence_->facts(code_->at(site).procedure).was_seen ? 1 : tuning::idle_caller;
   }
   const double direct = callers.has_indirect
                             ? (1 - tuning::indirect_share) * std::min(1.0, static_total)
-                            : 1 - tuning::escape_floor;
+                            : 1 - tuning::hidden_share;
   for (auto& [site, weight] : weights) weight *= unseen_weight * direct / static_total;
   double total = unseen_weight;
   for (const Link& link : links == nullptr ? std::span<const Link>() : *links) {
@@ -75,7 +79,7 @@ double CallerModel::for_each_caller(ProcedureId procedure, StackPosition positio
   };
   double unexplored = 0;
   for (const auto& [site, share] : shares.known) {
-    if (hops == 0 || reach * share >= tuning::search_floor / 30) {
+    if (hops == 0 || reach * share >= tuning::search_floor / lookup_discount) {
       consider(site, share);
     } else {
       unexplored += share;
@@ -89,7 +93,8 @@ double CallerModel::for_each_caller(ProcedureId procedure, StackPosition positio
       if (!is_listed) consider(site, shares.indirect * evidence_->variety_of(site));
     }
   }
-  return (unexplored * tuning::pruned + shares.indirect * tuning::unlisted) * chance_fit(position);
+  return (unexplored * tuning::unsearched_fit + shares.indirect * tuning::unknown_fit) *
+         chance_fit(position);
 }
 
 double CallerModel::fit_of(const CodeFacts::Place& place, StackPosition position, double reach,
@@ -98,22 +103,21 @@ double CallerModel::fit_of(const CodeFacts::Place& place, StackPosition position
   if (position.is_above_top()) return 0;
   const double seen_positions =
       evidence_->facts(place.procedure).position_counts.at(Evidence::kind_of(position));
+  // The chance that it is at a position where it was never seen.
   const double elsewhere =
-      seen_positions == 0 ? 1
-                          : tuning::new_position * std::sqrt(seen_positions) /
-                                (tuning::new_position * std::sqrt(seen_positions) + seen_positions);
+      tuning::new_position / (tuning::new_position + std::sqrt(seen_positions));
   if (evidence_->sightings(place.procedure, position) != nullptr)
     return (1 - elsewhere) / seen_positions;
   // A thread starts at one place only.
-  if (place.is_root) return chance_fit(position) * (seen_positions == 0 ? 1 : tuning::escape_floor);
+  if (place.is_root) return chance_fit(position) * (seen_positions == 0 ? 1 : tuning::hidden_share);
   if (reach < tuning::search_floor || hops > max_hops)
-    return elsewhere * tuning::pruned * chance_fit(position);
+    return elsewhere * tuning::unsearched_fit * chance_fit(position);
 
   const std::uint64_t key = state_key(place.procedure, position);
   const auto [entry, is_new] = fits_.try_emplace(key);
-  if (!is_new && entry->second.reach * 10 >= reach) return entry->second.value;
+  if (!is_new && entry->second.reach * rework_factor >= reach) return entry->second.value;
   // Depths go round in a circle, so the search can come back here before it has a value.
-  entry->second = {elsewhere * tuning::pruned * chance_fit(position), 1};
+  entry->second = {elsewhere * tuning::unsearched_fit * chance_fit(position), 1};
   double sum = 0;
   const double others =
       for_each_caller(place.procedure, position, reach, hops,

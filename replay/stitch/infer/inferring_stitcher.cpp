@@ -4,6 +4,7 @@
 
 #include "replay/process/threads.hpp"
 #include "replay/stitch/infer/predictor.hpp"
+#include "replay/stitch/infer/previous_stack.hpp"
 #include "replay/stitch/infer/ring_reader.hpp"
 #include "replay/stitch/infer/tuning.hpp"
 
@@ -16,6 +17,8 @@ class InferringStitcher : public Stitcher {
       : boldness_(boldness), code_(locations) {}
 
   bool looks_ahead() const override { return true; }
+
+  void forget(ThreadSerial thread) override { previous_stacks_.erase(thread); }
 
   void learn(const RingSample& sample, const CallStack& stack) override {
     read(sample, stack);
@@ -89,16 +92,24 @@ class InferringStitcher : public Stitcher {
   /// Adds callers one at a time, for as long as the whole chain is likely enough.
   void extend(const RingSample& sample, StackPosition position, CallStack& stack) {
     std::vector<LocationId>& frames = reading_.frames;
-    for (const LocationId call : std::span(frames).subspan(1))
+    PreviousStack& previous = previous_stacks_[sample.thread.serial];
+    previous.start_next();
+    const auto step_out_to = [&](LocationId call) {
       position = position.caller_at(code_.at(call));
-    const bool is_safe = boldness_ == Boldness::safe;
-    const double least_chance = is_safe ? tuning::safe_limit : tuning::best_whole;
-    std::size_t sure_count = stack.frames.size();
+      if (position.is_known()) previous.add(mix(position.key(), index(call)), call);
+    };
+    for (const LocationId call : std::span(frames).subspan(1)) step_out_to(call);
+    previous.find_outermost();
+
+    const double least_chance =
+        boldness_ == Boldness::safe ? tuning::safe_chance : tuning::whole_chance;
+    // Where many rings are broken, some that seem sound are not, and what they taught is false.
     const double trust = 1 - tuning::distrust * rings_.broken_share(reading_.position);
-    double chance = 1;
-    while (!code_.at(frames.back()).is_root) {
-      const Prediction caller = predictor_.caller_of(frames, position, now_);
-      // Where many rings are broken, some that seem sound are not, and what they taught is false.
+    std::size_t sure_count = stack.frames.size();
+    for (double chance = 1; !code_.at(frames.back()).is_root;) {
+      Prediction caller = predictor_.caller_of(frames, position, now_);
+      if (previous.continues_with(caller.site) && caller.chance > 0.5)
+        caller.chance = 1 - (1 - caller.chance) * tuning::carried_doubt;
       chance *=
           caller.chance * (code_.has_one_caller(code_.at(frames.back()).procedure) ? 1 : trust);
       const auto address =
@@ -111,8 +122,9 @@ class InferringStitcher : public Stitcher {
       frames.push_back(caller.site);
       stack.frames.push_back({*address, caller.site, Origin::inferred,
                               static_cast<std::uint16_t>(std::lround(1000 * chance))});
-      if (chance >= tuning::best_part) sure_count = stack.frames.size();
-      position = position.caller_at(code_.at(caller.site));
+      if (chance >= tuning::partial_chance) sure_count = stack.frames.size();
+      if (chance < tuning::safe_chance) previous.close();
+      step_out_to(caller.site);
     }
   }
 
@@ -122,6 +134,7 @@ class InferringStitcher : public Stitcher {
   RingReader rings_{code_};
   Evidence evidence_{code_};
   Predictor predictor_{code_, evidence_};
+  absl::flat_hash_map<ThreadSerial, PreviousStack> previous_stacks_;
   RingReader::Reading reading_;
   std::vector<Waiting> waiting_;
   std::vector<LocationId> waiting_frames_;

@@ -8,14 +8,14 @@
 namespace lbrsim::replay {
 namespace {
 
-double nearness(std::uint32_t distance) { return std::pow(1.0 + distance, -tuning::time_power); }
+double nearness(std::uint32_t distance) { return 1 / (1.0 + distance); }
 
 /// An earlier sighting may be of this very call. A later one cannot be, since a lost entry never
-/// returns, but programs do run in phases.
+/// returns; but it shows that the call does not belong to a phase that is over.
 double weight_of(const Sightings& sightings, std::uint32_t now) {
   const auto [before, after] = sightings.distances(now);
   return std::pow(static_cast<double>(sightings.count()), tuning::count_power) +
-         tuning::past_boost * nearness(before) + tuning::future_boost * nearness(after);
+         tuning::earlier_sighting * nearness(before) + tuning::later_sighting * nearness(after);
 }
 
 }  // namespace
@@ -60,25 +60,25 @@ Prediction Predictor::caller_of(std::span<const LocationId> frames, StackPositio
   others_ = candidates.others;
 
   for (const std::uint64_t key : context.keys().subspan(position.is_known() ? 1 : 0))
-    blend(evidence_->callers(key), tuning::free_alpha, false, now);
+    blend(evidence_->callers(key), tuning::prior_anywhere, false, now);
   for (std::size_t number = 0; number < callers_.size(); ++number) {
     callers_[number].chance *= candidates.known[number].fit;
     const CodeFacts::Place place = code_->at(callers_[number].site);
     if (const Sightings* seen = evidence_->sightings(place.procedure, position.caller_at(place))) {
       const auto [before, after] = seen->distances(now);
-      callers_[number].chance *= 1 + tuning::state_boost * (nearness(before) + nearness(after));
+      callers_[number].chance *= 1 + tuning::nearby_caller * (nearness(before) + nearness(after));
     }
   }
   normalise();
   for (const std::size_t order : positioned_contexts) {
     if (!position.is_known() || order >= context.keys().size()) break;
     blend(evidence_->callers(context.keys()[order], position),
-          position.has_height() ? tuning::placed_alpha : tuning::depth_alpha, true, now);
+          position.has_height() ? tuning::prior_at_height : tuning::prior_at_depth, true, now);
   }
   Prediction best = *std::ranges::max_element(callers_, {}, &Prediction::chance);
   // Rings show the calls that stay shallow far more often than those that overflow them, and only
   // the latter need inferring. So a function that has other callers is never a sure thing.
-  best.chance *= 1 - tuning::temper * (1 - std::min(1.0, candidates.lead));
+  best.chance *= 1 - tuning::selection_doubt * (1 - candidates.lead);
   // No step is quite certain, so that a cycle in the calls cannot be followed for ever.
   best.chance = std::min(best.chance, position.is_below_known_top() ? 1 : 1 - tuning::step_doubt);
   return best;

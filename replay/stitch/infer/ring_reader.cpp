@@ -68,7 +68,9 @@ void RingReader::survey(const Reading& reading) {
   if (next == image.stack_tops.end() || *next > top + stack_bytes / 2) image.stack_tops.insert(top);
 }
 
-bool RingReader::ImageFacts::is_disturbed() const { return broken_share() > tuning::stale_share; }
+bool RingReader::ImageFacts::is_disturbed() const {
+  return broken_share() > tuning::disturbed_share;
+}
 
 void RingReader::attest(std::span<const LocationId> frames, const RawPosition& raw_position) {
   if (!images_[raw_position.image].is_disturbed()) return;
@@ -98,7 +100,7 @@ std::size_t RingReader::trusted_count(std::span<const LocationId> frames,
     const bool could_be_stale =
         callers_of_procedure_[code_->at(frames[number - 1]).procedure].has_several &&
         places_in_procedure_[caller.procedure].has_several &&
-        counts.left_out > tuning::suspect * counts.sound;
+        counts.left_out > tuning::suspect_ratio * counts.sound;
     if (could_be_stale && !places_in_state_[state_key(caller.procedure, position)].has_several)
       return number;
   }

@@ -1,30 +1,65 @@
 #pragma once
-#include <cstdlib>
-#define TUNE(name, value) \
-  inline const double name = std::getenv(#name) ? std::atof(std::getenv(#name)) : (value)
+
+// The engine's constants. They were fitted to traces of cc1plus, cc1 and python3, and those for
+// broken rings to bash; docs/results.md scores them on other programs too.
+
 namespace lbrsim::replay::tuning {
-TUNE(static_weight, 0.111);
-TUNE(unseen_caller, 0.05);
-TUNE(indirect_share, 0.5);
-TUNE(new_position, 4.5);
-TUNE(search_floor, 0.0001);
-TUNE(escape_floor, 0.001);
-TUNE(free_alpha, 9);
-TUNE(placed_alpha, 0.3);
-TUNE(depth_alpha, 1);
-TUNE(count_power, 0.36);
-TUNE(past_boost, 20);
-TUNE(future_boost, 3.64e+03);
-TUNE(time_power, 1);
-TUNE(state_boost, 20);
-TUNE(unlisted, 0.0333);
-TUNE(pruned, 0.3);
-TUNE(safe_limit, 0.98);
-TUNE(best_whole, 0.5);
-TUNE(best_part, 0.85);
-TUNE(distrust, 0.5);
-TUNE(temper, 0.05);
-TUNE(step_doubt, 0.0002);
-TUNE(suspect, 0.2);
-TUNE(stale_share, 0.002);
+
+// How often a call is its function's caller.
+
+/// Sightings count by this power of their number, since most are repeats of one event.
+inline constexpr double count_power = 0.36;
+/// What all the callers that only the code shows weigh, beside one that was seen once.
+inline constexpr double unseen_callers = 0.11;
+/// What a call in a function that was never seen to run weighs, beside one in a function that was.
+inline constexpr double idle_caller = 0.05;
+/// The part of the unseen callers that use a pointer: if the address is taken, and if it is not.
+inline constexpr double indirect_share = 0.5;
+inline constexpr double hidden_share = 0.001;
+
+// How likely a function is to be at a position.
+
+/// The larger, the likelier that a function also runs where it was not seen.
+inline constexpr double new_position = 4.5;
+/// The search outwards ends where the chain's chance falls below this.
+inline constexpr double search_floor = 1e-4;
+/// The fit of callers that were not searched, and of unknown ones, beside that of mere chance.
+inline constexpr double unsearched_fit = 0.3;
+inline constexpr double unknown_fit = 0.033;
+
+// Choosing among the candidates.
+
+/// What the estimate so far weighs against the callers seen in a context: at any position, at this
+/// height, and at this depth.
+inline constexpr double prior_anywhere = 9;
+inline constexpr double prior_at_height = 0.3;
+inline constexpr double prior_at_depth = 1;
+/// What a sighting in the neighbouring sample weighs, before and after. It falls with the distance.
+inline constexpr double earlier_sighting = 1000;
+inline constexpr double later_sighting = 3600;
+/// How much it helps a candidate that its own function was at the right position just then.
+inline constexpr double nearby_caller = 20;
+/// The doubt that stays where the caller model sees alternatives, and at any step of a chain that
+/// has no known end.
+inline constexpr double selection_doubt = 0.05;
+inline constexpr double step_doubt = 0.0002;
+/// The part of a doubt that stays if the previous sample had the same call in the same place.
+inline constexpr double carried_doubt = 0.05;
+
+// Rings that longjmp or signals have broken.
+
+/// Above this share of broken rings, a process's slots are not used.
+inline constexpr double disturbed_share = 0.002;
+/// A call is suspect if it was left out this often, for each time that it seemed sound.
+inline constexpr double suspect_ratio = 0.2;
+/// The doubt at each step, as a part of the share of broken rings.
+inline constexpr double distrust = 0.5;
+
+// How likely a whole chain must be for its frames to be added.
+
+inline constexpr double safe_chance = 0.98;
+/// For `best`: if the chain reaches the root, and if it does not.
+inline constexpr double whole_chance = 0.5;
+inline constexpr double partial_chance = 0.85;
+
 }  // namespace lbrsim::replay::tuning
