@@ -14,3 +14,4 @@ chains:
 
 expect:
   perf: {depths: [31, 32], warns: hw_idx never changes}
+  safe: {exact: 100%}

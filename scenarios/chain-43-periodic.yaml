@@ -14,3 +14,4 @@ chains:
 expect:
   none: {deepest: 32, exact: ..1%}
   perf: {deepest: 43, exact: 100%}
+  safe: {exact: 100%}

@@ -15,3 +15,4 @@ expect:
   none: {depths: [31, 32], truncated: 1, complete: 1}
   perf: {depths: [31, 43], exact: 100%}
   perf-6.1: {depths: [31, 43]}
+  safe: {exact: 100%}

@@ -18,3 +18,4 @@ expect:
   none: {depths: [31, 32, 9, 0], wrong: 0}
   perf: {depths: [31, 43, 9, 0], wrong_function: 0}
   perf-6.1: {depths: [31, 43, 9, 0], wrong_function: 1}
+  safe: {exact: 100%}

@@ -13,3 +13,4 @@ functions:
 expect:
   truth: {depths: [2, 2, 2]}
   none: {depths: [4, 4, 4], wrong_in_lbr: 3}
+  safe: {exact: 100%}

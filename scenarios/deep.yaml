@@ -43,3 +43,10 @@ functions:
       then: [longjmp: on_error]
 
   report_error: [work: 20_000]
+
+expect:
+  none: {frame_recall: 40%..60%, wrong: 0.5%..3%, deepest: 32}
+  # Far more frames, but also twice the wrong stacks, some deeper than any true one.
+  perf: {frame_recall: 80%.., wrong: 2.5%.., deepest: 130..}
+  truth: {deepest: 120..125}
+  safe: {exact: 25%.., wrong: ..0.5%}

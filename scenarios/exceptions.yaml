@@ -15,3 +15,4 @@ functions:
 expect:
   truth: {depths: [3, 2]}
   none: {depths: [3, 6], exact: 1, wrong_in_lbr: 1}
+  safe: {exact: 100%}

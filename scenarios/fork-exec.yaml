@@ -21,3 +21,4 @@ programs:
 expect:
   truth: {depths: [2, 3, 2, 2]}
   none: {depths: [0, 1, 3, 2], exact: 1, truncated: 2, wrong_in_lbr: 1}
+  safe: {exact: 100%}

@@ -13,3 +13,4 @@ chains:
 expect:
   perf: {exact: 100%, warns: hw_idx never changes}
   perf-6.1: {warns: never stitches a hybrid}
+  safe: {exact: 100%}

@@ -14,3 +14,4 @@ functions:
 expect:
   perf: {exact: 100%, wrong_ip: 0}
   perf-6.1: {wrong_ip: 99%.., wrong_function: ..1%}
+  safe: {exact: 100%, wrong_ip: 0}

@@ -20,3 +20,4 @@ expect:
   truth: {deepest: 3}
   none: {deepest: 32, wrong_in_lbr: 30}
   perf: {deepest: 93, too_deep: 30}
+  safe: {exact: 100%, deepest: 3}

@@ -11,3 +11,4 @@ chains:
 
 expect:
   perf: {depths: [31, 32], warns: --lbr-depth}
+  safe: {exact: 100%}

@@ -12,3 +12,4 @@ chains:
 expect:
   perf: {depths: [31, 43]}
   perf-6.1: {depths: [31, 32], warns: never stitches a pipe}
+  safe: {exact: 100%}

@@ -11,3 +11,5 @@ graphs:
 
 expect:
   none: {wrong: 0, exact: ..20%}
+  # A known limit: the outer calls change where no ring can see it.
+  safe: {wrong: ..25%}

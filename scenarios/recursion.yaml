@@ -15,3 +15,4 @@ expect:
   truth: {deepest: 101}
   none: {wrong: 0}
   perf: {wrong: 25%.., too_deep: 15%.., deepest: 200..}
+  safe: {wrong: 0, too_deep: 0}

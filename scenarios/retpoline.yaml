@@ -13,3 +13,4 @@ functions:
 expect:
   none: {exact: 100%, deepest: 2}
   perf-6.1: {wrong_function: 100%}
+  safe: {exact: 100%}

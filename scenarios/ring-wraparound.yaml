@@ -21,3 +21,4 @@ expect:
   truth: {depths: [31, 32, 33, 63, 64, 65]}
   none: {depths: [31, 32, 32, 32, 32, 32], deepest: 32, exact: 64, wrong: 0}
   perf: {wrong: 0}
+  safe: {exact: 100%}

@@ -17,3 +17,4 @@ chains:
 
 expect:
   perf: {exact: 6000, truncated: 3000, deepest: 43}
+  safe: {exact: 100%}

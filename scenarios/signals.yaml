@@ -13,3 +13,4 @@ functions:
 expect:
   truth: {depths: [3, 3, 3]}
   none: {depths: [3, 3, 2], exact: 2, wrong_in_lbr: 1}
+  safe: {wrong: 0}

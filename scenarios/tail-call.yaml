@@ -16,3 +16,4 @@ functions:
 expect:
   perf: {exact: 100%, wrong_function: 0}
   perf-6.1: {wrong_function: 99%..}
+  safe: {exact: 100%}

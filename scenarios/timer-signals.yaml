@@ -11,3 +11,4 @@ chains:
 
 expect:
   none: {wrong_in_lbr: 5%..}
+  safe: {wrong: 0, exact: 95%..}

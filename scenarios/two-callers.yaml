@@ -19,3 +19,4 @@ chains:
 expect:
   none: {wrong: 0}
   perf: {wrong: 100, wrong_in_lbr: 0, false_complete: 100}
+  safe: {wrong: 0}

@@ -12,3 +12,4 @@ functions:
 expect:
   truth: {depths: [2, 1]}
   none: {depths: [2, 2], exact: 1, wrong_in_lbr: 1}
+  safe: {exact: 100%}

@@ -136,10 +136,13 @@ class Doctor {
           "record a command or -p PID instead of -a: older kernels empty the LBR at each context "
           "switch");
     }
-    if (whole_ < call_stacks_ && index_moves_) {
+    if (whole_ < call_stacks_) {
       advise(
-          "--stitch perf extends some cut stacks, and can be wrong; a shorter period (-F, -c) "
-          "gives it more to go on");
+          "--stitch safe recovers outer frames, and --stitch best more of them at more risk; both "
+          "want the binaries");
+      if (!has_stack_pointer_)
+        advise("record with --user-regs=sp: for 16 bytes a sample, both recover far more");
+      advise("a shorter period (-F, -c) gives them more to go on");
     }
   }
 

@@ -109,7 +109,10 @@ double CallerModel::fit_of(const CodeFacts::Place& place, StackPosition position
   if (evidence_->sightings(place.procedure, position) != nullptr)
     return (1 - elsewhere) / seen_positions;
   // A thread starts at one place only.
-  if (place.is_root) return chance_fit(position) * (seen_positions == 0 ? 1 : tuning::hidden_share);
+  if (place.is_root) {
+    if (position.is_below_known_top()) return position.height == 0 ? 1 : 0;
+    return chance_fit(position) * (seen_positions == 0 ? 1 : tuning::hidden_share);
+  }
   if (reach < tuning::search_floor || hops > max_hops)
     return elsewhere * tuning::unsearched_fit * chance_fit(position);
 
@@ -142,7 +145,8 @@ const CallerModel::Candidates& CallerModel::candidates(ProcedureId procedure,
   result.known.shrink_to_fit();
   double total = result.others;
   for (const Candidate& caller : result.known) total += weight_of(caller);
-  if (!result.known.empty() && total > 0) result.lead = weight_of(result.known[0]) / total;
+  if (result.known.empty() || total <= 0) return result;
+  result.lead = weight_of(result.known[0]) / total;
   return result;
 }
 

@@ -89,7 +89,8 @@ const CodeFacts::Callers& CodeFacts::callers_of(ProcedureId procedure) {
   Callers callers;
   closure(procedure, [&](Node node, auto visit) {
     if (node.binary == nullptr) return;
-    callers.has_indirect = callers.has_indirect || node.get().address_taken;
+    callers.has_indirect =
+        callers.has_indirect || node.get().address_taken || node.binary->hides_pointers;
     for (const LinkAddress site : node.get().call_sites) {
       binary::Module* module = node.binary->module;
       if (const auto offset = module->code()->file_offset(site))
@@ -123,7 +124,7 @@ bool CodeFacts::can_reach(LocationId target, ProcedureId procedure) {
   return (is_open && callers.has_indirect) || is_dynamic_linker;
 }
 
-bool CodeFacts::is_open_call(LocationId site, LocationId target) {
+bool CodeFacts::observe_call(LocationId site, LocationId target) {
   const auto [entry, is_new] = is_indirect_.try_emplace(site, true);
   const Location where = (*locations_)[site];
   if (is_new && binary_of(where.module) != nullptr) {
@@ -132,7 +133,18 @@ bool CodeFacts::is_open_call(LocationId site, LocationId target) {
         binary::decode_instruction(where.module->code()->bytes_at(address), raw(address));
     entry->second = !instruction || !instruction->target;
   }
-  return entry->second || reach_of(at(target).procedure).is_open;
+  if (!entry->second) return reach_of(at(target).procedure).is_open;
+  const ProcedureId procedure = at(target).procedure;
+  const bool starts_thread = at(site).is_root;
+  const Node called = nodes_[index(procedure)];
+  const bool is_unexpected = called.binary != nullptr && !called.binary->hides_pointers &&
+                             !starts_thread && !called.get().address_taken &&
+                             called.get().exported_as.empty() && !called.get().call_sites.empty();
+  if (is_unexpected) {
+    called.binary->hides_pointers = true;
+    callers_.clear();
+  }
+  return true;
 }
 
 }  // namespace lbrsim::replay

@@ -44,8 +44,9 @@ class CodeFacts {
   /// Whether a call to `target` can be running in `procedure`. If not, the ring's entry for that
   /// call is not the one that leads there.
   bool can_reach(LocationId target, ProcedureId procedure);
-  /// Whether the call at `site` can arrive at functions that the code does not name.
-  bool is_open_call(LocationId site, LocationId target);
+  /// Takes note of a call that a ring shows. Returns whether the call at `site` can arrive at
+  /// functions that the code does not name.
+  bool observe_call(LocationId site, LocationId target);
   const Callers& callers_of(ProcedureId procedure);
   bool has_one_caller(ProcedureId procedure) {
     const Callers& callers = callers_of(procedure);
@@ -57,6 +58,8 @@ class CodeFacts {
     binary::Module* module;
     binary::CallGraph graph;
     binary::FrameSizes frame_sizes;
+    /// It was seen to call, through a pointer, a function whose address it does not show.
+    bool hides_pointers = false;
   };
 
   struct Node {

@@ -1,5 +1,6 @@
 #include "replay/stitch/infer/inferring_stitcher.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "replay/process/threads.hpp"
@@ -55,7 +56,7 @@ class InferringStitcher : public Stitcher {
     rings_.survey(reading_);
     for (std::size_t call = 1; call < reading_.frames.size(); ++call) {
       const LocationId target = sample.thread.memory().locate(Address{sample.entries[call - 1].to});
-      if (code_.is_open_call(reading_.frames[call], target))
+      if (code_.observe_call(reading_.frames[call], target))
         evidence_.note_open_call(reading_.frames[call]);
     }
   }
@@ -99,7 +100,10 @@ class InferringStitcher : public Stitcher {
       if (position.is_known()) previous.add(mix(position.key(), index(call)), call);
     };
     for (const LocationId call : std::span(frames).subspan(1)) step_out_to(call);
-    previous.find_outermost();
+    // In a recursion one call is at every depth, and only its height can tell which it is.
+    const bool is_recursing =
+        std::ranges::count(frames, frames.back()) > std::ssize(frames) / 4 + 1;
+    previous.find_outermost(position.has_height() || !is_recursing);
 
     const double least_chance =
         boldness_ == Boldness::safe ? tuning::safe_chance : tuning::whole_chance;
@@ -108,6 +112,7 @@ class InferringStitcher : public Stitcher {
     std::size_t sure_count = stack.frames.size();
     for (double chance = 1; !code_.at(frames.back()).is_root;) {
       Prediction caller = predictor_.caller_of(frames, position, now_);
+      if (caller.has_hidden_rival && boldness_ == Boldness::safe) caller.chance = 0;
       if (previous.continues_with(caller.site) && caller.chance > 0.5)
         caller.chance = 1 - (1 - caller.chance) * tuning::carried_doubt;
       chance *=

@@ -49,6 +49,21 @@ void Predictor::normalise() {
   others_ /= total;
 }
 
+/// A function that only passes a call on is lost together with it, so its absence from the rings
+/// says little.
+bool Predictor::has_hidden_rival(const CallerModel::Candidates& candidates,
+                                 LocationId chosen) const {
+  const auto was_seen = [&](LocationId site) {
+    return evidence_->facts(code_->at(site).procedure).was_seen;
+  };
+  const auto found = std::ranges::find(candidates.known, chosen, &CallerModel::Candidate::site);
+  // Among callers that are all unseen, the chances are not skewed.
+  if (found == candidates.known.end() || !was_seen(chosen)) return false;
+  return std::ranges::any_of(candidates.known, [&](const CallerModel::Candidate& rival) {
+    return rival.fit > tuning::rival_fit * found->fit && !was_seen(rival.site);
+  });
+}
+
 Prediction Predictor::caller_of(std::span<const LocationId> frames, StackPosition position,
                                 std::uint32_t now) {
   const Context context(frames, *code_);
@@ -62,7 +77,11 @@ Prediction Predictor::caller_of(std::span<const LocationId> frames, StackPositio
   for (const std::uint64_t key : context.keys().subspan(position.is_known() ? 1 : 0))
     blend(evidence_->callers(key), tuning::prior_anywhere, false, now);
   for (std::size_t number = 0; number < callers_.size(); ++number) {
-    callers_[number].chance *= candidates.known[number].fit;
+    // The contexts overlap, so they count one sighting several times, and must not rule a caller
+    // out.
+    const CallerModel::Candidate& candidate = candidates.known[number];
+    callers_[number].chance =
+        std::lerp(callers_[number].chance, candidate.share, tuning::context_doubt) * candidate.fit;
     const CodeFacts::Place place = code_->at(callers_[number].site);
     if (const Sightings* seen = evidence_->sightings(place.procedure, position.caller_at(place))) {
       const auto [before, after] = seen->distances(now);
@@ -81,6 +100,7 @@ Prediction Predictor::caller_of(std::span<const LocationId> frames, StackPositio
   best.chance *= 1 - tuning::selection_doubt * (1 - candidates.lead);
   // No step is quite certain, so that a cycle in the calls cannot be followed for ever.
   best.chance = std::min(best.chance, position.is_below_known_top() ? 1 : 1 - tuning::step_doubt);
+  best.has_hidden_rival = has_hidden_rival(candidates, best.site);
   return best;
 }
 

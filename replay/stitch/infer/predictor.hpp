@@ -9,6 +9,8 @@ namespace lbrsim::replay {
 struct Prediction {
   LocationId site{};
   double chance = 0;
+  /// Another caller fits as well, and nothing in the capture speaks for or against it.
+  bool has_hidden_rival = false;
 };
 
 /// Names the likeliest caller of one frame. The caller model says which calls are possible; the
@@ -27,6 +29,7 @@ class Predictor {
  private:
   void blend(const Links* seen, double prior_weight, bool may_add, std::uint32_t now);
   void normalise();
+  bool has_hidden_rival(const CallerModel::Candidates& candidates, LocationId chosen) const;
 
   CodeFacts* code_;
   const Evidence* evidence_;

@@ -22,8 +22,9 @@ class PreviousStack {
   /// What is added from here on is not sure enough to be kept.
   void close() { is_closed_ = true; }
 
-  void find_outermost() {
-    const auto found = next_.empty() ? previous_.end() : std::ranges::find(previous_, next_.back());
+  void find_outermost(bool may_match) {
+    const auto found =
+        next_.empty() || !may_match ? previous_.end() : std::ranges::find(previous_, next_.back());
     cursor_ = static_cast<std::size_t>(found - previous_.begin());
   }
   /// Steps outwards, for as long as the two stacks agree.

@@ -43,6 +43,10 @@ inline constexpr double nearby_caller = 20;
 /// has no known end.
 inline constexpr double selection_doubt = 0.05;
 inline constexpr double step_doubt = 0.0002;
+/// The part of a caller's share that no context can take from it.
+inline constexpr double context_doubt = 0.02;
+/// `safe` stops where a function that no ring shows fits this well, beside the chosen caller.
+inline constexpr double rival_fit = 0.9;
 /// The part of a doubt that stays if the previous sample had the same call in the same place.
 inline constexpr double carried_doubt = 0.05;
 
