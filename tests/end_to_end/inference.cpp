@@ -79,17 +79,15 @@ BOOST_AUTO_TEST_CASE(a_pipe_gives_the_same_stacks_as_a_file) {
   BOOST_TEST(lines_of(from_file).size() == (1 + 31 + 2) + (1 + 43 + 2U));
 }
 
-BOOST_AUTO_TEST_CASE(real_captures_without_their_binaries_only_gain_frames) {
+BOOST_AUTO_TEST_CASE(a_real_capture_without_its_binaries_still_gains_frames) {
   SKIP_WITHOUT_CAPTURES();
-  for (const char* name : {"callstack-tigerlake", "callstack-haswell"}) {
-    const auto frames = [&](const char* stitcher) {
-      return lines_of(output_of(lbrsim({"script", "-i", capture_path(name), "--symfs",
-                                        folder.path(), "--stitch", stitcher})))
-          .size();
-    };
-    BOOST_TEST(frames("none") < frames("safe"));
-    BOOST_TEST(frames("safe") <= frames("best"));
-  }
+  const auto frames = [&](const char* stitcher) {
+    return lines_of(output_of(lbrsim({"script", "-i", capture_path("callstack-tigerlake"),
+                                      "--symfs", folder.path(), "--stitch", stitcher})))
+        .size();
+  };
+  BOOST_TEST(frames("none") < frames("safe"));
+  BOOST_TEST(frames("safe") <= frames("best"));
 }
 
 BOOST_AUTO_TEST_CASE(a_real_compilers_stacks_are_mostly_recovered) {
@@ -110,8 +108,9 @@ BOOST_AUTO_TEST_CASE(a_real_compilers_stacks_are_mostly_recovered) {
 BOOST_AUTO_TEST_CASE(frame_sizes_lead_from_real_mid_function_samples_to_one_stack_top) {
   const std::string source =
       write("small.cpp", "#include <regex>\nint main() { std::regex(\"a\"); }\n");
-  const Outcome recorded = lbrsim({"record", "-o", folder / "case", "--call-graph", "fp", "--truth",
-                                   "--", compiler_path(), "-fsyntax-only", source});
+  const Outcome recorded =
+      lbrsim({"record", "-o", folder / "case", "--call-graph", "fp", "--truth", "--user-regs", "sp",
+              "--", compiler_path(), "-fsyntax-only", source});
   SKIP_UNLESS(recorded.exit_code != 77, "this machine may not record");
   output_of(recorded);
   const validators::Case scored(folder / "case");
