@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "binary/code/instruction.hpp"
 #include "binary/symbols/symbol_sources.hpp"
 
 namespace lbrsim::binary {
@@ -132,27 +131,31 @@ void CallGraph::scan_code(const ElfFile& elf, const UnwindTable& unwind, Index i
     if (instruction->constant) note_address(*instruction->constant);
     const Flow flow = instruction->flow;
     if (flow != Flow::call && flow != Flow::jump && flow != Flow::conditional_jump) continue;
+    add_branch(unwind, index, address, *instruction);
+    // What follows a stub's jump is for lazy binding, which ends at the same function.
+    if (flow == Flow::jump && instruction->target_slot && is_in_plt(elf, address)) return;
+  }
+}
 
-    const LinkAddress destination{instruction->target.value_or(0)};
-    if (range.contains(destination) && (flow != Flow::call || destination != range.start)) {
-      // A retpoline calls into itself, and then returns to wherever it likes.
-      if (flow == Flow::call && destination != range.start + position)
-        nodes_[index].jumps_indirectly = true;
-      continue;
-    }
-    const auto slot = by_got_slot_.find(instruction->target_slot.value_or(0));
-    const Index target =
-        slot != by_got_slot_.end() ? slot->second : find(destination).value_or(no_node);
-    if (flow == Flow::call) {
-      if (target != no_node) nodes_[target].call_sites.push_back(address);
-    } else if (target != no_node) {
-      add_jump(index, target);
-      // What follows in a stub is for lazy binding, which ends at the same function.
-      if (instruction->target_slot && is_in_plt(elf, address)) return;
-    } else if (instruction->target || instruction->target_slot ||
-               may_be_tail_call(unwind, address)) {
-      nodes_[index].jumps_indirectly = true;
-    }
+void CallGraph::add_branch(const UnwindTable& unwind, Index from, LinkAddress address,
+                           const Instruction& branch) {
+  const bool is_call = branch.flow == Flow::call;
+  const LinkRange range = nodes_[from].range;
+  const LinkAddress destination{branch.target.value_or(0)};
+  if (range.contains(destination) && (!is_call || destination != range.start)) {
+    // A retpoline calls into itself, and then returns to wherever it likes.
+    if (is_call && destination != address + branch.length) nodes_[from].jumps_indirectly = true;
+    return;
+  }
+  const auto slot = by_got_slot_.find(branch.target_slot.value_or(0));
+  const Index target =
+      slot != by_got_slot_.end() ? slot->second : find(destination).value_or(no_node);
+  if (is_call) {
+    if (target != no_node) nodes_[target].call_sites.push_back(address);
+  } else if (target != no_node) {
+    add_jump(from, target);
+  } else if (branch.target || branch.target_slot || may_be_tail_call(unwind, address)) {
+    nodes_[from].jumps_indirectly = true;
   }
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "binary/code/instruction.hpp"
 #include "binary/dwarf/unwind_table.hpp"
 #include "binary/elf/elf_file.hpp"
 
@@ -51,6 +52,8 @@ class CallGraph {
   void add_dynamic_links(const ElfFile& elf);
   void scan_data(const ElfFile& elf);
   void scan_code(const ElfFile& elf, const UnwindTable& unwind, Index index);
+  void add_branch(const UnwindTable& unwind, Index from, LinkAddress address,
+                  const Instruction& branch);
   void add_jump(Index from, Index to);
   void note_address(std::uint64_t value);
 

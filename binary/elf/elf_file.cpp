@@ -34,8 +34,9 @@ std::unique_ptr<ElfFile> ElfFile::open(const std::string& path) {
 }
 
 std::unique_ptr<ElfFile> ElfFile::own_vdso() {
-  auto* header = reinterpret_cast<Elf64_Ehdr*>(
-      ::getauxval(AT_SYSINFO_EHDR));  // NOLINT(performance-no-int-to-ptr)
+  const std::uintptr_t address = ::getauxval(AT_SYSINFO_EHDR);
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  const auto* header = reinterpret_cast<const Elf64_Ehdr*>(address);
   if (header == nullptr) return nullptr;
   // libelf may write to an image in memory, and this one is read-only, so it goes through a file.
   const std::size_t size = header->e_shoff + std::size_t{header->e_shnum} * header->e_shentsize;

@@ -23,9 +23,10 @@ Thread& ThreadTable::find(std::uint32_t pid, std::uint32_t tid) {
 Thread& ThreadTable::create(std::uint32_t pid, std::uint32_t tid) {
   remove(tid);
   std::shared_ptr<Process>& process = processes_[pid];
-  if (!process)
+  if (!process) {
     process =
         std::make_shared<Process>(Process{std::make_shared<MemoryMap>(*locations_), ++images_});
+  }
   ++process->thread_count;
   const std::string name =
       tid == 0 ? "swapper" : fmt::format(":{}", static_cast<std::int32_t>(tid));

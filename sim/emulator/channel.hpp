@@ -18,7 +18,7 @@
 
 namespace lbrsim::sim {
 
-enum class MessageKind : std::uint32_t {
+enum class MessageKind : std::uint8_t {
   exec,  // the program's name follows
   fork,  // a ThreadId follows: the parent
   exit,

@@ -113,9 +113,10 @@ TraceSummary trace(const TraceSettings& settings, const std::string& folder,
                    const Progress& progress) {
   const Launch launch = launch_for(settings.command);
   const auto qemu = find_on_path(qemu_name);
-  if (!qemu)
+  if (!qemu) {
     throw UnavailableError(
         fmt::format("{} is not on PATH; install the package qemu-user", qemu_name));
+  }
   const std::string plugin = companion_path("lbrsim-qemu-plugin.so");
   TraceRecorder recorder(settings, folder);
   Channel channel = Channel::create(

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Traces real programs, scores every stitcher on them, and rewrites the tables in docs/results.md.
-# usage: accuracy.sh LBRSIM WORK_FOLDER [traces]
+# usage: accuracy.sh LBRSIM WORK_FOLDER 
 # Traces in WORK_FOLDER are used again; delete it to start afresh.
 set -euo pipefail
 
@@ -25,7 +25,7 @@ describe() {
     cc1) period=60000 command=("$(gcc -print-prog-name=cc1)" -quiet -O2 -imultiarch x86_64-linux-gnu "$c_source" -o /dev/null) ;;
     sqlite3) period=25000 command=(sqlite3 :memory: ".read '$here/inputs/join.sql'") ;;
     cmake) period=40000 command=(cmake -P "$here/inputs/fibonacci.cmake") ;;
-    clang) period=50000 command=(clang-19 -O1 -c "$c_source" -o /dev/null) ;;
+    clang) period=32000 command=(clang-19 -O1 -c "$c_source" -o /dev/null) ;;
     bash) period=20000 command=(bash -c 'f(){ if (( $1 < 2 )); then r=$1; return 0; fi; local a; f $(($1-1)); a=$r; f $(($1-2)); r=$((a+r)); return 0; }; f 15') ;;
     perl) period=35000 command=(perl -MPod::Text -e 'my $p = Pod::Text->new; $p->output_string(\my $s); $p->parse_file($INC{"Pod/Text.pm"}); require Math::BigFloat; require CPAN::Meta') ;;
   esac
@@ -51,7 +51,8 @@ finish_jobs() {
   for (( ; running > 0; running--)); do wait -n; done
 }
 
-# table SETTING CASE_SUFFIX: exact / wrong / recall in percent, with a mean for each group.
+# table SETTING CASE_SUFFIX: exact / wrong / recall / profile error in percent. The mean leaves out
+# the programs with longjmp.
 table() {
   local files=("${programs[@]/%/$2.$1.json}")
   jq -rs --arg names "${programs[*]}" --argjson plain $((${#tuned[@]} + ${#held_out[@]})) '
@@ -66,7 +67,7 @@ table() {
 }
 
 calibration() {
-  local files=("${held_out[@]/%/.sp.json}" "${held_out[@]/%/.no-sp.json}")
+  local files=("${programs[@]/%/.$1.json}")
   jq -rs '"| Confidence | Frames | Right |", "|---|--:|--:|",
     ([.[].results[] | select(.stitcher == "best") | .by_confidence[]] | group_by(.confidence)[]
      | "| \(.[0].confidence) | \(map(.frames) | add) | \((map(.right) | add) / (map(.frames) | add) * 1000 | round / 10)% |")' "${files[@]}"
@@ -88,7 +89,6 @@ for program in "${programs[@]}"; do
   in_background trace "$program-sparse" 1000000 "${command[@]}"
 done
 finish_jobs
-[[ ${3:-} != traces ]] || exit 0
 
 for program in "${programs[@]}"; do
   in_background score "$program" sp
@@ -102,5 +102,5 @@ finish_jobs
 
 for setting in sp no-sp arch arch-no-sp past; do table $setting "" | publish $setting; done
 table sp -sparse | publish sparse
-calibration | publish calibration
+for setting in sp no-sp; do calibration $setting | publish calibration-$setting; done
 echo "rewrote the tables in docs/results.md"

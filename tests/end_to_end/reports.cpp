@@ -209,9 +209,11 @@ BOOST_AUTO_TEST_CASE(leader_sampling_gives_each_member_its_own_advance) {
   const std::vector<std::vector<std::uint64_t>> counts{
       {2, 100, 1, 5, 2}, {2, 250, 1, 5, 2}, {2, 300, 1, 9, 2}};
   std::vector<perfdata::Record> records;
-  for (const auto& words : counts)
-    std::get<perfdata::Sample>(records.emplace_back(sample_at(records.size() + 1))).counter_words =
-        words;
+  for (const auto& words : counts) {
+    perfdata::Sample sample = sample_at(records.size() + 1);
+    sample.counter_words = words;
+    records.emplace_back(sample);
+  }
   write_capture(folder / "perf.data", metadata, records);
   BOOST_TEST(output_of(shell(R"("$LBRSIM" script -i "$1" -F period,event | tr -s ' \n' ' ')",
                              {folder / "perf.data"})) ==

@@ -60,7 +60,8 @@ bool Predictor::has_hidden_rival(const CallerModel::Candidates& candidates,
   // Among callers that are all unseen, the chances are not skewed.
   if (found == candidates.known.end() || !was_seen(chosen)) return false;
   return std::ranges::any_of(candidates.known, [&](const CallerModel::Candidate& rival) {
-    return rival.fit > tuning::rival_fit * found->fit && !was_seen(rival.site);
+    return rival.fit > std::max(tuning::rival_fit * found->fit, tuning::proven_fit) &&
+           !was_seen(rival.site);
   });
 }
 
@@ -100,7 +101,10 @@ Prediction Predictor::caller_of(std::span<const LocationId> frames, StackPositio
   best.chance *= 1 - tuning::selection_doubt * (1 - candidates.lead);
   // No step is quite certain, so that a cycle in the calls cannot be followed for ever.
   best.chance = std::min(best.chance, position.is_below_known_top() ? 1 : 1 - tuning::step_doubt);
-  best.has_hidden_rival = has_hidden_rival(candidates, best.site);
+  // Among many callers, one is bound to fit by chance.
+  best.has_hidden_rival =
+      code_->callers_of(context.procedure()).sites.size() <= tuning::few_callers &&
+      has_hidden_rival(candidates, best.site);
   return best;
 }
 

@@ -29,7 +29,8 @@ class PreviousStack {
   }
   /// Steps outwards, for as long as the two stacks agree.
   bool continues_with(LocationId site) {
-    if (++cursor_ < previous_.size() && previous_[cursor_].second == site) return true;
+    ++cursor_;
+    if (cursor_ < previous_.size() && previous_[cursor_].second == site) return true;
     cursor_ = previous_.size();
     return false;
   }

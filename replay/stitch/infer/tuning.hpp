@@ -45,8 +45,12 @@ inline constexpr double selection_doubt = 0.05;
 inline constexpr double step_doubt = 0.0002;
 /// The part of a caller's share that no context can take from it.
 inline constexpr double context_doubt = 0.02;
-/// `safe` stops where a function that no ring shows fits this well, beside the chosen caller.
+/// `safe` stops where a function that no ring shows fits this well beside the chosen caller, and
+/// the code has no more than a few callers.
 inline constexpr double rival_fit = 0.9;
+inline constexpr unsigned few_callers = 3;
+/// Below this a fit may be mere chance.
+inline constexpr double proven_fit = 0.1;
 /// The part of a doubt that stays if the previous sample had the same call in the same place.
 inline constexpr double carried_doubt = 0.05;
 
@@ -61,7 +65,7 @@ inline constexpr double distrust = 0.5;
 
 // How likely a whole chain must be for its frames to be added.
 
-inline constexpr double safe_chance = 0.98;
+inline constexpr double safe_chance = 0.975;
 /// For `best`: if the chain reaches the root, and if it does not.
 inline constexpr double whole_chance = 0.5;
 inline constexpr double partial_chance = 0.85;

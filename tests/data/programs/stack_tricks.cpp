@@ -16,26 +16,28 @@
 #include <string_view>
 #include <vector>
 
+// With C linkage the symbols are the plain names that the tests look for.
+namespace {
 extern "C" {
 
 void rest() {
   for (volatile int count = 0; count < 20'000;) count = count + 1;
 }
 
-static sigjmp_buf landing;
+sigjmp_buf landing;
 
-static void leave(int depth, bool by_exception) {
+void leave(int depth, bool by_exception) {
   if (depth > 0) leave(depth - 1, by_exception);
   if (by_exception) throw std::runtime_error("leave");
   siglongjmp(landing, 1);
 }
 
-static void jump() {
+void jump() {
   if (sigsetjmp(landing, 1) == 0) leave(5, false);
   rest();
 }
 
-static void exception() {
+void exception() {
   try {
     leave(5, true);
   } catch (const std::runtime_error&) {
@@ -43,19 +45,20 @@ static void exception() {
   }
 }
 
-static void handler(int /*signal*/) {
+void handler(int /*signal*/) {
   // An aligned SSE store, which crashes on a misaligned signal frame.
+  // NOLINTNEXTLINE(misc-const-correctness)
   alignas(16) std::array<char, 16> vector{};
   asm volatile("movaps %%xmm0, %0" : "=m"(vector));
   rest();
   siglongjmp(landing, 1);
 }
 
-static void fault() {
+void fault() {
   *static_cast<volatile char*>(mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) = 0;
 }
 
-static void signal_stack() {
+void signal_stack() {
   // Above the interrupted frames, where its addresses alone would end them.
   std::array<char, 1U << 16U> memory{};
   const stack_t stack{memory.data(), 0, memory.size()};
@@ -68,16 +71,16 @@ static void signal_stack() {
   rest();
 }
 
-static std::array<ucontext_t, 2> contexts;
+std::array<ucontext_t, 2> contexts;
 
-static void produce() {
+void produce() {
   swapcontext(&contexts[1], contexts.data());
   rest();
 }
 
-static void producer() { produce(); }
+void producer() { produce(); }
 
-static void coroutine() {
+void coroutine() {
   std::array<char, 1U << 16U> memory{};
   getcontext(&contexts[1]);
   contexts[1].uc_stack = {memory.data(), 0, memory.size()};
@@ -88,18 +91,18 @@ static void coroutine() {
   rest();
 }
 
-static void* worker(void* /*unused*/) {
+void* worker(void* /*unused*/) {
   rest();
   return nullptr;
 }
 
-static void thread() {
+void thread() {
   pthread_t id{};
   pthread_create(&id, nullptr, worker, nullptr);
   pthread_join(id, nullptr);
 }
 
-static void child() {
+void child() {
   if (fork() == 0) {
     rest();
     _exit(0);
@@ -107,7 +110,7 @@ static void child() {
   wait(nullptr);
 }
 
-static void generated() {
+void generated() {
   // push %rax; call *%rdi; pop %rax; ret
   constexpr std::string_view code = "\x50\xff\xd7\x58\xc3";
   void* page =
@@ -116,18 +119,19 @@ static void generated() {
   reinterpret_cast<void (*)(void (*)())>(page)(rest);
 }
 
-static void library() {
+void library() {
   auto* checksum = reinterpret_cast<unsigned long (*)(unsigned long, const void*, unsigned)>(
       dlsym(dlopen("libz.so.1", RTLD_NOW), "adler32"));
   const std::vector<char> zeros(100'000);
   checksum(0, zeros.data(), static_cast<unsigned>(zeros.size()));
 }
 
-static void crash() {
+void crash() {
   rest();
   std::abort();
 }
 }
+}  // namespace
 
 int main(int /*count*/, char** arguments) {
   const std::array<std::pair<std::string_view, void (*)()>, 9> tricks{
