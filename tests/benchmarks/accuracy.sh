@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Traces real programs, scores every stitcher on them, and rewrites the tables in docs/results.md.
-# usage: accuracy.sh LBRSIM WORK_FOLDER 
+# usage: accuracy.sh LBRSIM WORK_FOLDER
 # Traces in WORK_FOLDER are used again; delete it to start afresh.
 set -euo pipefail
 

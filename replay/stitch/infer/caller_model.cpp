@@ -45,8 +45,7 @@ const CallerModel::Shares& CallerModel::shares_of(ProcedureId procedure) {
   for (auto& [site, weight] : weights) weight *= unseen_weight * direct / static_total;
   double total = unseen_weight;
   for (const Link& link : links == nullptr ? std::span<const Link>() : *links) {
-    const double weight =
-        std::pow(static_cast<double>(link.sightings.count()), tuning::count_power);
+    const double weight = link.sightings.weight();
     weights[link.site] += weight;
     total += weight;
   }

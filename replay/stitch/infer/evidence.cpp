@@ -1,6 +1,9 @@
 #include "replay/stitch/infer/evidence.hpp"
 
 #include <algorithm>
+#include <cmath>
+
+#include "replay/stitch/infer/tuning.hpp"
 
 namespace lbrsim::replay {
 namespace {
@@ -16,6 +19,18 @@ void Sightings::add(std::uint32_t now) {
   } else {
     spans_.emplace_back(now, now);
   }
+}
+
+double Sightings::weight() const {
+  const auto weigh = [](std::size_t count) {
+    return std::pow(static_cast<double>(count), tuning::count_power);
+  };
+  static const auto small_weights = [&] {
+    std::array<double, 1024> weights{};
+    for (std::size_t number = 0; number < weights.size(); ++number) weights[number] = weigh(number);
+    return weights;
+  }();
+  return count() < small_weights.size() ? small_weights[count()] : weigh(count());
 }
 
 std::pair<std::uint32_t, std::uint32_t> Sightings::distances(std::uint32_t now) const {
@@ -56,8 +71,10 @@ void Evidence::add(std::span<const LocationId> frames, StackPosition position, s
       ++open_call->second;
       ++open_target_count_;
     }
-    if (position.has_height()) add_positioned_links(context, caller, position, now);
-    add_positioned_links(context, caller, position.without_height(), now);
+    add_positioned_links(context.keys(), caller, position, now);
+    // Such a frame is seldom met without its height, so the function alone will do for that.
+    if (position.has_height())
+      add_positioned_links(context.keys().first(1), caller, position.without_height(), now);
     position = position.caller_at(code_->at(caller));
   }
 }
@@ -71,11 +88,11 @@ void Evidence::add_state(ProcedureId procedure, StackPosition position, std::uin
   sightings.add(now);
 }
 
-void Evidence::add_positioned_links(const Context& context, LocationId caller,
+void Evidence::add_positioned_links(std::span<const std::uint64_t> contexts, LocationId caller,
                                     StackPosition position, std::uint32_t now) {
   for (const std::size_t order : positioned_contexts) {
-    if (position.is_known() && order < context.keys().size())
-      add_link(mix(context.keys()[order], position.key()), caller, now);
+    if (position.is_known() && order < contexts.size())
+      add_link(mix(contexts[order], position.key()), caller, now);
   }
   if (!open_calls_.contains(caller)) return;
   std::vector<LocationId>& sites = positions_.at(kind_of(position))[position.key()];

@@ -16,6 +16,8 @@ class Sightings {
  public:
   void add(std::uint32_t now);
   std::size_t count() const { return spans_.size(); }
+  /// Grows more slowly than the count, since most sightings repeat one event.
+  double weight() const;
   /// To the nearest sighting before, and after; `never` if there is none.
   std::pair<std::uint32_t, std::uint32_t> distances(std::uint32_t now) const;
 
@@ -102,8 +104,8 @@ class Evidence {
   }
 
   void add_state(ProcedureId procedure, StackPosition position, std::uint32_t now);
-  void add_positioned_links(const Context& context, LocationId caller, StackPosition position,
-                            std::uint32_t now);
+  void add_positioned_links(std::span<const std::uint64_t> contexts, LocationId caller,
+                            StackPosition position, std::uint32_t now);
   /// Returns whether the link is new.
   bool add_link(std::uint64_t key, LocationId caller, std::uint32_t now);
 

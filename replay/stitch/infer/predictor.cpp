@@ -14,8 +14,8 @@ double nearness(std::uint32_t distance) { return 1 / (1.0 + distance); }
 /// returns; but it shows that the call does not belong to a phase that is over.
 double weight_of(const Sightings& sightings, std::uint32_t now) {
   const auto [before, after] = sightings.distances(now);
-  return std::pow(static_cast<double>(sightings.count()), tuning::count_power) +
-         tuning::earlier_sighting * nearness(before) + tuning::later_sighting * nearness(after);
+  return sightings.weight() + tuning::earlier_sighting * nearness(before) +
+         tuning::later_sighting * nearness(after);
 }
 
 }  // namespace

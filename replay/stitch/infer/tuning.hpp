@@ -7,7 +7,7 @@ namespace lbrsim::replay::tuning {
 
 // How often a call is its function's caller.
 
-/// Sightings count by this power of their number, since most are repeats of one event.
+/// Sightings count by this power of their number.
 inline constexpr double count_power = 0.36;
 /// What all the callers that only the code shows weigh, beside one that was seen once.
 inline constexpr double unseen_callers = 0.11;

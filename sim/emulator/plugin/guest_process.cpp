@@ -50,6 +50,9 @@ const Block& GuestProcess::describe(const qemu::TranslationBlock* translation) {
   const bool leaves =
       block.flow == Flow::ret || (block.flow == Flow::jump && raw(block.target) == 0);
   block.may_switch_stack = block.may_switch_stack || (copies_stack_pointer && leaves);
+  block.is_eventful = block.may_switch_stack || block.flow == Flow::call ||
+                      block.flow == Flow::ret || block.flow == Flow::syscall ||
+                      channel_.settings().sampling.mode == LbrMode::branches;
   return *blocks_.insert(block).first;
 }
 

@@ -23,6 +23,8 @@ struct Block {
   std::uint32_t instructions = 0;
   binary::Flow flow = binary::Flow::next;
   bool may_switch_stack = false;
+  /// Its end matters to the LBR or to the stack.
+  bool is_eventful = false;
 
   auto operator<=>(const Block&) const = default;
 };

@@ -41,23 +41,17 @@ void GuestThread::begin_thread() {
   process_->channel().send(MessageKind::fork, id_, bytes_of_value(ThreadId{id_.pid, id_.pid}));
 }
 
-void GuestThread::enter(const Block& block, qemu::Registers& registers) {
-  // The kernel passes a handler its signal, and the context that lies above its return address.
-  if (registers.rdx == registers.rsp + word_bytes &&
-      process_->is_signal_handler(registers.rdi, block.start)) [[unlikely]] {
+// Flattened, since this runs for every call and return of the program.
+[[gnu::flatten]] void GuestThread::look_at(const Block& block, qemu::Registers& registers) {
+  if (may_be_signal(registers) && process_->is_signal_handler(registers.rdi, block.start)) {
     enter_signal_handler(registers);
   } else if (previous_ != nullptr) {
     finish_block(block.start, Address{registers.rsp});
   }
-  previous_ = &block;
-  previous_stack_pointer_ = Address{registers.rsp};
-  // Sampling the block in which the counter overflows gives each block its due share.
-  if (clock_ + block.instructions >= next_sample_) [[unlikely]]
-    take_sample(block.start, previous_stack_pointer_);
-  clock_ += block.instructions;
+  if (is_due(block)) take_sample(block.start, Address{registers.rsp});
 }
 
-void GuestThread::enter_signal_handler(qemu::Registers& registers) {
+[[gnu::noinline]] void GuestThread::enter_signal_handler(qemu::Registers& registers) {
   // The saved context says where the last block was going.
   const auto& saved = process_->host_pointer<ucontext_t>(registers.rdx)->uc_mcontext.gregs;
   const Address interrupted{static_cast<std::uint64_t>(saved[REG_RIP])};
@@ -117,7 +111,7 @@ void GuestThread::start_period() {
   next_sample_ += process_->channel().settings().sampling.draw_period(random_);
 }
 
-void GuestThread::take_sample(Address ip, Address stack_pointer) {
+[[gnu::noinline]] void GuestThread::take_sample(Address ip, Address stack_pointer) {
   constexpr std::size_t sites_per_message = Channel::max_message_bytes / sizeof(Address) - 1;
   Channel& channel = process_->channel();
   std::uint64_t known = stack_.take_unchanged_count();

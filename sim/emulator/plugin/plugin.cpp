@@ -39,27 +39,25 @@ void check_registers(const qemu::Registers* registers) {
   ::_exit(1);
 }
 
-void on_block(unsigned /*cpu*/, const Block* block, qemu::Registers* registers) {
-  if (this_thread == nullptr) [[unlikely]] {
-    this_thread = new GuestThread(*process);
-    if (std::exchange(has_checked_registers, true)) {
-      this_thread->begin_thread();
-    } else {
-      check_registers(registers);
-      this_thread->begin_program();
-      process->announce_code(block->start, this_thread->id());
-    }
+[[gnu::noinline]] void start_thread(const Block& block, const qemu::Registers* registers) {
+  this_thread = new GuestThread(*process);
+  if (std::exchange(has_checked_registers, true)) {
+    this_thread->begin_thread();
+    return;
   }
-  this_thread->enter(*block, *registers);
+  check_registers(registers);
+  this_thread->begin_program();
+  process->announce_code(block.start, this_thread->id());
 }
 
 }  // namespace
 
 extern "C" {
 
-[[gnu::used]] void lbrsim_on_block_with_registers(unsigned cpu, const Block* block,
+[[gnu::used]] void lbrsim_on_block_with_registers(unsigned /*cpu*/, const Block* block,
                                                   qemu::Registers* registers) {
-  on_block(cpu, block, registers);
+  if (this_thread == nullptr) start_thread(*block, registers);
+  this_thread->enter(*block, *registers);
 }
 
 /// QEMU's generated code keeps a pointer to the guest's registers in %rbp, and calls this directly
