@@ -14,16 +14,13 @@ constexpr std::size_t max_retired_blocks = 64;
 
 std::span<std::byte> RecordBuffer::room() {
   if (!block_ || end_ == block_bytes) {
-    std::shared_ptr<std::vector<std::byte>> next;
     // Using a block again spares the page faults of a new one.
-    if (!retired_.empty() && retired_.front().use_count() == 1) {
-      next = retired_.front();
-    } else {
-      next = std::make_shared<std::vector<std::byte>>(block_bytes);
-    }
-    if (!retired_.empty() && (next == retired_.front() || retired_.size() == max_retired_blocks)) {
-      retired_.erase(retired_.begin());
-    }
+    const auto unused =
+        std::ranges::find_if(retired_, [](const auto& block) { return block.use_count() == 1; });
+    auto next =
+        unused != retired_.end() ? *unused : std::make_shared<std::vector<std::byte>>(block_bytes);
+    if (unused != retired_.end()) retired_.erase(unused);
+    if (retired_.size() == max_retired_blocks) retired_.erase(retired_.begin());
     const Bytes carried = pending();
     std::ranges::copy(carried, next->begin());
     begin_ = 0;

@@ -36,7 +36,8 @@ Interpreter::Interpreter(const Scenario& scenario, const Kernel& kernel)
       random_(scenario.seed, "program"),
       logs_branches_(scenario.sampling.mode == LbrMode::branches) {}
 
-Interpreter::Outcome Interpreter::run(Task& task, std::uint64_t budget, std::uint64_t& clock) {
+[[gnu::flatten]] Interpreter::Outcome Interpreter::run(Task& task, std::uint64_t budget,
+                                                       std::uint64_t& clock) {
   task_ = &task;
   ops_ = task.program->ops.data();
   budget_ = budget;
