@@ -1,5 +1,7 @@
 #include <filesystem>
 
+#include "replay/capture/replay.hpp"
+#include "replay/report/profile.hpp"
 #include "tests/support/captures.hpp"
 #include "tests/support/harness.hpp"
 
@@ -85,6 +87,19 @@ BOOST_AUTO_TEST_CASE(cut_stacks_and_stitched_frames_are_marked) {
       !contains(report("chain-43", {"--format", "folded", "--stitch-lbr", "--no-marks"}), "["));
   BOOST_TEST(contains(report("chain-43", {"--format", "folded", "--max-stack", "2"}),
                       "chain-43;[cut];f42;f43 1\n"));
+}
+
+BOOST_AUTO_TEST_CASE(a_profile_grows_with_its_distinct_stacks_and_not_with_its_samples) {
+  const auto nodes_after = [&](std::uint64_t samples) {
+    std::string text = ten_samples;
+    text.replace(text.find("samples: 10"), 11, "samples: " + std::to_string(samples));
+    replay::Replay replay(perfdata::Source(simulate(text)), {});
+    replay::Profiles profiles(false);
+    while (const auto* sample = replay.next()) profiles.add(*sample);
+    BOOST_TEST(profiles.events.at(0).total.samples == samples);
+    return profiles.events.at(0).tree.size();
+  };
+  BOOST_TEST(nodes_after(50'000) == nodes_after(10));
 }
 
 BOOST_AUTO_TEST_CASE(filters_keep_some_threads) {
