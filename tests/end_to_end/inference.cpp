@@ -54,6 +54,7 @@ BOOST_AUTO_TEST_CASE(without_binaries_earlier_rings_still_extend_a_stack_which_i
   const validators::Score safe = score({.stitcher = "safe"});
   BOOST_TEST(exact_share(safe) > 99);
   BOOST_TEST(safe.complete == 0U);
+  BOOST_TEST(score({.stitcher = "best"}).tally.wrong == 0U);
 }
 
 BOOST_AUTO_TEST_CASE(the_past_only_form_is_not_changed_by_later_samples) {

@@ -125,9 +125,11 @@ bool CodeFacts::can_reach(LocationId target, ProcedureId procedure) {
 }
 
 bool CodeFacts::observe_call(LocationId site, LocationId target) {
-  const auto [entry, is_new] = is_indirect_.try_emplace(site, true);
   const Location where = (*locations_)[site];
-  if (is_new && binary_of(where.module) != nullptr) {
+  // Without the code every call would be open, and so a candidate for every function.
+  if (binary_of(where.module) == nullptr) return false;
+  const auto [entry, is_new] = is_indirect_.try_emplace(site);
+  if (is_new) {
     const LinkAddress address = where.module->link_address(where.offset).value_or(LinkAddress{});
     const auto instruction =
         binary::decode_instruction(where.module->code()->bytes_at(address), raw(address));
