@@ -80,13 +80,15 @@ PerfCheck check_against_perf(const std::string& capture, replay::ResolverOptions
   for (PrintedSample perfs;; ++check.samples) {
     const replay::ResolvedSample* ours = replay.next();
     const bool perf_has_more = read_printed_sample(lines, perfs);
+    // A perf that crashes leaves half a sample, which is not the news.
+    const int status = lines.peek() ? 0 : perf.wait();
     std::string difference;
-    if (ours != nullptr && perf_has_more) {
+    if (status != 0 || (ours != nullptr && !perf_has_more)) {
+      difference = fmt::format("perf ended here, with exit code {}", status);
+    } else if (ours != nullptr) {
       difference = difference_between(as_printed(*ours, replay.locations()), perfs);
     } else if (perf_has_more) {
       difference = "only perf has it";
-    } else if (const int status = perf.wait(); ours != nullptr || status != 0) {
-      difference = fmt::format("perf ended before it, with exit code {}", status);
     } else {
       break;
     }

@@ -42,11 +42,13 @@ Subprocess::~Subprocess() {
 }
 
 int Subprocess::wait() {
+  if (pid_ == 0) return exit_code_;
   int status = 0;
   while (::waitpid(pid_, &status, 0) < 0 && errno == EINTR) {
   }
   pid_ = 0;
-  return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+  exit_code_ = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+  return exit_code_;
 }
 
 std::string Subprocess::errors() const {

@@ -30,6 +30,7 @@ class Subprocess {
   Descriptor output_;
   Descriptor errors_;
   pid_t pid_ = 0;
+  int exit_code_ = 0;
 };
 
 }  // namespace lbrsim::validators
