@@ -19,12 +19,16 @@ endif()
 find_package(PkgConfig REQUIRED)
 find_package(absl REQUIRED)
 find_package(CLI11 REQUIRED)
+set(CURSES_NEED_WIDE ON)
+find_package(Curses REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(Threads REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(zydis REQUIRED)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
+find_library(IPT_LIBRARY ipt REQUIRED)
 pkg_check_modules(ELFUTILS REQUIRED IMPORTED_TARGET libelf libdw)
 pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 
@@ -53,22 +57,23 @@ function(lbrsim_library folder)
   target_link_libraries(lbrsim_${folder} PUBLIC fmt::fmt ${ARGN})
 endfunction()
 
-lbrsim_library(perfdata PkgConfig::ZSTD)
+lbrsim_library(perfdata PkgConfig::ZSTD Threads::Threads)
 lbrsim_library(binary absl::flat_hash_map PkgConfig::ELFUTILS Zydis::Zydis ZLIB::ZLIB
                ${IBERTY_LIBRARY})
-lbrsim_library(sim lbrsim_perfdata lbrsim_binary absl::strings nlohmann_json::nlohmann_json yaml-cpp)
+lbrsim_library(sim lbrsim_perfdata lbrsim_binary absl::strings nlohmann_json::nlohmann_json yaml-cpp
+               ${IPT_LIBRARY})
 set_source_files_properties(sim/case/case_info.cpp PROPERTIES
   COMPILE_DEFINITIONS LBRSIM_VERSION="${PROJECT_VERSION}")
 # With -fPIC, GCC 12 takes the strings of a temporary Step for uninitialised.
 set_source_files_properties(sim/scenario/shorthands.cpp PROPERTIES
   COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
-lbrsim_library(replay lbrsim_perfdata lbrsim_binary)
+lbrsim_library(replay lbrsim_perfdata lbrsim_binary ${IPT_LIBRARY})
 lbrsim_library(validators lbrsim_sim lbrsim_replay)
 
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(lbrsim ${cli_sources})
 lbrsim_configure(lbrsim)
-target_link_libraries(lbrsim PRIVATE lbrsim_validators CLI11::CLI11)
+target_link_libraries(lbrsim PRIVATE lbrsim_validators CLI11::CLI11 ${CURSES_LIBRARIES})
 
 include(GNUInstallDirs)
 install(TARGETS lbrsim)

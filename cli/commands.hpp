@@ -12,9 +12,14 @@ Action declare_record(Arguments& arguments);
 Action declare_validate(Arguments& arguments);
 Action declare_score(Arguments& arguments);
 Action declare_truth(Arguments& arguments);
+Action declare_explain(Arguments& arguments);
 Action declare_script(Arguments& arguments);
 Action declare_report(Arguments& arguments);
+Action declare_top(Arguments& arguments);
 Action declare_inject(Arguments& arguments);
 Action declare_doctor(Arguments& arguments);
+Action declare_sweep(Arguments& arguments);
+Action declare_fuzz(Arguments& arguments);
+Action declare_merge(Arguments& arguments);
 
 }  // namespace lbrsim::cli

@@ -18,11 +18,16 @@ constexpr std::array commands{
     Command{"score", "Score our stitchers, or another tool's stacks, on a case folder",
             declare_score},
     Command{"truth", "Print a case's true stacks as JSON Lines", declare_truth},
+    Command{"explain", "Show one sample's ring, truth and answers, side by side", declare_explain},
     Command{"script", "Print each sample of a capture", declare_script},
     Command{"report", "Sum a capture into call trees, branch history or a viewer's format",
             declare_report},
+    Command{"top", "Watch a profile as it is sampled", declare_top},
     Command{"inject", "Rewrite a capture's LBR call stacks as ordinary callchains", declare_inject},
     Command{"doctor", "Say what this machine can record, or what a capture allows", declare_doctor},
+    Command{"sweep", "Score a scenario over many settings and seeds", declare_sweep},
+    Command{"fuzz", "Search for a program that makes a stitcher add a wrong frame", declare_fuzz},
+    Command{"merge", "Join the shards of a sweep or of a fuzz run", declare_merge},
 };
 
 ExitCode run_and_report(std::span<char*> words) {
