@@ -18,6 +18,8 @@ class CaseWriter {
 
   perfdata::Writer& capture() { return capture_; }
   TruthWriter& truth() { return truth_; }
+  /// Where the case is until it is committed.
+  const std::string& staging_folder() const { return folder_; }
 
   /// Where a binary is kept, relative to the case folder.
   static std::string binary_path(const std::string& build_id, const std::string& name);
