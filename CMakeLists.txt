@@ -4,6 +4,7 @@ project(lbrsim VERSION 0.1.0 LANGUAGES C CXX
 
 option(LBRSIM_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(LBRSIM_WERROR "Treat compiler warnings as errors" OFF)
+option(LBRSIM_SANITIZE "Build with ASan, UBSan and libFuzzer's coverage; needs clang" OFF)
 set(LBRSIM_CAPTURES "${PROJECT_SOURCE_DIR}/../shared/captures" CACHE PATH
     "Captures from real machines; the tests that need them are skipped where it is absent")
 
@@ -44,6 +45,9 @@ function(lbrsim_configure target)
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
     # GCC 12 sees an overlap in every "text" + std::string (GCC bug 105329).
     target_compile_options(${target} PRIVATE -Wno-restrict)
+  elseif(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+    # libstdc++ 12's stable_sort uses a function that libstdc++ 12 deprecates.
+    target_compile_options(${target} PRIVATE -Wno-deprecated-declarations)
   endif()
 endfunction()
 
@@ -55,6 +59,14 @@ function(lbrsim_library folder)
   add_library(lbrsim_${folder} STATIC ${sources})
   lbrsim_configure(lbrsim_${folder})
   target_link_libraries(lbrsim_${folder} PUBLIC fmt::fmt ${ARGN})
+  # Whatever links a library gets these too. The programs that we trace link none, and stay plain.
+  if(LBRSIM_SANITIZE)
+    set(sanitizers -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all)
+    target_compile_options(lbrsim_${folder} PUBLIC
+      ${sanitizers} -fno-omit-frame-pointer -gline-tables-only)
+    target_compile_definitions(lbrsim_${folder} PUBLIC _GLIBCXX_ASSERTIONS)
+    target_link_options(lbrsim_${folder} PUBLIC ${sanitizers})
+  endif()
 endfunction()
 
 lbrsim_library(perfdata PkgConfig::ZSTD Threads::Threads)

@@ -2,11 +2,25 @@ find_package(benchmark REQUIRED)
 find_package(Boost REQUIRED COMPONENTS unit_test_framework)
 find_package(rapidcheck REQUIRED)
 
+# The fuzz targets are in every build, so that the lint and a test keep them working.
+file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.cpp)
+add_library(lbrsim_fuzz_targets OBJECT ${fuzz_sources})
+lbrsim_configure(lbrsim_fuzz_targets)
+target_link_libraries(lbrsim_fuzz_targets PUBLIC lbrsim_validators)
+set_target_properties(lbrsim_fuzz_targets PROPERTIES UNITY_BUILD ON)
+if(LBRSIM_SANITIZE)
+  add_executable(lbrsim_fuzzer)
+  target_link_libraries(lbrsim_fuzzer PRIVATE lbrsim_fuzz_targets)
+  target_link_options(lbrsim_fuzzer PRIVATE -fsanitize=fuzzer)
+else()
+  target_compile_options(lbrsim_fuzz_targets PRIVATE -O0)
+endif()
+
 file(GLOB test_sources CONFIGURE_DEPENDS
      support/*.cpp unit/*.cpp property/*.cpp end_to_end/*.cpp)
 add_executable(lbrsim_tests ${test_sources})
 lbrsim_configure(lbrsim_tests)
-target_link_libraries(lbrsim_tests PRIVATE lbrsim_validators Boost::unit_test_framework rapidcheck)
+target_link_libraries(lbrsim_tests PRIVATE lbrsim_fuzz_targets Boost::unit_test_framework rapidcheck)
 # Optimising the tests themselves would triple their build time and gain nothing.
 target_compile_options(lbrsim_tests PRIVATE -O0)
 # Boost.Test's header is read once for many files. GCC then takes each for a header, and warns of
@@ -16,6 +30,10 @@ target_compile_options(lbrsim_tests PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobj
 set_source_files_properties(support/harness.cpp PROPERTIES COMPILE_DEFINITIONS
   "LBRSIM_PROGRAM=\"$<TARGET_FILE:lbrsim>\";LBRSIM_SOURCE=\"${PROJECT_SOURCE_DIR}\";LBRSIM_CAPTURES=\"${LBRSIM_CAPTURES}\";LBRSIM_COMPILER=\"${CMAKE_CXX_COMPILER}\"")
 set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# The only file with rapidcheck is slow to compile, so its neighbours do not wait for it.
+if(NOT CMAKE_UNITY_BUILD_BATCH_SIZE STREQUAL "0")
+  set_source_files_properties(property/for_all.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+endif()
 add_dependencies(lbrsim_tests lbrsim)
 
 # Each Boost.Test case is a CTest case, named after its file's suite.

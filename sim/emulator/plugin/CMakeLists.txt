@@ -1,5 +1,6 @@
-# The plugin reads QEMU's own registers, and so is for x86-64 hosts.
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+# The plugin reads QEMU's own registers, and so is for x86-64 hosts. QEMU cannot load one that needs
+# ASan, so `./dev test --sanitize` borrows that of the ordinary build.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$" AND NOT LBRSIM_SANITIZE)
   add_library(lbrsim_qemu_plugin MODULE guest_process.cpp guest_thread.cpp plugin.cpp)
   lbrsim_configure(lbrsim_qemu_plugin)
   target_link_libraries(lbrsim_qemu_plugin PRIVATE lbrsim_sim)

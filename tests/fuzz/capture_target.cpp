@@ -1,0 +1,99 @@
+#include <array>
+#include <stdexcept>
+
+#include "perfdata/io/errors.hpp"
+#include "replay/capture/diagnosis.hpp"
+#include "replay/export/exports.hpp"
+#include "replay/export/inject.hpp"
+#include "replay/report/branch_report.hpp"
+#include "replay/report/stack_report.hpp"
+#include "replay/script/jsonl_writer.hpp"
+#include "replay/script/text_writer.hpp"
+#include "tests/fuzz/targets.hpp"
+
+namespace lbrsim::test {
+namespace {
+
+/// As many as the capture allows.
+replay::FieldSet fields_for(const perfdata::Metadata& metadata) {
+  std::string list = "+pid,+srcline";
+  for (const perfdata::Event& event : metadata.events) {
+    if (event.samples(PERF_SAMPLE_ADDR)) list += ",+addr";
+    if (event.samples(PERF_SAMPLE_WEIGHT_TYPE)) list += ",+weight";
+    if (event.samples(PERF_SAMPLE_BRANCH_STACK)) list += ",+brstack,+brstacksym";
+  }
+  return replay::FieldSet::parse(list);
+}
+
+void print_samples(replay::Replay& replay, const FuzzFolders& /*folders*/) {
+  replay::TextWriter text(
+      replay.resolver(), {.fields = fields_for(replay.reader().metadata()), .inline_frames = true});
+  replay::JsonLinesWriter json(replay.locations());
+  while (const replay::ResolvedSample* sample = replay.next()) {
+    text.format(*sample);
+    json.format(*sample);
+  }
+}
+
+void report_stacks(replay::Replay& replay, const FuzzFolders& /*folders*/) {
+  replay::Profiles profiles(true);
+  while (const replay::ResolvedSample* sample = replay.next()) profiles.add(*sample);
+  const replay::ReportOptions options;
+  OutputFile nowhere("/dev/null");
+  for (const replay::Profile& profile : profiles.events) {
+    if (profile.total.samples == 0) continue;
+    replay::write_stack_report(profile, profiles.tasks, replay.locations(), options, nowhere);
+    const replay::CallTree tree(profile, profiles.tasks, replay.locations(), options.naming);
+    replay::write_folded(tree, false, nowhere);
+    replay::write_pprof(tree, nowhere);
+    replay::write_speedscope(tree, profiles.tasks, nowhere);
+  }
+}
+
+void report_branches(replay::Replay& replay, const FuzzFolders& /*folders*/) {
+  const replay::ReportOptions options{.branch_history = true};
+  replay::BranchReport report(replay.resolver(), options);
+  while (const replay::ResolvedSample* sample = replay.next()) report.add(*sample);
+  OutputFile nowhere("/dev/null");
+  report.write(nowhere);
+  report.warnings();
+}
+
+void inject_and_read_back(replay::Replay& replay, const FuzzFolders& folders) {
+  replay::inject_callchains(replay, folders.scratch / "injected");
+  try {
+    perfdata::Reader reader{perfdata::Source(folders.scratch / "injected")};
+    while (reader.next() != nullptr) {
+    }
+  } catch (const InputError& error) {
+    throw std::logic_error(std::string("inject wrote what we cannot read: ") + error.what());
+  }
+}
+
+void diagnose(replay::Replay& replay, const FuzzFolders& /*folders*/) {
+  replay::diagnose_capture(replay).text();
+}
+
+}  // namespace
+
+/// An input is one byte and then a capture. From its lowest bit, the byte has two bits for the
+/// stitcher, one for --compat, one for --past-only, and four for the command.
+FuzzTarget capture_target(const FuzzFolders& folders) {
+  return [&folders](Bytes input) {
+    constexpr std::array commands{print_samples, report_stacks, report_branches,
+                                  inject_and_read_back, diagnose};
+    if (input.empty()) return;
+    const auto choice = std::to_integer<std::size_t>(input.front());
+    // The capture names files to open, so it gets a root of its own.
+    const replay::ResolverOptions options{
+        .stitcher = std::string(replay::stitcher_names()[choice & 3U]),
+        .past_only = (choice & 8U) != 0,
+        .imitate_perf = (choice & 4U) != 0,
+        .search = {.capture_folder = folders.seeds, .symfs = folders.seeds}};
+    replay::Replay replay(perfdata::Source(folders.store(input.subspan(1))), options);
+    commands.at((choice >> 4U) % commands.size())(replay, folders);
+    replay.warnings();
+  };
+}
+
+}  // namespace lbrsim::test

@@ -1,0 +1,53 @@
+#!/usr/bin/env bash
+# Writes seeds for the fuzz targets, from lbrsim's own output.
+# usage: seeds.sh LBRSIM FOLDER [SCENARIO_NAME...]
+set -euo pipefail
+
+lbrsim=$1
+seeds=$2
+shift 2
+here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+scenarios=$here/../../scenarios
+mkdir -p "$seeds"/{binaries,cases,capture,scenario,text,truth}
+
+# add_capture NAME FILE CHOICE...: one seed for each first byte, which capture_target.cpp explains.
+add_capture() {
+  local choice
+  for choice in "${@:3}"; do
+    { printf '%b' "\\x$choice" && cat "$2"; } >"$seeds/capture/$1-$choice"
+  done
+}
+
+add_scenario() {
+  local name=$1 case=$seeds/cases/$1
+  cp "$scenarios/$name.yaml" "$seeds/scenario/"
+  # Small inputs keep the fuzzer fast.
+  "$lbrsim" run "$scenarios/$name.yaml" --samples 4 --stitch none -o "$case" >/dev/null
+  cp -r "$case/binaries" "$seeds/"
+  (($(wc -c <"$case/truth.bin") > 16384)) || cp "$case/truth.bin" "$seeds/truth/$name"
+  if grep -q 'mode: branches' "$scenarios/$name.yaml"; then
+    add_capture "$name" "$case/perf.data" 00 10 20 24 40
+  else
+    add_capture "$name" "$case/perf.data" 02 05 13 1b 31 40
+  fi
+}
+
+add_text() {
+  "$lbrsim" script -i "$seeds/cases/shared-libraries" "${@:2}" >"$seeds/text/$1"
+}
+
+if (($# == 0)); then
+  for path in "$scenarios"/*.yaml; do set -- "$@" "$(basename "$path" .yaml)"; done
+fi
+# The truth and text targets score their inputs against these two.
+for name in $(printf '%s\n' shared-libraries nested-loops "$@" | sort -u); do
+  add_scenario "$name"
+done
+
+add_text default
+add_text fields --ns -F tid,time,ip,sym,dso --max-stack 4
+add_text source --inline -F +pid,+srcline,+brstack --max-stack 4
+add_text jsonl --format jsonl --max-stack 4
+
+"$lbrsim" inject -i "$seeds/cases/shared-libraries" -o - >"$seeds/injected"
+add_capture injected "$seeds/injected" 00 10
