@@ -1,0 +1,84 @@
+#include "validators/fuzz/run.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <sstream>
+
+#include "perfdata/io/text.hpp"
+
+namespace lbrsim::validators {
+namespace {
+
+constexpr std::array<std::string_view, 4> all_fault_names{"wrong-frame", "crash", "hang",
+                                                          "bad-output"};
+
+std::string commands_for(const FuzzSettings& settings, const Find& find, const std::string& path) {
+  const std::string file = shell_word(path.starts_with('-') ? "./" + path : path);
+  if (!settings.stitcher.empty()) {
+    return fmt::format(
+        "  repeat:  lbrsim run {0} --stitch {1} -o {2}.case\n"
+        "  explain: lbrsim explain {2}.case --first-wrong --stitch {1}\n",
+        file, settings.stitcher, find.name());
+  }
+  const bool has_usual_timeout = settings.timeout_seconds == FuzzSettings().timeout_seconds;
+  return fmt::format(
+      "  repeat:  lbrsim fuzz --resolver {}{} --replay {}\n", shell_word(settings.resolver),
+      has_usual_timeout ? "" : fmt::format(" --timeout {}", settings.timeout_seconds), file);
+}
+
+std::string summary_of(const FuzzRun& run, const std::string& folder) {
+  std::string text =
+      fmt::format("{} failed on {} of {} program{} (model, seed {}{})", run.settings.subject(),
+                  run.failing.empty() ? "none" : with_separators(run.failing.size()),
+                  with_separators(run.tried), run.tried == 1 ? "" : "s", run.settings.seed,
+                  run.shard.count == 1 ? "" : ", shard " + run.shard.text());
+  if (!run.finds.empty()) {
+    text += fmt::format(
+        "; {} in {}",
+        run.finds.size() == 1 ? "the find is" : fmt::format("{} finds are", run.finds.size()),
+        printable(folder));
+  }
+  return text + "\n";
+}
+
+}  // namespace
+
+std::span<const std::string_view> fault_names() { return all_fault_names; }
+
+std::string Find::name() const {
+  return fmt::format("{}-{}", all_fault_names.at(static_cast<std::size_t>(fault)), program);
+}
+
+bool FuzzRun::keep(Find find) {
+  const bool is_new = std::ranges::none_of(finds, [&](const Find& kept) {
+    return kept.fault == find.fault && kept.features == find.features &&
+           kept.is_simplest == find.is_simplest;
+  });
+  if (is_new) finds.push_back(std::move(find));
+  return is_new;
+}
+
+bool FuzzRun::has_enough_finds() const {
+  return finds.size() >= settings.max_finds || std::ranges::any_of(finds, &Find::is_simplest);
+}
+
+std::string format_fuzz_report(const FuzzRun& run, const std::string& folder) {
+  std::string text;
+  for (const Find& find : run.finds) {
+    const std::string path = std::filesystem::path(folder) / (find.name() + ".yaml");
+    text += fmt::format("{}: {} {}\n", printable(path), run.settings.subject(),
+                        printable(find.symptom));
+    if (find.is_simplest) text += "  This is the simplest program, so no others were tried.\n";
+    if (!find.is_fully_shrunk) text += "  The time ran out before it was fully shrunk.\n";
+    text += "\n";
+    std::istringstream lines(find.scenario);
+    for (std::string line; std::getline(lines, line);) text += "    " + printable(line) + "\n";
+    text += "\n" + commands_for(run.settings, find, path) + "\n";
+  }
+  return text + summary_of(run, folder);
+}
+
+}  // namespace lbrsim::validators

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sim/case/case_info.hpp"
+#include "validators/fuzz/features.hpp"
+#include "validators/sweep/shard.hpp"
+
+namespace lbrsim::validators {
+
+/// What fixes the result of a fuzz run, and so must be the same in all its shards.
+struct FuzzSettings {
+  /// One of these two is empty.
+  std::string stitcher;
+  std::string resolver;
+  double timeout_seconds = 5;
+  std::uint64_t seed = 1;
+  Features features = Features::all();
+  /// Over all shards. Absent if only the time ends the run.
+  std::optional<std::uint64_t> programs;
+  std::uint64_t max_finds = 3;
+  std::string made_by{sim::version()};
+
+  std::string subject() const { return stitcher.empty() ? "the resolver" : stitcher; }
+  bool operator==(const FuzzSettings&) const = default;
+};
+
+enum class Fault : std::uint8_t { wrong_frame, crash, hang, bad_output };
+
+/// In the order of `Fault`, as in "wrong-frame".
+std::span<const std::string_view> fault_names();
+
+/// A failing program, shrunk.
+struct Find {
+  std::uint64_t program = 0;
+  Fault fault = Fault::wrong_frame;
+  /// Those that it still has.
+  Features features;
+  /// What the subject does, as in "adds a wrong frame to 1 of 2 samples".
+  std::string symptom;
+  std::string scenario;
+  /// The subject fails on the simplest program, so there is no point in trying others.
+  bool is_simplest = false;
+  /// False if the time ran out first.
+  bool is_fully_shrunk = true;
+
+  std::string name() const;
+};
+
+struct FuzzRun {
+  FuzzSettings settings;
+  Shard shard;
+  /// This many of the shard's programs, from its first on.
+  std::uint64_t tried = 0;
+  std::vector<std::uint64_t> failing;
+  /// The first of each kind, by program. A kind is a fault with a set of features.
+  std::vector<Find> finds;
+  bool was_interrupted = false;
+
+  std::uint64_t next_program() const { return tried * shard.count + shard.index - 1; }
+  /// Returns false if there is one of its kind already.
+  bool keep(Find find);
+  bool has_enough_finds() const;
+};
+
+/// The finds, each with the command that repeats it, and a summary. `folder` is where they are.
+std::string format_fuzz_report(const FuzzRun& run, const std::string& folder);
+
+}  // namespace lbrsim::validators

@@ -1,0 +1,254 @@
+#include "validators/fuzz/shrink.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace lbrsim::validators {
+namespace {
+
+using StepKind = GeneratedStep::Kind;
+
+/// From `least` up towards `value`, halving the distance.
+std::vector<std::uint64_t> smaller_numbers(std::uint64_t value, std::uint64_t least) {
+  std::vector<std::uint64_t> numbers;
+  for (std::uint64_t cut = value > least ? value - least : 0; cut > 0; cut /= 2) {
+    // Large numbers are not worth the last few units.
+    if (cut < value / 64 && !numbers.empty()) break;
+    numbers.push_back(value - cut);
+  }
+  return numbers;
+}
+
+/// What can stand in a step's place: nothing, what it holds, or a plainer step.
+std::vector<GeneratedSteps> plainer_steps(const GeneratedStep& step) {
+  std::vector<GeneratedSteps> options{{}};
+  if (!step.body.empty()) options.push_back(step.body);
+  if (step.targets.size() > 1) {
+    for (const std::string& target : step.targets) {
+      GeneratedStep fewer = step;
+      std::erase(fewer.targets, target);
+      options.push_back({fewer});
+    }
+    GeneratedSteps& in_turn = options.emplace_back();
+    for (const std::string& target : step.targets)
+      in_turn.push_back({.kind = StepKind::call, .amount = step.amount, .targets = {target}});
+  }
+  if (!step.targets.empty() && (step.kind != StepKind::call || step.amount.high != 0))
+    options.push_back({{.kind = StepKind::call, .targets = step.targets}});
+  if (step.kind == StepKind::syscall) options.push_back({{.amount = step.amount}});
+  return options;
+}
+
+std::vector<GeneratedSteps> smaller_steps(const GeneratedStep& step) {
+  std::vector<GeneratedSteps> options;
+  const auto add = [&](sim::Range amount) {
+    options.emplace_back(1, step).front().amount = amount;
+  };
+  const auto [low, high] = step.amount;
+  if (step.kind == StepKind::branch) {
+    if (high != 50) add({50, 50});
+    return options;
+  }
+  if (low != high) add({high, high});
+  for (const std::uint64_t less : smaller_numbers(high, 1)) add({std::min(low, less), less});
+  return options;
+}
+
+/// The lists in which one step, at any depth, is replaced by one of its `options`.
+template <typename Options>
+std::vector<GeneratedSteps> with_one_replaced(const GeneratedSteps& steps, const Options& options) {
+  std::vector<GeneratedSteps> lists;
+  for (auto step = steps.begin(); step != steps.end(); ++step) {
+    std::vector<GeneratedSteps> replacements = options(*step);
+    for (GeneratedSteps& body : with_one_replaced(step->body, options))
+      replacements.emplace_back(1, *step).front().body = std::move(body);
+    for (const GeneratedSteps& replacement : replacements) {
+      GeneratedSteps& list = lists.emplace_back(steps.begin(), step);
+      list.insert(list.end(), replacement.begin(), replacement.end());
+      list.insert(list.end(), step + 1, steps.end());
+    }
+  }
+  return lists;
+}
+
+void remove_target(const std::string& name, GeneratedSteps& steps) {
+  for (auto step = steps.begin(); step != steps.end();) {
+    remove_target(name, step->body);
+    const bool was_only_target = std::erase(step->targets, name) > 0 && step->targets.empty();
+    step = was_only_target ? steps.erase(step) : step + 1;
+  }
+}
+
+bool is_direct_call(const GeneratedStep& step, const std::string& name) {
+  return step.kind == StepKind::call && step.targets == std::vector{name};
+}
+
+bool is_recursive(const GeneratedFunction& function) {
+  bool is_found = false;
+  for_each_step(function.steps, [&](const GeneratedStep& step) {
+    is_found = is_found || step.kind == StepKind::recurse;
+  });
+  return is_found;
+}
+
+class Variants {
+ public:
+  explicit Variants(const GeneratedProgram& program) : program_(&program) {}
+
+  std::vector<GeneratedProgram> list() {
+    offer([&](GeneratedProgram& program) {
+      program = simplest_program();
+      program.settings.mode = program_->settings.mode;
+    });
+    drop_functions();
+    reset_settings();
+    sample_by_hand();
+    replace_steps(plainer_steps);
+    fold_functions();
+    shorten_chains();
+    replace_steps(smaller_steps);
+    lower(&GeneratedSettings::samples, 1);
+    lower(&GeneratedSettings::skid, 1);
+    return std::move(variants_);
+  }
+
+ private:
+  template <typename Change>
+  void offer(const Change& change) {
+    GeneratedProgram variant = *program_;
+    change(variant);
+    drop_unreached(variant);
+    if (variant != *program_ && is_sound(variant)) variants_.push_back(std::move(variant));
+  }
+
+  std::size_t function_count() const { return program_->functions.size(); }
+
+  void drop_functions() {
+    for (std::size_t number = 1; number < function_count(); ++number) {
+      offer([&](GeneratedProgram& program) {
+        for (GeneratedFunction& caller : program.functions)
+          remove_target(program_->functions[number].name, caller.steps);
+      });
+    }
+  }
+
+  template <typename... Members>
+  void reset(Members... members) {
+    const GeneratedSettings usual;
+    offer([&](GeneratedProgram& program) { ((program.settings.*members = usual.*members), ...); });
+  }
+
+  void lower(std::uint64_t GeneratedSettings::* member, std::uint64_t least) {
+    for (const std::uint64_t less : smaller_numbers(program_->settings.*member, least))
+      offer([&](GeneratedProgram& program) { program.settings.*member = less; });
+  }
+
+  void reset_settings() {
+    using Settings = GeneratedSettings;
+    reset(&Settings::skid);
+    reset(&Settings::timer_period);
+    reset(&Settings::system_wide);
+    reset(&Settings::lost_percent);
+    reset(&Settings::pipe);
+    reset(&Settings::cores);
+    reset(&Settings::time_slice);
+    reset(&Settings::load_address);
+    reset(&Settings::first_slot);
+    reset(&Settings::stack_pointer);
+    reset(&Settings::seed);
+    reset(&Settings::cpu);
+    offer([](GeneratedProgram& program) {
+      for (GeneratedFunction& function : program.functions) function.is_in_library = false;
+    });
+  }
+
+  /// A `sample` step shows the reader where the samples fall, which a period does not.
+  void sample_by_hand() {
+    if (program_->settings.period == 0) return;
+    offer([](GeneratedProgram& program) {
+      program.settings.period = program.settings.skid = 0;
+      for (GeneratedFunction& function : program.functions) {
+        for_each_step(function.steps, [](GeneratedStep& step) {
+          if (step.kind == StepKind::work) step = {.kind = StepKind::sample};
+        });
+        if (function.steps.empty()) function.steps.push_back({.kind = StepKind::sample});
+      }
+    });
+  }
+
+  template <typename Options>
+  void replace_steps(const Options& options) {
+    for (std::size_t number = 0; number < function_count(); ++number) {
+      for (const GeneratedSteps& steps :
+           with_one_replaced(program_->functions[number].steps, options))
+        offer([&](GeneratedProgram& program) { program.functions[number].steps = steps; });
+    }
+  }
+
+  /// Moves a function's steps to its caller. Only a change that rids us of a function is simpler.
+  void fold_functions() {
+    const std::size_t first = variants_.size();
+    for (const GeneratedFunction& callee : program_->functions) {
+      if (is_recursive(callee)) continue;
+      replace_steps([&](const GeneratedStep& step) {
+        return std::vector<GeneratedSteps>(is_direct_call(step, callee.name) ? 1 : 0, callee.steps);
+      });
+      for (std::size_t number = 1; number < function_count(); ++number) {
+        const GeneratedSteps& steps = program_->functions[number].steps;
+        if (steps.size() != 1 || !is_direct_call(steps[0], callee.name)) continue;
+        offer([&](GeneratedProgram& program) {
+          program.functions[number].links += callee.links;
+          program.functions[number].steps = callee.steps;
+        });
+      }
+    }
+    const auto keeps_all = [&](const GeneratedProgram& variant) {
+      return variant.functions.size() == function_count();
+    };
+    variants_.erase(std::remove_if(variants_.begin() + static_cast<std::ptrdiff_t>(first),
+                                   variants_.end(), keeps_all),
+                    variants_.end());
+  }
+
+  void shorten_chains() {
+    for (std::size_t number = 1; number < function_count(); ++number) {
+      for (const std::uint64_t links : smaller_numbers(program_->functions[number].links, 1))
+        offer([&](GeneratedProgram& program) { program.functions[number].links = links; });
+    }
+  }
+
+  const GeneratedProgram* program_;
+  std::vector<GeneratedProgram> variants_;
+};
+
+}  // namespace
+
+GeneratedProgram simplest_program() {
+  return {.functions = {{.name = "main", .steps = {{.kind = StepKind::sample}}}}};
+}
+
+std::vector<GeneratedProgram> simpler_variants(const GeneratedProgram& program) {
+  return Variants(program).list();
+}
+
+GeneratedProgram shrink(GeneratedProgram program,
+                        const std::function<bool(const GeneratedProgram&)>& still_fails) {
+  std::set<std::string> tried;
+  std::vector<GeneratedProgram> variants = simpler_variants(program);
+  // After a success the search goes on from the same place in the new list, since the changes
+  // before it have just failed. They get their next turn when it comes round.
+  for (std::size_t next = 0, misses = 0; misses < variants.size();) {
+    next %= variants.size();
+    if (tried.insert(to_yaml(variants[next])).second && still_fails(variants[next])) {
+      program = std::move(variants[next]);
+      variants = simpler_variants(program);
+      misses = 0;
+    } else {
+      ++next;
+      ++misses;
+    }
+  }
+  return program;
+}
+
+}  // namespace lbrsim::validators
