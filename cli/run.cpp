@@ -1,16 +1,19 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <set>
 
 #include "cli/commands.hpp"
 #include "cli/common/console.hpp"
 #include "cli/common/scoring.hpp"
+#include "perfdata/io/choice.hpp"
 #include "perfdata/io/errors.hpp"
 #include "perfdata/io/text.hpp"
 #include "sim/case/folder.hpp"
 #include "sim/machine/machine.hpp"
+#include "sim/trace/trace_request.hpp"
 #include "validators/score/expectations.hpp"
 
 namespace lbrsim::cli {
@@ -29,10 +32,12 @@ class RunCommand {
     arguments.count("--period", period_, 1, sim::limits::instructions,
                     "Instructions between samples");
     declare_user_registers(arguments, stack_pointer_);
+    declare_trace_flags(arguments);
     scoring_.declare(arguments);
   }
 
   ExitCode run() {
+    settle_trace();
     // Every file is read before any is run, so that a slip in the last does not waste the others.
     std::vector<sim::Scenario> scenarios;
     for (const std::string& path : paths_) {
@@ -49,6 +54,34 @@ class RunCommand {
   }
 
  private:
+  void declare_trace_flags(Arguments& arguments) {
+    arguments.option(
+        "--trace", "bts|pt", "Record every branch in place of the LBR, and score the thread stacks",
+        [this](const std::string& name) {
+          static constexpr std::array<std::string_view, 2> kinds{"bts", "pt"};
+          trace_.emplace().kind = choose("trace", name, kinds) == 0 ? perfdata::TraceKind::bts
+                                                                    : perfdata::TraceKind::intel_pt;
+        });
+    arguments.count("--trace-buffer", buffer_branches_, 1, 10'000'000,
+                    "Branches in each buffer of the trace (default: 100,000)");
+    arguments.count("--trace-gap", lost_branches_, 1, sim::forever,
+                    "Lose this many branches of the trace, again and again");
+    arguments.count("--trace-gap-every", kept_branches_, 1, sim::forever,
+                    "Branches that are kept between two gaps (default: 10,000)");
+  }
+
+  void settle_trace() {
+    if (kept_branches_ && !lost_branches_) throw InputError("--trace-gap-every needs --trace-gap");
+    if (!trace_) {
+      if (buffer_branches_ || lost_branches_)
+        throw InputError("--trace-buffer and --trace-gap need --trace");
+      return;
+    }
+    trace_->buffer_branches = buffer_branches_.value_or(trace_->buffer_branches);
+    trace_->lost_branches = lost_branches_.value_or(0);
+    trace_->kept_branches = kept_branches_.value_or(trace_->kept_branches);
+  }
+
   void check_shared_output(const std::vector<sim::Scenario>& scenarios) const {
     if (std::filesystem::exists(output_ + "/" + sim::case_file::info)) {
       throw InputError::in_file(
@@ -85,7 +118,8 @@ class RunCommand {
     std::string folder = output_.empty() ? scratch.emplace().path() : output_;
     if (paths_.size() > 1 || scratch) folder += "/" + scenario.name();
     const std::uint64_t samples =
-        sim::simulate(scenario, folder, ProgressLine("simulating " + scenario.name()).callback())
+        sim::simulate(scenario, folder, ProgressLine("simulating " + scenario.name()).callback(),
+                      trace_ ? &*trace_ : nullptr)
             .samples;
     if (samples < scenario.samples) {
       warn({fmt::format("{}: the program exited after {} of {} samples", scenario.path,
@@ -94,7 +128,8 @@ class RunCommand {
     const validators::Case scored(folder);
     const validators::Results results = scoring_.score(scored);
     const ExitCode result = scoring_.conclude(scored, results);
-    if (scenario.expectations.empty()) return result;
+    // Expectations are about the LBR.
+    if (scenario.expectations.empty() || trace_) return result;
     if (!is_as_written) {
       tell(scenario.path +
            ": expectations not checked, since the flags change the scenario's CPU or sampling");
@@ -118,6 +153,10 @@ class RunCommand {
   std::optional<std::uint64_t> samples_;
   std::optional<std::uint64_t> period_;
   bool stack_pointer_ = false;
+  std::optional<sim::TraceRequest> trace_;
+  std::optional<std::uint64_t> buffer_branches_;
+  std::optional<std::uint64_t> lost_branches_;
+  std::optional<std::uint64_t> kept_branches_;
   Scoring scoring_;
 };
 

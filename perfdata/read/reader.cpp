@@ -6,6 +6,7 @@
 #include <deque>
 #include <filesystem>
 
+#include "perfdata/format/trace.hpp"
 #include "perfdata/io/errors.hpp"
 #include "perfdata/read/header.hpp"
 #include "perfdata/read/record_stream.hpp"
@@ -121,6 +122,7 @@ class Reader::State {
 
   Metadata& metadata;
   Bytes stored;
+  TraceHandler trace_handler;
 
  private:
   struct Waiting {
@@ -186,14 +188,24 @@ class Reader::State {
     } else if (type == user_record::tracing_data) {
       stream.skip_payload(raw.body("tracing data record").u32());
     } else if (type == user_record::auxtrace) {
-      const std::uint64_t size = raw.body("trace record").u64();
-      statistics_.trace_bytes += size;
-      stream.skip_payload(size);
+      take_trace_buffer(raw.body("trace record"), stream);
+    } else if (type == user_record::auxtrace_info) {
+      trace_info_ = decode_trace_info(raw.body("trace description"));
     } else if (type < user_record::first || type > user_record::last_known) {
       ++statistics_.unknown_records;
     } else {
       read_header_record(raw, decoder_, metadata);
     }
+  }
+
+  void take_trace_buffer(const ByteReader& body, RecordStream& stream) {
+    const std::uint64_t size = ByteReader(body).u64();
+    TraceBuffer buffer = decode_trace_buffer(body);
+    statistics_.trace_bytes += size;
+    ByteWriter content;
+    stream.skip_payload(size, trace_handler ? &content : nullptr);
+    buffer.content = content.bytes();
+    if (trace_handler) trace_handler(trace_info_, buffer);
   }
 
   const Record* deliver(const Waiting& waiting) {
@@ -222,6 +234,7 @@ class Reader::State {
   bool seen_kernel_record_ = false;
   bool ended_ = false;
 
+  TraceInfo trace_info_;
   RoundSorter<Waiting> sorter_;
   std::uint64_t waiting_bytes_ = 0;
   Waiting untimed_;
@@ -245,6 +258,7 @@ void Reader::rewind(const Source& source) {
 const std::string& Reader::name() const { return state_->name(); }
 const Metadata& Reader::metadata() const { return *metadata_; }
 const Record* Reader::next() { return state_->next(); }
+void Reader::handle_traces(TraceHandler handler) { state_->trace_handler = std::move(handler); }
 Bytes Reader::stored_bytes() const { return state_->stored; }
 double Reader::progress() const { return state_->progress(); }
 ReadStatistics Reader::statistics() const { return state_->statistics(); }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -11,10 +12,17 @@
 
 namespace lbrsim::perfdata {
 
+struct TraceBuffer;
+struct TraceInfo;
+
 /// Where a capture is: a file, a folder from `perf record --threads`, a pipe, or "-".
 class Source {
  public:
   explicit Source(std::string path) : path_(std::move(path)) {}
+
+  /// For a pipe that has already been copied to a file.
+  Source(std::string path, Descriptor copy)
+      : path_(std::move(path)), copy_(std::make_shared<const Descriptor>(std::move(copy))) {}
 
   const std::string& path() const { return path_; }
   /// Lets several readers open this source, by copying a pipe to a temporary file.
@@ -49,6 +57,9 @@ class Reader {
 
   /// Null at the end. The record and its views are valid until the next call.
   const Record* next();
+  /// Has `next` hand over the buffers of a branch trace as it comes by them, in file order.
+  using TraceHandler = std::function<void(const TraceInfo&, const TraceBuffer&)>;
+  void handle_traces(TraceHandler handler);
   /// Starts again from the first record. `source` is the same one, and must be repeatable.
   void rewind(const Source& source);
   /// The last record as it was stored, header included.

@@ -54,7 +54,7 @@ std::optional<HeldRecord> RecordStream::next_stored() {
   return record;
 }
 
-void RecordStream::skip_payload(std::uint64_t size) {
+void RecordStream::skip_payload(std::uint64_t size, ByteWriter* copy) {
   const std::uint64_t start = position();
   while (size > 0) {
     if (stored_.pending().empty() && !refill()) {
@@ -62,6 +62,7 @@ void RecordStream::skip_payload(std::uint64_t size) {
       return;
     }
     const std::size_t count = std::min<std::uint64_t>(size, stored_.pending().size());
+    if (copy != nullptr) copy->append(stored_.pending().first(count));
     stored_.discard(count);
     size -= count;
   }

@@ -18,8 +18,9 @@ class RecordStream {
   RecordStream(InputFile file, std::optional<std::uint64_t> end);
 
   std::optional<HeldRecord> next();
-  /// Passes over the payload that some records have beyond their stated size.
-  void skip_payload(std::uint64_t size);
+  /// Passes over the payload that some records have beyond their stated size, and adds it to
+  /// `copy`.
+  void skip_payload(std::uint64_t size, ByteWriter* copy = nullptr);
 
   const std::string& name() const { return file_.name(); }
   std::uint64_t position() const { return file_.position() - stored_.pending().size(); }

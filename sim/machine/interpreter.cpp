@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "perfdata/io/text.hpp"
+#include "sim/trace/thread_trace.hpp"
 
 namespace lbrsim::sim {
 namespace {
@@ -21,6 +22,11 @@ Address address_within(const Op& work, const Registers& registers) {
   const std::uint64_t instructions = work.length / work_instruction_bytes;
   const std::uint64_t done = registers.work_total - registers.work_left;
   return work.address + done * instructions / registers.work_total * work_instruction_bytes;
+}
+
+Address next_instruction(const Task& task) {
+  const Registers& registers = task.running.registers;
+  return address_within(task.program->ops[registers.pc], registers);
 }
 
 bool is_in_kernel(const Task& task) {
@@ -43,19 +49,23 @@ Interpreter::Interpreter(const Scenario& scenario, const Kernel& kernel)
   budget_ = budget;
   clock_ = clock;
   const Op* trap = nullptr;
+  resume_trace(task);
   while (budget_ > 0 && trap == nullptr) {
     const Op& op = ops_[registers().pc];
     ++steps_;
     if (op.code == OpCode::work) {
       run_work(op);
     } else if (op.code == OpCode::syscall) {
+      enter_kernel(op);
       run_syscall(op);
+      resume_trace(task);
     } else {
       --budget_;
       ++clock_;
       if (!execute(op)) trap = &op;
     }
   }
+  if (trap != nullptr && trap->code != OpCode::sample) enter_kernel(*trap);
   clock = clock_;
   return {budget - budget_, trap};
 }
@@ -85,12 +95,15 @@ inline bool Interpreter::execute(const Op& op) {
     case OpCode::loop_back: repeat_loop(op); return true;
     case OpCode::unwind: unwind(op); return true;
     case OpCode::raise:
+      enter_kernel(op);
       ++state.pc;
       deliver_signal(*task_, op.target);
       return true;
     case OpCode::sigreturn:
+      enter_kernel(op);
       state = context.interrupted.back();
       context.interrupted.pop_back();
+      resume_trace(*task_);
       return true;
 
     // Those that go on to the next operation.
@@ -150,6 +163,10 @@ void Interpreter::run_syscall(const Op& op) {
   }
 }
 
+void Interpreter::enter_kernel(const Op& op) {
+  if (task_->trace != nullptr) task_->trace->leave_user_space(op.address, true);
+}
+
 inline void Interpreter::record(Address from, Address to, BranchType type, bool mispredicted) {
   const TakenBranch branch{from, to, type, mispredicted, clock_};
   task_->lbr.record(branch);
@@ -159,6 +176,10 @@ inline void Interpreter::record(Address from, Address to, BranchType type, bool 
 inline void Interpreter::take(const Op& op, OpIndex target) {
   const bool mispredicted = random_.draw(op.mispredict);
   record(op.address, ops_[target].address, op.branch_type, mispredicted);
+  if (task_->trace != nullptr) [[unlikely]] {
+    task_->trace->branch(
+        {{op.address, ops_[target].address, op.branch_type, mispredicted}, op.length});
+  }
   if (mispredicted) clock_ += misprediction_cycles;
   registers().pc = target;
 }
@@ -168,6 +189,7 @@ inline void Interpreter::branch_if(bool condition, const Op& op) {
     take(op, op.target);
     return;
   }
+  if (task_->trace != nullptr) task_->trace->fall_through();
   // A branch that is not taken leaves no entry, but costs as much when it was mispredicted.
   if (random_.draw(op.mispredict)) clock_ += misprediction_cycles;
   ++registers().pc;
@@ -288,6 +310,7 @@ void Interpreter::swap_context() {
 
 void Interpreter::deliver_signal(Task& task, OpIndex handler) {
   task_ = &task;
+  pause_trace(task);
   Registers& state = registers();
   task.running.interrupted.push_back(state);
   const Op& interrupted = task.program->ops[state.pc];
@@ -298,6 +321,16 @@ void Interpreter::deliver_signal(Task& task, OpIndex handler) {
   task.running.frames.back().caller_frame = below_interrupted + sizeof(Address);
   state.pc = handler;
   state.work_left = 0;
+  resume_trace(task);
+}
+
+void Interpreter::pause_trace(const Task& task) {
+  if (task.trace != nullptr) task.trace->leave_user_space(next_instruction(task), false);
+}
+
+void Interpreter::resume_trace(const Task& task) {
+  if (task.trace != nullptr && !is_in_kernel(task))
+    task.trace->enter_user_space(next_instruction(task));
 }
 
 bool Interpreter::accepts_signal(const Task& task) {

@@ -28,6 +28,9 @@ class Interpreter {
   /// Signals wait for the end of a system call, and of an earlier signal's handler.
   static bool accepts_signal(const Task& task);
   Interruption where(const Task& task) const;
+  /// Tell a traced task's trace that it is interrupted, and that it runs on.
+  static void pause_trace(const Task& task);
+  static void resume_trace(const Task& task);
 
   std::uint64_t steps() const { return steps_; }
   std::uint64_t calls_and_returns() const { return calls_and_returns_; }
@@ -37,6 +40,7 @@ class Interpreter {
   bool execute(const Op& op);
   void run_work(const Op& op);
   void run_syscall(const Op& op);
+  void enter_kernel(const Op& op);
   void record(Address from, Address to, BranchType type, bool mispredicted = false);
   void take(const Op& op, OpIndex target);
   void branch_if(bool condition, const Op& op);

@@ -48,13 +48,15 @@ struct Core {
 /// The scheduler and the system calls. Cores run one slice each, in turn, from the same instant.
 class Machine {
  public:
-  Machine(const Scenario& scenario, const std::string& folder, const Progress& progress)
+  Machine(const Scenario& scenario, const std::string& folder, const Progress& progress,
+          const TraceRequest* trace)
       : scenario_(scenario),
         progress_(progress),
         programs_(compile(scenario)),
         cores_(std::max(scenario.machine.cores, scenario.cpu->hybrid ? 2U : 1U)),
         interpreter_(scenario, kernel_),
-        recorder_(scenario, programs_, kernel_, static_cast<unsigned>(cores_.size()), folder),
+        recorder_(scenario, programs_, kernel_, static_cast<unsigned>(cores_.size()), folder,
+                  trace),
         timing_(scenario.seed, "sampling"),
         events_(scenario.seed, "events") {
     for (std::uint32_t number = 0; number < cores_.size(); ++number) {
@@ -72,6 +74,7 @@ class Machine {
     for (std::size_t round = 0; !is_done() && !ready_.empty(); ++round) {
       run_round(migrates ? round % cores_.size() : 0);
     }
+    for (const auto& [serial, thread] : threads_) Interpreter::pause_trace(thread);
     recorder_.commit();
     return {recorder_.sample_count(), interpreter_.calls_and_returns()};
   }
@@ -100,6 +103,7 @@ class Machine {
     core.clock = std::max(core.clock, thread.ready_time);
     const bool stayed = core.last_thread == thread.serial && thread.last_core == core.number;
     const bool restored = thread.last_core && recorder_.driver().saves_on_switch();
+    if (!stayed) Interpreter::pause_trace(thread);
     if (!stayed && !restored) {
       thread.lbr.reset(core.top_slot, core.clock);
       thread.log.restart(core.clock);
@@ -147,6 +151,7 @@ class Machine {
 
   void take_sample(Thread& thread, Core& core, const Recorder::Snapshot* overflow,
                    std::uint64_t period) {
+    Interpreter::resume_trace(thread);
     recorder_.note_sample(thread, interpreter_.where(thread), overflow, core.now(), period);
     core.clock += interrupt_cycles;
     steps_at_last_sample_ = interpreter_.steps();
@@ -322,7 +327,7 @@ class Machine {
 }  // namespace
 
 SimulationSummary simulate(const Scenario& scenario, const std::string& folder,
-                           const Progress& progress) {
+                           const Progress& progress, const TraceRequest* trace) {
   const std::uint64_t per_sample = scenario.sampling.period + scenario.sampling.skid.high;
   if (per_sample > limits::instructions / std::max<std::uint64_t>(scenario.samples, 1)) {
     scenario.fail(
@@ -330,7 +335,7 @@ SimulationSummary simulate(const Scenario& scenario, const std::string& folder,
                         with_separators(scenario.samples), with_separators(per_sample),
                         with_separators(limits::instructions)));
   }
-  return Machine(scenario, folder, progress).run();
+  return Machine(scenario, folder, progress, trace).run();
 }
 
 }  // namespace lbrsim::sim

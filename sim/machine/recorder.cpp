@@ -17,11 +17,13 @@ std::string source_name_of(const Scenario& scenario) {
 }  // namespace
 
 Recorder::Recorder(const Scenario& scenario, const std::vector<Program>& programs,
-                   const Kernel& kernel, unsigned cores, const std::string& folder)
+                   const Kernel& kernel, unsigned cores, const std::string& folder,
+                   const TraceRequest* trace)
     : scenario_(&scenario),
       programs_(&programs),
+      trace_(trace),
       driver_(*scenario.cpu, scenario.sampling),
-      case_(folder, driver_.metadata(cores)),
+      case_(folder, trace != nullptr ? trace_metadata(trace->kind) : driver_.metadata(cores)),
       source_name_(source_name_of(scenario)),
       losses_(scenario.seed, "losses") {
   case_.add_file(std::string(case_file::source) + "/" + source_name_, bytes_of(scenario.text));
@@ -32,7 +34,22 @@ Recorder::Recorder(const Scenario& scenario, const std::vector<Program>& program
       paths.push_back(is_known_library ? image_paths_[0][paths.size()] : add_binary(loaded.image));
     }
   }
-  if (scenario.sampling.kernel) add_kernel(kernel);
+  if (trace != nullptr) {
+    ByteWriter info;
+    encode_trace_info(trace->kind, info);
+    case_.capture().write_stored(info.bytes());
+  } else if (scenario.sampling.kernel) {
+    add_kernel(kernel);
+  }
+}
+
+void Recorder::start_trace(Task& task) {
+  if (trace_ == nullptr) return;
+  const auto queue = static_cast<std::uint32_t>(traces_.size());
+  task.trace =
+      &traces_.try_emplace(task.tid, *trace_, case_.capture(), queue, task.tid).first->second;
+  task.trace->finish_program();
+  task.trace->set_process(task.pid);
 }
 
 std::string Recorder::add_binary(const Image& image) {
@@ -58,10 +75,11 @@ void Recorder::add_kernel(const Kernel& kernel) {
 }
 
 perfdata::Stamp Recorder::stamp(const Task& task, perfdata::Stamp at) const {
-  return {task.pid, task.tid, at.time, at.cpu, driver_.event_on(at.cpu)};
+  return {task.pid, task.tid, at.time, at.cpu, trace_ != nullptr ? 0 : driver_.event_on(at.cpu)};
 }
 
-void Recorder::note_exec(const Task& task, perfdata::Stamp at) {
+void Recorder::note_exec(Task& task, perfdata::Stamp at) {
+  start_trace(task);
   round_has_records_ = true;
   const Program& program = *task.program;
   const std::string_view name = program.images[0].image.name;
@@ -75,12 +93,14 @@ void Recorder::note_exec(const Task& task, perfdata::Stamp at) {
   }
 }
 
-void Recorder::note_fork(const Task& child, const Task& parent, perfdata::Stamp at) {
+void Recorder::note_fork(Task& child, const Task& parent, perfdata::Stamp at) {
+  start_trace(child);
   round_has_records_ = true;
   case_.capture().write(perfdata::Fork{stamp(child, at), parent.pid, parent.tid});
 }
 
 void Recorder::note_exit(const Task& task, perfdata::Stamp at) {
+  if (task.trace != nullptr) task.trace->finish_program();
   round_has_records_ = true;
   case_.capture().write(perfdata::Exit{stamp(task, at)});
 }
@@ -101,8 +121,23 @@ void Recorder::note_overflow(Task& task, const Interruption& where, Snapshot& sn
   if (driver_.entries_are_precise()) read_ring(task, snapshot);
 }
 
+void Recorder::note_traced_moment(Task& task, const Interruption& where) {
+  ++sample_count_;
+  if (task.trace->is_in_gap()) {
+    ++lost_count_;
+    return;
+  }
+  // A trace has no clock, so a moment is known by the branches that came before it.
+  case_.truth().write(TrueSample{task.trace->branch_count(), where.user_ip, task.pid, task.tid,
+                                 case_.truth().stack_of(std::span(task.running.frames))});
+}
+
 void Recorder::note_sample(Task& task, const Interruption& where, const Snapshot* overflow,
                            perfdata::Stamp at, std::uint64_t period) {
+  if (task.trace != nullptr) {
+    note_traced_moment(task, where);
+    return;
+  }
   if (losses_.draw(scenario_->sampling.lost)) {
     ++unreported_losses_;
     return;
@@ -135,6 +170,7 @@ void Recorder::end_round() {
 }
 
 void Recorder::commit() {
+  for (auto& [tid, trace] : traces_) trace.finish_program();
   case_.commit({.name = scenario_->name(),
                 .source = "model",
                 .cpu = std::string(scenario_->cpu->name),

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
 #include "sim/case/case_writer.hpp"
 #include "sim/machine/interpreter.hpp"
+#include "sim/trace/thread_trace.hpp"
 
 namespace lbrsim::sim {
 
@@ -21,14 +23,14 @@ class Recorder {
   };
 
   Recorder(const Scenario& scenario, const std::vector<Program>& programs, const Kernel& kernel,
-           unsigned cores, const std::string& folder);
+           unsigned cores, const std::string& folder, const TraceRequest* trace);
 
   const LbrDriver& driver() const { return driver_; }
   std::uint64_t sample_count() const { return sample_count_; }
 
   /// `at` gives the time and the CPU.
-  void note_exec(const Task& task, perfdata::Stamp at);
-  void note_fork(const Task& child, const Task& parent, perfdata::Stamp at);
+  void note_exec(Task& task, perfdata::Stamp at);
+  void note_fork(Task& child, const Task& parent, perfdata::Stamp at);
   void note_exit(const Task& task, perfdata::Stamp at);
 
   /// What the hardware keeps from the moment the counter overflows, before the interrupt's skid.
@@ -44,13 +46,17 @@ class Recorder {
   void read_ring(Task& task, Snapshot& snapshot);
   std::string add_binary(const Image& image);
   void add_kernel(const Kernel& kernel);
+  void start_trace(Task& task);
+  void note_traced_moment(Task& task, const Interruption& where);
 
   const Scenario* scenario_;
   const std::vector<Program>* programs_;
+  const TraceRequest* trace_;  // null if the run is sampled
   LbrDriver driver_;
   CaseWriter case_;
   std::string source_name_;
   std::vector<std::vector<std::string>> image_paths_;  // by program and image
+  std::map<std::uint32_t, ThreadTrace> traces_;        // by thread id
   Random losses_;
   Snapshot snapshot_;
   std::uint64_t sample_count_ = 0;

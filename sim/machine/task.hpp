@@ -11,6 +11,8 @@
 
 namespace lbrsim::sim {
 
+class ThreadTrace;
+
 /// What a signal saves, and a longjmp restores.
 struct Registers {
   OpIndex pc = 0;
@@ -74,6 +76,7 @@ struct Task {
   /// While the task is switched out, this is the kernel's saved copy.
   Lbr lbr;
   BranchLog log;
+  ThreadTrace* trace = nullptr;  // null unless the run is traced
 };
 
 }  // namespace lbrsim::sim

@@ -1,0 +1,133 @@
+#include "perfdata/format/trace.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace lbrsim::perfdata {
+namespace {
+
+constexpr std::uint32_t written_pmu_type = 8;
+constexpr std::uint64_t written_event_id = 1;
+/// Intel PT's `config`: on, and with branches.
+constexpr std::uint64_t pt_branches = 0x2001;
+/// The bits of that `config` which turn on timestamps, and turn off return compression.
+constexpr std::uint64_t pt_timestamp_bit = 0x400;
+constexpr std::uint64_t pt_no_compression_bit = 0x800;
+
+const char* pmu_name_of(TraceKind kind) {
+  return kind == TraceKind::bts ? "intel_bts" : "intel_pt";
+}
+
+template <typename Words>
+void put_record(std::uint32_t type, const Words& words, ByteWriter& output) {
+  output.put(perf_event_header{type, 0, sizeof(perf_event_header) + sizeof(words)});
+  output.put(words);
+}
+
+std::uint64_t pair_of(std::uint32_t first, std::uint32_t second) {
+  return first | (std::uint64_t{second} << 32U);
+}
+
+}  // namespace
+
+Metadata trace_metadata(TraceKind kind) {
+  Event event{.name = std::string(pmu_name_of(kind)) + "//u", .ids = {written_event_id}};
+  perf_event_attr& attr = event.attr;
+  attr.type = written_pmu_type;
+  attr.config = kind == TraceKind::intel_pt ? pt_branches : 0;
+  attr.sample_period = 1;
+  attr.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_IDENTIFIER;
+  attr.disabled = attr.enable_on_exec = attr.exclude_kernel = attr.exclude_hv = 1;
+  attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = attr.sample_id_all = 1;
+  // An index without entries. Without one perf does not expect a trace at all.
+  const std::vector<std::byte> index(sizeof(std::uint64_t));
+  return {.events = {event},
+          .arch = "x86_64",
+          .command_line = {"lbrsim", "record", "--per-thread"},
+          .pmu_names = {{written_pmu_type, pmu_name_of(kind)}},
+          .opaque_features = {{feature::auxtrace, index}}};
+}
+
+bool has_only_trace(const Metadata& metadata) {
+  const auto traces = [&](const Event& event) {
+    const auto pmu = metadata.pmu_names.find(event.attr.type);
+    return pmu != metadata.pmu_names.end() && (pmu->second == pmu_name_of(TraceKind::bts) ||
+                                               pmu->second == pmu_name_of(TraceKind::intel_pt));
+  };
+  return std::ranges::any_of(metadata.events, traces) &&
+         std::ranges::all_of(metadata.events, [&](const Event& event) {
+           return traces(event) || (event.attr.type == PERF_TYPE_SOFTWARE &&
+                                    event.attr.config == PERF_COUNT_SW_DUMMY);
+         });
+}
+
+TraceInfo decode_trace_info(ByteReader body) {
+  const std::uint32_t kind = body.u32();
+  body.u32();
+  if (kind != static_cast<std::uint32_t>(TraceKind::intel_pt) &&
+      kind != static_cast<std::uint32_t>(TraceKind::bts)) {
+    return {};
+  }
+  TraceInfo info{static_cast<TraceKind>(kind), static_cast<std::uint32_t>(body.u64())};
+  // Four words convert the clock; Intel PT has three more about its configuration.
+  body.take(sizeof(std::uint64_t) * (info.kind == TraceKind::bts ? 4 : 7));
+  info.is_snapshot = body.u64() != 0;
+  return info;
+}
+
+TraceBuffer decode_trace_buffer(ByteReader body) {
+  TraceBuffer buffer;
+  body.u64();  // the content's size
+  buffer.offset = body.u64();
+  body.u64();  // the clock when it was read
+  buffer.queue = body.u32();
+  buffer.tid = body.u32();
+  buffer.cpu = body.u32();
+  return buffer;
+}
+
+std::optional<std::uint64_t> decode_trace_loss(Bytes record) {
+  struct {
+    perf_event_header header;
+    std::uint64_t offset;
+    std::uint64_t size;
+    std::uint64_t flags;
+  } notice{};
+  if (record.size() < sizeof(notice)) return std::nullopt;
+  std::memcpy(&notice, record.data(), sizeof(notice));
+  if (notice.header.type != PERF_RECORD_AUX || (notice.flags & PERF_AUX_FLAG_TRUNCATED) == 0) {
+    return std::nullopt;
+  }
+  return notice.offset + notice.size;
+}
+
+void encode_trace_info(TraceKind kind, ByteWriter& output) {
+  output.clear();
+  // perf divides by the clock's multiplier, which is the fourth word.
+  if (kind == TraceKind::bts) {
+    const std::array<std::uint64_t, 7> words{2, written_pmu_type, 0, 1};
+    put_record(user_record::auxtrace_info, words, output);
+  } else {
+    const std::array<std::uint64_t, 11> words{
+        1, written_pmu_type, 0, 1, 0, 0, pt_timestamp_bit, pt_no_compression_bit};
+    put_record(user_record::auxtrace_info, words, output);
+  }
+}
+
+void encode_trace_buffer(const TraceBuffer& buffer, std::uint32_t pid, bool loses_what_follows,
+                         ByteWriter& output) {
+  output.clear();
+  const std::uint64_t size = round_up(buffer.content.size(), sizeof(std::uint64_t));
+  const std::uint64_t flags = loses_what_follows ? PERF_AUX_FLAG_TRUNCATED : 0;
+  put_record(PERF_RECORD_AUX,
+             std::array{buffer.offset, size, flags, pair_of(pid, buffer.tid), written_event_id},
+             output);
+  put_record(user_record::auxtrace,
+             std::array{size, buffer.offset, std::uint64_t{0}, pair_of(buffer.queue, buffer.tid),
+                        pair_of(buffer.cpu, 0)},
+             output);
+  output.append(buffer.content);
+  output.pad_to(sizeof(std::uint64_t));
+}
+
+}  // namespace lbrsim::perfdata

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+
+#include "perfdata/io/bytes.hpp"
+#include "sim/cpu/lbr.hpp"
+
+namespace lbrsim::sim {
+
+struct RetiredBranch : TakenBranch {
+  std::uint8_t length = 0;  // of the instruction
+
+  /// Whether the code alone tells that it is taken, and where to.
+  bool is_foreseeable() const { return type == BranchType::call || type == BranchType::jump; }
+};
+
+/// The tracing hardware of one thread, set to follow user space.
+class TraceEncoder {
+ public:
+  TraceEncoder() = default;
+  TraceEncoder(const TraceEncoder&) = delete;
+  TraceEncoder& operator=(const TraceEncoder&) = delete;
+  virtual ~TraceEncoder() = default;
+
+  virtual void begin(Address ip) = 0;
+  /// At a system call at `ip`; or else at an interrupt that came before the instruction there.
+  virtual void end(Address ip, bool is_system_call) = 0;
+  virtual void branch(const RetiredBranch& branch) = 0;
+  virtual void fall_through() = 0;
+  /// Starts a gap, which the next `begin` ends. Returns false if the format has no mark for one.
+  virtual bool overflow() = 0;
+  /// Makes what follows readable without what came before. Tracing must have ended.
+  virtual void restart() = 0;
+  /// All that was written since the last call.
+  virtual ByteWriter take() = 0;
+};
+
+std::unique_ptr<TraceEncoder> make_bts_encoder();
+std::unique_ptr<TraceEncoder> make_pt_encoder();
+
+}  // namespace lbrsim::sim
