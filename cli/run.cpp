@@ -112,15 +112,18 @@ class RunCommand {
     return settings() == before;
   }
 
+  sim::SimulationSummary simulate(const sim::Scenario& scenario, const std::string& folder) const {
+    ProgressLine progress("simulating " + scenario.name());
+    return trace_ ? sim::simulate_trace(scenario, *trace_, folder, progress.callback())
+                  : sim::simulate(scenario, folder, progress.callback());
+  }
+
   ExitCode run_one(sim::Scenario& scenario) const {
     const bool is_as_written = apply_overrides(scenario);
     std::optional<sim::TemporaryFolder> scratch;
     std::string folder = output_.empty() ? scratch.emplace().path() : output_;
     if (paths_.size() > 1 || scratch) folder += "/" + scenario.name();
-    const std::uint64_t samples =
-        sim::simulate(scenario, folder, ProgressLine("simulating " + scenario.name()).callback(),
-                      trace_ ? &*trace_ : nullptr)
-            .samples;
+    const std::uint64_t samples = simulate(scenario, folder).samples;
     if (samples < scenario.samples) {
       warn({fmt::format("{}: the program exited after {} of {} samples", scenario.path,
                         with_separators(samples), with_separators(scenario.samples))});

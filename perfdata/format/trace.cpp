@@ -122,8 +122,11 @@ void encode_trace_buffer(const TraceBuffer& buffer, std::uint32_t pid, bool lose
   put_record(PERF_RECORD_AUX,
              std::array{buffer.offset, size, flags, pair_of(pid, buffer.tid), written_event_id},
              output);
+  // perf decodes a buffer once the clock reaches this, and gives up on a BTS queue that runs dry.
+  // Later than all records, which have no time, it has perf wait for the whole trace.
+  const std::uint64_t clock = 1 + buffer.offset;
   put_record(user_record::auxtrace,
-             std::array{size, buffer.offset, std::uint64_t{0}, pair_of(buffer.queue, buffer.tid),
+             std::array{size, buffer.offset, clock, pair_of(buffer.queue, buffer.tid),
                         pair_of(buffer.cpu, 0)},
              output);
   output.append(buffer.content);

@@ -49,14 +49,14 @@ struct Core {
 class Machine {
  public:
   Machine(const Scenario& scenario, const std::string& folder, const Progress& progress,
-          const TraceRequest* trace)
+          RunObserver* observer, const TraceRequest* trace)
       : scenario_(scenario),
         progress_(progress),
         programs_(compile(scenario)),
         cores_(std::max(scenario.machine.cores, scenario.cpu->hybrid ? 2U : 1U)),
         interpreter_(scenario, kernel_),
         recorder_(scenario, programs_, kernel_, static_cast<unsigned>(cores_.size()), folder,
-                  trace),
+                  observer, trace),
         timing_(scenario.seed, "sampling"),
         events_(scenario.seed, "events") {
     for (std::uint32_t number = 0; number < cores_.size(); ++number) {
@@ -324,10 +324,7 @@ class Machine {
   std::uint64_t steps_at_last_report_ = 0;
 };
 
-}  // namespace
-
-SimulationSummary simulate(const Scenario& scenario, const std::string& folder,
-                           const Progress& progress, const TraceRequest* trace) {
+void check_length(const Scenario& scenario) {
   const std::uint64_t per_sample = scenario.sampling.period + scenario.sampling.skid.high;
   if (per_sample > limits::instructions / std::max<std::uint64_t>(scenario.samples, 1)) {
     scenario.fail(
@@ -335,7 +332,20 @@ SimulationSummary simulate(const Scenario& scenario, const std::string& folder,
                         with_separators(scenario.samples), with_separators(per_sample),
                         with_separators(limits::instructions)));
   }
-  return Machine(scenario, folder, progress, trace).run();
+}
+
+}  // namespace
+
+SimulationSummary simulate(const Scenario& scenario, const std::string& folder,
+                           const Progress& progress, RunObserver* observer) {
+  check_length(scenario);
+  return Machine(scenario, folder, progress, observer, nullptr).run();
+}
+
+SimulationSummary simulate_trace(const Scenario& scenario, const TraceRequest& request,
+                                 const std::string& folder, const Progress& progress) {
+  check_length(scenario);
+  return Machine(scenario, folder, progress, nullptr, &request).run();
 }
 
 }  // namespace lbrsim::sim

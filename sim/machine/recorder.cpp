@@ -1,6 +1,7 @@
 #include "sim/machine/recorder.hpp"
 
 #include <filesystem>
+#include <ranges>
 
 #include "sim/elf/elf_writer.hpp"
 
@@ -18,12 +19,13 @@ std::string source_name_of(const Scenario& scenario) {
 
 Recorder::Recorder(const Scenario& scenario, const std::vector<Program>& programs,
                    const Kernel& kernel, unsigned cores, const std::string& folder,
-                   const TraceRequest* trace)
+                   RunObserver* observer, const TraceRequest* trace)
     : scenario_(&scenario),
       programs_(&programs),
       trace_(trace),
       driver_(*scenario.cpu, scenario.sampling),
       case_(folder, trace != nullptr ? trace_metadata(trace->kind) : driver_.metadata(cores)),
+      observer_(observer),
       source_name_(source_name_of(scenario)),
       losses_(scenario.seed, "losses") {
   case_.add_file(std::string(case_file::source) + "/" + source_name_, bytes_of(scenario.text));
@@ -41,6 +43,11 @@ Recorder::Recorder(const Scenario& scenario, const std::vector<Program>& program
   } else if (scenario.sampling.kernel) {
     add_kernel(kernel);
   }
+  if (observer != nullptr) observer->begin(case_.capture().metadata(), case_.staging_folder());
+}
+
+void Recorder::emit(const perfdata::Record& record, std::span<const Address> true_calls) {
+  observer_ != nullptr ? observer_->take(record, true_calls) : case_.capture().write(record);
 }
 
 void Recorder::start_trace(Task& task) {
@@ -65,13 +72,13 @@ void Recorder::add_kernel(const Kernel& kernel) {
   const Image& image = kernel.program.images[0].image;
   add_binary(image);
   const std::string name = "[kernel.kallsyms]" + image.functions[0].name;
-  case_.capture().write(perfdata::Mmap{{.tid = 0, .cpu = 0},
-                                       true,
-                                       true,
-                                       raw(kernel.entry),
-                                       Image::page_bytes,
-                                       raw(kernel.entry),
-                                       name});
+  emit(perfdata::Mmap{{.tid = 0, .cpu = 0},
+                      true,
+                      true,
+                      raw(kernel.entry),
+                      Image::page_bytes,
+                      raw(kernel.entry),
+                      name});
 }
 
 perfdata::Stamp Recorder::stamp(const Task& task, perfdata::Stamp at) const {
@@ -83,30 +90,37 @@ void Recorder::note_exec(Task& task, perfdata::Stamp at) {
   round_has_records_ = true;
   const Program& program = *task.program;
   const std::string_view name = program.images[0].image.name;
-  case_.capture().write(perfdata::Comm{stamp(task, at), name.substr(0, max_comm_bytes), true});
+  emit(perfdata::Comm{stamp(task, at), name.substr(0, max_comm_bytes), true});
   const auto& paths = image_paths_[static_cast<std::size_t>(&program - programs_->data())];
   for (std::size_t number = 0; number < paths.size(); ++number) {
     const LoadedImage& loaded = program.images[number];
-    case_.capture().write(perfdata::Mmap{stamp(task, at), false, true, raw(loaded.code_start),
-                                         round_up(loaded.image.code.size() + 1, Image::page_bytes),
-                                         Image::code_offset, paths[number]});
+    emit(perfdata::Mmap{stamp(task, at), false, true, raw(loaded.code_start),
+                        round_up(loaded.image.code.size() + 1, Image::page_bytes),
+                        Image::code_offset, paths[number]});
   }
 }
 
 void Recorder::note_fork(Task& child, const Task& parent, perfdata::Stamp at) {
   start_trace(child);
   round_has_records_ = true;
-  case_.capture().write(perfdata::Fork{stamp(child, at), parent.pid, parent.tid});
+  emit(perfdata::Fork{stamp(child, at), parent.pid, parent.tid});
 }
 
 void Recorder::note_exit(const Task& task, perfdata::Stamp at) {
   if (task.trace != nullptr) task.trace->finish_program();
   round_has_records_ = true;
-  case_.capture().write(perfdata::Exit{stamp(task, at)});
+  emit(perfdata::Exit{stamp(task, at)});
 }
 
 void Recorder::read_ring(Task& task, Snapshot& snapshot) {
   driver_.read_entries(task.lbr, snapshot.entries);
+  if (observer_ != nullptr) {
+    snapshot.true_calls.clear();
+    for (const StackFrame& frame : std::views::reverse(task.running.frames)) {
+      if (raw(frame.site) != 0) snapshot.true_calls.push_back(frame.site);
+    }
+    return;
+  }
   snapshot.truth = {.ip = snapshot.where.user_ip,
                     .pid = task.pid,
                     .tid = task.tid,
@@ -145,7 +159,7 @@ void Recorder::note_sample(Task& task, const Interruption& where, const Snapshot
   round_has_records_ = true;
   if (unreported_losses_ > 0) {
     lost_count_ += unreported_losses_;
-    case_.capture().write(perfdata::Lost{stamp(task, at), std::exchange(unreported_losses_, 0)});
+    emit(perfdata::Lost{stamp(task, at), std::exchange(unreported_losses_, 0)});
   }
   const bool is_early = overflow != nullptr && overflow->tid == task.tid && driver_.ip_is_precise();
   const Snapshot* ring = overflow;
@@ -157,19 +171,22 @@ void Recorder::note_sample(Task& task, const Interruption& where, const Snapshot
   perfdata::Sample sample = driver_.make_sample(stamp(task, at), is_early ? overflow->where : where,
                                                 ring->entries, task.lbr);
   sample.period = period;
-  case_.capture().write(sample);
+  emit(sample, ring->true_calls);
+  ++sample_count_;
+  if (observer_ != nullptr) return;
   TrueSample truth = ring->truth;
   truth.time = at.time;
   case_.truth().write(truth);
   if (scenario_->sampling.mode == LbrMode::branches) case_.truth().write(ring->history);
-  ++sample_count_;
 }
 
 void Recorder::end_round() {
-  if (std::exchange(round_has_records_, false)) case_.capture().end_round();
+  if (!std::exchange(round_has_records_, false)) return;
+  observer_ != nullptr ? observer_->end_round() : case_.capture().end_round();
 }
 
 void Recorder::commit() {
+  if (observer_ != nullptr) return;
   for (auto& [tid, trace] : traces_) trace.finish_program();
   case_.commit({.name = scenario_->name(),
                 .source = "model",

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "sim/case/case_writer.hpp"
+#include "sim/case/run_observer.hpp"
 #include "sim/machine/interpreter.hpp"
 #include "sim/trace/thread_trace.hpp"
 
@@ -20,10 +21,12 @@ class Recorder {
     std::vector<perfdata::Branch> entries;
     TrueSample truth;
     TrueHistory history;
+    std::vector<Address> true_calls;  // for an observer
   };
 
   Recorder(const Scenario& scenario, const std::vector<Program>& programs, const Kernel& kernel,
-           unsigned cores, const std::string& folder, const TraceRequest* trace);
+           unsigned cores, const std::string& folder, RunObserver* observer,
+           const TraceRequest* trace);
 
   const LbrDriver& driver() const { return driver_; }
   std::uint64_t sample_count() const { return sample_count_; }
@@ -43,6 +46,7 @@ class Recorder {
 
  private:
   perfdata::Stamp stamp(const Task& task, perfdata::Stamp at) const;
+  void emit(const perfdata::Record& record, std::span<const Address> true_calls = {});
   void read_ring(Task& task, Snapshot& snapshot);
   std::string add_binary(const Image& image);
   void add_kernel(const Kernel& kernel);
@@ -54,6 +58,7 @@ class Recorder {
   const TraceRequest* trace_;  // null if the run is sampled
   LbrDriver driver_;
   CaseWriter case_;
+  RunObserver* observer_;
   std::string source_name_;
   std::vector<std::vector<std::string>> image_paths_;  // by program and image
   std::map<std::uint32_t, ThreadTrace> traces_;        // by thread id
