@@ -7,6 +7,7 @@
 #include "perfdata/io/errors.hpp"
 #include "perfdata/io/input_file.hpp"
 #include "perfdata/io/text.hpp"
+#include "sim/scenario/parameters.hpp"
 #include "sim/scenario/sections.hpp"
 
 namespace lbrsim::sim {
@@ -15,6 +16,13 @@ namespace {
 constexpr std::uint64_t scenario_format = 1;
 constexpr std::uint64_t max_frame_bytes = 1U << 20U;
 constexpr std::size_t max_binaries = 64;
+
+constexpr auto sampling_keys = std::to_array<std::string_view>(
+    {"mode", "period", "samples", "jitter", "skid", "precise", "keep_flags", "branch_types",
+     "stack_pointer", "kernel", "system_wide", "lost", "hw_index", "capabilities", "pipe"});
+constexpr auto machine_keys =
+    std::to_array<std::string_view>({"cores", "time_slice", "migrate", "first_slot", "thread_ids",
+                                     "load_address", "pushes_zero_length_calls"});
 
 void read_flag(const std::optional<Value>& value, bool& flag) {
   if (value) flag = value->boolean();
@@ -27,9 +35,7 @@ void read_count(const std::optional<Value>& value, std::uint64_t least, std::uin
 }
 
 void parse_sampling(const Value& section, Scenario& scenario) {
-  const Fields fields = section.fields({"mode", "period", "samples", "jitter", "skid", "precise",
-                                        "keep_flags", "branch_types", "stack_pointer", "kernel",
-                                        "system_wide", "lost", "hw_index", "capabilities", "pipe"});
+  const Fields fields = section.fields(sampling_keys);
   Sampling& sampling = scenario.sampling;
   if (const auto mode = fields["mode"]) {
     static constexpr std::array<std::string_view, 2> modes{"call-stack", "branches"};
@@ -59,8 +65,7 @@ void parse_sampling(const Value& section, Scenario& scenario) {
 }
 
 void parse_machine(const Value& section, MachineSettings& machine) {
-  const Fields fields = section.fields({"cores", "time_slice", "migrate", "first_slot",
-                                        "thread_ids", "load_address", "pushes_zero_length_calls"});
+  const Fields fields = section.fields(machine_keys);
   read_count(fields["cores"], 1, 256, machine.cores);
   read_count(fields["time_slice"], 10, limits::instructions, machine.time_slice);
   read_flag(fields["migrate"], machine.migrate);
@@ -156,38 +161,107 @@ void check_format(const Value& root) {
   }
 }
 
+void parse_cpu(const Value& value, Scenario& scenario) {
+  const std::string& name = value.text();
+  try {
+    scenario.cpu = &cpu_model(name);
+  } catch (const InputError& error) {
+    value.fail(error.what());
+  }
+}
+
+std::vector<std::string> with_setting_names(std::vector<std::string> names) {
+  names.emplace_back("cpu");
+  names.insert(names.end(), sampling_keys.begin(), sampling_keys.end());
+  names.insert(names.end(), machine_keys.begin(), machine_keys.end());
+  return names;
+}
+
+/// Sets the parameters that `overrides` name, and returns the others, which are for settings.
+std::vector<Override> set_parameters(const std::vector<Override>& overrides,
+                                     Parameters& parameters) {
+  const std::vector<std::string> names = with_setting_names(parameters.names());
+  std::vector<Override> settings;
+  for (const Override& change : overrides) {
+    const std::size_t position = choose_overridable(change.name, names);
+    if (position < parameters.names().size()) {
+      parameters.set(names[position], change.value);
+    } else {
+      settings.push_back({names[position], change.value});
+    }
+  }
+  return settings;
+}
+
+/// Reads the value as if it stood in the file.
+void override_setting(const Override& setting, Scenario& scenario) {
+  const YamlNode key{.kind = YamlNode::Kind::scalar, .text = setting.name};
+  const YamlNode value{.kind = YamlNode::Kind::scalar, .text = setting.value};
+  const YamlNode section{.kind = YamlNode::Kind::map, .children = {&key, &value}};
+  ValueSource source;
+  try {
+    if (setting.name == "cpu") {
+      parse_cpu(Value(value, source), scenario);
+    } else if (find_choice(setting.name, sampling_keys)) {
+      parse_sampling(Value(section, source), scenario);
+    } else {
+      parse_machine(Value(section, source), scenario.machine);
+    }
+  } catch (const InputError& error) {
+    // The setting's name takes the place of the line and column, which it does not have.
+    const std::string_view message = error.what();
+    throw InputError::in_file(setting.name, message.substr(message.find(": ") + 2));
+  }
+}
+
+void parse_settings(const Fields& fields, const std::vector<Override>& overrides,
+                    Scenario& scenario) {
+  const auto cpu = fields["cpu"];
+  if (cpu) parse_cpu(*cpu, scenario);
+  const CpuModel* const written_cpu = scenario.cpu;
+  read_count(fields["seed"], 0, forever, scenario.seed);
+  if (const auto sampling = fields["sampling"]) parse_sampling(*sampling, scenario);
+  if (const auto machine = fields["machine"]) parse_machine(*machine, scenario.machine);
+  for (const Override& setting : overrides) override_setting(setting, scenario);
+  if (scenario.sampling.mode != LbrMode::call_stack || scenario.cpu->has_call_stack_mode()) return;
+  if (cpu && scenario.cpu == written_cpu)
+    cpu->fail("this CPU has no call-stack mode; add 'mode: branches' to 'sampling'");
+  throw InputError(fmt::format("{} has no call-stack mode", scenario.cpu->name));
+}
+
 }  // namespace
 
 void Scenario::fail(Place place, std::string_view cause) const {
   throw InputError::at_line(path, place.line, place.column, cause);
 }
 
+std::vector<std::string> overridable_names(const std::string& text, const std::string& path) {
+  const YamlTree tree(text, path);
+  ValueSource source{path};
+  check_format(Value(tree.root(), source));
+  return with_setting_names(Parameters(tree.root(), source).names());
+}
+
 Scenario parse_scenario(std::string text, const std::string& path) {
+  return parse_scenario(std::move(text), path, {});
+}
+
+Scenario parse_scenario(std::string text, const std::string& path,
+                        const std::vector<Override>& overrides) {
   Scenario scenario{.path = path, .text = std::move(text)};
   const YamlTree tree(scenario.text, path);
   ValueSource source{path};
   const Value root(tree.root(), source);
   if (root.is(YamlNode::Kind::null)) root.fail("the scenario is empty; it needs 'functions'");
   check_format(root);
-  const Fields fields =
-      root.fields({"format", "name", "about", "cpu", "seed", "sampling", "machine", "entry",
-                   "timers", "functions", "chains", "graphs", "libraries", "programs", "expect"});
+  Parameters parameters(tree.root(), source);
+  const std::vector<Override> settings = set_parameters(overrides, parameters);
+  const Fields fields = Value(parameters.substitute(), source)
+                            .fields({"format", "name", "about", "parameters", "cpu", "seed",
+                                     "sampling", "machine", "entry", "timers", "functions",
+                                     "chains", "graphs", "libraries", "programs", "expect"});
   if (const auto about = fields["about"]) scenario.about = about->text();
-  if (const auto cpu = fields["cpu"]) {
-    const std::string& name = cpu->text();
-    try {
-      scenario.cpu = &cpu_model(name);
-    } catch (const InputError& error) {
-      cpu->fail(error.what());
-    }
-  }
-  read_count(fields["seed"], 0, forever, scenario.seed);
-  if (const auto sampling = fields["sampling"]) parse_sampling(*sampling, scenario);
-  if (scenario.sampling.mode == LbrMode::call_stack && !scenario.cpu->has_call_stack_mode()) {
-    fields.required("cpu").fail(
-        "this CPU has no call-stack mode; add 'mode: branches' to 'sampling'");
-  }
-  if (const auto machine = fields["machine"]) parse_machine(*machine, scenario.machine);
+  parse_settings(fields, settings, scenario);
   parse_binaries(fields, scenario);
   if (const auto expect = fields["expect"]) scenario.expectations = parse_expectations(*expect);
   return scenario;
