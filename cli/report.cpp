@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 
 #include "cli/commands.hpp"
 #include "cli/common/console.hpp"
@@ -12,11 +13,12 @@
 #include "replay/export/exports.hpp"
 #include "replay/report/branch_report.hpp"
 #include "replay/report/stack_report.hpp"
+#include "sim/case/case_info.hpp"
 
 namespace lbrsim::cli {
 namespace {
 
-enum class ReportFormat : std::uint8_t { text, folded, pprof, speedscope };
+enum class ReportFormat : std::uint8_t { text, folded, pprof, speedscope, html };
 
 class ReportCommand {
  public:
@@ -24,10 +26,10 @@ class ReportCommand {
     input_.declare(arguments);
     declare_filter_flags(arguments, filter_);
     arguments.text("-o,--output", "FILE", output_, "Write here instead of to standard output");
-    arguments.option("--format", "NAME", "text (default), folded, pprof or speedscope",
+    arguments.option("--format", "NAME", "text (default), folded, pprof, speedscope or html",
                      [this](const std::string& name) {
-                       static constexpr std::array<std::string_view, 4> formats{
-                           "text", "folded", "pprof", "speedscope"};
+                       static constexpr std::array<std::string_view, 5> formats{
+                           "text", "folded", "pprof", "speedscope", "html"};
                        format_ = static_cast<ReportFormat>(choose("format", name, formats));
                      });
     arguments.text("-e,--event", "NAME", event_,
@@ -77,7 +79,7 @@ class ReportCommand {
       has_samples = true;
     }
     progress.reset();
-    branches ? branches->write(output) : write(profiles, replay.locations(), output);
+    branches ? branches->write(output) : write(profiles, replay, output);
     output.commit();
     warn(replay.warnings());
     if (branches) warn(branches->warnings());
@@ -93,7 +95,27 @@ class ReportCommand {
     return static_cast<std::uint32_t>(choose("event", event_, names));
   }
 
-  void write(replay::Profiles& profiles, replay::Locations& locations, OutputFile& output) {
+  replay::FlamePageText page_text(replay::Replay& replay) const {
+    namespace fs = std::filesystem;
+    replay::FlamePageText text{.title = replay.reader().name(),
+                               .source = "a capture",
+                               .stitcher = replay.resolver().options().stitcher,
+                               .has_marks = options_.naming.marks,
+                               .warnings = replay.warnings()};
+    // Only a case knows whether a model made its capture.
+    fs::path folder = input_.input();
+    if (folder.filename() == sim::case_file::capture) folder = folder.parent_path() / ".";
+    std::error_code ignored;
+    if (fs::exists(folder / sim::case_file::info, ignored)) {
+      const sim::CaseInfo info = sim::CaseInfo::load(folder);
+      text.title = info.name;
+      text.source = info.source;
+    }
+    return text;
+  }
+
+  void write(replay::Profiles& profiles, replay::Replay& replay, OutputFile& output) {
+    replay::Locations& locations = replay.locations();
     std::erase_if(profiles.events,
                   [](const replay::Profile& profile) { return profile.total.samples == 0; });
     if (format_ == ReportFormat::text) {
@@ -115,6 +137,8 @@ class ReportCommand {
       replay::write_folded(tree, options_.value == replay::ReportOptions::Value::count, output);
     } else if (format_ == ReportFormat::pprof) {
       replay::write_pprof(tree, output);
+    } else if (format_ == ReportFormat::html) {
+      replay::write_flame_page(tree, page_text(replay), output);
     } else {
       replay::write_speedscope(tree, profiles.tasks, output);
     }

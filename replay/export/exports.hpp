@@ -15,4 +15,17 @@ void write_pprof(const CallTree& tree, OutputFile& output);
 /// speedscope's own JSON, with one profile for each task.
 void write_speedscope(const CallTree& tree, const TaskTable& tasks, OutputFile& output);
 
+/// What a flame graph's page says beside the graph.
+struct FlamePageText {
+  std::string title;
+  /// Where the samples come from, as in "model".
+  std::string source;
+  std::string stitcher;
+  bool has_marks = true;
+  std::vector<std::string> warnings;
+};
+
+/// One HTML page with the flame graph.
+void write_flame_page(const CallTree& tree, const FlamePageText& about, OutputFile& output);
+
 }  // namespace lbrsim::replay
