@@ -59,8 +59,8 @@ class ScoreCommand {
     if (stacks_.empty()) return scoring_.conclude(scored, score_stacks(scoring_, scored));
     validators::Results results{.info = scored.info};
     if (scoring_.names_stitchers()) results = score_stacks(scoring_, scored);
-    results.add(validators::score_outside_stacks(scored, InputFile(stacks_),
-                                                 ProgressLine("scoring").callback()));
+    results.add(validators::score_outside_stacks(
+        scored, InputFile(stacks_), ProgressLine("scoring").callback(), {}, scoring_.detail()));
     return scoring_.conclude(scored, results);
   }
 

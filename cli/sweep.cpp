@@ -1,10 +1,122 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
 #include "cli/commands.hpp"
+#include "cli/common/console.hpp"
+#include "cli/common/scoring.hpp"
+#include "cli/common/sweep_output.hpp"
 #include "perfdata/io/errors.hpp"
+#include "perfdata/io/text.hpp"
+#include "replay/stitch/stitcher.hpp"
+#include "sim/scenario/parameters.hpp"
+#include "validators/sweep/experiment.hpp"
+#include "validators/sweep/value_list.hpp"
+#include "validators/sweep/workers.hpp"
 
 namespace lbrsim::cli {
+namespace {
 
-Action declare_sweep(Arguments& /*arguments*/) {
-  return []() -> ExitCode { throw InputError("sweep is not built yet"); };
-}
+class SweepCommand {
+ public:
+  void declare(Arguments& arguments) {
+    arguments.operand("SCENARIO", path_, true, "A scenario file");
+    arguments.option(
+        "--set,--vary", "NAME=LIST",
+        "A scenario's parameter, a key of its sampling or machine, or one of past_only, "
+        "compat, max_stack and lbr_depth",
+        [this](const std::string& text) {
+          const auto [name, list] = sim::Override::parse(text);
+          request_.axes.push_back({name, validators::expand_value_list(list)});
+        });
+    declare_axis(arguments, "cpu", "CPU models: " + sim::cpu_model_list());
+    declare_axis(arguments, "period", "Instructions between samples");
+    declare_axis(arguments, "samples", "Samples in each run");
+    declare_user_registers(arguments, stack_pointer_);
+    arguments.option("--seed", "LIST", "The seeds that every point is run with (default: 1..5)",
+                     [this](const std::string& list) { seed_list_ += list + ","; });
+    declare_stitcher_list(arguments, request_.stitchers);
+    arguments.count("-j,--jobs", jobs_, 1, 1000, "Runs at a time (default: one for each core)");
+    arguments.option("--shard", "I/N", "Make only part I of N, for 'lbrsim merge' to join",
+                     [this](const std::string& text) { shard_ = validators::Shard::parse(text); });
+    output_.declare(arguments, "Keep the runs and the results here, and resume from them");
+    arguments.footer("A LIST has values and series: 8,16  1..5  10..100:10  1e3..1e6:x10");
+  }
+
+  ExitCode run() {
+    if (shard_.count > 1 && output_.folder().empty())
+      throw InputError("--shard needs -o DIR, a folder of its own for 'lbrsim merge' to read");
+    if (shard_.count > 1 && output_.has_format_flags())
+      throw InputError(
+          "a shard has no results yet; give --csv, --json or --html to 'lbrsim merge'");
+    complete_request();
+    const validators::Experiment experiment(path_, request_);
+    validators::Journal journal{{experiment.plan(), shard_, validators::own_build_id()}};
+    const std::vector<std::uint64_t> own_runs = journal.missing_runs();
+    experiment.check(own_runs, ProgressLine("checking the values").callback());
+    output_.open(journal);
+    if (!journal.runs.empty()) {
+      tell(fmt::format("resuming: {} of {} runs are done", with_separators(journal.runs.size()),
+                       with_separators(own_runs.size())));
+    }
+    defer_interrupts();
+    try {
+      make_missing_runs(experiment, journal);
+    } catch (...) {
+      if (!output_.folder().empty() && !journal.runs.empty()) {
+        tell(fmt::format("{} of {} runs are kept in {}; the same command resumes",
+                         with_separators(journal.runs.size()), with_separators(own_runs.size()),
+                         output_.folder()));
+      }
+      throw;
+    }
+    output_.finish(journal);
+    return ExitCode::success;
+  }
+
+ private:
+  void declare_axis(Arguments& arguments, const std::string& name, const std::string& help) {
+    arguments.option("--" + name, "LIST", help, [this, name](const std::string& list) {
+      request_.axes.push_back({name, validators::expand_value_list(list)});
+    });
+  }
+
+  void complete_request() {
+    if (stack_pointer_) request_.axes.push_back({"stack_pointer", {"true"}});
+    try {
+      for (const std::string& seed :
+           validators::expand_value_list(seed_list_.empty() ? "1..5" : seed_list_))
+        request_.seeds.push_back(count_in(seed, 0, sim::forever));
+    } catch (const InputError& error) {
+      throw InputError::in_file("--seed", error.what());
+    }
+    const auto all = replay::stitcher_names();
+    if (request_.stitchers.empty()) request_.stitchers.assign(all.begin(), all.end());
+  }
+
+  void make_missing_runs(const validators::Experiment& experiment, validators::Journal& journal) {
+    const std::vector<std::uint64_t> missing = journal.missing_runs();
+    ProgressLine progress(fmt::format("making {} runs", with_separators(missing.size())));
+    experiment.run(
+        missing, static_cast<unsigned>(jobs_.value_or(validators::available_cores())),
+        [&](validators::SweepRun run) {
+          output_.add(run);
+          journal.runs.emplace(run.number, std::move(run));
+        },
+        progress.callback());
+  }
+
+  std::string path_;
+  validators::SweepPlan request_;
+  std::string seed_list_;
+  bool stack_pointer_ = false;
+  std::optional<std::uint64_t> jobs_;
+  validators::Shard shard_;
+  SweepOutput output_;
+};
+
+}  // namespace
+
+Action declare_sweep(Arguments& arguments) { return declare_command<SweepCommand>(arguments); }
 
 }  // namespace lbrsim::cli

@@ -10,7 +10,8 @@ validators::Results score_stacks(const Scoring& scoring, const validators::Case&
   // This refuses any stitcher but "none".
   if (scoring.names_stitchers()) scoring.score(scored);
   validators::Results results{.info = scored.info};
-  results.add(validators::score_callchains(scored, ProgressLine("scoring").callback()));
+  results.add(
+      validators::score_callchains(scored, ProgressLine("scoring").callback(), scoring.detail()));
   return results;
 }
 

@@ -6,10 +6,14 @@
 #include <array>
 
 #include "cli/common/console.hpp"
+#include "cli/common/picture_file.hpp"
 #include "cli/common/resolver_flags.hpp"
 #include "perfdata/io/choice.hpp"
+#include "perfdata/io/errors.hpp"
+#include "perfdata/io/output_file.hpp"
 #include "perfdata/io/text.hpp"
 #include "replay/stitch/stitcher.hpp"
+#include "validators/page/pages.hpp"
 #include "validators/referee/perf_check.hpp"
 
 namespace lbrsim::cli {
@@ -17,6 +21,14 @@ namespace {
 
 void add_once(std::string_view text, std::vector<std::string>& list) {
   if (std::ranges::find(list, text) == list.end()) list.emplace_back(text);
+}
+
+void declare_picture(Arguments& arguments, const std::string& name, std::string& path,
+                     const std::string& help) {
+  arguments.option(name, "FILE", help, [&path](const std::string& given) {
+    if (given.empty()) throw InputError("the value is empty");
+    prepare_picture_file(path = given);
+  });
 }
 
 }  // namespace
@@ -30,15 +42,19 @@ void declare_user_registers(Arguments& arguments, bool& stack_pointer) {
                    });
 }
 
-void Scoring::declare(Arguments& arguments) {
+void declare_stitcher_list(Arguments& arguments, std::vector<std::string>& stitchers) {
   const auto names = replay::stitcher_names();
   arguments.option("--stitch", "NAME,...",
                    fmt::format("The stitchers to score (default: {})", fmt::join(names, ",")),
-                   [this, names](const std::string& list) {
+                   [&stitchers, names](const std::string& list) {
                      for (const std::string_view name : split_list(list)) {
-                       add_once(names[choose("stitcher", name, names)], stitchers_);
+                       add_once(names[choose("stitcher", name, names)], stitchers);
                      }
                    });
+}
+
+void Scoring::declare(Arguments& arguments) {
+  declare_stitcher_list(arguments, stitchers_);
   arguments.flag("--stitch-lbr", stitch_lbr_, "The same as --stitch perf");
   declare_stack_flags(arguments, options_);
   arguments.option("--without", "sp,hw_idx",
@@ -51,6 +67,9 @@ void Scoring::declare(Arguments& arguments) {
                      }
                    });
   arguments.flag("--json", json_, "Print one JSON object for each case");
+  declare_picture(arguments, "--html", html_, "Also write a page with the scores and flame graphs");
+  declare_picture(arguments, "--svg", svg_,
+                  "Also draw the true and the resolved flame graphs in a row");
   arguments.flag("--check-perf", check_perf_,
                  "Compare every frame with the installed perf's; exit 1 if one differs");
   arguments.percentage("--max-wrong", max_wrong_,
@@ -62,6 +81,10 @@ void Scoring::declare(Arguments& arguments) {
 bool Scoring::has_default_resolver() const {
   return !options_.imitate_perf && !options_.past_only && !options_.withholds_stack_pointer &&
          !options_.withholds_hw_index && !options_.max_stack && !options_.lbr_depth;
+}
+
+validators::Detail Scoring::detail() const {
+  return html_.empty() && svg_.empty() ? validators::Detail::figures : validators::Detail::flames;
 }
 
 validators::Results Scoring::score(const validators::Case& scored) const {
@@ -77,7 +100,8 @@ validators::Results Scoring::score(const validators::Case& scored) const {
     replay::ResolverOptions options = options_;
     options.stitcher = stitcher;
     ProgressLine progress("scoring " + stitcher);
-    validators::Score score = validators::score_stitcher(scored, options, progress.callback());
+    validators::Score score =
+        validators::score_stitcher(scored, options, progress.callback(), detail());
     score.cost = validators::cost_of_stitcher(scored, options);
     results.add(std::move(score));
   }
@@ -91,14 +115,17 @@ ExitCode Scoring::conclude(const validators::Case& scored,
                            const validators::Results& results) const {
   throw_if_interrupted();
   print(json_ ? validators::results_json(results) : validators::results_table(results));
-  std::vector<std::string> warnings;
-  for (const validators::Score& score : results.scores) {
-    for (const std::string& warning : score.warnings) add_once(warning, warnings);
-  }
-  warn(warnings);
+  warn(results.warnings());
+  if (detail() == validators::Detail::flames) write_pictures(results);
   const bool meets = meets_thresholds(results);
   const bool agrees = !check_perf_ || agrees_with_perf(scored);
   return meets && agrees ? ExitCode::success : ExitCode::check_failed;
+}
+
+void Scoring::write_pictures(const validators::Results& results) const {
+  pictured_.push_back(results);
+  if (!html_.empty()) write_file(html_, bytes_of(validators::results_page(pictured_)));
+  if (!svg_.empty()) write_file(svg_, bytes_of(validators::results_picture(pictured_)));
 }
 
 bool Scoring::meets_thresholds(const validators::Results& results) const {

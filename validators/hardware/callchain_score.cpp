@@ -18,10 +18,10 @@ void replace_returns_by_calls(const replay::CallStack& truth, replay::Locations&
 
 }  // namespace
 
-Score score_callchains(const Case& scored, const Progress& progress) {
+Score score_callchains(const Case& scored, const Progress& progress, Detail detail) {
   replay::Replay replay(scored.capture, {}, progress);
   TrueStacks truths(scored.truth, replay.resolver());
-  Scorer scorer(replay.locations());
+  Scorer scorer(replay.locations(), detail);
   replay::CallStack answer;
   while (const replay::ResolvedSample* sample = replay.next()) {
     const replay::CallStack* truth = truths.of(*sample);

@@ -18,10 +18,10 @@ Case::Case(const std::string& path)
 }
 
 Score score_stitcher(const Case& scored, const replay::ResolverOptions& options,
-                     const Progress& progress) {
+                     const Progress& progress, Detail detail) {
   replay::Replay replay(scored.capture, options, progress);
   TrueStacks truths(scored.truth, replay.resolver());
-  Scorer scorer(replay.locations());
+  Scorer scorer(replay.locations(), detail);
   while (const replay::ResolvedSample* sample = replay.next()) {
     scorer.add(sample->stack, replay.locations().reaches_root(sample->stack), truths.of(*sample),
                sample->sample->period);

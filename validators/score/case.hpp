@@ -26,7 +26,7 @@ struct Case {
 
 /// Replays the case's perf.data, and scores what comes out. The resolver never sees the truth.
 Score score_stitcher(const Case& scored, const replay::ResolverOptions& options,
-                     const Progress& progress = {});
+                     const Progress& progress = {}, Detail detail = Detail::figures);
 
 /// What resolving every sample costs, symbols included and scoring left out.
 Cost cost_of_stitcher(const Case& scored, const replay::ResolverOptions& options);

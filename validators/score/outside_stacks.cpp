@@ -132,7 +132,8 @@ class Translator {
 
 }  // namespace
 
-Score score_outside_stacks(const Case& scored, InputFile stacks, const Progress& progress) {
+Score score_outside_stacks(const Case& scored, InputFile stacks, const Progress& progress,
+                           const OutsideObserver& observe, Detail detail) {
   const std::string name = stacks.name();
   Answers answers(std::move(stacks));
   const std::size_t given = answers.left();
@@ -141,7 +142,7 @@ Score score_outside_stacks(const Case& scored, InputFile stacks, const Progress&
   replay::Replay replay(scored.capture, {}, progress);
   TrueStacks truths(scored.truth, replay.resolver());
   Translator translator(replay.resolver());
-  Scorer scorer(replay.locations());
+  Scorer scorer(replay.locations(), detail);
   std::vector<OutsideFrame> printed;
   replay::CallStack stack;
   std::uint64_t missing = 0;
@@ -152,6 +153,7 @@ Score score_outside_stacks(const Case& scored, InputFile stacks, const Progress&
     answers.tree().copy_frames(answer.stack, printed);
     const replay::CallStack* truth = truths.of(*sample);
     if (truth != nullptr) translator.translate(printed, *sample, *truth, stack);
+    if (observe) observe(stack, truth, replay.locations());
     scorer.add(stack, answer.claims_complete, truth, sample->sample->period);
   }
   if (answers.left() == given) {

@@ -22,7 +22,16 @@ struct Results {
     unscored = score.unscored;
     scores.push_back(std::move(score));
   }
+  /// Those of all the scores, each once.
+  std::vector<std::string> warnings() const;
 };
+
+/// "20,000 samples from the model (skylake, seed 1, period 10,000)".
+std::string describe_samples(const Results& results);
+
+/// The cells of the tables, each with two rows of header.
+std::vector<std::vector<std::string>> stitcher_cells(const std::vector<Score>& scores);
+std::vector<std::vector<std::string>> loop_cells(const std::vector<LoopScore>& scores);
 
 /// For people: a table of the stitchers, then accuracy by true depth.
 std::string results_table(const Results& results);

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "perfdata/io/text.hpp"
 #include "validators/score/results.hpp"
 #include "validators/text/table.hpp"
@@ -15,39 +17,13 @@ std::string share(std::uint64_t part, std::uint64_t whole) {
 
 std::string heading(const Results& results) {
   const sim::CaseInfo& info = results.info;
-  std::string text =
-      printable(fmt::format("{}: {} samples from the {} ({}", info.name,
-                            with_separators(results.samples), info.source, info.cpu));
-  if (info.source != "hardware") text += fmt::format(", seed {}", info.seed);
-  if (info.period != 0) text += ", period " + with_separators(info.period);
-  text += ")";
-  if (results.unscored > 0) text += fmt::format(", {} unscored", with_separators(results.unscored));
+  std::string text = printable(info.name) + ": " + describe_samples(results);
   if (info.register_reads > 0 && results.samples > 0) {
     text += fmt::format(
         "\nrecording cost: {:.1f} register reads a sample",
         static_cast<double>(info.register_reads) / static_cast<double>(results.samples));
   }
   return text + "\n";
-}
-
-std::string stitcher_table(const std::vector<Score>& scores) {
-  Rows rows{{"", "", "", "", "wrong", "false", "frame", "profile", "", "CPU", "peak"},
-            {"stitcher", "exact", "truncated", "wrong", "in LBR", "complete", "recall", "error",
-             "deepest", "time", "memory"}};
-  for (const Score& score : scores) {
-    const Tally& tally = score.tally;
-    const std::uint64_t all = tally.samples();
-    const bool has_cost = score.cost.cpu_seconds > 0;
-    rows.push_back({printable(score.stitcher), share(tally.exact, all), share(tally.truncated, all),
-                    share(tally.wrong, all), share(score.wrong_in_lbr, all),
-                    share(score.false_complete, all), format_percent(100 * tally.frame_recall()),
-                    format_percent(100 * score.profile_error), with_separators(score.deepest),
-                    has_cost ? fmt::format("{:.0f} ms", 1e3 * score.cost.cpu_seconds) : "-",
-                    has_cost
-                        ? fmt::format("{:.1f} MB", static_cast<double>(score.cost.peak_bytes) / 1e6)
-                        : "-"});
-  }
-  return format_table(rows);
 }
 
 std::string depth_table(const std::vector<Score>& scores) {
@@ -70,7 +46,50 @@ std::string depth_table(const std::vector<Score>& scores) {
   return format_table(rows);
 }
 
-std::string loop_table(const std::vector<LoopScore>& scores) {
+}  // namespace
+
+std::vector<std::string> Results::warnings() const {
+  std::vector<std::string> all;
+  for (const Score& score : scores) {
+    for (const std::string& warning : score.warnings) {
+      if (std::ranges::find(all, warning) == all.end()) all.push_back(warning);
+    }
+  }
+  return all;
+}
+
+std::string describe_samples(const Results& results) {
+  const sim::CaseInfo& info = results.info;
+  std::string text = printable(fmt::format(
+      "{} samples from the {} ({}", with_separators(results.samples), info.source, info.cpu));
+  if (info.source != "hardware") text += fmt::format(", seed {}", info.seed);
+  if (info.period != 0) text += ", period " + with_separators(info.period);
+  text += ")";
+  if (results.unscored > 0) text += fmt::format(", {} unscored", with_separators(results.unscored));
+  return text;
+}
+
+Rows stitcher_cells(const std::vector<Score>& scores) {
+  Rows rows{{"", "", "", "", "wrong", "false", "frame", "profile", "", "CPU", "peak"},
+            {"stitcher", "exact", "truncated", "wrong", "in LBR", "complete", "recall", "error",
+             "deepest", "time", "memory"}};
+  for (const Score& score : scores) {
+    const Tally& tally = score.tally;
+    const std::uint64_t all = tally.samples();
+    const bool has_cost = score.cost.cpu_seconds > 0;
+    rows.push_back({printable(score.stitcher), share(tally.exact, all), share(tally.truncated, all),
+                    share(tally.wrong, all), share(score.wrong_in_lbr, all),
+                    share(score.false_complete, all), format_percent(100 * tally.frame_recall()),
+                    format_percent(100 * score.profile_error), with_separators(score.deepest),
+                    has_cost ? fmt::format("{:.0f} ms", 1e3 * score.cost.cpu_seconds) : "-",
+                    has_cost
+                        ? fmt::format("{:.1f} MB", static_cast<double>(score.cost.peak_bytes) / 1e6)
+                        : "-"});
+  }
+  return rows;
+}
+
+Rows loop_cells(const std::vector<LoopScore>& scores) {
   Rows rows{{"", "", "", "partly", "", "right", "cycles", "mispredictions"},
             {"loop filter", "loops", "missed", "collapsed", "collapsed", "count", "kept", "kept"}};
   const auto kept = [](std::optional<double> value) {
@@ -82,17 +101,16 @@ std::string loop_table(const std::vector<LoopScore>& scores) {
                     share(score.right_count, score.loops), kept(score.cycles_kept),
                     kept(score.mispredictions_kept)});
   }
-  return format_table(rows);
+  return rows;
 }
-
-}  // namespace
 
 std::string results_table(const Results& results) {
   std::string text = heading(results);
   if (!results.scores.empty() && results.samples > results.unscored) {
-    text += "\n" + stitcher_table(results.scores) + "\n" + depth_table(results.scores);
+    text +=
+        "\n" + format_table(stitcher_cells(results.scores)) + "\n" + depth_table(results.scores);
   }
-  if (!results.loop_scores.empty()) text += "\n" + loop_table(results.loop_scores);
+  if (!results.loop_scores.empty()) text += "\n" + format_table(loop_cells(results.loop_scores));
   return text;
 }
 

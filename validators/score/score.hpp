@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -44,6 +45,11 @@ struct Cost {
   std::uint64_t peak_bytes = 0;
 };
 
+/// Flame graphs cost time and memory, so they are made only for a picture.
+enum class Detail : std::uint8_t { figures, flames };
+
+struct FlameComparison;
+
 /// How one resolver did on one case.
 struct Score {
   std::string stitcher;
@@ -67,6 +73,8 @@ struct Score {
   std::vector<std::uint64_t> first_depths;
   Cost cost;
   std::vector<std::string> warnings;
+  /// Only with Detail::flames.
+  std::shared_ptr<const FlameComparison> flames;
 
   std::uint64_t samples = 0;
   std::uint64_t unscored = 0;

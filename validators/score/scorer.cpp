@@ -64,6 +64,10 @@ std::size_t right_calls(const replay::CallStack& answer, const replay::CallStack
   return static_cast<std::size_t>(first_wrong - calls.begin());
 }
 
+Scorer::Scorer(replay::Locations& locations, Detail detail) : locations_(&locations) {
+  if (detail == Detail::flames) flames_.emplace(locations);
+}
+
 void Scorer::add(const replay::CallStack& answer, bool claims_complete,
                  const replay::CallStack* truth, std::uint64_t period) {
   ++score_.samples;
@@ -85,6 +89,7 @@ void Scorer::add(const replay::CallStack& answer, bool claims_complete,
   if (score_.first_depths.size() < kept_depths) score_.first_depths.push_back(answered);
   check_leaf(answer, *truth);
   count_confidences(answer.calls(), right, score_.by_confidence);
+  if (flames_) flames_->add(answer, *truth, right, period);
 
   const auto weight = static_cast<double>(period);
   add_to_profile(answer, weight);
@@ -123,6 +128,7 @@ Score Scorer::finish(std::string stitcher) {
   }
   std::erase_if(score_.by_depth, [](const DepthBand& band) { return band.tally.samples() == 0; });
   std::erase_if(score_.by_confidence, [](const ConfidenceBand& band) { return band.frames == 0; });
+  if (flames_) score_.flames = std::make_shared<FlameComparison>(flames_->finish());
   return std::move(score_);
 }
 

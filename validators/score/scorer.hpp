@@ -4,6 +4,7 @@
 
 #include "replay/resolver.hpp"
 #include "sim/case/truth.hpp"
+#include "validators/score/flame_comparison.hpp"
 #include "validators/score/score.hpp"
 
 namespace lbrsim::validators {
@@ -30,7 +31,7 @@ std::size_t right_calls(const replay::CallStack& answer, const replay::CallStack
 /// Compares answers with the truth, one sample at a time.
 class Scorer {
  public:
-  explicit Scorer(replay::Locations& locations) : locations_(&locations) {}
+  explicit Scorer(replay::Locations& locations, Detail detail = Detail::figures);
 
   void add(const replay::CallStack& answer, bool claims_complete, const replay::CallStack* truth,
            std::uint64_t period);
@@ -50,6 +51,7 @@ class Scorer {
   std::vector<FunctionError> errors_;  // by function
   std::uint64_t stack_count_ = 0;
   double total_weight_ = 0;
+  std::optional<FlameComparer> flames_;
 };
 
 }  // namespace lbrsim::validators

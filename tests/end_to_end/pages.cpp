@@ -1,0 +1,169 @@
+#include <fmt/core.h>
+
+#include "replay/export/flame_tree.hpp"
+#include "replay/export/html.hpp"
+#include "tests/support/harness.hpp"
+#include "validators/score/case.hpp"
+#include "validators/score/flame_comparison.hpp"
+
+namespace lbrsim::test {
+namespace {
+
+using replay::Tone;
+
+std::uint64_t area_in_tone(const replay::FlameGraph& graph, Tone tone) {
+  std::uint64_t area = 0;
+  for (const auto& row : graph.rows) {
+    for (const auto& box : row) area += box.weights.by_tone.at(index(tone));
+  }
+  return area;
+}
+
+std::size_t times_in_page(const std::string& page, const std::string& part) {
+  std::size_t count = 0;
+  for (std::size_t at = 0; (at = page.find(part, at)) != std::string::npos; ++at) ++count;
+  return count;
+}
+
+/// Every name would open an element, or leave an attribute, if it were taken for markup.
+constexpr std::string_view markup_in_names = R"(
+name: "<img src=x>\"'&"
+parameters: {label: x}
+about: $label
+sampling: {period: 100, samples: 20}
+entry: &hostile "</title></svg><img src=y>"
+functions: {*hostile : [work: 1000]}
+)";
+
+void check_names_are_text(const std::string& page) {
+  BOOST_TEST(contains(page, "&lt;img src=x&gt;&quot;&#39;&amp;"));
+  BOOST_TEST(times_in_page(page, "<img") == 0U);
+}
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_SUITE(pages, Scratch)
+
+BOOST_AUTO_TEST_CASE(frames_are_coloured_by_how_they_were_found) {
+  // Two samples: 31 calls and a leaf, then 43 calls and a leaf, of which the ring lacks 11.
+  const validators::Case chain(simulate("chain-43"));
+  const auto none = score_stitcher(chain, {}, {}, validators::Detail::flames).flames;
+  BOOST_TEST(none->truth.rows.size() == 44U);
+  BOOST_TEST(none->truth.rows[0][0].name == "_start");
+  BOOST_TEST(area_in_tone(none->truth, Tone::missing) == 11U);
+  BOOST_TEST(area_in_tone(none->truth, Tone::recorded) == 32U + 33U);
+  BOOST_TEST(none->answers.rows[0].at(1).name == "[cut]");
+  const auto perf =
+      score_stitcher(chain, {.stitcher = "perf"}, {}, validators::Detail::flames).flames;
+  BOOST_TEST(area_in_tone(perf->truth, Tone::missing) == 0U);
+  BOOST_TEST(area_in_tone(perf->answers, Tone::stitched) == 11U);
+  BOOST_TEST(perf->answers.rows[0].size() == 1U);
+}
+
+BOOST_AUTO_TEST_CASE(a_false_frame_and_all_outside_it_are_wrong) {
+  // After a longjmp the ring still holds the two calls that were left.
+  const validators::Score jumped = score_stitcher(validators::Case(simulate(R"(
+sampling: {period: manual, samples: 1}
+functions: {main: [{setjmp: out, do: [call: a], else: [sample]}], a: [call: b], b: [longjmp: out]}
+)")),
+                                                  {}, {}, validators::Detail::flames);
+  BOOST_TEST(jumped.tally.wrong == 1U);
+  BOOST_TEST(area_in_tone(jumped.flames->answers, Tone::wrong) == jumped.deepest);
+  BOOST_TEST(area_in_tone(jumped.flames->truth, Tone::missing) == 1U);
+}
+
+BOOST_AUTO_TEST_CASE(a_box_is_drawn_at_its_share_of_the_width) {
+  replay::FlameTree tree;
+  tree.add(tree.push(empty_stack, tree.intern("b")), Tone::wrong, 1);
+  tree.add(tree.push(empty_stack, tree.intern("a")), Tone::recorded, 3);
+  const std::string svg = flame_svg(tree.lay_out(100), 2, "");
+  BOOST_TEST(contains(svg, R"(<rect x="75" y="16" width="25" height="16"><title>b)"));
+  // In tenths of a pixel, less the gap after the box.
+  BOOST_TEST(contains(svg, fmt::format(R"(stroke="{}" d="M750 24h243")", colour_of(Tone::wrong))));
+}
+
+BOOST_AUTO_TEST_CASE(narrow_frames_lose_their_names_and_keep_their_colours) {
+  replay::FlameTree tree;
+  for (int number = 0; number < 20'000; ++number) {
+    tree.add(tree.push(empty_stack, tree.intern(std::to_string(number))),
+             number % 10 == 0 ? Tone::wrong : Tone::recorded, 1);
+  }
+  const replay::FlameGraph graph = tree.lay_out(100);
+  BOOST_TEST(graph.rows[0].size() == 25U);
+  BOOST_TEST(graph.rows[0][0].name == "");
+  BOOST_TEST(area_in_tone(graph, Tone::wrong) == 2000U);
+  BOOST_TEST(contains(replay::flame_caption({&graph}), "narrower than a pixel"));
+}
+
+BOOST_AUTO_TEST_CASE(a_stack_that_branches_at_every_depth_is_cut_off) {
+  replay::FlameTree tree;
+  StackId stack = empty_stack;
+  for (std::uint64_t weight = 100'000; weight > 0; --weight) {
+    stack = tree.push(stack, tree.intern("f"));
+    tree.add(stack, Tone::recorded, weight);
+  }
+  const replay::FlameGraph graph = tree.lay_out(100);
+  BOOST_TEST(graph.rows.size() == 400U);
+  BOOST_TEST(contains(replay::flame_caption({&graph}), "above row 400 are left out"));
+}
+
+BOOST_AUTO_TEST_CASE(a_recursion_of_100000_calls_makes_a_small_page) {
+  output_of(lbrsim({"run", scenario_path("recursion-100000"), "--html", folder / "new/page.html"}));
+  const std::string page = read_file(folder / "new/page.html");
+  BOOST_TEST(page.size() < 100'000U);
+  // The calls and the leaf, less the 8 and the 40 that stay.
+  BOOST_TEST(contains(page, "[99,953 frames folded]"));
+}
+
+BOOST_AUTO_TEST_CASE(a_page_has_each_case_and_every_figure_says_its_source) {
+  output_of(lbrsim({"run", scenario_path("chain-43"), scenario_path("small-loop"), "--html",
+                    folder / "page.html"}));
+  const std::string page = read_file(folder / "page.html");
+  for (const char* part : {"<h1>chain-43", "Scores</h2>", "stacks</h2>", "depth</h2>", "Cost</h2>",
+                           "<h1>small-loop", "Loop filters</h2>"}) {
+    BOOST_TEST(times_in_page(page, part) == 1U, part);
+  }
+  BOOST_TEST(times_in_page(page, "<figure>") == times_in_page(page, "source: model"));
+  for (const char* part : {"<script", "href", "src=", "url(", "nan", "inf%"})
+    BOOST_TEST(times_in_page(page, part) == 0U, part);
+}
+
+BOOST_AUTO_TEST_CASE(names_stay_text_in_every_picture) {
+  const std::string scenario = write("s.yaml", markup_in_names);
+  const std::string page = folder / "page.html";
+  output_of(
+      lbrsim({"run", scenario, "-o", folder / "case", "--html", page, "--svg", folder / "p.svg"}));
+  check_names_are_text(read_file(page));
+  check_names_are_text(read_file(folder / "p.svg"));
+  BOOST_TEST(contains(read_file(page), "&lt;/title&gt;&lt;/svg&gt;&lt;img src=y&gt;"));
+
+  const std::string stacks = write("<img z>", output_of(lbrsim({"truth", folder / "case"})));
+  output_of(lbrsim({"score", folder / "case", "--stacks", stacks, "--html", page}));
+  check_names_are_text(read_file(page));
+  BOOST_TEST(contains(read_file(page), "The stacks from &lt;img z&gt;"));
+
+  const std::string report =
+      output_of(lbrsim({"report", "-i", folder / "case", "--format", "html"}));
+  check_names_are_text(report);
+  BOOST_TEST(contains(report, "source: model"));
+
+  output_of(lbrsim({"sweep", scenario, "--vary", "label=<img a>,<img b>", "--html", page}));
+  check_names_are_text(read_file(page));
+}
+
+BOOST_AUTO_TEST_CASE(a_long_name_is_cut_between_letters) {
+  BOOST_TEST(replay::shortened("äöüß", 4) == "äöüß");
+  BOOST_TEST(replay::shortened("äöüß", 3) == "äö…");
+}
+
+BOOST_AUTO_TEST_CASE(a_page_does_not_replace_a_file_of_another_kind) {
+  const std::string scenario = write("s.yaml", markup_in_names);
+  const Outcome outcome = lbrsim({"run", "--html", scenario, scenario});
+  BOOST_TEST(outcome.exit_code == 2);
+  BOOST_TEST(contains(outcome.err, "is not a page or a picture"));
+  BOOST_TEST(read_file(scenario) == markup_in_names);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace lbrsim::test

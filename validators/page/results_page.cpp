@@ -1,0 +1,185 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "perfdata/io/text.hpp"
+#include "replay/export/html.hpp"
+#include "validators/page/chart.hpp"
+#include "validators/page/html_table.hpp"
+#include "validators/page/pages.hpp"
+#include "validators/score/flame_comparison.hpp"
+#include "validators/score/results.hpp"
+#include "validators/text/table.hpp"
+
+namespace lbrsim::validators {
+namespace {
+
+using replay::Tone;
+
+constexpr std::string_view exact_colour = "#0060a8";
+
+std::string bar_part(std::string_view colour, double percentage) {
+  return fmt::format(R"(<i style="background:{};width:{:.2f}%"></i>)", colour, percentage);
+}
+
+std::string class_bar(const Tally& tally) {
+  const std::uint64_t all = tally.samples();
+  return fmt::format(R"(<div class="bar">{}{}{}</div>)",
+                     bar_part(exact_colour, percent(tally.exact, all)),
+                     bar_part(colour_of(Tone::missing), percent(tally.truncated, all)),
+                     bar_part(colour_of(Tone::wrong), percent(tally.wrong, all)));
+}
+
+std::string scores_figure(const Results& results) {
+  std::vector<std::string> bars;
+  bars.reserve(results.scores.size());
+  for (const Score& score : results.scores) bars.push_back(class_bar(score.tally));
+  const std::string legend =
+      fmt::format(R"(<p class="legend">{}{}{}</p>)",
+                  replay::legend_entry(exact_colour, "exact: equal to the truth"),
+                  replay::legend_entry(colour_of(Tone::missing), "truncated: right, but short"),
+                  replay::legend_entry(colour_of(Tone::wrong), "wrong: has a false frame"));
+  return replay::html_figure(
+      "Scores", results.info.source, legend + html_table(stitcher_cells(results.scores), 2, bars),
+      "Shares of the scored samples. Wrong in LBR: the ring itself had the first false frame. "
+      "False "
+      "complete: claimed whole, but not exact. Frame recall: the true frames found, from the leaf "
+      "outwards. Profile error: the largest error in a function's inclusive share.");
+}
+
+std::string flame_view(const Score& score) {
+  const std::size_t rows = score.flames->rows();
+  const Tally& tally = score.tally;
+  const std::string name = replay::html_text(score.stitcher);
+  return fmt::format(
+      R"(<section class="view"><div class="panels"><h3>The truth <span>as far as {0} finds it: {1} )"
+      R"(of the frames</span></h3><h3>{0} <span>{2} exact, {3} wrong</span></h3></div>)"
+      R"(<div class="tall"><div class="panels">{4}{5}</div></div></section>)"
+      "\n",
+      name, replay::html_text(format_percent(100 * tally.frame_recall())),
+      replay::html_text(format_percent(percent(tally.exact, tally.samples()))),
+      replay::html_text(format_percent(percent(tally.wrong, tally.samples()))),
+      flame_svg(score.flames->truth, rows, "The true stacks"),
+      flame_svg(score.flames->answers, rows, "The stacks from " + score.stitcher));
+}
+
+/// The stitcher is chosen with radio buttons, each of which shows the view after it.
+std::string flames_figure(const Results& results, std::size_t case_number) {
+  std::vector<const Score*> drawn;
+  std::vector<const replay::FlameGraph*> graphs;
+  for (const Score& score : results.scores) {
+    if (!score.flames) continue;
+    drawn.push_back(&score);
+    graphs.insert(graphs.end(), {&score.flames->truth, &score.flames->answers});
+  }
+  if (drawn.empty()) return {};
+  std::size_t rows = 0;
+  for (const replay::FlameGraph* graph : graphs) rows = std::max(rows, graph->rows.size());
+  std::string tabs =
+      replay::flame_squeeze_switch(rows, fmt::format("squeeze{}", case_number), true) +
+      replay::flame_legend(
+          {Tone::recorded, Tone::stitched, Tone::inferred, Tone::wrong, Tone::missing});
+  for (std::size_t position = 0; position < drawn.size(); ++position) {
+    tabs += fmt::format(R"(<input class="tab" type="radio" name="case{0}" id="case{0}-{1}"{2}>)"
+                        R"(<label for="case{0}-{1}">{3}</label>)",
+                        case_number, position, position + 1 == drawn.size() ? " checked" : "",
+                        replay::html_text(drawn[position]->stitcher));
+    tabs += flame_view(*drawn[position]);
+  }
+  return replay::html_figure(
+      "True and resolved stacks", results.info.source, "<div class=\"tabs\">" + tabs + "</div>",
+      flame_caption(graphs) +
+          " A stack that does not reach its root stands on [cut]. Every frame from the first false "
+          "one outwards counts as wrong.");
+}
+
+std::string depth_figure(const Results& results) {
+  std::vector<Chart> charts{{.title = "Exact stacks"},
+                            {.title = "Wrong stacks", .zooms = true},
+                            {.title = "Frame recall"}};
+  std::vector<std::string> counts;
+  for (const DepthBand& band : results.scores.front().by_depth) {
+    const std::string depths = fmt::format("{}-{}", band.least, band.most);
+    for (Chart& chart : charts) chart.steps.push_back(depths);
+    counts.push_back(fmt::format("{} at {}", with_separators(band.tally.samples()), depths));
+  }
+  for (Chart& chart : charts) chart.step_name = "true depth";
+  for (const Score& score : results.scores) {
+    for (Chart& chart : charts) chart.series.push_back({score.stitcher});
+    const auto add = [&](std::size_t chart, double share) {
+      charts[chart].series.back().points.emplace_back(ChartPoint{share, share, share});
+    };
+    for (const DepthBand& band : score.by_depth) {
+      add(0, percent(band.tally.exact, band.tally.samples()) / 100);
+      add(1, percent(band.tally.wrong, band.tally.samples()) / 100);
+      add(2, band.tally.frame_recall());
+    }
+  }
+  return replay::html_figure("Accuracy against depth", results.info.source, charts_html(charts),
+                             fmt::format("Samples: {}.", fmt::join(counts, "; ")));
+}
+
+template <typename Measure>
+std::string cost_panel(const Results& results, const std::string& title, std::string_view unit,
+                       Measure measure) {
+  double greatest = 0;
+  for (const Score& score : results.scores) greatest = std::max(greatest, measure(score.cost));
+  std::vector<std::vector<std::string>> rows{{"stitcher", title}};
+  std::vector<std::string> bars;
+  for (const Score& score : results.scores) {
+    if (score.cost.cpu_seconds <= 0) continue;
+    const double amount = measure(score.cost);
+    rows.push_back({score.stitcher, fmt::format("{:.1f} {}", amount, unit)});
+    bars.push_back(fmt::format(
+        R"(<div class="bar" style="min-width:20vw">{}</div>)",
+        bar_part(series_colour(score.stitcher), amount > 0 ? 100 * amount / greatest : 0)));
+  }
+  return html_table(rows, 1, bars);
+}
+
+std::string cost_figure(const Results& results) {
+  const auto is_measured = [](const Score& score) { return score.cost.cpu_seconds > 0; };
+  if (std::ranges::none_of(results.scores, is_measured)) return {};
+  const auto samples = static_cast<double>(results.samples);
+  const std::string panels =
+      cost_panel(results, "CPU time a sample", "µs",
+                 [&](const Cost& cost) { return 1e6 * cost.cpu_seconds / samples; }) +
+      cost_panel(results, "peak memory", "MB",
+                 [](const Cost& cost) { return static_cast<double>(cost.peak_bytes) / 1e6; });
+  std::string caption =
+      "Resolving every sample, symbols included, measured once on the machine that made this page.";
+  if (results.info.register_reads > 0) {
+    caption += fmt::format(" Recording took {:.1f} reads of the modelled LBR's registers a sample.",
+                           static_cast<double>(results.info.register_reads) / samples);
+  }
+  return replay::html_figure("Cost", results.info.source,
+                             "<div class=\"panels\">" + panels + "</div>", caption);
+}
+
+std::string case_section(const Results& results, std::size_t case_number) {
+  std::string text = replay::html_heading(results.info.name, describe_samples(results));
+  if (!results.scores.empty() && results.samples > results.unscored) {
+    text += scores_figure(results) + flames_figure(results, case_number) + depth_figure(results) +
+            cost_figure(results);
+  } else if (results.loop_scores.empty()) {
+    text += replay::html_warnings({"no stack was scored"});
+  }
+  if (!results.loop_scores.empty()) {
+    text += replay::html_figure("Loop filters", results.info.source,
+                                html_table(loop_cells(results.loop_scores), 2),
+                                "Shares of the loops that the samples show at least twice over.");
+  }
+  return text + replay::html_warnings(results.warnings());
+}
+
+}  // namespace
+
+std::string results_page(const std::vector<Results>& cases) {
+  std::string body;
+  for (std::size_t number = 0; number < cases.size(); ++number)
+    body += case_section(cases[number], number);
+  return replay::html_page(
+      cases.size() == 1 ? cases.front().info.name : fmt::format("{} cases", cases.size()), body);
+}
+
+}  // namespace lbrsim::validators

@@ -1,0 +1,177 @@
+#include "validators/sweep/experiment.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "perfdata/io/errors.hpp"
+#include "perfdata/io/input_file.hpp"
+#include "perfdata/io/text.hpp"
+#include "sim/case/folder.hpp"
+#include "sim/machine/machine.hpp"
+#include "sim/scenario/parameters.hpp"
+#include "validators/score/case.hpp"
+#include "validators/sweep/summary.hpp"
+#include "validators/sweep/sweep_json.hpp"
+#include "validators/sweep/workers.hpp"
+
+namespace lbrsim::validators {
+namespace {
+
+constexpr std::array<std::string_view, 4> resolver_axes{"past_only", "compat", "max_stack",
+                                                        "lbr_depth"};
+
+void set_resolver_flag(const sim::Override& flag, replay::ResolverOptions& options) {
+  const auto fail_expecting = [&](std::string_view expected) {
+    throw InputError::in_file(flag.name,
+                              fmt::format("expected {}, found '{}'", expected, flag.value));
+  };
+  const auto count_or_off = [&](std::uint64_t most) {
+    const std::uint64_t count = sim::parse_count(flag.value).value_or(0);
+    if (flag.value != "off" && (count < 1 || count > most))
+      fail_expecting(fmt::format("off, or a number from 1 to {}", with_separators(most)));
+    return count;
+  };
+  if (flag.name == "past_only") {
+    static constexpr std::array<std::string_view, 8> words{"false", "true", "no", "yes",
+                                                           "off",   "on",   "0",  "1"};
+    const auto position = find_choice(flag.value, words);
+    if (!position) fail_expecting("true or false");
+    options.past_only = position.value_or(0) % 2 == 1;
+  } else if (flag.name == "compat") {
+    if (flag.value != "off" && flag.value != "6.1") fail_expecting("off or 6.1");
+    options.imitate_perf = flag.value == "6.1";
+  } else if (flag.name == "max_stack") {
+    if (const std::uint64_t frames = count_or_off(sim::limits::stack_depth))
+      options.max_stack = frames;
+  } else if (const std::uint64_t depth = count_or_off(4096)) {
+    options.lbr_depth = static_cast<unsigned>(depth);
+  }
+}
+
+/// A checkout on another machine may have other line endings, and is still the same scenario.
+std::string scenario_digest(std::string_view text) {
+  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  std::string plain(trimmed(text));
+  std::erase(plain, '\r');
+  return fmt::format("{:016x}", sim::stable_hash(plain));
+}
+
+void check_axis_name(const std::string& name) {
+  if (name == "seed" || name == "stitcher") {
+    throw InputError(
+        fmt::format("the {}s are given with {}", name, name == "seed" ? "--seed" : "--stitch"));
+  }
+  if (is_summary_column(name)) {
+    throw InputError(fmt::format(
+        "'{}' is a column of the results; give the parameter another name to vary it", name));
+  }
+}
+
+}  // namespace
+
+Experiment::Experiment(std::string path, SweepPlan request)
+    : path_(std::move(path)),
+      text_(read_text_file(path_, sim::limits::file_bytes)),
+      scenario_names_(sim::overridable_names(text_, path_)),
+      plan_(std::move(request)) {
+  plan_.version = sim::version();
+  plan_.scenario = sim::parse_scenario(text_, path_).name();
+  plan_.digest = scenario_digest(text_);
+  name_axes();
+  plan_.check_size();
+}
+
+void Experiment::name_axes() {
+  std::vector<std::string> names = scenario_names_;
+  names.insert(names.end(), resolver_axes.begin(), resolver_axes.end());
+  std::set<std::string> seen;
+  for (Axis& axis : plan_.axes) {
+    if (axis.name == "seed" || axis.name == "stitcher") check_axis_name(axis.name);
+    axis.name = names[sim::choose_overridable(axis.name, names)];
+    check_axis_name(axis.name);
+    if (!seen.insert(axis.name).second) {
+      throw InputError(
+          fmt::format("'{}' is given twice; put all its values in one list", axis.name));
+    }
+  }
+}
+
+Experiment::Setup Experiment::set_up(std::uint64_t point) const {
+  const std::vector<std::string> values = plan_.values_at(point);
+  std::vector<sim::Override> overrides;
+  replay::ResolverOptions options;
+  for (std::size_t axis = 0; axis < values.size(); ++axis) {
+    const sim::Override change{plan_.axes[axis].name, values[axis]};
+    if (std::ranges::find(scenario_names_, change.name) != scenario_names_.end()) {
+      overrides.push_back(change);
+    } else {
+      set_resolver_flag(change, options);
+    }
+  }
+  Setup setup{sim::parse_scenario(text_, path_, overrides), options};
+  if (setup.scenario.sampling.mode != sim::LbrMode::call_stack)
+    throw InputError::in_file(path_, "a sweep scores call stacks, so it needs 'mode: call-stack'");
+  return setup;
+}
+
+void Experiment::check(const std::vector<std::uint64_t>& runs, const Progress& progress) const {
+  for (std::size_t position = 0; position < runs.size(); ++position) {
+    const std::uint64_t point = plan_.point_of(runs[position]);
+    if (position > 0 && point == plan_.point_of(runs[position - 1])) continue;
+    if (progress) progress(static_cast<double>(position) / static_cast<double>(runs.size()));
+    try {
+      set_up(point);
+    } catch (const InputError& error) {
+      if (plan_.axes.empty()) throw;
+      throw InputError(fmt::format("{}\n  with {}", error.what(), plan_.describe_point(point)));
+    }
+  }
+}
+
+SweepRun Experiment::make_run(std::uint64_t number, const std::string& folder) const {
+  auto [scenario, options] = set_up(plan_.point_of(number));
+  scenario.seed = plan_.seed_of(number);
+  const std::uint64_t taken = sim::simulate(scenario, folder).samples;
+  const Case scored(folder);
+  SweepRun run{.number = number,
+               .cpu = scored.info.cpu,
+               .period = scored.info.period,
+               .register_reads = scored.info.register_reads};
+  std::set<std::string> warnings;
+  if (taken < scenario.samples) warnings.insert("the program exited before all samples were taken");
+  for (const std::string& stitcher : plan_.stitchers) {
+    options.stitcher = stitcher;
+    const Score score = score_stitcher(scored, options);
+    run.samples = score.samples;
+    run.unscored = score.unscored;
+    run.scores.push_back(
+        {score.tally, score.wrong_in_lbr, score.false_complete, score.profile_error});
+    warnings.insert(score.warnings.begin(), score.warnings.end());
+  }
+  run.warnings.assign(warnings.begin(), warnings.end());
+  return run;
+}
+
+void Experiment::run(const std::vector<std::uint64_t>& runs, unsigned workers,
+                     const std::function<void(SweepRun)>& take, const Progress& progress) const {
+  // This outlives the workers, so it also removes what a stopped one leaves.
+  const sim::TemporaryFolder scratch;
+  const auto work = [&](std::uint64_t number) {
+    const sim::TemporaryFolder own(scratch / "run-");
+    return run_line(plan_, make_run(number, own / "case"));
+  };
+  const auto finish = [&](std::uint64_t number, const JobOutcome& outcome) {
+    if (!outcome.succeeded) {
+      throw InputError(fmt::format("{}\n  with {}{}seed {}", outcome.text,
+                                   plan_.describe_point(plan_.point_of(number)),
+                                   plan_.axes.empty() ? "" : ", ", plan_.seed_of(number)));
+    }
+    take(parse_run_line(plan_, outcome.text));
+  };
+  run_in_processes(runs, workers, work, finish, progress);
+}
+
+}  // namespace lbrsim::validators

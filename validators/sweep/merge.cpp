@@ -1,0 +1,81 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "perfdata/io/errors.hpp"
+#include "perfdata/io/text.hpp"
+#include "validators/sweep/journal.hpp"
+
+namespace lbrsim::validators {
+namespace {
+
+/// By their index.
+using ShardFolders = std::map<std::uint64_t, std::string>;
+
+void check_same_sweep(const JournalHeader& part, const std::string& folder,
+                      const JournalHeader& first, const std::string& first_folder) {
+  std::string difference = part.plan.difference_from(first.plan);
+  if (difference.empty() && part.shard.count != first.shard.count) {
+    difference =
+        fmt::format("it is one of {} shards, not of {}", part.shard.count, first.shard.count);
+  }
+  if (difference.empty()) return;
+  throw InputError::in_file(
+      folder, fmt::format("belongs to another sweep than {}: {}", first_folder, difference));
+}
+
+void check_finished(const Journal& part, const std::string& folder) {
+  const Shard& shard = part.header.shard;
+  // Counted, not listed: with many shards, listing would visit every run for each of them.
+  const std::uint64_t own = (part.header.plan.runs() + shard.count - shard.index) / shard.count;
+  if (part.runs.size() == own) return;
+  std::string cause =
+      fmt::format("shard {} is unfinished, with {} of its {} runs; its own command resumes it",
+                  shard.text(), with_separators(part.runs.size()), with_separators(own));
+  for (const std::string& warning : part.warnings) cause += "\n  " + warning;
+  throw InputError::in_file(folder, cause);
+}
+
+void check_none_missing(const ShardFolders& given, std::uint64_t count) {
+  constexpr std::size_t shown = 10;
+  std::vector<std::string> missing;
+  for (std::uint64_t index = 1; index <= count && missing.size() < shown; ++index) {
+    if (!given.contains(index)) missing.push_back(Shard{index, count}.text());
+  }
+  if (missing.empty()) return;
+  const std::uint64_t all = count - given.size();
+  if (all > shown) missing.push_back(fmt::format("and {} more", with_separators(all - shown)));
+  throw InputError(
+      fmt::format("missing shard{} {}", all == 1 ? "" : "s", fmt::join(missing, ", ")));
+}
+
+}  // namespace
+
+Journal merge_journals(const std::vector<std::string>& folders) {
+  Journal whole;
+  ShardFolders given;
+  bool builds_differ = false;
+  for (const std::string& folder : folders) {
+    Journal part = Journal::load(folder);
+    if (given.empty()) whole.header = part.header;
+    check_same_sweep(part.header, folder, whole.header, folders.front());
+    if (const auto [earlier, is_new] = given.emplace(part.header.shard.index, folder); !is_new) {
+      throw InputError(fmt::format("shard {} is given twice: {} and {}", part.header.shard.text(),
+                                   earlier->second, folder));
+    }
+    check_finished(part, folder);
+    std::ranges::move(part.warnings, std::back_inserter(whole.warnings));
+    // Only a warning, since each machine of a CI matrix may build the same source for itself.
+    if (part.header.build != whole.header.build && !std::exchange(builds_differ, true)) {
+      whole.warnings.push_back(fmt::format("{} and {} were made by different builds of lbrsim {}",
+                                           folders.front(), folder, whole.header.plan.version));
+    }
+    whole.runs.merge(part.runs);
+  }
+  check_none_missing(given, whole.header.shard.count);
+  whole.header.shard = {};
+  if (builds_differ) whole.header.build = "mixed";
+  return whole;
+}
+
+}  // namespace lbrsim::validators
