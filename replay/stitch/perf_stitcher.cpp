@@ -9,10 +9,8 @@ std::optional<std::size_t> PerfStitcher::find_oldest_entry(
     std::span<const perfdata::Branch> entries, std::uint64_t hw_index, unsigned depth,
     const Previous& previous) {
   if (entries.empty()) return std::nullopt;
-  // perf does not reduce the slot modulo the depth, and so misses some matches.
-  const std::uint64_t oldest_slot = depth - entries.size() + hw_index + 1;
   const std::uint64_t position =
-      previous.hw_index - oldest_slot + (previous.hw_index > oldest_slot ? 0 : depth);
+      position_in_previous(entries.size(), hw_index, depth, previous.hw_index);
   if (position >= previous.entries.size() || previous.entries[position] != entries.back()) {
     return std::nullopt;
   }

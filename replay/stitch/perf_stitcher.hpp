@@ -6,6 +6,14 @@
 
 namespace lbrsim::replay {
 
+/// Where among the previous sample's entries perf looks for the oldest of this one's `entry_count`.
+/// It does not reduce the slot modulo the depth, and so misses some matches.
+constexpr std::uint64_t position_in_previous(std::uint64_t entry_count, std::uint64_t hw_index,
+                                             unsigned depth, std::uint64_t previous_hw_index) {
+  const std::uint64_t oldest_slot = depth - entry_count + hw_index + 1;
+  return previous_hw_index - oldest_slot + (previous_hw_index > oldest_slot ? 0 : depth);
+}
+
 /// The rule of `perf --stitch-lbr`: if a sample's oldest entry was in the same slot in the thread's
 /// previous sample, then what lay outside it there lies outside it here.
 class PerfStitcher : public Stitcher {

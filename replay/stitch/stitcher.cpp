@@ -3,6 +3,7 @@
 #include <array>
 
 #include "perfdata/io/choice.hpp"
+#include "replay/stitch/explained_perf_stitcher.hpp"
 #include "replay/stitch/infer/inferring_stitcher.hpp"
 #include "replay/stitch/perf_stitcher.hpp"
 
@@ -20,11 +21,15 @@ class RingAlone : public Stitcher {
 
 std::span<const std::string_view> stitcher_names() { return names; }
 
-std::unique_ptr<Stitcher> make_stitcher(std::string_view name, Locations& locations) {
+std::unique_ptr<Stitcher> make_stitcher(std::string_view name, Locations& locations,
+                                        Explanation* explanation) {
   name = names.at(choose("stitcher", name, names));
   if (name == "none") return std::make_unique<RingAlone>();
+  if (name == "perf" && explanation != nullptr)
+    return make_explained_perf_stitcher(locations, *explanation);
   if (name == "perf") return std::make_unique<PerfStitcher>();
-  return make_inferring_stitcher(name == "safe" ? Boldness::safe : Boldness::best, locations);
+  return make_inferring_stitcher(name == "safe" ? Boldness::safe : Boldness::best, locations,
+                                 explanation);
 }
 
 }  // namespace lbrsim::replay

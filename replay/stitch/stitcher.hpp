@@ -13,6 +13,7 @@
 
 namespace lbrsim::replay {
 
+struct Explanation;
 class Locations;
 struct Thread;
 enum class ThreadSerial : std::uint64_t;
@@ -49,7 +50,9 @@ class Stitcher {
 /// In order of ambition, starting with "none".
 std::span<const std::string_view> stitcher_names();
 
-/// Throws an InputError for a name that is not in `stitcher_names`.
-std::unique_ptr<Stitcher> make_stitcher(std::string_view name, Locations& locations);
+/// Throws an InputError for a name that is not in `stitcher_names`. With an `explanation`, which
+/// must outlive it, the stitcher gives its reasons there.
+std::unique_ptr<Stitcher> make_stitcher(std::string_view name, Locations& locations,
+                                        Explanation* explanation = nullptr);
 
 }  // namespace lbrsim::replay

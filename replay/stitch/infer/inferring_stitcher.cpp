@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "replay/process/threads.hpp"
+#include "replay/stitch/infer/narrator.hpp"
 #include "replay/stitch/infer/predictor.hpp"
 #include "replay/stitch/infer/previous_stack.hpp"
 #include "replay/stitch/infer/ring_reader.hpp"
@@ -14,8 +15,8 @@ namespace {
 
 class InferringStitcher : public Stitcher {
  public:
-  InferringStitcher(Boldness boldness, Locations& locations)
-      : boldness_(boldness), code_(locations) {}
+  InferringStitcher(Boldness boldness, Locations& locations, Explanation* explanation)
+      : boldness_(boldness), locations_(&locations), explanation_(explanation), code_(locations) {}
 
   bool looks_ahead() const override { return true; }
 
@@ -37,7 +38,13 @@ class InferringStitcher : public Stitcher {
       read(sample, stack);
       rings_.attest(reading_.frames, reading_.position);
     }
+    const std::size_t fitting = reading_.frames.size();
     reading_.frames.resize(rings_.trusted_count(reading_.frames, reading_.position));
+    narrator_.reset();
+    if (explanation_ != nullptr && explanation_->is_wanted) {
+      narrator_.emplace(*explanation_, *locations_, code_, evidence_, predictor_, now_)
+          .checked_ring(sample, stack, fitting - 1, reading_.frames.size() - 1);
+    }
     const StackPosition position = rings_.position_of(reading_.position, reading_.frames[0]);
     if (!has_looked_ahead_) add_evidence_at_once(position);
     stack.frames.resize(stack.kernel_frames + reading_.frames.size());
@@ -90,50 +97,82 @@ class InferringStitcher : public Stitcher {
     next_refresh_ = now_ + now_ / 10 + 1;
   }
 
-  /// Adds callers one at a time, for as long as the whole chain is likely enough.
-  void extend(const RingSample& sample, StackPosition position, CallStack& stack) {
-    std::vector<LocationId>& frames = reading_.frames;
-    PreviousStack& previous = previous_stacks_[sample.thread.serial];
+  /// Lines the ring up with the thread's previous stack. Returns its outermost frame's position.
+  StackPosition follow_ring(StackPosition position, PreviousStack& previous) {
+    const std::vector<LocationId>& frames = reading_.frames;
     previous.start_next();
-    const auto step_out_to = [&](LocationId call) {
-      position = position.caller_at(code_.at(call));
-      if (position.is_known()) previous.add(mix(position.key(), index(call)), call);
-    };
-    for (const LocationId call : std::span(frames).subspan(1)) step_out_to(call);
+    for (const LocationId call : std::span(frames).subspan(1))
+      position = step_out(position, call, previous);
     // In a recursion one call is at every depth, and only its height can tell which it is.
     const bool is_recursing =
         std::ranges::count(frames, frames.back()) > std::ssize(frames) / 4 + 1;
     previous.find_outermost(position.has_height() || !is_recursing);
+    return position;
+  }
 
+  StackPosition step_out(StackPosition position, LocationId call, PreviousStack& previous) {
+    position = position.caller_at(code_.at(call));
+    if (position.is_known()) previous.add(mix(position.key(), index(call)), call);
+    return position;
+  }
+
+  /// `chance` is that of the chain so far, and `trust` what is left of a choice among callers.
+  InferenceStep next_step(StackPosition position, double chance, double trust,
+                          PreviousStack& previous) {
+    const std::vector<LocationId>& frames = reading_.frames;
+    InferenceStep step{frames, position, predictor_.caller_of(frames, position, now_)};
+    Prediction& caller = step.caller;
+    step.is_carried = previous.continues_with(caller.site) && caller.chance > 0.5;
+    if (step.is_carried) caller.chance = 1 - (1 - caller.chance) * tuning::carried_doubt;
+    if (!code_.has_one_caller(code_.at(frames.back()).procedure)) caller.chance *= trust;
+    const bool is_barred = caller.hidden_rival && boldness_ == Boldness::safe;
+    step.chain_chance = is_barred ? 0 : chance * caller.chance;
+    return step;
+  }
+
+  /// Adds callers one at a time, for as long as the whole chain is likely enough.
+  void extend(const RingSample& sample, StackPosition position, CallStack& stack) {
+    std::vector<LocationId>& frames = reading_.frames;
+    PreviousStack& previous = previous_stacks_[sample.thread.serial];
+    position = follow_ring(position, previous);
     const double least_chance =
         boldness_ == Boldness::safe ? tuning::safe_chance : tuning::whole_chance;
     // Where many rings are broken, some that seem sound are not, and what they taught is false.
-    const double trust = 1 - tuning::distrust * rings_.broken_share(reading_.position);
-    std::size_t sure_count = stack.frames.size();
+    const double broken_share = rings_.broken_share(reading_.position);
+    const double trust = 1 - tuning::distrust * broken_share;
+    if (narrator_) narrator_->starts_from(frames.back(), position, broken_share);
+    std::size_t sure_count = frames.size();
     for (double chance = 1; !code_.at(frames.back()).is_root;) {
-      Prediction caller = predictor_.caller_of(frames, position, now_);
-      if (caller.has_hidden_rival && boldness_ == Boldness::safe) caller.chance = 0;
-      if (previous.continues_with(caller.site) && caller.chance > 0.5)
-        caller.chance = 1 - (1 - caller.chance) * tuning::carried_doubt;
-      chance *=
-          caller.chance * (code_.has_one_caller(code_.at(frames.back()).procedure) ? 1 : trust);
+      const InferenceStep step = next_step(position, chance, trust, previous);
+      const LocationId site = step.caller.site;
+      chance = step.chain_chance;
       const auto address =
-          chance >= least_chance ? sample.thread.memory().address_of(caller.site) : std::nullopt;
+          chance >= least_chance ? sample.thread.memory().address_of(site) : std::nullopt;
       if (!address) {
         // A guess that does not even reach the root is not worth the risk.
-        stack.frames.resize(sure_count);
+        stack.frames.resize(stack.kernel_frames + sure_count);
+        if (narrator_) {
+          narrator_->refused(step, least_chance);
+          narrator_->withdrew(sure_count, frames.size() - 1);
+        }
         return;
       }
-      frames.push_back(caller.site);
-      stack.frames.push_back({*address, caller.site, Origin::inferred,
+      if (narrator_) narrator_->added(step);
+      frames.push_back(site);
+      stack.frames.push_back({*address, site, Origin::inferred,
                               static_cast<std::uint16_t>(std::lround(1000 * chance))});
-      if (chance >= tuning::partial_chance) sure_count = stack.frames.size();
+      if (chance >= tuning::partial_chance) sure_count = frames.size();
       if (chance < tuning::safe_chance) previous.close();
-      step_out_to(caller.site);
+      position = step_out(position, site, previous);
     }
+    if (narrator_) narrator_->reached_root(frames.back());
   }
 
   Boldness boldness_;
+  Locations* locations_;
+  Explanation* explanation_;
+  /// Only while a sample's reasons are wanted.
+  std::optional<Narrator> narrator_;
 
   CodeFacts code_;
   RingReader rings_{code_};
@@ -150,8 +189,9 @@ class InferringStitcher : public Stitcher {
 
 }  // namespace
 
-std::unique_ptr<Stitcher> make_inferring_stitcher(Boldness boldness, Locations& locations) {
-  return std::make_unique<InferringStitcher>(boldness, locations);
+std::unique_ptr<Stitcher> make_inferring_stitcher(Boldness boldness, Locations& locations,
+                                                  Explanation* explanation) {
+  return std::make_unique<InferringStitcher>(boldness, locations, explanation);
 }
 
 }  // namespace lbrsim::replay

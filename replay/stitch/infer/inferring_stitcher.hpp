@@ -12,6 +12,7 @@ enum class Boldness : std::uint8_t {
 };
 
 /// The engine behind `safe` and `best`. docs/stitchers.md explains it.
-std::unique_ptr<Stitcher> make_inferring_stitcher(Boldness boldness, Locations& locations);
+std::unique_ptr<Stitcher> make_inferring_stitcher(Boldness boldness, Locations& locations,
+                                                  Explanation* explanation);
 
 }  // namespace lbrsim::replay

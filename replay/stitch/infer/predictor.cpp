@@ -51,18 +51,20 @@ void Predictor::normalise() {
 
 /// A function that only passes a call on is lost together with it, so its absence from the rings
 /// says little.
-bool Predictor::has_hidden_rival(const CallerModel::Candidates& candidates,
-                                 LocationId chosen) const {
+std::optional<LocationId> Predictor::hidden_rival(const CallerModel::Candidates& candidates,
+                                                  LocationId chosen) const {
   const auto was_seen = [&](LocationId site) {
     return evidence_->facts(code_->at(site).procedure).was_seen;
   };
   const auto found = std::ranges::find(candidates.known, chosen, &CallerModel::Candidate::site);
   // Among callers that are all unseen, the chances are not skewed.
-  if (found == candidates.known.end() || !was_seen(chosen)) return false;
-  return std::ranges::any_of(candidates.known, [&](const CallerModel::Candidate& rival) {
-    return rival.fit > std::max(tuning::rival_fit * found->fit, tuning::proven_fit) &&
-           !was_seen(rival.site);
-  });
+  if (found == candidates.known.end() || !was_seen(chosen)) return std::nullopt;
+  for (const CallerModel::Candidate& rival : candidates.known) {
+    if (rival.fit > std::max(tuning::rival_fit * found->fit, tuning::proven_fit) &&
+        !was_seen(rival.site))
+      return rival.site;
+  }
+  return std::nullopt;
 }
 
 Prediction Predictor::caller_of(std::span<const LocationId> frames, StackPosition position,
@@ -102,9 +104,8 @@ Prediction Predictor::caller_of(std::span<const LocationId> frames, StackPositio
   // No step is quite certain, so that a cycle in the calls cannot be followed for ever.
   best.chance = std::min(best.chance, position.is_below_known_top() ? 1 : 1 - tuning::step_doubt);
   // Among many callers, one is bound to fit by chance.
-  best.has_hidden_rival =
-      code_->callers_of(context.procedure()).sites.size() <= tuning::few_callers &&
-      has_hidden_rival(candidates, best.site);
+  if (code_->callers_of(context.procedure()).sites.size() <= tuning::few_callers)
+    best.hidden_rival = hidden_rival(candidates, best.site);
   return best;
 }
 

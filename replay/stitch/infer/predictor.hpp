@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "replay/stitch/infer/caller_model.hpp"
@@ -9,8 +10,8 @@ namespace lbrsim::replay {
 struct Prediction {
   LocationId site{};
   double chance = 0;
-  /// Another caller fits as well, and nothing in the capture speaks for or against it.
-  bool has_hidden_rival = false;
+  /// Another caller that fits as well, and that nothing in the capture speaks for or against.
+  std::optional<LocationId> hidden_rival;
 };
 
 /// Names the likeliest caller of one frame. The caller model says which calls are possible; the
@@ -25,11 +26,15 @@ class Predictor {
   Prediction caller_of(std::span<const LocationId> frames, StackPosition position,
                        std::uint32_t now);
   void forget() { model_.forget(); }
+  /// All that the last `caller_of` weighed, and what it left to unlisted callers.
+  std::span<const Prediction> last_callers() const { return callers_; }
+  double last_others() const { return others_; }
 
  private:
   void blend(const Links* seen, double prior_weight, bool may_add, std::uint32_t now);
   void normalise();
-  bool has_hidden_rival(const CallerModel::Candidates& candidates, LocationId chosen) const;
+  std::optional<LocationId> hidden_rival(const CallerModel::Candidates& candidates,
+                                         LocationId chosen) const;
 
   CodeFacts* code_;
   const Evidence* evidence_;
