@@ -5,7 +5,7 @@ about: >
 parameters:
   depth: 48
   work: 500..3000
-sampling: {period: 60_000, samples: 1000}
+sampling: {period: 30_000, jitter: 90%, samples: 1000}
 
 entry: f1
 chains:

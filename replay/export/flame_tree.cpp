@@ -107,9 +107,8 @@ class FlameLayout {
         chain_.size() - std::min(chain_.size(), outer_frames_kept + inner_frames_kept);
     for (std::size_t position = 0; position < chain_.size(); ++position, ++row) {
       if (position == outer_frames_kept && folds_ && folded >= least_frames_folded) {
-        ToneWeights plain;
-        plain.by_tone[index(Tone::plain)] = weight(first.stack);
-        place(fmt::format("[{} frames folded]", with_separators(folded)), plain, row, first.start);
+        place(fmt::format("[{} frames folded]", with_separators(folded)),
+              mean_weights(std::span(chain_).subspan(position, folded)), row, first.start);
         graph_.has_folded_frames = true;
         position += folded - 1;
       } else {
@@ -117,6 +116,23 @@ class FlameLayout {
       }
     }
     if (row <= FlameGraph::max_rows) schedule_children(chain_.back(), row, first.start);
+  }
+
+  /// Of frames that all have the same total, which the result has too.
+  ToneWeights mean_weights(std::span<const StackId> frames) const {
+    std::array<double, tone_count> sums{};
+    for (const StackId frame : frames) {
+      std::ranges::transform(
+          sums, tree_.weights_[index(frame)].by_tone, sums.begin(),
+          [](double sum, std::uint64_t part) { return sum + static_cast<double>(part); });
+    }
+    ToneWeights mean;
+    std::ranges::transform(sums, mean.by_tone.begin(), [&](double sum) {
+      return static_cast<std::uint64_t>(sum / static_cast<double>(frames.size()));
+    });
+    const auto commonest = static_cast<std::size_t>(std::ranges::max_element(sums) - sums.begin());
+    mean.by_tone.at(commonest) += weight(frames.front()) - mean.total();
+    return mean;
   }
 
   void place(const std::string& text, const ToneWeights& weights, std::size_t row,

@@ -44,7 +44,8 @@ summary { margin-top: 8px; color: var(--soft); cursor: pointer; }
 .flame rect:hover { stroke: #000; }
 .flame text { pointer-events: none; }
 /* A reversed column starts scrolled to its foot, where the root is. */
-.tall { display: flex; flex-direction: column-reverse; max-height: 85vh; overflow-y: auto; }
+.tall { display: flex; flex-direction: column-reverse; max-height: min(85vh, 840px);
+  overflow-y: auto; }
 .squeeze:checked ~ * .flame { height: 480px; }
 .squeeze:checked ~ * .flame text { display: none; }
 .squeeze:checked ~ * .flame .frames { stroke-width: 19; }
@@ -62,6 +63,7 @@ label { cursor: pointer; }
 .tabs > .squeeze + label { order: 1; }
 .tabs > .legend, .view { order: 2; width: 100%; }
 .view { display: none; }
+.view .panels { grid-template-columns: 1fr 1fr; }
 .tab:checked + label + .view { display: block; }
 @media print { * { print-color-adjust: exact; } figure { break-inside: avoid; } }
 )css";

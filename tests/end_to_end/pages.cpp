@@ -112,7 +112,7 @@ BOOST_AUTO_TEST_CASE(a_recursion_of_100000_calls_makes_a_small_page) {
   const std::string page = read_file(folder / "new/page.html");
   BOOST_TEST(page.size() < 100'000U);
   // The calls and the leaf, less the 8 and the 40 that stay.
-  BOOST_TEST(contains(page, "[99,953 frames folded]"));
+  BOOST_TEST(contains(page, "[99,953 frames folded]\n100% of all; missing"));
 }
 
 BOOST_AUTO_TEST_CASE(a_page_has_each_case_and_every_figure_says_its_source) {

@@ -62,7 +62,8 @@ std::string picture_row(const Results& results) {
   for (const Score& score : results.scores) {
     if (!score.flames) continue;
     if (column == 0)
-      text += picture_panel(column++, without_tones(score.flames->truth), rows, "The truth", "");
+      text += picture_panel(column++, without_tones(score.flames->truth), rows, "The truth",
+                            "the stacks that the program had");
     const Tally& tally = score.tally;
     text += picture_panel(column++, score.flames->answers, rows, score.stitcher,
                           fmt::format("{} of stacks exact, {} wrong",
