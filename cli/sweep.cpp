@@ -46,9 +46,10 @@ class SweepCommand {
   ExitCode run() {
     if (shard_.count > 1 && output_.folder().empty())
       throw InputError("--shard needs -o DIR, a folder of its own for 'lbrsim merge' to read");
-    if (shard_.count > 1 && output_.has_format_flags())
+    if (shard_.count > 1 && output_.has_format_flags()) {
       throw InputError(
           "a shard has no results yet; give --csv, --json or --html to 'lbrsim merge'");
+    }
     complete_request();
     const validators::Experiment experiment(path_, request_);
     validators::Journal journal{{experiment.plan(), shard_, validators::own_build_id()}};

@@ -21,9 +21,10 @@ void prepare_picture_file(const std::string& path) {
   if (is_regular_file(file, ignored)) {
     std::array<std::byte, 1> first{};
     const bool is_markup = InputFile(path).read(first) == 0 || first[0] == std::byte{'<'};
-    if (!is_markup && file.extension() != ".html" && file.extension() != ".svg")
+    if (!is_markup && file.extension() != ".html" && file.extension() != ".svg") {
       throw InputError::in_file(path,
                                 "exists and is not a page or a picture, so it is not replaced");
+    }
   } else if (exists(file, ignored)) {
     // A reader would take the closing of a pipe for its end.
     return;

@@ -210,14 +210,15 @@ BOOST_AUTO_TEST_CASE(a_running_sweep_locks_its_folder_and_keeps_its_runs_when_ki
     sweep "$@" & first=$!
     until grep -qs '"run":0' "$2/out/sweep.jsonl"; do kill -0 $first || exit 1; sleep 0.01; done
     (sweep "$@"); kill -KILL $first; wait $first
-    sweep "$@" > "$2/log" & second=$!
-    until [ -n "$(cat /proc/$second/task/$second/children)" ]; do kill -0 $second || break; sleep 0.01; done
+    mkdir "$2/later"; TMPDIR=$2/later; sweep "$@" > "$2/log" & second=$!
+    until compgen -G "$2/later/*/run-*"; do kill -0 $second || break; sleep 0.01; done
     kill -TERM $second; wait $second; echo "ended with $?"; cat "$2/log")sh";
   const std::string said = output_of(shell(script, {recursion, folder.path()}));
   BOOST_TEST(contains(said, "another lbrsim is writing here"));
   BOOST_TEST(contains(said, "resuming: 1 of 2 runs are done"));
   BOOST_TEST(contains(said, "1 of 2 runs are kept"));
   BOOST_TEST(contains(said, "ended with 143"));
+  BOOST_TEST(std::filesystem::is_empty(folder / "later"));
 }
 
 BOOST_AUTO_TEST_CASE(other_settings_do_not_resume_and_change_nothing) {
@@ -231,7 +232,7 @@ BOOST_AUTO_TEST_CASE(other_settings_do_not_resume_and_change_nothing) {
   BOOST_TEST(read_file(folder / "kept/sweep.jsonl") == before);
 
   write("recursion.yaml", swept_recursion);
-  write("kept/sweep.jsonl", std::string(before).insert(before.find("\"build\":\"") + 9, "0"));
+  write("kept/sweep.jsonl", std::string(before).insert(before.find(R"("build":")") + 9, "0"));
   check_sweep_refusal(sweep_into("kept"), "another build of lbrsim");
   check_sweep_refusal(sweep_into("."), "is not empty and is not a sweep's folder");
 }

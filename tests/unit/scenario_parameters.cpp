@@ -62,9 +62,10 @@ BOOST_AUTO_TEST_CASE(a_slip_is_named_with_its_place) {
       {"parameters: {a-b: 1}", "letters, digits and '_'"},
       {"parameters: {a: [1, 2]}", "expected a single value"},
       {"parameters: {a: 1, b: $a}", "cannot hold '$'"}};
-  for (const auto& slip : slips)
+  for (const auto& slip : slips) {
     BOOST_TEST(
         contains(error_from([&] { sim::parse_scenario(slip.first, "s.yaml"); }), slip.second));
+  }
 }
 
 BOOST_AUTO_TEST_CASE(a_long_value_used_often_is_refused) {

@@ -228,9 +228,10 @@ std::string charts_html(const std::vector<Chart>& charts) {
         style.colour, style.dashes, style.marker, html_text(series.name));
   }
   text += "</p>\n<div class=\"panels\">";
-  for (const Chart& chart : charts)
+  for (const Chart& chart : charts) {
     text += fmt::format("<div><h3>{}</h3>{}</div>\n", html_text(chart.title),
                         ChartDrawing(chart).svg());
+  }
   return text + "</div>\n";
 }
 

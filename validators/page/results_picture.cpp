@@ -61,9 +61,10 @@ std::string picture_row(const Results& results) {
   std::size_t column = 0;
   for (const Score& score : results.scores) {
     if (!score.flames) continue;
-    if (column == 0)
+    if (column == 0) {
       text += picture_panel(column++, without_tones(score.flames->truth), rows, "The truth",
                             "the stacks that the program had");
+    }
     const Tally& tally = score.tally;
     text += picture_panel(column++, score.flames->answers, rows, score.stitcher,
                           fmt::format("{} of stacks exact, {} wrong",

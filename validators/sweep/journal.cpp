@@ -92,9 +92,10 @@ void SweepFolder::lock() {
   lock_ = Descriptor(::open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (!lock_.is_open()) throw InputError::from_errno(path_, "open");
   // Any other failure is that of a network file system without such locks.
-  if (::flock(lock_.number(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+  if (::flock(lock_.number(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     throw InputError::in_file(path_,
                               "another lbrsim is writing here; each shard needs its own folder");
+  }
 }
 
 void SweepFolder::take_earlier_runs() {

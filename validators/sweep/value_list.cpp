@@ -22,7 +22,8 @@ void append_series(std::string_view item, std::vector<std::string>& values) {
   const std::size_t dots = item.find("..");
   const std::string_view rest = item.substr(dots + 2);
   const std::size_t colon = rest.find(':');
-  std::string_view stride = colon == std::string_view::npos ? "1" : trimmed(rest.substr(colon + 1));
+  const std::string_view stride =
+      colon == std::string_view::npos ? "1" : trimmed(rest.substr(colon + 1));
   const bool multiplies = stride.starts_with('x');
   const auto first = sim::parse_count(item.substr(0, dots));
   const auto last = sim::parse_count(rest.substr(0, colon));

@@ -82,9 +82,10 @@ class JobProcess {
 
   JobOutcome wait() {
     const int status = reap();
-    if (WIFSIGNALED(status))
+    if (WIFSIGNALED(status)) {
       return {false,
               fmt::format("a worker was ended by a signal: {}", ::strsignal(WTERMSIG(status)))};
+    }
     if (text_.empty()) return {false, "a worker ended without a result"};
     return {WEXITSTATUS(status) == 0, text_};
   }
