@@ -42,6 +42,9 @@ constexpr std::uint64_t operator-(T left, T right) {
   return raw(left) - raw(right);
 }
 
+/// On x86-64 and its kind, the kernel has the upper half of all addresses.
+constexpr bool is_kernel_address(Address address) { return (raw(address) >> 63U) != 0; }
+
 /// From `start` up to, but without, `end`.
 struct LinkRange {
   LinkAddress start{};

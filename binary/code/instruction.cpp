@@ -19,6 +19,13 @@ Flow flow_of(const ZydisDecodedInstruction& decoded) {
   }
 }
 
+bool is_far(const ZydisDecodedInstruction& decoded) {
+  const ZydisInstructionCategory category = decoded.meta.category;
+  return decoded.meta.branch_type == ZYDIS_BRANCH_TYPE_FAR || category == ZYDIS_CATEGORY_SYSCALL ||
+         category == ZYDIS_CATEGORY_SYSRET || category == ZYDIS_CATEGORY_INTERRUPT ||
+         decoded.mnemonic == ZYDIS_MNEMONIC_IRETQ;
+}
+
 bool is_rip_relative(const ZydisDecodedInstruction& decoded) {
   return (decoded.attributes & ZYDIS_ATTRIB_HAS_MODRM) != 0 && decoded.raw.modrm.mod == 0 &&
          decoded.raw.modrm.rm == 5;
@@ -90,6 +97,8 @@ std::optional<Instruction> decode_instruction(std::span<const std::uint8_t> code
     return std::nullopt;
   }
   Instruction instruction{.flow = flow_of(decoded), .length = decoded.length};
+  instruction.is_far = is_far(decoded);
+  instruction.is_transactional = decoded.meta.isa_ext == ZYDIS_ISA_EXT_RTM;
   describe_stack_write(decoded, instruction);
   const std::uint64_t next = address + decoded.length;
   if (decoded.raw.imm[0].is_relative != 0) {

@@ -36,6 +36,10 @@ enum class StackWrite : std::uint8_t {
 struct Instruction {
   Flow flow = Flow::next;
   std::uint8_t length = 0;
+  /// It enters or leaves the kernel, or changes the code segment.
+  bool is_far = false;
+  /// xbegin and xend, which branch only when their transaction aborts.
+  bool is_transactional = false;
   StackWrite stack_write = StackWrite::none;
   std::int32_t stack_growth = 0;
   /// Where a direct branch goes.

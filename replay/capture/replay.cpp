@@ -8,13 +8,6 @@ namespace {
 
 constexpr std::uint64_t records_between_reports = 1024;
 
-ResolverOptions beside_capture(ResolverOptions options, const std::string& capture) {
-  std::string& folder = options.search.capture_folder;
-  if (folder.empty()) folder = std::filesystem::path(capture).parent_path();
-  if (folder.empty()) folder = ".";
-  return options;
-}
-
 perfdata::Reader open(perfdata::Source& source, const ResolverOptions& options) {
   Locations unused;
   if (!options.past_only && make_stitcher(options.stitcher, unused)->looks_ahead())
@@ -22,16 +15,27 @@ perfdata::Reader open(perfdata::Source& source, const ResolverOptions& options) 
   return perfdata::Reader(source);
 }
 
-template <typename T>
-bool allows(const std::vector<T>& list, const T& value) {
+template <typename T, typename Value>
+bool allows(const std::vector<T>& list, const Value& value) {
   return list.empty() || std::ranges::find(list, value) != list.end();
 }
 
 }  // namespace
 
+ResolverOptions beside_capture(ResolverOptions options, const std::string& capture) {
+  std::string& folder = options.search.capture_folder;
+  if (folder.empty()) folder = std::filesystem::path(capture).parent_path();
+  if (folder.empty()) folder = ".";
+  return options;
+}
+
+bool SampleFilter::keeps_thread(std::uint32_t pid, std::uint32_t tid, std::string_view name) const {
+  return allows(pids, pid) && allows(tids, tid) && allows(names, name);
+}
+
 bool SampleFilter::keeps(const ResolvedSample& sample) const {
   const Thread& thread = *sample.thread;
-  return allows(pids, thread.pid) && allows(tids, thread.tid) && allows(names, thread.name) &&
+  return keeps_thread(thread.pid, thread.tid, thread.name) &&
          (!event || *event == sample.sample->event);
 }
 

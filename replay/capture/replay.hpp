@@ -19,7 +19,11 @@ struct SampleFilter {
   std::optional<std::uint32_t> event;
 
   bool keeps(const ResolvedSample& sample) const;
+  bool keeps_thread(std::uint32_t pid, std::uint32_t tid, std::string_view name) const;
 };
+
+/// The same options, set to look for binaries in the capture's own folder too.
+ResolverOptions beside_capture(ResolverOptions options, const std::string& capture);
 
 /// A capture on its way through a resolver.
 class Replay {

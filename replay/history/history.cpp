@@ -11,7 +11,6 @@ namespace {
 
 /// No loop without a taken branch in it is longer than this.
 constexpr std::uint64_t max_straight_code_bytes = 1U << 16U;
-constexpr std::uint64_t kernel_half = std::uint64_t{1} << 63U;
 
 /// To be taken twice in a row, a branch must go a short way back.
 bool can_repeat(const perfdata::Branch& branch) {
@@ -66,7 +65,8 @@ void drop_artefacts(History& history, HistoryOddities& oddities) {
     }
   }
   for (const HistoryEntry& entry : history) {
-    if (entry.branch.from >= kernel_half || entry.branch.to >= kernel_half)
+    if (is_kernel_address(Address{entry.branch.from}) ||
+        is_kernel_address(Address{entry.branch.to}))
       ++oddities.kernel_entries;
   }
 }

@@ -1,6 +1,9 @@
 #include "replay/script/fields.hpp"
 
+#include <fmt/compile.h>
+
 #include <array>
+#include <iterator>
 
 #include "perfdata/io/choice.hpp"
 #include "perfdata/io/errors.hpp"
@@ -14,21 +17,39 @@ FieldSet::FieldSet() {
 }
 
 FieldSet FieldSet::parse(std::string_view list) {
-  static constexpr std::array<std::string_view, 16> names{
-      "comm",   "pid", "tid", "cpu",    "time", "period",  "event",   "addr",
-      "weight", "ip",  "sym", "symoff", "dso",  "srcline", "brstack", "brstacksym"};
+  static constexpr std::array<std::string_view, 18> names{
+      "comm", "pid", "tid",    "cpu", "time",    "period",  "event",      "addr",  "weight",
+      "ip",   "sym", "symoff", "dso", "srcline", "brstack", "brstacksym", "flags", "callindent"};
   const auto is_change = [](std::string_view word) {
     return word.starts_with('+') || word.starts_with('-');
   };
   const auto words = split_list(list);
   if (words.empty()) throw InputError("-F needs at least one field, as in -F ip,sym");
   FieldSet result;
+  result.is_default_ = false;
   if (!is_change(words[0])) result.fields_.reset();
   for (const std::string_view word : words) {
     const std::string_view name = word.substr(is_change(word) ? 1 : 0);
     result.set(static_cast<Field>(choose("field", name, names)), !word.starts_with('-'));
   }
   return result;
+}
+
+void add_thread_columns(const FieldSet& fields, std::string_view name, std::uint32_t pid,
+                        std::uint32_t tid, bool with_stack, std::string& text) {
+  constexpr std::size_t name_width = 16;
+  if (fields.has(Field::comm)) {
+    if (!with_stack && name.size() < name_width) text.append(name_width - name.size(), ' ');
+    text.append(name).append(" ");
+  }
+  const auto out = std::back_inserter(text);
+  if (fields.has(Field::pid) && fields.has(Field::tid)) {
+    fmt::format_to(out, FMT_COMPILE("{:5}/{:<5} "), static_cast<std::int32_t>(pid),
+                   static_cast<std::int32_t>(tid));
+  } else if (fields.has(Field::pid) || fields.has(Field::tid)) {
+    fmt::format_to(out, FMT_COMPILE("{:5} "),
+                   static_cast<std::int32_t>(fields.has(Field::pid) ? pid : tid));
+  }
 }
 
 }  // namespace lbrsim::replay

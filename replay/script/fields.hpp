@@ -2,6 +2,7 @@
 
 #include <bitset>
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 namespace lbrsim::replay {
@@ -24,6 +25,9 @@ enum class Field : std::uint8_t {
   srcline,
   brstack,
   brstacksym,
+  // Of a trace.
+  flags,
+  callindent,
 };
 
 class FieldSet {
@@ -35,10 +39,18 @@ class FieldSet {
 
   bool has(Field field) const { return fields_.test(static_cast<std::size_t>(field)); }
 
+  /// Whether no -F was given.
+  bool is_default() const { return is_default_; }
+
  private:
   void set(Field field, bool value = true) { fields_.set(static_cast<std::size_t>(field), value); }
 
   std::bitset<32> fields_;
+  bool is_default_ = true;
 };
+
+/// Appends the comm, pid and tid columns that `fields` has.
+void add_thread_columns(const FieldSet& fields, std::string_view name, std::uint32_t pid,
+                        std::uint32_t tid, bool with_stack, std::string& text);
 
 }  // namespace lbrsim::replay

@@ -33,6 +33,8 @@ TextWriter::TextWriter(Resolver& resolver, TextOptions options)
   };
   require(shows(Field::brstack) || shows(Field::brstacksym), PERF_SAMPLE_BRANCH_STACK,
           "branches; record it with -b");
+  require(shows(Field::flags) || shows(Field::callindent), 0,
+          "branches from a trace; see --itrace");
   require(shows(Field::addr), PERF_SAMPLE_ADDR, "data addresses; record it with -d");
   require(shows(Field::weight), PERF_SAMPLE_WEIGHT_TYPE, "weights; record it with -W");
 }
@@ -64,15 +66,8 @@ void TextWriter::add_header(const ResolvedSample& resolved, bool with_stack) {
   const perfdata::Sample& sample = *resolved.sample;
   const perfdata::Event& event = *resolved.event;
   const auto out = std::back_inserter(text_);
-  const auto pid = static_cast<std::int32_t>(sample.pid);
-  const auto tid = static_cast<std::int32_t>(sample.tid);
-  if (shows(Field::comm))
-    fmt::format_to(out, "{:>{}} ", resolved.thread->name, with_stack ? 1 : 16);
-  if (shows(Field::pid) && shows(Field::tid)) {
-    fmt::format_to(out, "{:5}/{:<5} ", pid, tid);
-  } else if (shows(Field::pid) || shows(Field::tid)) {
-    fmt::format_to(out, "{:5} ", shows(Field::pid) ? pid : tid);
-  }
+  add_thread_columns(options_.fields, resolved.thread->name, sample.pid, sample.tid, with_stack,
+                     text_);
   if (shows(Field::cpu) && event.samples(PERF_SAMPLE_CPU)) {
     fmt::format_to(out, "[{:03}] ", static_cast<std::int32_t>(sample.cpu));
   }

@@ -1,14 +1,13 @@
 #include "sim/case/case_writer.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
-#include <cstdio>
 #include <filesystem>
 
 #include "perfdata/io/errors.hpp"
+#include "sim/case/placement.hpp"
 
 namespace lbrsim::sim {
 namespace {
@@ -24,12 +23,7 @@ bool belongs_in_case(const std::string& name) {
 }
 
 void check_replaceable(const std::string& destination) {
-  std::error_code error;
-  if (!fs::exists(destination, error)) return;
-  if (!fs::is_directory(destination, error)) {
-    throw InputError::in_file(destination, "is a file; a case needs a folder");
-  }
-  if (fs::is_empty(destination, error)) return;
+  if (!is_occupied(destination, "a case")) return;
   try {
     CaseInfo::load(destination);
   } catch (const InputError&) {
@@ -45,14 +39,9 @@ void check_replaceable(const std::string& destination) {
   }
 }
 
-/// The absolute path, with its parent in place. A symbolic link to a folder stays a link.
-std::string prepare_destination(const std::string& destination) {
-  if (destination.empty()) throw InputError("the output folder's name is empty");
+std::string prepare_case_destination(const std::string& destination) {
   check_replaceable(destination);
-  fs::path path = fs::weakly_canonical(fs::absolute(destination));
-  if (!path.has_filename()) path = path.parent_path();
-  make_folders(path.parent_path());
-  return path;
+  return prepare_destination(destination);
 }
 
 /// mkdtemp makes a private folder, so the case is one inside it, with the usual permissions.
@@ -64,7 +53,7 @@ std::string make_case_folder(const TemporaryFolder& staging) {
 }  // namespace
 
 CaseWriter::CaseWriter(const std::string& destination, perfdata::Metadata metadata)
-    : destination_(prepare_destination(destination)),
+    : destination_(prepare_case_destination(destination)),
       staging_(destination_ + ".partial-"),
       folder_(make_case_folder(staging_)),
       capture_(folder_ + "/" + case_file::capture, std::move(metadata)),
@@ -100,15 +89,7 @@ void CaseWriter::commit(const CaseInfo& info) {
   truth_.finish();
   add_file(case_file::info, bytes_of(info.to_json()));
   check_replaceable(destination_);
-  const char* target = destination_.c_str();
-  // After an exchange the earlier case is in the staging folder, and goes with it.
-  if (::renameat2(AT_FDCWD, folder_.c_str(), AT_FDCWD, target, RENAME_EXCHANGE) == 0) return;
-  const std::string earlier = staging_ / "earlier";
-  const bool moved_aside = ::rename(target, earlier.c_str()) == 0;
-  if (::rename(folder_.c_str(), target) == 0) return;
-  const InputError error = InputError::from_errno(destination_, "replace");
-  if (moved_aside) ::rename(earlier.c_str(), target);
-  throw InputError(error);
+  move_into_place(folder_, destination_, staging_);
 }
 
 }  // namespace lbrsim::sim

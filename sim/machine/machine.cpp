@@ -8,6 +8,7 @@
 
 #include "perfdata/io/text.hpp"
 #include "sim/machine/recorder.hpp"
+#include "sim/machine/watchdog.hpp"
 
 namespace lbrsim::sim {
 namespace {
@@ -18,7 +19,6 @@ constexpr Address first_thread_stack_top{0x7e00'0000'0000};
 constexpr std::uint64_t thread_stack_bytes = std::uint64_t{1} << 28U;
 /// The longest that the machine goes without a look at its limits and its progress.
 constexpr std::uint64_t max_run_instructions = 1U << 22U;
-constexpr std::uint64_t max_forked_frames = 100'000'000;
 
 struct Thread : Task {
   using Task::Task;
@@ -97,6 +97,7 @@ class Machine {
     ready_.insert(ready_.end(), preempted.begin(), preempted.end());
     round_start_ = std::ranges::max_element(cores_, {}, &Core::clock)->clock;
     recorder_.end_round();
+    watchdog_.note_chores(cores_.size());
   }
 
   void switch_in(Thread& thread, Core& core) {
@@ -123,7 +124,8 @@ class Machine {
       core.until_sample -= executed;
       core.top_slot = thread.lbr.top();
       for (std::uint64_t& left : thread.until_timer) left -= executed;
-      watch();
+      watchdog_.note_chores(thread.until_timer.size());
+      watch(core);
       // A thread that has just ended or blocked leaves its interrupt to the next.
       if (trap != nullptr && !carry_out(*trap, thread, core)) return false;
       if (core.until_sample == 0 && !is_done()) handle_counter(thread, core);
@@ -154,7 +156,7 @@ class Machine {
     Interpreter::resume_trace(thread);
     recorder_.note_sample(thread, interpreter_.where(thread), overflow, core.now(), period);
     core.clock += interrupt_cycles;
-    steps_at_last_sample_ = interpreter_.steps();
+    watchdog_.note_sample(interpreter_.steps());
   }
 
   void deliver_timers(Thread& thread) {
@@ -166,13 +168,10 @@ class Machine {
     }
   }
 
-  void watch() {
+  void watch(const Core& core) {
     const std::uint64_t steps = interpreter_.steps();
-    if (scenario_.sampling.period == 0 && steps - steps_at_last_sample_ > limits::unsampled_steps) {
-      scenario_.fail({}, fmt::format("{} steps ran without a sample; with 'period: manual' the "
-                                     "program must reach a 'sample' step",
-                                     with_separators(limits::unsampled_steps)));
-    }
+    watchdog_.check(steps, core.clock);
+    watchdog_.check_stacks(steps, threads_);
     constexpr std::uint64_t steps_between_reports = 1U << 14U;
     if (!progress_ || steps - steps_at_last_report_ < steps_between_reports) return;
     steps_at_last_report_ = steps;
@@ -197,6 +196,7 @@ class Machine {
                          "'join' them first");
         }
         exec(thread, programs_[op.amount.low], core);
+        watchdog_.note_start(thread, op.place);
         return true;
       case OpCode::join:
         registers.flag = thread.parent == 0;  // tells _start whether to go round again
@@ -257,12 +257,10 @@ class Machine {
     child.running = {.registers = {.pc = child.program->thread_start, .frame = child.stack_top},
                      .entry = op.target};
     recorder_.note_fork(child, parent, core.now());
+    watchdog_.note_start(child, op.place);
   }
 
   void fork(const Op& op, Thread& parent, const Core& core) {
-    if (threads_.size() * parent.running.frames.size() > max_forked_frames) {
-      scenario_.fail(op.place, "too many processes copy this deep stack; is a 'join' missing?");
-    }
     Thread& child = create_thread(&parent, op.place, core);
     child.pid = child.tid;
     process_sizes_[child.pid] = 1;
@@ -273,6 +271,7 @@ class Machine {
     child.running.registers.flag = false;
     parent.running.registers.flag = true;
     recorder_.note_fork(child, parent, core.now());
+    watchdog_.note_start(child, op.place);
   }
 
   /// The ring is left as it is: Linux does not reset it on exec.
@@ -312,6 +311,7 @@ class Machine {
   Recorder recorder_;
   Random timing_;
   Random events_;
+  Watchdog watchdog_{scenario_};
 
   std::map<std::uint64_t, Thread> threads_;  // by serial
   std::deque<Thread*> ready_;
@@ -320,7 +320,6 @@ class Machine {
   std::uint64_t threads_created_ = 0;
   std::uint64_t ids_handed_out_ = 0;
   std::uint64_t round_start_ = boot_time;
-  std::uint64_t steps_at_last_sample_ = 0;
   std::uint64_t steps_at_last_report_ = 0;
 };
 

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 
+#include "perfdata/format/trace.hpp"
 #include "perfdata/io/text.hpp"
 #include "replay/capture/replay.hpp"
 #include "validators/referee/subprocess.hpp"
+#include "validators/referee/trace_check.hpp"
 #include "validators/text/stack_text.hpp"
 
 namespace lbrsim::validators {
@@ -72,6 +74,8 @@ std::string difference_between(const PrintedSample& ours, const PrintedSample& p
 
 PerfCheck check_against_perf(const std::string& capture, replay::ResolverOptions options,
                              const Progress& progress) {
+  if (perfdata::has_only_trace(perfdata::Reader(perfdata::Source(capture)).metadata()))
+    return check_trace_against_perf(capture, options, progress);
   options.imitate_perf = true;
   Subprocess perf(perf_command(capture, options));
   replay::Replay replay(perfdata::Source(capture), options, progress);

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "validators/text/line_reader.hpp"
+#include "perfdata/io/line_reader.hpp"
 
 namespace lbrsim::validators {
 

@@ -5,13 +5,14 @@
 
 #include "perfdata/io/input_file.hpp"
 
-namespace lbrsim::validators {
+namespace lbrsim {
 
 /// Reads text as people save it: with LF or CRLF, with or without a byte order mark or a last
 /// newline.
 class LineReader {
  public:
-  explicit LineReader(InputFile file) : file_(std::move(file)) {}
+  explicit LineReader(InputFile file, std::string_view already_read = {})
+      : file_(std::move(file)), buffer_(already_read) {}
 
   /// The next line that is left, without its ending. Valid until the line after it is asked for.
   std::optional<std::string_view> peek();
@@ -30,4 +31,4 @@ class LineReader {
   std::uint64_t line_number_ = 1;
 };
 
-}  // namespace lbrsim::validators
+}  // namespace lbrsim

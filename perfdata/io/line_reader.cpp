@@ -1,10 +1,10 @@
-#include "validators/text/line_reader.hpp"
+#include "perfdata/io/line_reader.hpp"
 
 #include <fmt/core.h>
 
 #include "perfdata/io/errors.hpp"
 
-namespace lbrsim::validators {
+namespace lbrsim {
 namespace {
 
 constexpr std::size_t read_bytes = 1U << 16U;
@@ -52,4 +52,4 @@ void LineReader::fail(std::string_view cause) const {
   throw InputError::at_line(file_.name(), line_number_, 1, cause);
 }
 
-}  // namespace lbrsim::validators
+}  // namespace lbrsim

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <string>
+
+#include "replay/script/fields.hpp"
+#include "replay/trace/instruction_sampler.hpp"
+#include "replay/trace/itrace_options.hpp"
+#include "replay/trace/stack/thread_stack.hpp"
+
+namespace lbrsim::replay {
+
+struct TraceTextOptions {
+  ItraceOptions itrace;
+  FieldSet fields;
+  bool imitate_perf = false;
+  std::size_t event_name_width = 0;
+  /// Whether the trace may hold the kernel too, which the events' names then leave open.
+  bool is_from_text = false;
+};
+
+/// Prints a trace as `perf script --itrace` does, column for column.
+class TraceWriter {
+ public:
+  explicit TraceWriter(const TraceTextOptions& options);
+
+  /// Takes every event, shown or not. The text is valid until the next call.
+  std::string_view format(const TraceEvent& event);
+
+ private:
+  bool shows(Field field) const { return options_.fields.has(field); }
+  void add_gap(const TraceEvent& event);
+  void add_instruction(const TraceEvent& event, const TracePoint& ip);
+  void add_branch(const TraceEvent& event, bool with_stack);
+  void add_header(const TracedThread& thread, std::uint64_t period, std::string_view event,
+                  bool with_stack);
+  void add_flags(const TracedBranch* branch);
+  void add_indent(const TracedBranch& branch, std::size_t depth);
+  void add_point(std::uint64_t number, const TracePlace& place);
+  void add_callchain(const TracedThread& thread, const TracePoint& ip);
+
+  TraceTextOptions options_;
+  ThreadStacks stacks_;
+  InstructionSampler sampler_;
+  std::vector<OpenCall> calls_;
+  std::size_t indent_width_ = 0;
+  std::string text_;
+};
+
+}  // namespace lbrsim::replay
