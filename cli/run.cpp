@@ -10,9 +10,11 @@
 #include "cli/common/scoring.hpp"
 #include "perfdata/io/choice.hpp"
 #include "perfdata/io/errors.hpp"
+#include "perfdata/io/input_file.hpp"
 #include "perfdata/io/text.hpp"
 #include "sim/case/folder.hpp"
 #include "sim/machine/machine.hpp"
+#include "sim/scenario/parameters.hpp"
 #include "sim/trace/trace_request.hpp"
 #include "validators/score/expectations.hpp"
 #include "validators/trace/trace_score.hpp"
@@ -32,6 +34,9 @@ class RunCommand {
     arguments.count("--samples", samples_, 1, sim::limits::samples, "Stop after this many samples");
     arguments.count("--period", period_, 1, sim::limits::instructions,
                     "Instructions between samples");
+    arguments.option(
+        "--set", "NAME=VALUE", "Give a parameter or a setting another value",
+        [this](const std::string& text) { overrides_.push_back(sim::Override::parse(text)); });
     declare_user_registers(arguments, stack_pointer_);
     declare_trace_flags(arguments);
     scoring_.declare(arguments);
@@ -42,7 +47,8 @@ class RunCommand {
     // Every file is read before any is run, so that a slip in the last does not waste the others.
     std::vector<sim::Scenario> scenarios;
     for (const std::string& path : paths_) {
-      validators::validate_expectations(scenarios.emplace_back(sim::load_scenario(path)));
+      validators::validate_expectations(scenarios.emplace_back(
+          sim::parse_scenario(read_text_file(path, sim::limits::file_bytes), path, overrides_)));
     }
     if (!output_.empty() && scenarios.size() > 1) check_shared_output(scenarios);
     defer_interrupts();
@@ -110,7 +116,7 @@ class RunCommand {
     scenario.samples = samples_.value_or(scenario.samples);
     scenario.sampling.period = period_.value_or(scenario.sampling.period);
     scenario.sampling.stack_pointer = scenario.sampling.stack_pointer || stack_pointer_;
-    return settings() == before;
+    return overrides_.empty() && settings() == before;
   }
 
   sim::SimulationSummary simulate(const sim::Scenario& scenario, const std::string& folder) const {
@@ -137,8 +143,7 @@ class RunCommand {
     // Expectations are about the LBR.
     if (scenario.expectations.empty() || trace_) return result;
     if (!is_as_written) {
-      tell(scenario.path +
-           ": expectations not checked, since the flags change the scenario's CPU or sampling");
+      tell(scenario.path + ": expectations not checked, since the flags change the scenario");
       return result;
     }
     const auto failures = validators::failed_expectations(
@@ -153,6 +158,7 @@ class RunCommand {
   }
 
   std::vector<std::string> paths_;
+  std::vector<sim::Override> overrides_;
   std::string output_;
   const sim::CpuModel* cpu_ = nullptr;
   std::optional<std::uint64_t> seed_;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "binary/address.hpp"
 #include "perfdata/io/text.hpp"
 
 namespace lbrsim::replay {

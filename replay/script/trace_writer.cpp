@@ -46,7 +46,8 @@ std::string_view TraceWriter::format(const TraceEvent& event) {
   // perf has callchains only for instructions. Without those, we give them to the branches.
   const bool with_stack = is_shown && itrace.callchain_frames > 0 && itrace.period == 0 &&
                           !options_.imitate_perf && !event.branch.begins();
-  if (with_stack) stacks_.of(*event.thread).copy_calls(itrace.callchain_frames - 1, calls_);
+  if (with_stack)
+    stacks_.of(*event.thread).copy_calls(event.branch.from, itrace.callchain_frames - 1, calls_);
   stacks_.follow(event);
   if (is_shown) add_branch(event, with_stack);
   if (event.kind == TraceEvent::Kind::gap && (itrace.errors || !options_.imitate_perf))
@@ -69,7 +70,7 @@ void TraceWriter::add_instruction(const TraceEvent& event, const TracePoint& ip)
     fmt::format_to(std::back_inserter(text_), "{:16x}",
                    is_branch ? raw(event.branch.to.address) : 0);
   if (frames > 0) {
-    stacks_.of(*event.thread).copy_calls(frames - 1, calls_);
+    stacks_.of(*event.thread).copy_calls(ip, frames - 1, calls_);
     text_ += '\n';
     add_callchain(*event.thread, ip);
   } else if (shows(Field::ip)) {

@@ -40,6 +40,8 @@ struct TracePlace {
   /// Where a process or a thread starts, so that nothing is outside it.
   bool is_root = false;
   StackRole role = StackRole::plain;
+  /// Its function has already moved to another stack, which only its last branch will show.
+  bool is_between_stacks = false;
 };
 
 inline constexpr TracePlace unknown_place;

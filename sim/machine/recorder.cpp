@@ -52,11 +52,11 @@ void Recorder::emit(const perfdata::Record& record, std::span<const Address> tru
 
 void Recorder::start_trace(Task& task) {
   if (trace_ == nullptr) return;
-  const auto queue = static_cast<std::uint32_t>(traces_.size());
-  task.trace =
-      &traces_.try_emplace(task.tid, *trace_, case_.capture(), queue, task.tid).first->second;
+  if (task.trace == nullptr) {
+    task.trace = &traces_.try_emplace(task.tid, *trace_, case_.capture()).first->second;
+    task.trace->start_thread(task.pid, task.tid, queue_count_++);
+  }
   task.trace->finish_program();
-  task.trace->set_process(task.pid);
 }
 
 std::string Recorder::add_binary(const Image& image) {

@@ -62,6 +62,7 @@ class Recorder {
   std::string source_name_;
   std::vector<std::vector<std::string>> image_paths_;  // by program and image
   std::map<std::uint32_t, ThreadTrace> traces_;        // by thread id
+  std::uint32_t queue_count_ = 0;
   Random losses_;
   Snapshot snapshot_;
   std::uint64_t sample_count_ = 0;

@@ -4,12 +4,15 @@
 
 namespace lbrsim::sim {
 
-ThreadTrace::ThreadTrace(const TraceRequest& request, perfdata::Writer& capture,
-                         std::uint32_t queue, std::uint32_t tid)
+ThreadTrace::ThreadTrace(const TraceRequest& request, perfdata::Writer& capture)
     : request_(&request),
       capture_(&capture),
-      encoder_(request.kind == perfdata::TraceKind::bts ? make_bts_encoder() : make_pt_encoder()),
-      next_buffer_{.queue = queue, .tid = tid} {}
+      encoder_(request.kind == perfdata::TraceKind::bts ? make_bts_encoder() : make_pt_encoder()) {}
+
+void ThreadTrace::start_thread(std::uint32_t pid, std::uint32_t tid, std::uint32_t queue) {
+  pid_ = pid;
+  next_buffer_ = {.queue = queue, .tid = tid};
+}
 
 void ThreadTrace::enter_user_space(Address ip) {
   if (std::exchange(is_in_user_space_, true) || is_in_gap()) return;

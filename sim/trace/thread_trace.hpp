@@ -12,8 +12,10 @@ namespace lbrsim::sim {
 /// were asked for.
 class ThreadTrace {
  public:
-  ThreadTrace(const TraceRequest& request, perfdata::Writer& capture, std::uint32_t queue,
-              std::uint32_t tid);
+  ThreadTrace(const TraceRequest& request, perfdata::Writer& capture);
+
+  /// Starts the trace of a new thread, which has a queue of its own even if its id was used before.
+  void start_thread(std::uint32_t pid, std::uint32_t tid, std::uint32_t queue);
 
   /// These two do nothing if the thread is already in user space, or already out of it.
   void enter_user_space(Address ip);
@@ -23,7 +25,6 @@ class ThreadTrace {
 
   /// Writes out what is left of a program that has ended. Another may follow it.
   void finish_program();
-  void set_process(std::uint32_t pid) { pid_ = pid; }
 
   /// What a decoder will find so far, each begin and end included.
   std::uint64_t branch_count() const { return branch_count_; }

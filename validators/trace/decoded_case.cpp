@@ -115,7 +115,7 @@ class DecodedRecorder {
     case_.capture().write(sample);
     if (++sample_count_ % samples_per_round == 0) case_.capture().end_round();
 
-    stacks_.of(thread).copy_calls(replay::all_calls, calls_);
+    stacks_.of(thread).copy_calls(ip, replay::all_calls, calls_);
     if (!(calls_.empty() ? ip : calls_.back().site).place->is_root) return;
     StackId stack = empty_stack;
     for (const replay::OpenCall& call : std::views::reverse(calls_))

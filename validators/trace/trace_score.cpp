@@ -33,7 +33,7 @@ Score score_thread_stack(const Case& scored, bool imitate_perf, const Progress& 
       return replay::Frame{address, thread.code->locate(address)};
     };
     answer.frames = truth.frames = {frame_at(moment.ip)};
-    stacks.of(thread).copy_calls(replay::all_calls, calls);
+    stacks.of(thread).copy_calls(thread.code->point_at(moment.ip), replay::all_calls, calls);
     for (const replay::OpenCall& call : calls) answer.frames.push_back(frame_at(call.site.address));
     scored.truth.copy_sites(moment.stack, sites);
     for (const Address site : sites) truth.frames.push_back(frame_at(site));

@@ -25,18 +25,17 @@ BranchType branch_type_of(const binary::Instruction& instruction) {
   }
 }
 
-/// A stripped binary hides the names, but not a write to the stack pointer.
-StackRole role_by_code(const binary::ElfFile& file, LinkRange function) {
-  StackRole role = StackRole::plain;
-  if (function.size() > max_switching_bytes) return role;
+/// The first instruction of a function that sets the stack pointer in that way.
+std::optional<LinkAddress> find_stack_write(const binary::ElfFile& file, LinkRange function,
+                                            binary::StackWrite write) {
+  if (function.size() > max_switching_bytes) return std::nullopt;
   for (LinkAddress address = function.start; address < function.end;) {
     const auto instruction = binary::decode_instruction(file.bytes_at(address), raw(address));
     if (!instruction) break;
-    if (instruction->stack_write == binary::StackWrite::load) return StackRole::switches;
-    if (instruction->stack_write == binary::StackWrite::copy) role = StackRole::unwinds;
+    if (instruction->stack_write == write) return address;
     address = address + instruction->length;
   }
-  return role;
+  return std::nullopt;
 }
 
 std::optional<LinkRange> function_around(binary::Module& module, LinkAddress address) {
@@ -65,6 +64,7 @@ TracedInstruction TracedCode::describe(LocationId id) {
     const FunctionFacts facts = facts_of(function, *range);
     result.place.function = facts.number;
     result.place.role = facts.role;
+    result.place.is_between_stacks = facts.stack_switch && address > *facts.stack_switch;
     result.place.starts_function =
         address == range->start && without_cold_suffix(function.name) == function.name;
   }
@@ -86,7 +86,12 @@ TracedCode::FunctionFacts TracedCode::facts_of(const Function& function, LinkRan
                                   static_cast<std::uint32_t>(functions_.size()))
                      .first->second;
   if (function.has_symbol) facts.role = role_by_name(function.name);
-  if (facts.role == StackRole::plain) facts.role = role_by_code(*function.module->code(), range);
+  const auto loaded = find_stack_write(*function.module->code(), range, binary::StackWrite::load);
+  const auto copied = find_stack_write(*function.module->code(), range, binary::StackWrite::copy);
+  if (facts.role == StackRole::switches) facts.stack_switch = loaded ? loaded : copied;
+  // A stripped binary hides the names, but not what the code does.
+  if (facts.role == StackRole::plain && (loaded || copied))
+    facts.role = loaded ? StackRole::switches : StackRole::unwinds;
   return facts;
 }
 

@@ -33,6 +33,7 @@ class TracedCode {
   struct FunctionFacts {
     std::uint32_t number = 0;
     StackRole role = StackRole::plain;
+    std::optional<LinkAddress> stack_switch;
   };
 
   TracedInstruction describe(LocationId id);

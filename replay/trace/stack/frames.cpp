@@ -1,6 +1,7 @@
 #include "replay/trace/stack/frames.hpp"
 
 #include <algorithm>
+#include <span>
 
 namespace lbrsim::replay {
 namespace {

@@ -31,7 +31,8 @@ class PerfStack final : public ThreadStack {
 
   std::size_t depth() const override { return calls_.size(); }
 
-  void copy_calls(std::size_t limit, std::vector<OpenCall>& calls) const override {
+  void copy_calls(const TracePoint& /*ip*/, std::size_t limit,
+                  std::vector<OpenCall>& calls) const override {
     calls.assign(calls_.rbegin(),
                  calls_.rbegin() + static_cast<std::ptrdiff_t>(std::min(limit, calls_.size())));
   }

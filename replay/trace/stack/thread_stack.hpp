@@ -33,8 +33,10 @@ class ThreadStack {
 
   virtual void follow(const TraceEvent& event) = 0;
   virtual std::size_t depth() const = 0;
-  /// Replaces `calls` with the innermost `limit` calls, innermost first.
-  virtual void copy_calls(std::size_t limit, std::vector<OpenCall>& calls) const = 0;
+  /// Replaces `calls` with the innermost `limit` calls, innermost first. `ip` is the running
+  /// instruction.
+  virtual void copy_calls(const TracePoint& ip, std::size_t limit,
+                          std::vector<OpenCall>& calls) const = 0;
 };
 
 /// Stays right through longjmp, exceptions, signals and coroutines, and forgets what a gap may have

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <span>
 
 #include "replay/trace/stack/suspended_stacks.hpp"
 
@@ -24,8 +25,10 @@ class TrackingStack final : public ThreadStack {
 
   std::size_t depth() const override { return possible_.front().depth(); }
 
-  void copy_calls(std::size_t limit, std::vector<OpenCall>& calls) const override {
+  void copy_calls(const TracePoint& ip, std::size_t limit,
+                  std::vector<OpenCall>& calls) const override {
     calls.clear();
+    if (ip.place->is_between_stacks) return;
     const std::vector<Frames::Entry>& entries = possible_.front().entries();
     for (std::size_t age = 1; age <= entries.size() && calls.size() < limit; ++age) {
       const Frames::Entry& entry = entries[entries.size() - age];
