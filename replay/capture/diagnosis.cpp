@@ -95,8 +95,10 @@ class Doctor {
       advise("for LBR call stacks, record with --call-graph lbr (Intel, from Haswell on)");
     }
     if (const std::uint64_t bytes = replay_.reader().statistics().trace_bytes) {
-      find("trace", fmt::format("{} bytes of Intel PT or BTS, which are not decoded",
-                                with_separators(bytes)));
+      find("trace",
+           fmt::format(
+               "{} bytes of Intel PT or BTS; 'script --itrace=cr' decodes a per-thread trace",
+               with_separators(bytes)));
     }
   }
 

@@ -157,7 +157,8 @@ BOOST_AUTO_TEST_CASE(the_filter_chooses_lines_and_changes_no_depth) {
       "1 main",   "2 parse", "3 read_token", "4 __cxa_throw", "5 _Unwind_RaiseException",
       "2 recover"};
   const Words returns{"0 _start", "2 recover", "1 main"};
-  BOOST_TEST(std::ranges::equal(std::span(indents("c")).first(calls.size()), calls));
+  const Words only_calls = indents("c");
+  BOOST_TEST(std::ranges::equal(std::span(only_calls).first(calls.size()), calls));
   const Words only_returns = indents("r");
   BOOST_TEST(std::ranges::equal(std::span(only_returns).first(returns.size()), returns));
   BOOST_TEST(indents("cr") == indents("b"), boost::test_tools::per_element());

@@ -91,9 +91,7 @@ void CaptureDecoder::take_record(const perfdata::Record& record) {
   if (const auto* mmap = std::get_if<perfdata::Mmap>(&record)) {
     if (!mmap->in_kernel) threads_.map(*mmap, modules_.mapping_for(*mmap));
   } else if (const auto* comm = std::get_if<perfdata::Comm>(&record)) {
-    // perf leaves all of a thread's Intel PT for its exit, and then has the wrong program for a
-    // part.
-    if (comm->from_exec && !(imitates_perf_ && kind_ == TraceKind::intel_pt)) {
+    if (comm->from_exec) {
       decode_waiting(comm->tid, TraceEvent::Kind::exec);
       threads_.exec(*comm);
     }
