@@ -77,7 +77,7 @@ std::size_t top_of_row(std::size_t row, std::size_t rows) {
   return (rows - 1 - row) * flame_row_pixels;
 }
 
-std::string share_text(std::uint64_t part, std::uint64_t whole) {
+std::string flame_share_text(std::uint64_t part, std::uint64_t whole) {
   const double percentage = 100 * static_cast<double>(part) / static_cast<double>(whole);
   if (part != whole && percentage >= 99.95) return ">99.9%";
   return percentage < 0.01 ? "<0.01%" : fmt::format("{:.3g}%", percentage);
@@ -85,13 +85,13 @@ std::string share_text(std::uint64_t part, std::uint64_t whole) {
 
 std::string hover_text(const FlameGraph& graph, const FlameGraph::Box& box) {
   const std::uint64_t weight = box.weights.total();
-  std::string text = share_text(weight, graph.total) + " of all";
+  std::string text = flame_share_text(weight, graph.total) + " of all";
   const char* separator = "; ";
   for (std::size_t tone = 0; tone < index(Tone::plain); ++tone) {
     const std::uint64_t part = box.weights.by_tone.at(tone);
     if (part == 0) continue;
     text += std::exchange(separator, ", ");
-    if (part != weight) text += share_text(part, weight) + " ";
+    if (part != weight) text += flame_share_text(part, weight) + " ";
     text += tone_styles.at(tone).name;
   }
   return html_text(box.name) + "\n" + html_text(text);
