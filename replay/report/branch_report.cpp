@@ -27,10 +27,13 @@ BranchReport::BranchReport(Resolver& resolver, const ReportOptions& options)
       options_(&options),
       tasks_(options.sorts_by(SortKey::pid)),
       chains_(resolver, uses_callee_order(options, resolver.options().imitate_perf)) {
-  if (!resolver.metadata().any_event(&perfdata::Event::has_plain_branches)) {
-    throw InputError(
-        "there is no branch history: the capture has no plain branches. Record it with -b");
-  }
+  require_plain_branches(resolver.metadata());
+}
+
+void require_plain_branches(const perfdata::Metadata& metadata) {
+  if (metadata.any_event(&perfdata::Event::has_plain_branches)) return;
+  throw InputError(
+      "there is no branch history: the capture has no plain branches. Record it with -b");
 }
 
 std::size_t BranchReport::row_of(const ResolvedSample& sample, EventChains& event) {
@@ -68,8 +71,7 @@ void BranchReport::add(const ResolvedSample& sample) {
   }
 }
 
-std::string BranchReport::text_of(LocationId location) {
-  Locations& locations = resolver_->locations();
+std::string branch_place_text(LocationId location, Locations& locations) {
   const Function& function = locations.function_at(location);
   if (!function.has_symbol) {
     const Location& place = locations[location];
@@ -99,7 +101,8 @@ Graph BranchReport::graph_of(StackId root, const EventChains& event,
       if (!limit.shows(weight, graph.nodes[parent].weight)) continue;
       const auto [number, address] = event.tree.top(child);
       const LocationId location{number};
-      std::string text = texts_.get(location, [&] { return text_of(location); });
+      std::string text =
+          texts_.get(location, [&] { return branch_place_text(location, resolver_->locations()); });
       if (imitates_perf && !resolver_->locations().function_at(location).has_symbol)
         text = hexadecimal(raw(address));
       const BranchStatistics& statistics = event.statistics[index(child)];

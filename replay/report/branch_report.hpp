@@ -8,6 +8,11 @@
 
 namespace lbrsim::replay {
 
+/// Throws an InputError if the capture has none.
+void require_plain_branches(const perfdata::Metadata& metadata);
+/// One end of a branch: "main a.c:12", or as much of that as is known.
+std::string branch_place_text(LocationId location, Locations& locations);
+
 /// `report --branch-history`: for each sampled place, the branches that led to it, with their
 /// cycles, predictions and loop counts.
 class BranchReport {
@@ -38,7 +43,6 @@ class BranchReport {
   std::size_t row_of(const ResolvedSample& sample, EventChains& event);
   Graph graph_of(StackId root, const EventChains& event,
                  const std::vector<std::vector<StackId>>& children);
-  std::string text_of(LocationId location);
 
   Resolver* resolver_;
   const ReportOptions* options_;

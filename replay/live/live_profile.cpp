@@ -1,0 +1,184 @@
+#include "replay/live/live_profile.hpp"
+
+#include <absl/hash/hash.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "perfdata/io/text.hpp"
+#include "replay/report/branch_report.hpp"
+
+namespace lbrsim::replay {
+namespace {
+
+/// What has faded to this share of one sample is gone.
+constexpr double faintest_sample = 0.01;
+constexpr std::size_t spare_names = 10'000;
+
+bool is_guessed(const Frame& frame) {
+  return frame.origin == Origin::stitched || frame.origin == Origin::inferred;
+}
+
+template <typename Compute>
+NameKey cached_key(std::vector<NameKey>& keys, LocationId location, Compute compute) {
+  if (index(location) >= keys.size()) keys.resize(index(location) + 1);
+  NameKey& key = keys[index(location)];
+  if (key == NameKey{}) key = compute();
+  return key;
+}
+
+}  // namespace
+
+NameKey ProfileState::row_key(NameKey command, NameKey function) {
+  return NameKey{absl::HashOf(command, function)};
+}
+
+LiveProfile::LiveProfile(const LiveProfileSettings& settings)
+    : settings_(settings), state_{.chains = settings.chains}, most_names_(spare_names) {}
+
+void LiveProfile::attach(Resolver& resolver) {
+  resolver_ = &resolver;
+  histories_ = std::make_unique<ChainBuilder>(resolver, true);
+  function_keys_.clear();
+  place_keys_.clear();
+}
+
+NameKey LiveProfile::intern(ProfileState::Name name) {
+  const NameKey key{absl::HashOf(name.text, name.module)};
+  state_.names.try_emplace(key, std::move(name));
+  return key;
+}
+
+NameKey LiveProfile::function_key(LocationId location) {
+  return cached_key(function_keys_, location, [&] {
+    const Function& function = resolver_->locations().function_at(location);
+    if (function.module == nullptr) return intern({function.name, "[unknown]"});
+    return intern(
+        {function.name, printable(function.module->short_name()), function.module->is_kernel()});
+  });
+}
+
+NameKey LiveProfile::place_key(LocationId location) {
+  return cached_key(place_keys_, location, [&] {
+    // Two branches on one line read alike, but each has its own figures.
+    Locations& locations = resolver_->locations();
+    const NameKey key{absl::HashOf(function_key(location), locations[location].offset,
+                                   locations[location].is_return_address)};
+    state_.names.try_emplace(key, ProfileState::Name{branch_place_text(location, locations)});
+    return key;
+  });
+}
+
+ProfileState::Row& LiveProfile::count_row(NameKey command, NameKey function, double weight) {
+  ProfileState::Row& row = state_.rows
+                               .try_emplace(ProfileState::row_key(command, function),
+                                            ProfileState::Row{command, function})
+                               .first->second;
+  // A recursive function counts once.
+  if (std::exchange(row.last_sample, sample_count_) != sample_count_) row.inclusive += weight;
+  return row;
+}
+
+void LiveProfile::add(const ResolvedSample& sample) {
+  ++sample_count_;
+  const double weight = latest_period_ = static_cast<double>(sample.sample->period);
+  const CallStack& stack = sample.stack;
+  const NameKey command = intern({sample.thread->name});
+  const bool has_calls = settings_.chains == Chains::calls && !stack.frames.empty();
+  const NameKey function = function_key((has_calls ? stack.frames.front() : sample.leaf).location);
+  state_.total += weight;
+  count_row(command, function, weight).self += weight;
+  if (has_calls) add_calls(command, stack, weight);
+  if (settings_.chains == Chains::branch_history)
+    add_history(ProfileState::row_key(command, function), sample, weight);
+  trim();
+}
+
+void LiveProfile::add_calls(NameKey command, const CallStack& stack, double weight) {
+  const std::span<const Frame> frames = stack.frames;
+  for (const Frame& frame : frames) {
+    count_row(command, function_key(frame.location), weight);
+    if (is_guessed(frame)) state_.guess = frame.origin;
+  }
+  const auto add_path = [&](FadingTree& tree, NameKey start, auto path) {
+    FadingTree::Index node = tree.step(FadingTree::root, start, weight);
+    for (const Frame& frame : path)
+      node = tree.step(node, function_key(frame.location), weight, is_guessed(frame));
+    return node;
+  };
+  const std::size_t depth = std::min(frames.size(), settings_.most_depth);
+  const NameKey row = ProfileState::row_key(command, function_key(frames.front().location));
+  const auto innermost = add_path(state_.inwards, command, std::views::reverse(frames.last(depth)));
+  const auto outermost = add_path(state_.outwards, row, frames.first(depth).subspan(1));
+  const bool is_whole = resolver_->locations().reaches_root(stack);
+  if (is_whole) state_.whole += weight;
+  if (depth < frames.size()) {
+    state_.inwards.end_early(innermost, weight);
+    state_.outwards.end_early(outermost, weight);
+  } else if (!is_whole) {
+    state_.outwards.step(outermost, intern({"[cut]"}), weight);
+  }
+}
+
+void LiveProfile::add_history(NameKey row, const ResolvedSample& sample, double weight) {
+  FadingTree& tree = state_.outwards;
+  FadingTree::Index node = tree.step(FadingTree::root, row, weight);
+  const std::span<const ChainLink> chain = histories_->build(sample);
+  for (const ChainLink& link : chain.first(std::min(chain.size(), settings_.most_depth))) {
+    node = tree.step(node, place_key(link.frame.location), weight);
+    if (link.entry != nullptr) tree.add_branch(node, link.role, *link.entry);
+  }
+  if (chain.size() > settings_.most_depth) tree.end_early(node, weight);
+}
+
+void LiveProfile::fade() {
+  if (settings_.decay == 0) return;
+  const double kept_share = 1 - settings_.decay;
+  const double least_weight = faintest_sample * latest_period_;
+  state_.total *= kept_share;
+  state_.whole *= kept_share;
+  for (auto& [key, row] : state_.rows) {
+    row.self *= kept_share;
+    row.inclusive *= kept_share;
+  }
+  drop_rows_up_to(least_weight);
+  state_.inwards.fade(kept_share, least_weight);
+  state_.outwards.fade(kept_share, least_weight);
+  if ((span_decay_ += settings_.decay) < 1) return;
+  span_decay_ = 0;
+  state_.outwards.start_statistics_span();
+}
+
+void LiveProfile::drop_rows_up_to(double weight) {
+  absl::erase_if(state_.rows, [&](const auto& entry) { return entry.second.inclusive <= weight; });
+}
+
+void LiveProfile::trim() {
+  state_.inwards.trim(settings_.most_nodes);
+  state_.outwards.trim(settings_.most_nodes);
+  if (state_.rows.size() > settings_.most_rows) {
+    std::vector<double> weights;
+    weights.reserve(state_.rows.size());
+    for (const auto& [key, row] : state_.rows) weights.push_back(row.inclusive);
+    drop_rows_up_to(middle_weight(std::move(weights)));
+  }
+  if (state_.names.size() > most_names_) drop_unused_names();
+}
+
+void LiveProfile::drop_unused_names() {
+  decltype(state_.names) used;
+  const auto keep = [&](NameKey key) { used.insert(state_.names.extract(key)); };
+  for (const auto& [key, row] : state_.rows) {
+    keep(row.command);
+    keep(row.function);
+  }
+  for (const FadingTree* tree : {&state_.inwards, &state_.outwards}) {
+    for (const FadingTree::Node& node : tree->nodes()) keep(node.name);
+  }
+  state_.names = std::move(used);
+  most_names_ = 2 * state_.names.size() + spare_names;
+  function_keys_.clear();
+  place_keys_.clear();
+}
+
+}  // namespace lbrsim::replay
