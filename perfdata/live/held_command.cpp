@@ -19,7 +19,8 @@ constexpr std::chrono::seconds time_to_clean_up{2};
 constexpr std::chrono::milliseconds time_between_looks{10};
 
 /// A byte on `channel` means go. An exec closes the channel, and a failed one answers with `errno`.
-[[noreturn]] void await_release(std::vector<std::string>& command, int channel, int output) {
+[[noreturn]] void await_release(std::vector<std::string>& command, int channel,
+                                CommandStreams streams) {
   std::vector<char*> words;
   words.reserve(command.size() + 1);
   for (std::string& word : command) words.push_back(word.data());
@@ -27,7 +28,9 @@ constexpr std::chrono::milliseconds time_between_looks{10};
   // An ignored signal would stay ignored in the program.
   std::signal(SIGXFSZ, SIG_DFL);
   if (char go = 0; ::read(channel, &go, 1) == 1) {
-    ::dup2(output, STDOUT_FILENO);
+    ::dup2(streams.input, STDIN_FILENO);
+    ::dup2(streams.output, STDOUT_FILENO);
+    ::dup2(streams.errors, STDERR_FILENO);
     ::execvp(words.front(), words.data());
     const int error = errno;
     ::send(channel, &error, sizeof(error), MSG_NOSIGNAL);
@@ -41,7 +44,7 @@ double seconds_in(const timeval& time) {
 
 }  // namespace
 
-HeldCommand::HeldCommand(std::vector<std::string> command, int output_descriptor)
+HeldCommand::HeldCommand(std::vector<std::string> command, CommandStreams streams)
     : name_(command.at(0)) {
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
@@ -53,7 +56,7 @@ HeldCommand::HeldCommand(std::vector<std::string> command, int output_descriptor
   if (pid_ < 0) throw InputError::from_errno(name_, "start");
   if (pid_ != 0) return;
   channel_ = Descriptor();
-  await_release(command, child_end.number(), output_descriptor);
+  await_release(command, child_end.number(), streams);
 }
 
 HeldCommand::~HeldCommand() {

@@ -17,11 +17,18 @@ struct CommandEnd {
   double cpu_seconds = 0;
 };
 
+/// The descriptors that become a command's standard streams.
+struct CommandStreams {
+  int input = STDIN_FILENO;
+  int output = STDOUT_FILENO;
+  int errors = STDERR_FILENO;
+};
+
 /// A child that waits just before its exec, so that events can be opened on it first. It is killed
 /// if it is not waited for.
 class HeldCommand {
  public:
-  HeldCommand(std::vector<std::string> command, int output_descriptor);
+  HeldCommand(std::vector<std::string> command, CommandStreams streams);
   HeldCommand(const HeldCommand&) = delete;
   HeldCommand& operator=(const HeldCommand&) = delete;
   ~HeldCommand();

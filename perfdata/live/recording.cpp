@@ -9,8 +9,6 @@
 namespace lbrsim::perfdata {
 namespace {
 
-/// What an ordinary user may always lock for each CPU.
-constexpr std::size_t plain_buffer_bytes = 512U << 10U;
 /// A sample with a stack copy takes 64 KiB, however short the stack is.
 constexpr std::size_t stack_copy_buffer_bytes = 16U << 20U;
 constexpr std::chrono::milliseconds longest_round{50};
@@ -20,7 +18,7 @@ constexpr std::chrono::milliseconds longest_round{50};
 Recording::Recording(RecordSettings settings)
     : settings_(std::move(settings)),
       wanted_buffer_bytes_(settings_.buffer_bytes.value_or(
-          settings_.request.stack_copy ? stack_copy_buffer_bytes : plain_buffer_bytes)) {
+          settings_.request.stack_copy ? stack_copy_buffer_bytes : Sampler::plain_buffer_bytes)) {
   if (settings_.command.empty() && !settings_.process) {
     throw InputError("name a program or a process, as in: lbrsim record -- ls -l");
   }
@@ -28,7 +26,8 @@ Recording::Recording(RecordSettings settings)
   EventPlan plan = plan_events(settings_.request, host);
   summary_.warnings = plan.given_up;
   if (!settings_.command.empty()) {
-    command_ = std::make_unique<HeldCommand>(settings_.command, settings_.output_descriptor);
+    command_ = std::make_unique<HeldCommand>(settings_.command,
+                                             CommandStreams{.output = settings_.output_descriptor});
   }
   sampler_ = std::make_unique<Sampler>(
       std::move(plan), host,

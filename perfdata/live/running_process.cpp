@@ -10,22 +10,38 @@
 #include "perfdata/live/host.hpp"
 
 namespace lbrsim::perfdata {
+namespace {
+
+/// The entries of a folder in /proc that are numbers. The folder may vanish at any time.
+std::vector<pid_t> ids_listed_in(const std::string& folder) {
+  std::vector<pid_t> ids;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    const std::string name = entry->path().filename();
+    if (name.find_first_not_of("0123456789") == std::string::npos) ids.push_back(std::stoi(name));
+  }
+  std::ranges::sort(ids);
+  return ids;
+}
+
+std::vector<pid_t> listed_threads(pid_t process) {
+  return ids_listed_in(fmt::format("/proc/{}/task", process));
+}
+
+}  // namespace
+
+std::vector<pid_t> running_processes() { return ids_listed_in("/proc"); }
 
 std::vector<pid_t> threads_of(pid_t process) {
-  std::vector<pid_t> threads;
-  std::error_code ignored;
-  for (const auto& entry :
-       std::filesystem::directory_iterator(fmt::format("/proc/{}/task", process), ignored)) {
-    threads.push_back(std::stoi(entry.path().filename()));
-  }
+  std::vector<pid_t> threads = listed_threads(process);
   if (threads.empty()) throw InputError(fmt::format("there is no process {}", process));
-  std::ranges::sort(threads);
   return threads;
 }
 
 void describe_running_process(pid_t process, const std::function<void(const Record&)>& take) {
   const auto pid = static_cast<std::uint32_t>(process);
-  for (const pid_t thread : threads_of(process)) {
+  for (const pid_t thread : listed_threads(process)) {
     const auto name = system_file_lines(fmt::format("/proc/{}/task/{}/comm", process, thread));
     if (!name.empty()) take(Comm{{pid, static_cast<std::uint32_t>(thread)}, name.front()});
   }

@@ -9,11 +9,13 @@
 
 namespace lbrsim::perfdata {
 
+/// All that /proc lists.
+std::vector<pid_t> running_processes();
 /// Throws an InputError if there is no such process.
 std::vector<pid_t> threads_of(pid_t process);
 
 /// The records that the kernel would have sent had it watched `process` from its start: a name for
-/// each thread, and the executable mappings.
+/// each thread, and the executable mappings. There are none for a process that has ended.
 void describe_running_process(pid_t process, const std::function<void(const Record&)>& take);
 
 }  // namespace lbrsim::perfdata

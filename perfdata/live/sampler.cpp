@@ -68,6 +68,11 @@ void Sampler::open_counters(const Host& host, const std::vector<pid_t>& threads)
       for (const pid_t thread : threads) {
         OpenedEvent opened = open_event(event.attr, thread, cpu);
         if (opened.error == ESRCH) continue;  // it has just ended
+        if (thread == every_thread && (opened.error == EACCES || opened.error == EPERM)) {
+          throw UnavailableError(
+              "cannot sample every process: that takes CAP_PERFMON, or kernel.perf_event_paranoid "
+              "at 0. Name a process with -p, or a program after --");
+        }
         if (opened.error != 0) {
           throw UnavailableError("cannot record: " + host.explain_refusal(opened.error, ""));
         }

@@ -17,6 +17,11 @@ class Sampler {
   /// `stored` is the record as the kernel wrote it. Both last for the call.
   using Take = std::function<void(const Record& record, Bytes stored)>;
 
+  /// In place of a thread: whatever runs.
+  static constexpr pid_t every_thread = -1;
+  /// What an ordinary user may always lock for each CPU.
+  static constexpr std::size_t plain_buffer_bytes = 512U << 10U;
+
   /// Takes smaller buffers than `buffer_bytes` if the user may not lock so much memory.
   Sampler(EventPlan plan, const Host& host, const std::vector<pid_t>& threads, Start start,
           std::size_t buffer_bytes);

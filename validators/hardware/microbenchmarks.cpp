@@ -87,7 +87,7 @@ Overhead measure_overhead(const perfdata::EventRequest& request, std::uint64_t t
   const Microbenchmark benchmark{"recursion"};
   Overhead best{.cpu_seconds = never, .plain_cpu_seconds = never};
   for (int run = 0; run < runs; ++run) {
-    perfdata::HeldCommand plain(benchmark.command(turns), STDOUT_FILENO);
+    perfdata::HeldCommand plain(benchmark.command(turns), {});
     plain.release();
     best.plain_cpu_seconds = std::min(best.plain_cpu_seconds, plain.wait().cpu_seconds);
 

@@ -1,0 +1,194 @@
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include <array>
+#include <csignal>
+#include <cstdio>
+
+#include "binary/elf/elf_file.hpp"
+#include "perfdata/io/errors.hpp"
+#include "perfdata/live/held_command.hpp"
+#include "perfdata/live/running_process.hpp"
+#include "perfdata/live/sampler.hpp"
+#include "perfdata/read/round_sorter.hpp"
+#include "validators/live/sources.hpp"
+
+namespace lbrsim::validators {
+namespace {
+
+using perfdata::Sampler;
+
+constexpr std::chrono::milliseconds longest_live_round{50};
+
+/// Stands between a command and the terminal, and keeps the end of what the command writes.
+class HeldOutput {
+ public:
+  HeldOutput() : nothing_(::open("/dev/null", O_RDONLY | O_CLOEXEC)) {
+    std::array<int, 2> ends{};
+    if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw InputError::from_errno("a pipe", "open");
+    reading_ = Descriptor(ends[0]);
+    writing_ = Descriptor(ends[1]);
+    ::fcntl(reading_.number(), F_SETFL, O_NONBLOCK);
+  }
+
+  /// Streams that are not the terminal stay as they are.
+  perfdata::CommandStreams streams() const {
+    const int output = ::isatty(STDERR_FILENO) != 0 ? writing_.number() : STDERR_FILENO;
+    return {::isatty(STDIN_FILENO) != 0 ? nothing_.number() : STDIN_FILENO, output, output};
+  }
+  int descriptor() const { return reading_.number(); }
+
+  void collect() {
+    std::array<char, kept_bytes> block{};
+    const ssize_t count = ::read(descriptor(), block.data(), block.size());
+    if (count > 0) text_.append(block.data(), static_cast<std::size_t>(count));
+    if (text_.size() <= kept_bytes) return;
+    text_.erase(0, text_.size() - kept_bytes);
+    is_cut_ = true;
+  }
+
+  void pass_on() {
+    collect();
+    if (is_cut_) std::fputs("lbrsim: the last 64 KiB of the program's output:\n", stderr);
+    std::fwrite(text_.data(), 1, text_.size(), stderr);
+  }
+
+ private:
+  static constexpr std::size_t kept_bytes = 64U << 10U;
+
+  Descriptor nothing_;
+  Descriptor reading_;
+  Descriptor writing_;
+  std::string text_;
+  bool is_cut_ = false;
+};
+
+class MachineSource : public LiveSource {
+ public:
+  explicit MachineSource(MachineSourceSettings settings) : settings_(std::move(settings)) {
+    const perfdata::Host host = perfdata::Host::read();
+    perfdata::EventPlan plan = perfdata::plan_events(settings_.request, host);
+    warnings_ = plan.given_up;
+    if (const auto vdso = binary::ElfFile::own_vdso())
+      plan.metadata.build_ids.push_back({"[vdso]", vdso->build_id()});
+    if (settings_.all_processes) mark_as_system_wide(plan.metadata);
+    if (!settings_.command.empty()) {
+      if (settings_.holds_output) output_ = std::make_unique<HeldOutput>();
+      command_ = std::make_unique<perfdata::HeldCommand>(
+          settings_.command,
+          output_ ? output_->streams() : perfdata::CommandStreams{.output = STDERR_FILENO});
+    }
+    sampler_ = std::make_unique<Sampler>(
+        std::move(plan), host, sampled_threads(),
+        samples_command() ? Sampler::Start::at_exec : Sampler::Start::when_enabled,
+        settings_.buffer_bytes.value_or(Sampler::plain_buffer_bytes));
+  }
+  MachineSource(const MachineSource&) = delete;
+  MachineSource& operator=(const MachineSource&) = delete;
+
+  ~MachineSource() override {
+    if (command_) command_->stop(SIGTERM);
+    if (output_) output_->pass_on();
+  }
+
+  void run(Feed& feed) override {
+    if (!samples_command()) sampler_->enable();
+    if (command_) command_->release();
+    feed.put(
+        std::make_unique<FeedStart>(FeedStart{.metadata = sampler_->metadata(), .title = title()}));
+    for (std::string& warning : warnings_) feed.put(FeedWarning{std::move(warning)});
+    describe_processes(feed);
+    const auto start = std::chrono::steady_clock::now();
+    while (!has_ended()) {
+      sampler_->wait(longest_live_round, output_ ? output_->descriptor() : -1);
+      if (output_) output_->collect();
+      drain(feed);
+      feed.advance_to(std::chrono::steady_clock::now() - start);
+    }
+    finish(feed);
+  }
+
+ private:
+  /// The resolver knows such a capture by these two signs.
+  static void mark_as_system_wide(perfdata::Metadata& metadata) {
+    metadata.command_line.emplace_back("-a");
+    for (perfdata::Event& event : metadata.events) event.attr.sample_type |= PERF_SAMPLE_CPU;
+  }
+
+  bool samples_command() const { return !settings_.all_processes && settings_.processes.empty(); }
+
+  std::vector<pid_t> sampled_threads() const {
+    if (settings_.all_processes) return {Sampler::every_thread};
+    if (samples_command()) return {command_->pid()};
+    std::vector<pid_t> threads;
+    for (const pid_t process : settings_.processes)
+      std::ranges::copy(perfdata::threads_of(process), std::back_inserter(threads));
+    // A thread that is named twice must not be sampled twice.
+    std::ranges::sort(threads);
+    threads.erase(std::ranges::unique(threads).begin(), threads.end());
+    return threads;
+  }
+
+  std::string title() const {
+    if (settings_.all_processes) return "all processes";
+    if (samples_command()) return fmt::format("{}", fmt::join(settings_.command, " "));
+    return fmt::format("process {}", fmt::join(settings_.processes, ", "));
+  }
+
+  void describe_processes(Feed& feed) const {
+    for (const pid_t process :
+         settings_.all_processes ? perfdata::running_processes() : settings_.processes) {
+      perfdata::describe_running_process(process, [&](const perfdata::Record& record) {
+        feed.put(FeedRecord{perfdata::OwnedRecord(record)});
+      });
+    }
+  }
+
+  bool has_ended() {
+    return (command_ && command_->has_ended()) ||
+           (!settings_.processes.empty() && sampler_->all_have_ended());
+  }
+
+  void drain(Feed& feed) {
+    sampler_->drain([&](const perfdata::Record& record, Bytes /*stored*/) {
+      perfdata::OwnedRecord owned(record);
+      const std::uint64_t time = owned.stamp().time;
+      sorter_.push(time, {std::move(owned)});
+    });
+    sorter_.end_round();
+    pass_on(feed);
+    if (sampler_->throttles() > 0 && !std::exchange(was_throttled_, true))
+      feed.offer(FeedWarning{"the kernel paused sampling because it took too long; lower -F"});
+  }
+
+  void pass_on(Feed& feed) {
+    while (FeedRecord* item = sorter_.pop()) feed.offer(std::move(*item));
+  }
+
+  void finish(Feed& feed) {
+    sampler_->disable();
+    drain(feed);
+    sorter_.release_all();
+    pass_on(feed);
+    feed.put(FeedRecord{perfdata::OwnedRecord(perfdata::Lost{{}, sampler_->unreported_losses()})});
+    if (!command_ || !command_->has_ended() || command_->wait().status == 0) return;
+    feed.put(FeedWarning{fmt::format("{} exited with status {}", settings_.command.front(),
+                                     command_->wait().status)});
+  }
+
+  MachineSourceSettings settings_;
+  std::vector<std::string> warnings_;
+  std::unique_ptr<HeldOutput> output_;
+  std::unique_ptr<perfdata::HeldCommand> command_;
+  std::unique_ptr<Sampler> sampler_;
+  perfdata::RoundSorter<FeedRecord> sorter_;
+  bool was_throttled_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<LiveSource> machine_source(MachineSourceSettings settings) {
+  return std::make_unique<MachineSource>(std::move(settings));
+}
+
+}  // namespace lbrsim::validators

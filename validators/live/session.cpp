@@ -1,0 +1,215 @@
+#include "validators/live/session.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "perfdata/io/choice.hpp"
+#include "perfdata/io/errors.hpp"
+#include "perfdata/io/text.hpp"
+#include "replay/report/branch_report.hpp"
+
+namespace lbrsim::validators {
+namespace {
+
+/// Keys are answered in between.
+constexpr std::chrono::milliseconds longest_stint{30};
+
+/// Signals are for the view's thread, which owns the terminal. Only a fault is this thread's own.
+void leave_signals_to_others() {
+  sigset_t signals;
+  ::sigfillset(&signals);
+  for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT}) ::sigdelset(&signals, fault);
+  ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+}
+
+void run_source(const std::shared_ptr<LiveSource>& source, const std::shared_ptr<Feed>& feed) {
+  leave_signals_to_others();
+  FeedEnd end;
+  try {
+    source->run(*feed);
+  } catch (...) {
+    end.error = std::current_exception();
+  }
+  try {
+    feed->put(std::move(end));
+  } catch (const Feed::Closed&) {
+    return;  // the view has ended first
+  }
+}
+
+replay::ResolverOptions options_for(const FeedStart& start, replay::ResolverOptions options) {
+  options.search.capture_folder = start.folder;
+  return options;
+}
+
+replay::Chains chains_for(const perfdata::Metadata& metadata, const SessionSettings& settings) {
+  if (!settings.keeps_chains) return replay::Chains::none;
+  if (metadata.any_event(&perfdata::Event::has_plain_branches))
+    return replay::Chains::branch_history;
+  const bool has_calls = std::ranges::any_of(metadata.events, [](const perfdata::Event& event) {
+    return event.samples(PERF_SAMPLE_CALLCHAIN) || event.has_lbr_call_stack();
+  });
+  return has_calls ? replay::Chains::calls : replay::Chains::none;
+}
+
+/// A hybrid CPU has each event once for each kind of core, as in "cpu_atom/cycles/u".
+std::string_view without_core_kind(std::string_view event) {
+  for (const std::string_view kind : {"cpu_core/", "cpu_atom/"}) {
+    if (event.starts_with(kind)) return event.substr(kind.size());
+  }
+  return event;
+}
+
+}  // namespace
+
+LiveSession::Running::Running(FeedStart first_item, const SessionSettings& settings)
+    : start(std::move(first_item)),
+      resolver(start.metadata, options_for(start, settings.resolver)),
+      group_counters(start.metadata),
+      profile({.chains = chains_for(start.metadata, settings), .decay = settings.decay}) {
+  profile.attach(resolver.current());
+}
+
+LiveSession::LiveSession(std::unique_ptr<LiveSource> source, SessionSettings settings)
+    : settings_(std::move(settings)),
+      source_(std::move(source)),
+      feed_(std::make_shared<Feed>(settings_.frame_length)),
+      thread_(run_source, source_, feed_) {}
+
+LiveSession::~LiveSession() {
+  feed_->close();
+  source_->may_hang() && !has_ended_ ? thread_.detach() : thread_.join();
+}
+
+LiveSession::Outcome LiveSession::work(std::chrono::milliseconds wait) {
+  if (has_ended_) return Outcome::source_ended;
+  if (waiting_.empty()) waiting_ = feed_->take(wait);
+  const auto deadline = std::chrono::steady_clock::now() + longest_stint;
+  while (!waiting_.empty()) {
+    const Outcome outcome = take(waiting_.front());
+    waiting_.pop_front();
+    if (outcome != Outcome::busy || std::chrono::steady_clock::now() > deadline) return outcome;
+  }
+  return Outcome::idle;
+}
+
+LiveSession::Outcome LiveSession::take(FeedItem& item) {
+  if (const auto* record = std::get_if<FeedRecord>(&item)) {
+    consume(*record);
+  } else if (auto* first_item = std::get_if<std::unique_ptr<FeedStart>>(&item)) {
+    start(std::move(**first_item));
+    return Outcome::idle;
+  } else if (auto* build_id = std::get_if<perfdata::BuildIdEntry>(&item)) {
+    running_->start.metadata.build_ids.push_back(std::move(*build_id));
+  } else if (auto* warning = std::get_if<FeedWarning>(&item)) {
+    source_warnings_.push_back(std::move(warning->text));
+  } else if (const auto* end = std::get_if<FeedEnd>(&item)) {
+    has_ended_ = true;
+    if (end->error) std::rethrow_exception(end->error);
+    return Outcome::source_ended;
+  } else {
+    fade_if_due();
+    is_fade_due_ = true;
+    return Outcome::frame_ended;
+  }
+  return Outcome::busy;
+}
+
+void LiveSession::start(FeedStart first_item) {
+  const perfdata::Metadata& metadata = first_item.metadata;
+  if (settings_.needs_plain_branches) replay::require_plain_branches(metadata);
+  if (settings_.needs_lbr_call_stacks &&
+      !metadata.any_event(&perfdata::Event::has_lbr_call_stack)) {
+    throw InputError::in_file(first_item.title,
+                              "has no LBR call stacks. Record it with --call-graph lbr");
+  }
+  if (!settings_.event.empty()) {
+    std::vector<std::string_view> names;
+    names.reserve(metadata.events.size());
+    for (const perfdata::Event& event : metadata.events) names.push_back(event.name);
+    event_ = static_cast<std::uint32_t>(choose("event", settings_.event, names));
+  }
+  running_ = std::make_unique<Running>(std::move(first_item), settings_);
+}
+
+void LiveSession::fade_if_due() {
+  if (!std::exchange(is_fade_due_, false)) return;
+  running_->profile.fade();
+  accuracy_.fade(1 - settings_.decay);
+}
+
+void LiveSession::consume(const FeedRecord& item) {
+  if (const auto* lost = item.record.as<perfdata::Lost>()) {
+    lost_count_ += lost->count;
+    return;
+  }
+  replay::LiveResolver& resolver = running_->resolver;
+  const std::uint64_t renewals = resolver.renewals();
+  const replay::ResolvedSample* sample = resolver.consume(*item.record);
+  if (resolver.renewals() != renewals) running_->profile.attach(resolver.current());
+  if (sample == nullptr) return;
+  if (!running_->group_counters.split(*sample)) count(*sample, item.true_calls);
+  while (const replay::ResolvedSample* member = running_->group_counters.next())
+    count(*member, item.true_calls);
+}
+
+void LiveSession::count(const replay::ResolvedSample& sample, std::span<const Address> true_calls) {
+  if (!event_) event_ = sample.sample->event;
+  const bool is_of_shown_event =
+      sample.sample->event == *event_ ||
+      (settings_.event.empty() &&
+       without_core_kind(sample.event->name) ==
+           without_core_kind(running_->start.metadata.events[*event_].name));
+  if (!is_of_shown_event) {
+    ++other_event_count_;
+    return;
+  }
+  if (!settings_.commands.empty() &&
+      std::ranges::count(settings_.commands, sample.thread->name) == 0) {
+    return;
+  }
+  fade_if_due();
+  ++sample_count_;
+  running_->profile.add(sample);
+  if (running_->start.has_truth) accuracy_.add(sample.stack, true_calls);
+}
+
+LiveFrame LiveSession::frame() {
+  const FeedStart& start = running_->start;
+  std::string event = start.metadata.events[event_.value_or(0)].name;
+  if (settings_.event.empty() && without_core_kind(event) != event)
+    event = "cpu_*/" + std::string(without_core_kind(event));
+  LiveFrame frame{.title = printable(start.title),
+                  .event = printable(event),
+                  .has_ended = has_ended_,
+                  .samples = sample_count_,
+                  .lost = lost_count_,
+                  .dropped = feed_->dropped_samples(),
+                  .profile = running_->profile.state(),
+                  .warnings = warnings()};
+  if (start.metadata.any_event(&perfdata::Event::has_lbr_call_stack)) {
+    frame.stitcher = settings_.resolver.stitcher;
+    if (start.has_truth) frame.accuracy = accuracy_;
+  }
+  return frame;
+}
+
+std::vector<std::string> LiveSession::warnings() {
+  std::vector<std::string> lines = source_warnings_;
+  std::ranges::move(running_->resolver.current().warnings(), std::back_inserter(lines));
+  if (other_event_count_ > 0 && settings_.event.empty()) {
+    lines.push_back(fmt::format("{} samples of other events are left out; choose one with --event",
+                                with_separators(other_event_count_)));
+  }
+  if (lost_count_ > 0)
+    lines.push_back(fmt::format("the recording lost {} samples", with_separators(lost_count_)));
+  if (const std::uint64_t dropped = feed_->dropped_samples()) {
+    lines.push_back(fmt::format("the view fell behind, and dropped {} samples; lower -F",
+                                with_separators(dropped)));
+  }
+  return lines;
+}
+
+}  // namespace lbrsim::validators
