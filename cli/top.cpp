@@ -1,10 +1,135 @@
+#include <fmt/core.h>
+
+#include <csignal>
+
 #include "cli/commands.hpp"
+#include "cli/common/console.hpp"
+#include "cli/common/resolver_flags.hpp"
+#include "cli/top/help.hpp"
+#include "cli/top/source_flags.hpp"
+#include "cli/top/views.hpp"
 #include "perfdata/io/errors.hpp"
+#include "perfdata/io/text.hpp"
+#include "sim/scenario/value.hpp"
 
 namespace lbrsim::cli {
+namespace {
 
-Action declare_top(Arguments& /*arguments*/) {
-  return []() -> ExitCode { throw InputError("top is not built yet"); };
+constexpr std::size_t printed_rows = 20;
+
+volatile std::sig_atomic_t reader_has_left = 0;
+
+/// After `top --stdio | head` the program must still be ended, and the scratch files removed.
+/// Unlike an ignored signal, a handled one is not passed on to the program.
+void defer_broken_pipe() {
+  std::signal(SIGPIPE, [](int /*number*/) { reader_has_left = 1; });
 }
+
+std::chrono::nanoseconds frame_length_in(std::string_view text) {
+  const double seconds = sim::parse_real(text).value_or(0);
+  if (seconds >= 0.01 && seconds <= 3600)
+    return std::chrono::round<std::chrono::nanoseconds>(std::chrono::duration<double>(seconds));
+  throw InputError(fmt::format("expected from 0.01 to 3,600 seconds, found '{}'", text));
+}
+
+class TopCommand {
+ public:
+  void declare(Arguments& arguments) {
+    source_.declare(arguments);
+    resolver_.declare_stitcher(arguments);
+    declare_depth_flags(arguments, resolver_.options);
+    declare_search_flags(arguments, resolver_.options.search);
+    arguments.text("-e,--event", "NAME", settings_.event, "Which of a capture's events to show");
+    arguments.option("--comms", "NAME,...", "Only threads with these names",
+                     [this](const std::string& list) {
+                       for (const std::string_view name : split_list(list))
+                         settings_.commands.push_back(printable(name));
+                     });
+    declare_view(arguments);
+    arguments.footer(fmt::format("In the terminal, ? lists the keys.\n\n{}", top_limits_help));
+  }
+
+  ExitCode run() {
+    complete_settings();
+    const bool is_in_terminal = !stdio_ && ::isatty(STDOUT_FILENO) != 0;
+    outline_.most_rows = rows_.value_or(is_in_terminal ? outline_.most_rows : printed_rows);
+    defer_interrupts();
+    defer_broken_pipe();
+    try {
+      watch(is_in_terminal);
+    } catch (const InputError&) {
+      if (reader_has_left != 0) throw Interrupted{SIGPIPE};
+      throw;
+    }
+    return ExitCode::success;
+  }
+
+ private:
+  void declare_view(Arguments& arguments) {
+    constexpr std::uint64_t most = 1'000'000'000;
+    arguments.flag("--stdio", stdio_,
+                   "Print frames as plain text (the default without a terminal)");
+    arguments.count("--frames", frames_, 1, most, "Stop after this many frames");
+    arguments.option(
+        "-d,--delay", "SECONDS", "The length of a frame (default: 1)",
+        [this](const std::string& text) { settings_.frame_length = frame_length_in(text); });
+    arguments.percentage("--decay", decay_,
+                         "The weight that samples lose each frame (default: 12.5)");
+    arguments.flag("-z,--zero", zero_, "Show each frame's samples alone: --decay 100");
+    arguments.flag("--children,!--no-children", outline_.children,
+                   "Rank with callees and show them (default), or show callers");
+    arguments.count("-E,--entries", rows_, 1, most, "Show this many rows (default: 20 as text)");
+    arguments.option("--percent-limit", "PERCENT", "Hide rows and branches below this",
+                     [this](const std::string& text) {
+                       outline_.row_limit = outline_.branch_limit = percentage_in(text);
+                     });
+  }
+
+  void complete_settings() {
+    using CallGraph = SourceFlags::CallGraph;
+    settings_.resolver = resolver_.resolver_options();
+    settings_.needs_lbr_call_stacks = source_.call_graph() == CallGraph::lbr;
+    if (settings_.resolver.stitcher != "none" && !settings_.needs_lbr_call_stacks)
+      throw InputError("--stitch-lbr must be used with --call-graph lbr");
+    source_.check();
+    settings_.needs_plain_branches = source_.wants_plain_branches();
+    settings_.keeps_chains = source_.call_graph() != CallGraph::none;
+    if (zero_ && decay_) throw InputError("give either --zero or --decay, not both");
+    if (zero_) settings_.decay = 1;
+    if (decay_) settings_.decay = *decay_ / 100;
+  }
+
+  void watch(bool is_in_terminal) {
+    validators::LiveSession session(source_.open(is_in_terminal), settings_);
+    // A source that cannot start says so on the ordinary screen.
+    while (!session.has_started()) {
+      session.work(std::chrono::milliseconds(50));
+      throw_if_interrupted();
+    }
+    const auto view = is_in_terminal ? browse_frames : print_frames;
+    try {
+      view(session, outline_, frames_.value_or(~std::uint64_t{0}));
+    } catch (const Interrupted&) {
+      // Ctrl-C is an ordinary way to end a view.
+      warn(session.warnings());
+      throw;
+    }
+    warn(session.warnings());
+  }
+
+  SourceFlags source_;
+  InputFlags resolver_;
+  validators::SessionSettings settings_;
+  replay::OutlineOptions outline_;
+  bool stdio_ = false;
+  bool zero_ = false;
+  std::optional<double> decay_;
+  std::optional<std::uint64_t> frames_;
+  std::optional<std::uint64_t> rows_;
+};
+
+}  // namespace
+
+Action declare_top(Arguments& arguments) { return declare_command<TopCommand>(arguments); }
 
 }  // namespace lbrsim::cli

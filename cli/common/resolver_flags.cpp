@@ -48,6 +48,10 @@ void declare_stack_flags(Arguments& arguments, replay::ResolverOptions& options)
                    });
   arguments.flag("--past-only", options.past_only,
                  "Let safe and best use only earlier samples, in one pass");
+  declare_depth_flags(arguments, options);
+}
+
+void declare_depth_flags(Arguments& arguments, replay::ResolverOptions& options) {
   arguments.option(
       "--max-stack", "N", "Keep at most N frames of each stack", [&](const std::string& text) {
         options.max_stack = count_in(text, 1, std::numeric_limits<std::int32_t>::max());
@@ -79,6 +83,13 @@ void declare_filter_flags(Arguments& arguments, replay::SampleFilter& filter) {
 void InputFlags::declare(Arguments& arguments) {
   arguments.text("-i,--input", "FILE", path,
                  "A capture or a case folder; - is standard input (default: perf.data)");
+  declare_stitcher(arguments);
+  declare_stack_flags(arguments, options);
+  declare_search_flags(arguments, options.search);
+  arguments.flag("-f,--force", force, "Accepted for perf's sake; a file's owner is never checked");
+}
+
+void InputFlags::declare_stitcher(Arguments& arguments) {
   const auto names = replay::stitcher_names();
   arguments.option("--stitch", "NAME",
                    fmt::format("One of {} (default: none)", fmt::join(names, ", ")),
@@ -86,9 +97,6 @@ void InputFlags::declare(Arguments& arguments) {
                      options.stitcher = names[choose("stitcher", name, names)];
                    });
   arguments.flag("--stitch-lbr", stitch_lbr, "The same as --stitch perf");
-  declare_stack_flags(arguments, options);
-  declare_search_flags(arguments, options.search);
-  arguments.flag("-f,--force", force, "Accepted for perf's sake; a file's owner is never checked");
 }
 
 std::string InputFlags::input() const {

@@ -13,6 +13,8 @@ namespace lbrsim::cli {
 
 /// --compat, --max-stack and --lbr-depth.
 void declare_stack_flags(Arguments& arguments, replay::ResolverOptions& options);
+/// The last two alone.
+void declare_depth_flags(Arguments& arguments, replay::ResolverOptions& options);
 /// --symfs, --kallsyms and --buildid-dir.
 void declare_search_flags(Arguments& arguments, binary::SearchPaths& search);
 /// --pid, --tid and --comms.
@@ -26,6 +28,8 @@ struct InputFlags {
   bool force = false;
 
   void declare(Arguments& arguments);
+  /// Only --stitch and --stitch-lbr.
+  void declare_stitcher(Arguments& arguments);
   /// As in perf: the file that -i names, else a pipe on standard input, else perf.data.
   std::string input() const;
   replay::ResolverOptions resolver_options() const;

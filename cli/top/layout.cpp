@@ -1,0 +1,135 @@
+#include "cli/top/layout.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "perfdata/io/text.hpp"
+#include "validators/live/session.hpp"
+#include "validators/text/table.hpp"
+
+namespace lbrsim::cli {
+namespace {
+
+constexpr std::string_view command_title = "Command";
+constexpr std::string_view module_title = "Object";
+constexpr std::size_t plain_frame_width = 200;
+
+/// perf's thresholds.
+TextSpan share_span(double share, std::size_t width) {
+  Tone tone = Tone::plain;
+  if (share >= 0.5) tone = share >= 5 ? Tone::hot : Tone::warm;
+  return {fmt::format("{:{}.2f}%", share, width - 1), tone};
+}
+
+std::string percent_of(double part, double whole) {
+  return validators::format_percent(part == whole ? 100 : 100 * part / whole);
+}
+
+/// Pads or shortens to `width` columns.
+std::string cell_of(std::string_view text, std::size_t width) {
+  const std::string shortened = fmt::format("{:.{}}", text, width);
+  if (shortened == text) return fmt::format("  {:{}}", text, width);
+  return fmt::format("  {:{}.{}}~", text, width - 1, width - 1);
+}
+
+TextLine accuracy_line(std::string_view span, const validators::FadingTally& tally) {
+  TextLine line;
+  line.add(fmt::format("{:15}", fmt::format("Model, {}:", span)));
+  if (tally.samples() == 0) return line.add("no samples");
+  const auto add = [&](const std::string& figure, std::string_view name, Tone tone) {
+    line.add(fmt::format("{:>6}", figure), tone).add(fmt::format(" {}  ", name));
+  };
+  add(percent_of(tally.exact, tally.samples()), "exact", Tone::strong);
+  add(percent_of(tally.truncated, tally.samples()), "truncated", Tone::strong);
+  add(percent_of(tally.wrong, tally.samples()), "wrong",
+      tally.wrong > 0 ? Tone::hot : Tone::strong);
+  add(percent_of(tally.frame_recall(), 1), "recall", Tone::strong);
+  return line;
+}
+
+char marker_of(replay::OutlineLine::Fold fold) {
+  if (fold == replay::OutlineLine::Fold::none) return ' ';
+  return fold == replay::OutlineLine::Fold::closed ? '+' : '-';
+}
+
+std::string plain_line(std::string text, const TextLine& line) {
+  for (const TextSpan& span : line.spans) text += span.text;
+  text.erase(text.find_last_not_of(' ') + 1);
+  return text + "\n";
+}
+
+}  // namespace
+
+TextLines summary_lines(const validators::LiveFrame& frame, const std::string& state) {
+  TextLines lines(2);
+  lines[0].add(state + ": ", Tone::strong).add(frame.title).add(", event '" + frame.event + "'");
+  TextLine& counts = lines[1];
+  const auto add_count = [&](std::uint64_t count, const char* name, bool is_bad) {
+    counts.add(with_separators(count), is_bad ? Tone::hot : Tone::strong).add(name);
+  };
+  add_count(frame.samples, " samples, ", false);
+  add_count(frame.lost, " lost, ", frame.lost > 0);
+  add_count(frame.dropped, " dropped", frame.dropped > 0);
+  if (!frame.stitcher.empty()) counts.add("; stitcher ").add(frame.stitcher, Tone::strong);
+  const replay::ProfileState& profile = frame.profile;
+  if (!frame.stitcher.empty() && profile.chains == replay::Chains::calls && profile.total > 0)
+    counts.add("; ").add(percent_of(profile.whole, profile.total), Tone::strong).add(" complete");
+  if (frame.accuracy) {
+    lines.push_back(accuracy_line("recent", frame.accuracy->recent));
+    lines.push_back(accuracy_line("in all", frame.accuracy->overall));
+  }
+  return lines;
+}
+
+OutlineColumns::OutlineColumns(std::span<const replay::OutlineLine> lines, bool has_children,
+                               std::size_t screen_width)
+    : has_children_(has_children),
+      command_width_(command_title.size()),
+      module_width_(module_title.size()),
+      most_indentation_(screen_width / 2) {
+  for (const replay::OutlineLine& line : lines) {
+    if (line.parent) continue;
+    command_width_ = std::max(command_width_, std::min(line.command.size(), screen_width / 7));
+    module_width_ = std::max(module_width_, std::min(line.name.module.size(), screen_width / 5));
+  }
+}
+
+TextLine OutlineColumns::titles() const {
+  return TextLine().add((has_children_ ? "  Children      Self" : "  Overhead") +
+                            cell_of(command_title, command_width_) +
+                            cell_of(module_title, module_width_) + "  Symbol",
+                        Tone::strong);
+}
+
+TextLine OutlineColumns::text_of(const replay::OutlineLine& line) const {
+  TextLine text;
+  const std::size_t indentation = std::min(4 * line.level, most_indentation_);
+  text.add(fmt::format("{:{}}{}", "", indentation, marker_of(line.fold)));
+  if (line.parent) {
+    text.spans.push_back(share_span(line.share, 8));
+    const bool is_mark = line.name.text == "[cut]" || line.name.text == "[not kept]";
+    return text.add("  " + line.name.text, is_mark ? Tone::faint : Tone::plain)
+        .add(line.note, Tone::guess);
+  }
+  if (has_children_) text.spans.push_back(share_span(line.share, 9));
+  text.spans.push_back(share_span(line.self_share, has_children_ ? 10 : 9));
+  return text.add(cell_of(line.command, command_width_) + cell_of(line.name.module, module_width_))
+      .add(line.name.in_kernel ? "  [k] " : "  [.] ", Tone::faint)
+      .add(line.name.text);
+}
+
+std::string plain_frame(const validators::LiveFrame& frame, const replay::OutlineOptions& options,
+                        std::uint64_t number) {
+  std::string text;
+  for (const TextLine& line : summary_lines(frame, fmt::format("Frame {}", number)))
+    text += plain_line("# ", line);
+  const auto lines = replay::outline_of(frame.profile, options);
+  const OutlineColumns columns(lines, replay::ranks_with_children(frame.profile, options),
+                               plain_frame_width);
+  text += "#\n#" + plain_line("", columns.titles()).substr(1);
+  for (const replay::OutlineLine& line : lines) text += plain_line("", columns.text_of(line));
+  return text + "\n";
+}
+
+}  // namespace lbrsim::cli

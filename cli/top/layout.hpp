@@ -1,0 +1,38 @@
+#pragma once
+
+#include "cli/top/text_line.hpp"
+#include "replay/live/outline.hpp"
+
+namespace lbrsim::validators {
+struct LiveFrame;
+}  // namespace lbrsim::validators
+
+// The text of a frame, for the terminal and for plain output alike.
+
+namespace lbrsim::cli {
+
+/// The source, the counts and the accuracy. `state` is as in "paused".
+TextLines summary_lines(const validators::LiveFrame& frame, const std::string& state);
+
+/// The columns of an outline.
+class OutlineColumns {
+ public:
+  /// Names and indentation give way on a narrow screen.
+  OutlineColumns(std::span<const replay::OutlineLine> lines, bool has_children,
+                 std::size_t screen_width);
+
+  TextLine titles() const;
+  TextLine text_of(const replay::OutlineLine& line) const;
+
+ private:
+  bool has_children_;
+  std::size_t command_width_;
+  std::size_t module_width_;
+  std::size_t most_indentation_;
+};
+
+/// One whole frame of `--stdio`.
+std::string plain_frame(const validators::LiveFrame& frame, const replay::OutlineOptions& options,
+                        std::uint64_t number);
+
+}  // namespace lbrsim::cli

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "cli/common/arguments.hpp"
+#include "validators/live/sources.hpp"
+
+namespace lbrsim::sim {
+struct CpuModel;
+}  // namespace lbrsim::sim
+
+namespace lbrsim::cli {
+
+/// The flags of `top` that say where the samples come from, and what they hold.
+class SourceFlags {
+ public:
+  enum class CallGraph : std::uint8_t { none, fp, lbr, branch };
+
+  void declare(Arguments& arguments);
+  /// Throws an InputError for flags that do not go together.
+  void check() const;
+  std::unique_ptr<validators::LiveSource> open(bool is_in_terminal);
+
+  /// Absent if no flag says.
+  std::optional<CallGraph> call_graph() const { return call_graph_; }
+  bool wants_plain_branches() const { return plain_branches_; }
+
+ private:
+  void declare_sources(Arguments& arguments);
+  void declare_sampling(Arguments& arguments);
+  bool names_machine() const;
+  std::unique_ptr<validators::LiveSource> open_machine(bool is_in_terminal);
+  std::unique_ptr<validators::LiveSource> open_scenario(bool is_in_terminal) const;
+
+  validators::MachineSourceSettings machine_;
+  std::string input_;
+  std::string scenario_;
+  std::optional<CallGraph> call_graph_;
+  bool any_call_graph_ = false;
+  bool plain_branches_ = false;
+  std::optional<std::uint64_t> frequency_;
+  std::optional<std::uint64_t> buffer_pages_;
+  const sim::CpuModel* cpu_ = nullptr;
+  std::optional<std::uint64_t> seed_;
+  std::optional<std::uint64_t> samples_;
+};
+
+}  // namespace lbrsim::cli
