@@ -26,7 +26,7 @@ void OwnedRecord::keep_text(std::string_view& text) {
 }
 
 const Stamp& OwnedRecord::stamp() const {
-  return std::visit([](const Stamp& stamp) -> const Stamp& { return stamp; }, record_);
+  return *std::visit([](const Stamp& stamp) { return &stamp; }, record_);
 }
 
 std::size_t OwnedRecord::heap_bytes() const {

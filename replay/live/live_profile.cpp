@@ -43,9 +43,9 @@ void LiveProfile::attach(Resolver& resolver) {
   place_keys_.clear();
 }
 
-NameKey LiveProfile::intern(ProfileState::Name name) {
+NameKey LiveProfile::intern(const ProfileState::Name& name) {
   const NameKey key{absl::HashOf(name.text, name.module)};
-  state_.names.try_emplace(key, std::move(name));
+  state_.names.try_emplace(key, name);
   return key;
 }
 
@@ -144,7 +144,8 @@ void LiveProfile::fade() {
   drop_rows_up_to(least_weight);
   state_.inwards.fade(kept_share, least_weight);
   state_.outwards.fade(kept_share, least_weight);
-  if ((span_decay_ += settings_.decay) < 1) return;
+  span_decay_ += settings_.decay;
+  if (span_decay_ < 1) return;
   span_decay_ = 0;
   state_.outwards.start_statistics_span();
 }

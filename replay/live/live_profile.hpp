@@ -70,7 +70,7 @@ class LiveProfile {
   const ProfileState& state() const { return state_; }
 
  private:
-  NameKey intern(ProfileState::Name name);
+  NameKey intern(const ProfileState::Name& name);
   NameKey function_key(LocationId location);
   NameKey place_key(LocationId location);
   ProfileState::Row& count_row(NameKey command, NameKey function, double weight);
