@@ -96,12 +96,13 @@ rc::Gen<GeneratedCapture> any_capture() {
       any_below(file_mode_names.size()), words, list_of(0.4, words));
 }
 
+/// With only three, a collapse often uncovers another loop. Two share each end.
 rc::Gen<perfdata::Branch> any_branch() {
   return rc::gen::apply(
-      [](std::uint64_t from, std::uint64_t to, std::uint64_t flags) {
-        return perfdata::Branch{from + 1, to + 1, flags};
+      [](std::uint64_t number, std::uint64_t flags) {
+        return perfdata::Branch{1 + number % 2, 1 + number / 2, flags};
       },
-      any_below(3), any_below(2), any_below(1U << 24U));
+      any_below(3), any_below(1U << 24U));
 }
 
 }  // namespace
