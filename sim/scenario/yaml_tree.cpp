@@ -94,6 +94,7 @@ std::string explain(const YAML::Exception& error, const std::string& text) {
   std::string line;
   for (int number = 0; number <= error.mark.line + 1 && std::getline(lines, line); ++number) {
     const bool is_near = number >= error.mark.line - 1;
+    if (is_near && line.starts_with("```")) return error.msg + "; remove the ``` lines";
     if (is_near && line.find('\t') < line.find_first_not_of(" \t")) {
       return error.msg + "; YAML indents with spaces, not tabs";
     }

@@ -35,6 +35,7 @@ BOOST_AUTO_TEST_CASE(errors_give_the_place_and_the_likely_fix) {
       {"functions:\n  main:\n    - work:\n", "s.yaml:3:7: expected a whole number"},
       {"functions:\n\tmain: []\n", "spaces, not tabs"},
       {"functions: {main: [work: 5}\n", "is a ] or } missing?"},
+      {"```yaml\n" + empty_main + "```\n", "remove the ``` lines"},
       {"seed: 1\nseed: 2\n", "s.yaml:2:1: 'seed' is given twice"},
       {"sampling: {period: 10.000}\n", "expected a whole number"},
       {"sampling:\n  period: 10,000\n", "found '10,000'"},
