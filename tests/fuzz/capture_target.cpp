@@ -9,6 +9,8 @@
 #include "replay/report/stack_report.hpp"
 #include "replay/script/jsonl_writer.hpp"
 #include "replay/script/text_writer.hpp"
+#include "replay/script/trace_writer.hpp"
+#include "replay/trace/trace_input.hpp"
 #include "tests/fuzz/targets.hpp"
 
 namespace lbrsim::test {
@@ -76,12 +78,23 @@ void diagnose(replay::Replay& replay, const FuzzFolders& /*folders*/) {
 
 }  // namespace
 
+void print_trace(const std::string& path, const replay::ResolverOptions& options,
+                 std::string_view itrace) {
+  replay::TraceInput trace(path, options);
+  replay::TraceWriter writer({replay::ItraceOptions::parse(itrace),
+                              replay::FieldSet::parse("+flags,+callindent,+addr"),
+                              options.imitate_perf, trace.event_name_width(), trace.is_text()});
+  trace.run([&](const replay::TraceEvent& event) { writer.format(event); });
+  trace.warnings();
+}
+
 /// An input is one byte and then a capture. From its lowest bit, the byte has two bits for the
 /// stitcher, one for --compat, one for --past-only, and four for the command.
 FuzzTarget capture_target(const FuzzFolders& folders) {
   return [&folders](Bytes input) {
     constexpr std::array commands{print_samples, report_stacks, report_branches,
                                   inject_and_read_back, diagnose};
+    constexpr std::array trace_views{"creg4", "i50ig"};
     if (input.empty()) return;
     const auto choice = std::to_integer<std::size_t>(input.front());
     // The capture names files to open, so it gets a root of its own.
@@ -90,8 +103,14 @@ FuzzTarget capture_target(const FuzzFolders& folders) {
         .past_only = (choice & 8U) != 0,
         .imitate_perf = (choice & 4U) != 0,
         .search = {.capture_folder = folders.seeds, .symfs = folders.seeds}};
-    replay::Replay replay(perfdata::Source(folders.store(input.subspan(1))), options);
-    commands.at((choice >> 4U) % commands.size())(replay, folders);
+    const std::string path = folders.store(input.subspan(1));
+    const std::size_t command = (choice >> 4U) % (commands.size() + trace_views.size());
+    if (command >= commands.size()) {
+      print_trace(path, options, trace_views.at(command - commands.size()));
+      return;
+    }
+    replay::Replay replay(perfdata::Source(path), options);
+    commands.at(command)(replay, folders);
     replay.warnings();
   };
 }

@@ -32,6 +32,17 @@ add_scenario() {
   fi
 }
 
+# add_trace NAME KIND FLAG...: a short trace, as a capture and as perf's text.
+add_trace() {
+  local name=$1-$2 case=$seeds/cases/$1-$2
+  "$lbrsim" run "$scenarios/$1.yaml" --trace "$2" --samples 2 --period 1500 "${@:3}" -o "$case" \
+    >/dev/null
+  cp -r "$case/binaries" "$seeds/"
+  add_capture "$name" "$case/perf.data" 40 50 54 60
+  "$lbrsim" script -i "$case" --itrace=be -F tid,event,flags,ip,addr,sym,symoff |
+    sed -n '1,100{s/   */  /g;p}' >"$seeds/text/$name"
+}
+
 add_text() {
   "$lbrsim" script -i "$seeds/cases/shared-libraries" "${@:2}" >"$seeds/text/$1"
 }
@@ -43,6 +54,16 @@ fi
 for name in $(printf '%s\n' shared-libraries nested-loops "$@" | sort -u); do
   add_scenario "$name"
 done
+
+for name in "$@"; do
+  case $name in coroutines | exceptions | fork-exec | longjmp | retpoline | short-threads | signals)
+    add_trace "$name" pt --trace-gap 5 --trace-gap-every 40
+    add_trace "$name" bts --trace-buffer 30
+    ;;
+  esac
+done
+add_trace shared-libraries pt
+"$lbrsim" script -i "$seeds/cases/shared-libraries-pt" --itrace=cr | sed -n 1,20p >"$seeds/text/calls"
 
 add_text default
 add_text fields --ns -F tid,time,ip,sym,dso --max-stack 4

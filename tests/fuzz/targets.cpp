@@ -67,7 +67,13 @@ FuzzTarget truth_target(const FuzzFolders& folders) {
 
 FuzzTarget text_target(const FuzzFolders& folders) {
   return [&folders, scored = seed_case(folders, "shared-libraries")](Bytes input) {
-    validators::score_outside_stacks(*scored, InputFile(folders.store(input)));
+    const std::string path = folders.store(input);
+    if (text_of(input).find(" branches:") != std::string_view::npos) {
+      print_trace(path, {.imitate_perf = input.size() % 4 == 0, .search = {.symfs = folders.seeds}},
+                  "beg4");
+    } else {
+      validators::score_outside_stacks(*scored, InputFile(path));
+    }
   };
 }
 

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "perfdata/io/bytes.hpp"
+#include "replay/resolver_options.hpp"
 #include "sim/case/folder.hpp"
 
 // What libFuzzer runs: each of our parsers, and the code that trusts its result. The ordinary tests
@@ -31,6 +32,10 @@ FuzzTarget capture_target(const FuzzFolders& folders);
 FuzzTarget scenario_target(const FuzzFolders& folders);
 FuzzTarget text_target(const FuzzFolders& folders);
 FuzzTarget truth_target(const FuzzFolders& folders);
+
+/// What `script --itrace` does with a capture or with perf's text, without the output.
+void print_trace(const std::string& path, const replay::ResolverOptions& options,
+                 std::string_view itrace);
 
 std::span<const std::string_view> fuzz_target_names();
 FuzzTarget make_fuzz_target(std::string_view name, const FuzzFolders& folders);

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <utility>
 
 #include "perfdata/read/reader.hpp"
 #include "perfdata/write/record_encoder.hpp"

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <bit>
+#include <utility>
 
 #include "perfdata/format/features.hpp"
 #include "perfdata/io/text.hpp"

@@ -1,7 +1,9 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <map>
+#include <utility>
 
 #include "perfdata/read/reader.hpp"
 #include "perfdata/write/writer.hpp"
