@@ -142,9 +142,11 @@ BOOST_AUTO_TEST_CASE(writing_then_reading_is_the_identity_in_every_file_mode) {
     const std::string path = folder / "capture";
     std::filesystem::remove_all(path);
     sim::Random random(1, "storage");
-    const bool is_directory =
-        capture.mode == FileMode::directory || capture.mode == FileMode::compressed_directory;
-    (is_directory ? write_directory : write_in_rounds)(content, capture.mode, random, path);
+    if (capture.mode == FileMode::directory || capture.mode == FileMode::compressed_directory) {
+      write_directory(content, capture.mode, random, path);
+    } else {
+      write_in_rounds(content, capture.mode, random, path);
+    }
     require_content(path, content);
   });
 }

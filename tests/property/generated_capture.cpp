@@ -215,9 +215,10 @@ std::string text_of_metadata(const perfdata::Metadata& metadata) {
                         hexadecimal_bytes(std::span(event.ids)));
   }
   for (const std::string& word : metadata.command_line) text += fmt::format(" word='{}'", word);
-  for (const perfdata::BuildIdEntry& entry : metadata.build_ids)
+  for (const perfdata::BuildIdEntry& entry : metadata.build_ids) {
     text +=
         fmt::format(" binary='{}' id={} kernel={}", entry.path, entry.build_id, entry.in_kernel);
+  }
   for (const auto& [type, name] : metadata.pmu_names) text += fmt::format(" pmu{}={}", type, name);
   for (const auto& [pmu, capabilities] : metadata.pmu_capabilities) {
     for (const auto& [name, value] : capabilities)

@@ -155,9 +155,10 @@ void write_batch(const std::vector<GeneratedProgram>& programs, const std::strin
 
 std::size_t frames_from(replay::Origin origin, const std::vector<PlacedStack>& stacks) {
   std::size_t count = 0;
-  for (const PlacedStack& stack : stacks)
+  for (const PlacedStack& stack : stacks) {
     count +=
         static_cast<std::size_t>(std::ranges::count(stack.frames, origin, &PlacedFrame::origin));
+  }
   return count;
 }
 
