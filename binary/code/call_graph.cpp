@@ -40,6 +40,12 @@ CallGraph::CallGraph(const ElfFile& elf, const UnwindTable& unwind) {
   add_dynamic_links(elf);
   scan_data(elf);
   for (Index index = 0; index < starts_.size(); ++index) scan_code(elf, unwind, index);
+  for (const Node& thunk : nodes_) {
+    if (!thunk.is_retpoline) continue;
+    for (const LinkAddress site : thunk.call_sites) {
+      if (const auto caller = find(site)) nodes_[*caller].pointer_calls.push_back(site);
+    }
+  }
 }
 
 std::optional<CallGraph::Index> CallGraph::lookup(const ByName& names, const std::string& name) {
@@ -144,7 +150,10 @@ void CallGraph::add_branch(const UnwindTable& unwind, Index from, LinkAddress ad
   const LinkAddress destination{branch.target.value_or(0)};
   if (range.contains(destination) && (!is_call || destination != range.start)) {
     // A retpoline calls into itself, and then returns to wherever it likes.
-    if (is_call && destination != address + branch.length) nodes_[from].jumps_indirectly = true;
+    if (is_call && destination != address + branch.length) {
+      nodes_[from].jumps_indirectly = true;
+      nodes_[from].is_retpoline = nodes_[from].is_retpoline || address == range.start;
+    }
     return;
   }
   const auto slot = by_got_slot_.find(branch.target_slot.value_or(0));
@@ -152,6 +161,7 @@ void CallGraph::add_branch(const UnwindTable& unwind, Index from, LinkAddress ad
       slot != by_got_slot_.end() ? slot->second : find(destination).value_or(no_node);
   if (is_call) {
     if (target != no_node) nodes_[target].call_sites.push_back(address);
+    if (target == no_node && !branch.target) nodes_[from].pointer_calls.push_back(address);
   } else if (target != no_node) {
     add_jump(from, target);
   } else if (branch.target || branch.target_slot || may_be_tail_call(unwind, address)) {

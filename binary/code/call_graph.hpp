@@ -27,6 +27,8 @@ class CallGraph {
     std::vector<std::string> exported_as;
     /// Direct calls.
     std::vector<LinkAddress> call_sites;
+    /// Its own calls through pointers and retpolines, apart from those to imports.
+    std::vector<LinkAddress> pointer_calls;
     /// Tail calls, and moves between the parts of a function.
     std::vector<Index> jumps_to;
     std::vector<Index> jumped_from;
@@ -34,11 +36,14 @@ class CallGraph {
     bool address_taken = false;
     /// It may end in a tail call through a pointer.
     bool jumps_indirectly = false;
+    /// It starts with a call into itself, and is called in place of a pointer.
+    bool is_retpoline = false;
   };
 
   CallGraph(const ElfFile& elf, const UnwindTable& unwind);
 
   const Node& operator[](Index index) const { return nodes_[index]; }
+  const std::vector<Node>& nodes() const { return nodes_; }
   std::optional<Index> find(LinkAddress address) const;
   /// Absent for an ifunc too, whose real target is chosen at run time.
   std::optional<Index> exported(const std::string& name) const { return lookup(exports_, name); }

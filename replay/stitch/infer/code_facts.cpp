@@ -17,7 +17,10 @@ CodeFacts::Binary* CodeFacts::binary_of(binary::Module* module) {
   const binary::UnwindTable& unwind = *module->unwind_table();
   reaches_.clear();
   callers_.clear();
-  return entry->second = &binaries_.emplace_back(Binary{module, {*elf, unwind}, {*elf, unwind}});
+  Binary& added = binaries_.emplace_back(Binary{module, {*elf, unwind}, {*elf, unwind}});
+  added.shows_no_pointers =
+      std::ranges::none_of(added.graph.nodes(), &binary::CallGraph::Node::address_taken);
+  return entry->second = &added;
 }
 
 ProcedureId CodeFacts::procedure_for(Node node) {
@@ -108,6 +111,23 @@ const CodeFacts::Callers& CodeFacts::callers_of(ProcedureId procedure) {
   return callers_[procedure] = std::move(callers);
 }
 
+bool CodeFacts::may_be_pointed_at(ProcedureId procedure) {
+  const Binary* binary = nodes_[index(procedure)].binary;
+  return binary == nullptr || binary->shows_no_pointers || callers_of(procedure).has_indirect;
+}
+
+std::span<const LocationId> CodeFacts::pointer_calls_in(ProcedureId procedure) {
+  const auto [entry, is_new] = pointer_calls_.try_emplace(procedure);
+  const Node node = nodes_[index(procedure)];
+  if (!is_new || node.binary == nullptr) return entry->second;
+  binary::Module* module = node.binary->module;
+  for (const LinkAddress site : node.get().pointer_calls) {
+    if (const auto offset = module->code()->file_offset(site))
+      entry->second.push_back(locations_->intern({module, *offset}));
+  }
+  return entry->second;
+}
+
 bool CodeFacts::can_reach(LocationId target, ProcedureId procedure) {
   const ProcedureId called = at(target).procedure;
   if (called == procedure || nodes_[index(procedure)].binary == nullptr ||
@@ -121,7 +141,10 @@ bool CodeFacts::can_reach(LocationId target, ProcedureId procedure) {
   const bool is_dynamic_linker =
       callers.sites.empty() &&
       nodes_[index(procedure)].binary->module->short_name().starts_with("ld-");
-  return (is_open && callers.has_indirect) || is_dynamic_linker;
+  // Any other indirect jump may be a longjmp's, so it takes a pointer that is known to exist.
+  const bool is_through_retpoline =
+      nodes_[index(called)].get().is_retpoline && may_be_pointed_at(procedure);
+  return (is_open && callers.has_indirect) || is_through_retpoline || is_dynamic_linker;
 }
 
 bool CodeFacts::observe_call(LocationId site, LocationId target) {

@@ -48,6 +48,12 @@ class CodeFacts {
   /// functions that the code does not name.
   bool observe_call(LocationId site, LocationId target);
   const Callers& callers_of(ProcedureId procedure);
+  /// Whether nothing in the code rules out that a pointer leads to it.
+  bool may_be_pointed_at(ProcedureId procedure);
+  /// Its calls through pointers, apart from those to imports, which the call graph follows.
+  std::span<const LocationId> pointer_calls_in(ProcedureId procedure);
+  /// Whether `observe_call` was told of it.
+  bool was_observed(LocationId site) const { return is_indirect_.contains(site); }
   bool has_one_caller(ProcedureId procedure) {
     const Callers& callers = callers_of(procedure);
     return callers.sites.size() == 1 && !callers.has_indirect;
@@ -60,6 +66,8 @@ class CodeFacts {
     binary::FrameSizes frame_sizes;
     /// It was seen to call, through a pointer, a function whose address it does not show.
     bool hides_pointers = false;
+    /// It holds the address of none of its functions, so that a missing one means nothing.
+    bool shows_no_pointers = false;
   };
 
   struct Node {
@@ -92,6 +100,7 @@ class CodeFacts {
   absl::flat_hash_map<ProcedureId, Reach> reaches_;
   absl::flat_hash_map<ProcedureId, Callers> callers_;
   absl::flat_hash_map<LocationId, bool> is_indirect_;
+  absl::flat_hash_map<ProcedureId, std::vector<LocationId>> pointer_calls_;
 };
 
 }  // namespace lbrsim::replay

@@ -40,6 +40,12 @@ std::pair<std::uint32_t, std::uint32_t> Sightings::distances(std::uint32_t now) 
           after == spans_.end() ? never : after->first - now};
 }
 
+const Sightings* sightings_of(LocationId site, const Links* links) {
+  if (links == nullptr) return nullptr;
+  const auto* found = std::ranges::find(*links, site, &Link::site);
+  return found == links->end() ? nullptr : &found->sightings;
+}
+
 Context::Context(std::span<const LocationId> frames, CodeFacts& code)
     : procedure_(code.at(frames.back()).procedure) {
   std::uint64_t key = key_of(procedure_);

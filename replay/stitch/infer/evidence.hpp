@@ -35,6 +35,9 @@ struct Link {
 
 using Links = absl::InlinedVector<Link, 1>;
 
+/// Null if there are no `links`, or `site` is not among them.
+const Sightings* sightings_of(LocationId site, const Links* links);
+
 /// A frame with those inside it: what its caller is predicted from.
 class Context {
  public:

@@ -20,12 +20,6 @@ std::string chance_text(double chance) {
   return fmt::format("{:.1f}%", std::floor(1000 * chance + 1e-9) / 10);
 }
 
-const Sightings* sightings_of(LocationId site, const Links* links) {
-  if (links == nullptr) return nullptr;
-  const auto* found = std::ranges::find(*links, site, &Link::site);
-  return found == links->end() ? nullptr : &found->sightings;
-}
-
 }  // namespace
 
 Narrator::Narrator(Explanation& explanation, Locations& locations, CodeFacts& code,

@@ -14,8 +14,7 @@ double nearness(std::uint32_t distance) { return 1 / (1.0 + distance); }
 /// returns; but it shows that the call does not belong to a phase that is over.
 double weight_of(const Sightings& sightings, std::uint32_t now) {
   const auto [before, after] = sightings.distances(now);
-  return sightings.weight() + tuning::earlier_sighting * nearness(before) +
-         tuning::later_sighting * nearness(after);
+  return sightings.weight() + tuning::near_sighting * (nearness(before) + nearness(after));
 }
 
 }  // namespace
@@ -60,9 +59,24 @@ std::optional<LocationId> Predictor::hidden_rival(const CallerModel::Candidates&
   // Among callers that are all unseen, the chances are not skewed.
   if (found == candidates.known.end() || !was_seen(chosen)) return std::nullopt;
   for (const CallerModel::Candidate& rival : candidates.known) {
-    if (rival.fit > std::max(tuning::rival_fit * found->fit, tuning::proven_fit) &&
-        !was_seen(rival.site))
+    // A root is sure to have run, so its fit needs no proof.
+    const bool is_proven = rival.fit > tuning::proven_fit || code_->at(rival.site).is_root;
+    if (is_proven && rival.fit > tuning::rival_fit * found->fit && !was_seen(rival.site))
       return rival.site;
+  }
+  return std::nullopt;
+}
+
+/// All the calls in one function make their frames at one position. So if the chosen one was never
+/// seen to lead here, a call through a pointer beside it that no ring shows is just as good.
+std::optional<LocationId> Predictor::unseen_pointer_call(ProcedureId callee,
+                                                         LocationId chosen) const {
+  if (sightings_of(chosen, evidence_->callers(Context::key_of(callee))) != nullptr ||
+      !code_->may_be_pointed_at(callee)) {
+    return std::nullopt;
+  }
+  for (const LocationId site : code_->pointer_calls_in(code_->at(chosen).procedure)) {
+    if (site != chosen && !code_->was_observed(site)) return site;
   }
   return std::nullopt;
 }
@@ -106,6 +120,7 @@ Prediction Predictor::caller_of(std::span<const LocationId> frames, StackPositio
   // Among many callers, one is bound to fit by chance.
   if (code_->callers_of(context.procedure()).sites.size() <= tuning::few_callers)
     best.hidden_rival = hidden_rival(candidates, best.site);
+  if (!best.hidden_rival) best.hidden_rival = unseen_pointer_call(context.procedure(), best.site);
   return best;
 }
 

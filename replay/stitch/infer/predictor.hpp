@@ -36,6 +36,8 @@ class Predictor {
   std::optional<LocationId> hidden_rival(const CallerModel::Candidates& candidates,
                                          LocationId chosen) const;
 
+  std::optional<LocationId> unseen_pointer_call(ProcedureId callee, LocationId chosen) const;
+
   CodeFacts* code_;
   const Evidence* evidence_;
   CallerModel model_;

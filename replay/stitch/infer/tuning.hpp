@@ -34,9 +34,8 @@ inline constexpr double unknown_fit = 0.033;
 inline constexpr double prior_anywhere = 9;
 inline constexpr double prior_at_height = 0.3;
 inline constexpr double prior_at_depth = 1;
-/// What a sighting in the neighbouring sample weighs, before and after. It falls with the distance.
-inline constexpr double earlier_sighting = 1000;
-inline constexpr double later_sighting = 3600;
+/// What a sighting in the neighbouring sample weighs, before or after. It falls with the distance.
+inline constexpr double near_sighting = 1000;
 /// How much it helps a candidate that its own function was at the right position just then.
 inline constexpr double nearby_caller = 20;
 /// The doubt that stays where the caller model sees alternatives, and at any step of a chain that
