@@ -34,7 +34,7 @@ Resolver::Resolver(const perfdata::Metadata& metadata, ResolverOptions options)
     : metadata_(&metadata),
       options_(std::move(options)),
       modules_(metadata, options_.search),
-      stitcher_(make_stitcher(options_.stitcher, locations_)),
+      stitcher_(make_stitcher(options_.stitcher, locations_, options_.explanation)),
       threads_(locations_, [this](ThreadSerial thread) { stitcher_->forget(thread); }) {
   if (options_.stitcher == "none") return;
   if (!metadata.any_event(&perfdata::Event::has_lbr_call_stack)) {

@@ -7,6 +7,8 @@
 
 namespace lbrsim::replay {
 
+struct Explanation;
+
 /// What perf takes for --max-stack when it is not given.
 inline constexpr std::size_t perf_max_stack = 127;
 
@@ -23,6 +25,8 @@ struct ResolverOptions {
   /// Overrides the capture's own figure.
   std::optional<unsigned> lbr_depth;
   binary::SearchPaths search;
+  /// If set, the stitcher gives its reasons here.
+  Explanation* explanation = nullptr;
 };
 
 }  // namespace lbrsim::replay

@@ -1,0 +1,265 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "perfdata/io/text.hpp"
+#include "sim/cpu/cpu_model.hpp"
+#include "validators/explain/account.hpp"
+
+namespace lbrsim::validators {
+namespace {
+
+constexpr std::size_t account_text_width = 100;
+constexpr std::size_t widest_frame_name = 30;
+/// What is still shown on each side of something that matters.
+constexpr std::size_t context_lines = 2;
+
+bool starts_character(char byte) { return (static_cast<unsigned char>(byte) & 0xc0U) != 0x80; }
+
+std::size_t character_count(std::string_view text) {
+  return static_cast<std::size_t>(std::ranges::count_if(text, starts_character));
+}
+
+/// A long name loses its middle, since the offset at its end tells calls apart.
+std::string abridged(const std::string& name) {
+  if (character_count(name) <= widest_frame_name) return name;
+  std::size_t head = widest_frame_name / 2 - 1;
+  std::size_t tail = name.size() - head;
+  while (!starts_character(name[head])) --head;
+  while (tail < name.size() && !starts_character(name[tail])) ++tail;
+  return name.substr(0, head) + ".." + name.substr(tail);
+}
+
+std::string calls_text(std::size_t count) {
+  return fmt::format("{} call{}", with_separators(count), count == 1 ? "" : "s");
+}
+
+std::size_t call_count(const NamedStack& stack) {
+  return std::max<std::size_t>(stack.frames.size(), 1) - 1;
+}
+
+/// Counted from 1; nothing if all are right.
+std::optional<std::size_t> first_wrong_call(const NamedStack& stack,
+                                            const std::optional<NamedStack>& truth) {
+  for (std::size_t call = 1; truth && call < stack.frames.size(); ++call) {
+    if (call >= truth->frames.size() || stack.frames[call].address != truth->frames[call].address)
+      return call;
+  }
+  return std::nullopt;
+}
+
+/// Breaks a line at spaces, and indents what follows further.
+std::string wrapped(std::string_view text, std::size_t indent) {
+  std::string lines;
+  std::string line(indent - 1, ' ');
+  for (const std::string_view word : split_list(text, ' ')) {
+    if (line.size() > indent + 2 && line.size() + word.size() >= account_text_width)
+      lines += std::exchange(line, std::string(indent + 1, ' ')) + "\n";
+    line.append(" ").append(word);
+  }
+  return lines + line + "\n";
+}
+
+/// Which lines to show: those near one that `matters`, and gaps too short to be worth leaving.
+std::vector<bool> lines_to_show(const std::vector<bool>& matters) {
+  std::vector<bool> shown(matters.size());
+  std::size_t gap_start = 0;
+  const auto show = [&](std::size_t first, std::size_t end) {
+    for (std::size_t line = first; line < std::min(end, shown.size()); ++line) shown[line] = true;
+  };
+  for (std::size_t line = 0; line < matters.size(); ++line) {
+    if (!matters[line]) continue;
+    show(line <= gap_start + 2 * context_lines ? gap_start : line - context_lines,
+         line + context_lines + 1);
+    gap_start = line + context_lines + 1;
+  }
+  return shown;
+}
+
+/// The lines that are shown, with a note in place of each run of the others.
+template <typename Line, typename Note>
+void for_each_shown(const std::vector<bool>& shown, const Line& line, const Note& note) {
+  std::size_t hidden = 0;
+  for (std::size_t number = 0; number < shown.size(); ++number) {
+    if (!shown[number]) {
+      ++hidden;
+      continue;
+    }
+    if (hidden > 0) note(std::exchange(hidden, 0));
+    line(number);
+  }
+}
+
+class AccountWriter {
+ public:
+  AccountWriter(const SampleAccount& account, const sim::CaseInfo& info, bool shows_all)
+      : account_(&account), info_(&info), shows_all_(shows_all) {
+    columns_.push_back({"ring", &account.ring, first_wrong_call(account.ring, account.truth)});
+    if (account.truth) columns_.push_back({"truth", &*account.truth, std::nullopt, false});
+    for (const SampleAccount::Answer& answer : account.answers) {
+      if (answer.resolver == "none" && answer.reasons.empty()) continue;  // the ring itself
+      columns_.push_back(
+          {answer.resolver, &answer.stack, first_wrong_call(answer.stack, account.truth)});
+    }
+  }
+
+  std::string text() const {
+    std::string text = heading() + "\n" + table() +
+                       "\n  + added to the ring   ! the first wrong call, and all outside it\n";
+    for (const SampleAccount::Answer& answer : account_->answers)
+      text += "\n" + answer.resolver + ": " + verdict(answer.stack) + "\n" + reasons(answer);
+    return text;
+  }
+
+ private:
+  using Row = std::vector<std::string>;
+
+  struct Column {
+    std::string title;
+    const NamedStack* stack = nullptr;
+    std::optional<std::size_t> first_wrong;
+    bool is_marked = true;
+
+    char mark(std::size_t row) const {
+      if (row >= stack->frames.size()) return '\0';
+      if (first_wrong && row >= *first_wrong) return '!';
+      return is_marked && row > 0 && stack->frames[row].origin != replay::Origin::lbr ? '+' : ' ';
+    }
+  };
+
+  std::string heading() const {
+    constexpr std::uint64_t second = 1'000'000'000;
+    const SampleAccount& sample = *account_;
+    std::string text = fmt::format(
+        "{} ({}, {}), sample {}: thread {} ({}) at {}.{:09} s{}\nring: {}{} entries",
+        printable(info_->name), printable(info_->source), printable(info_->cpu), sample.number,
+        sample.tid, sample.thread_name, sample.time / second, sample.time % second,
+        sample.is_in_kernel ? ", in the kernel" : "", sample.targets.size(),
+        sample.ring_depth ? fmt::format(" of {}", *sample.ring_depth) : "");
+    text += sample.hw_index ? fmt::format(", hw_idx {}", *sample.hw_index) : ", no hw_idx";
+    text += sample.stack_pointer ? fmt::format(", stack pointer {:#x}", *sample.stack_pointer)
+                                 : ", no stack pointer";
+    return text + "\ntruth: " + (sample.truth ? calls_text(call_count(*sample.truth)) : "unknown") +
+           "\n";
+  }
+
+  std::string slot_of(std::size_t entry) const {
+    // Architectural LBR shifts its entries, and the newest is always number 0.
+    const bool shifts = std::ranges::any_of(sim::cpu_models(), [&](const sim::CpuModel& model) {
+      return model.name == info_->cpu && model.design != sim::CpuModel::Design::ring;
+    });
+    if (shifts) return std::to_string(entry);
+    const unsigned depth = account_->ring_depth.value_or(0);
+    if (!account_->hw_index || depth == 0) return "?";
+    return std::to_string((*account_->hw_index + depth - entry % depth) % depth);
+  }
+
+  Row row_at(std::size_t row) const {
+    const bool is_entry = row > 0 && row <= account_->targets.size();
+    const auto name = [&](const std::string& full) { return shows_all_ ? full : abridged(full); };
+    Row cells{row == 0 ? "ip" : std::to_string(row), is_entry ? slot_of(row - 1) : ""};
+    for (const Column& column : columns_) {
+      const char mark = column.mark(row);
+      cells.push_back(
+          mark == '\0' ? "" : fmt::format("{} {}", mark, name(column.stack->frames[row].name)));
+    }
+    // What an entry called is worth showing only where the next frame inwards is not in it.
+    if (is_entry &&
+        !account_->ring.frames[row - 1].name.starts_with(account_->targets[row - 1] + "+") &&
+        account_->targets[row - 1].find("+0x") == std::string::npos) {
+      cells[2] += " > " + name(account_->targets[row - 1]);
+    }
+    return cells;
+  }
+
+  std::string table() const {
+    std::size_t row_count = 0;
+    for (const Column& column : columns_)
+      row_count = std::max(row_count, column.stack->frames.size());
+    std::vector<bool> matters(row_count);
+    for (std::size_t row = 0; row < row_count; ++row) {
+      matters[row] = shows_all_ || row <= account_->targets.size() || row + 1 == row_count ||
+                     std::ranges::any_of(columns_, [&](const Column& column) {
+                       return column.mark(row) != column.mark(row - 1);
+                     });
+    }
+    std::vector<Row> rows{{"call", "slot"}};
+    for (const Column& column : columns_) rows[0].push_back("  " + column.title);
+    for_each_shown(
+        lines_to_show(matters), [&](std::size_t row) { rows.push_back(row_at(row)); },
+        [&](std::size_t hidden) {
+          rows.push_back({"...", "", fmt::format("  {} more", with_separators(hidden))});
+        });
+    return lined_up(rows);
+  }
+
+  /// The two numbers to the right, and the names to the left.
+  static std::string lined_up(const std::vector<Row>& rows) {
+    std::vector<std::size_t> widths(rows[0].size());
+    for (const Row& row : rows) {
+      for (std::size_t column = 0; column < row.size(); ++column)
+        widths[column] = std::max(widths[column], character_count(row[column]));
+    }
+    std::string text;
+    for (const Row& row : rows) {
+      for (std::size_t column = 0; column < row.size(); ++column) {
+        const std::string padding(widths[column] - character_count(row[column]), ' ');
+        text += (column < 2 ? padding + row[column] : row[column] + padding) + "  ";
+      }
+      text.erase(text.find_last_not_of(' ') + 1);
+      text += '\n';
+    }
+    return text;
+  }
+
+  std::string verdict(const NamedStack& stack) const {
+    const std::string size = calls_text(call_count(stack));
+    if (!account_->truth) return "unscored, " + size;
+    if (const auto wrong = first_wrong_call(stack, account_->truth)) {
+      return fmt::format(
+          "wrong from call {} on, which {}; {}{}", *wrong,
+          stack.frames[*wrong].origin == replay::Origin::lbr ? "the ring holds" : "it added", size,
+          stack.is_complete ? ", claimed whole" : "");
+    }
+    const std::size_t depth = call_count(*account_->truth);
+    return call_count(stack) == depth
+               ? "exact, " + size
+               : fmt::format("truncated, {} of {}", call_count(stack), calls_text(depth));
+  }
+
+  std::string reasons(const SampleAccount::Answer& answer) const {
+    const auto& reasons = answer.reasons;
+    const std::size_t wrong = first_wrong_call(answer.stack, account_->truth).value_or(0);
+    std::vector<bool> matters;
+    for (const auto& reason : reasons) {
+      matters.push_back(shows_all_ || reason.first_call == 0 ||
+                        matters.size() + 1 == reasons.size() ||
+                        (reason.first_call <= wrong && wrong <= reason.last_call));
+    }
+    std::string text;
+    const auto write = [&](std::size_t number) {
+      const auto& [first, last, cause] = reasons[number];
+      const std::string calls = first == last ? fmt::format("Call {}: ", first)
+                                              : fmt::format("Calls {} to {}: ", first, last);
+      text += wrapped(first == 0 ? cause : calls + cause + ".", 2);
+    };
+    for_each_shown(lines_to_show(matters), write, [&](std::size_t hidden) {
+      text += fmt::format("  ... {} more, which --all shows\n", with_separators(hidden));
+    });
+    return text;
+  }
+
+  const SampleAccount* account_;
+  const sim::CaseInfo* info_;
+  bool shows_all_;
+  std::vector<Column> columns_;
+};
+
+}  // namespace
+
+std::string format_account(const SampleAccount& account, const sim::CaseInfo& info,
+                           bool shows_all) {
+  return AccountWriter(account, info, shows_all).text();
+}
+
+}  // namespace lbrsim::validators
