@@ -1,10 +1,181 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
 #include "cli/commands.hpp"
+#include "cli/common/console.hpp"
+#include "perfdata/io/choice.hpp"
 #include "perfdata/io/errors.hpp"
+#include "perfdata/io/output_file.hpp"
+#include "perfdata/io/text.hpp"
+#include "replay/stitch/stitcher.hpp"
+#include "sim/scenario/value.hpp"
+#include "validators/fuzz/run_folder.hpp"
+#include "validators/fuzz/search.hpp"
+#include "validators/fuzz/subject.hpp"
 
 namespace lbrsim::cli {
+namespace {
 
-Action declare_fuzz(Arguments& /*arguments*/) {
-  return []() -> ExitCode { throw InputError("fuzz is not built yet"); };
+constexpr double default_fuzz_seconds = 10;
+constexpr std::uint64_t max_fuzz_programs = 1'000'000'000'000;
+constexpr std::uint64_t max_fuzz_finds = 1000;
+
+/// Takes 90, 0.5, 90s, 10m and 2h.
+double duration_in_seconds(const std::string& text) {
+  constexpr double year = 365 * 24 * 3600;
+  std::string_view number = trimmed(text);
+  const double unit = number.ends_with('h') ? 3600 : number.ends_with('m') ? 60 : 1;
+  if (unit > 1 || number.ends_with('s')) number.remove_suffix(1);
+  const double seconds = sim::parse_real(trimmed(number)).value_or(0) * unit;
+  if (seconds <= 0 || seconds > year) {
+    throw InputError(fmt::format(
+        "expected a time above 0 and of at most a year, as in 30, 0.5 or 10m, found '{}'", text));
+  }
+  return seconds;
 }
+
+class FuzzCommand {
+ public:
+  void declare(Arguments& arguments) {
+    const auto names = replay::stitcher_names();
+    arguments.option("--stitch", "NAME",
+                     fmt::format("One of {} (default: safe)", fmt::join(names, ", ")),
+                     [this, names](const std::string& name) {
+                       settings_.stitcher = names[choose("stitcher", name, names)];
+                     });
+    arguments.flag("--stitch-lbr", stitch_lbr_, "The same as --stitch perf");
+    arguments.option("--resolver", "CMD",
+                     "Fuzz this shell command instead. It gets a folder with perf.data and the "
+                     "binaries, in place of {} or as its last word, and prints the stacks",
+                     [this](const std::string& command) {
+                       if (trimmed(command).empty()) throw InputError("the command is empty");
+                       settings_.resolver = command;
+                     });
+    arguments.option(
+        "--timeout", "S", "After this long the resolver counts as hung (default: 5)",
+        [this](const std::string& text) { settings_.timeout_seconds = duration_in_seconds(text); });
+    declare_search(arguments);
+    arguments.option("-o,--output", "DIR", "Keep the run here (default: fuzz-finds, if it has any)",
+                     [this](const std::string& folder) { output_ = folder; });
+    arguments.option("--replay", "FILE", "Do not search, but try this scenario; may be repeated",
+                     [this](const std::string& path) { replayed_.push_back(path); });
+    arguments.footer(
+        fmt::format("Features: {}\n\nExample: lbrsim fuzz --resolver 'perf script --stitch-lbr -i "
+                    "{{}}/perf.data --symfs {{}}'",
+                    fmt::join(validators::feature_names(), ", ")));
+  }
+
+  ExitCode run() {
+    choose_subject();
+    settings_.features = settings_.features.without(left_out_);
+    settings_.seed = seed_.value_or(settings_.seed);
+    settings_.max_finds = max_finds_.value_or(settings_.max_finds);
+    defer_interrupts();
+    return replayed_.empty() ? search() : replay();
+  }
+
+ private:
+  void declare_search(Arguments& arguments) {
+    using validators::Features;
+    arguments.option("--time", "S",
+                     "Search for this long (default: 10, unless --programs is given)",
+                     [this](const std::string& text) { seconds_ = duration_in_seconds(text); });
+    arguments.count("--programs", settings_.programs, 1, max_fuzz_programs,
+                    "Try this many programs, over all shards");
+    arguments.count("--finds", max_finds_, 1, max_fuzz_finds,
+                    "Stop at this many kinds of find (default: 3)");
+    arguments.count("--seed", seed_, 0, sim::forever, "Fixes the programs (default: 1)");
+    arguments.option(
+        "--features", "NAME,...", "What programs may have; none is plain calls (default: all)",
+        [this](const std::string& list) { settings_.features = Features::parse(list); });
+    arguments.option("--without", "NAME,...", "Leave these features out",
+                     [this](const std::string& list) {
+                       left_out_ = Features::parse(left_out_.text() + "," + list);
+                     });
+    arguments.option("--shard", "I/N",
+                     "Try every Nth program, for 'lbrsim merge' to join; needs -o",
+                     [this](const std::string& text) { shard_ = validators::Shard::parse(text); });
+  }
+
+  void choose_subject() {
+    std::string& stitcher = settings_.stitcher;
+    if (stitch_lbr_ && !stitcher.empty() && stitcher != "perf")
+      throw InputError("--stitch-lbr means --stitch perf, so it cannot go with --stitch " +
+                       stitcher);
+    if (stitch_lbr_) stitcher = "perf";
+    if (!stitcher.empty() && !settings_.resolver.empty())
+      throw InputError("one thing is fuzzed at a time: give --stitch or --resolver, not both");
+    if (stitcher.empty() && settings_.resolver.empty()) stitcher = "safe";
+  }
+
+  ExitCode search() {
+    if (shard_.count > 1 && !output_)
+      throw InputError("--shard needs -o DIR, which is what 'lbrsim merge' reads");
+    if (output_) validators::check_fuzz_destination(*output_);
+    if (!settings_.programs) seconds_ = seconds_.value_or(default_fuzz_seconds);
+    validators::FuzzRun run{.settings = settings_, .shard = shard_};
+    try {
+      ProgressLine progress("fuzzing " + settings_.subject());
+      search_for_finds(run, seconds_, progress.callback(), [&](const validators::Find& find) {
+        tell(fmt::format("program {}: {} {}", find.program, settings_.subject(), find.symptom));
+      });
+    } catch (...) {
+      // Ctrl-C and errors alike keep what was found.
+      run.was_interrupted = true;
+      if (!run.finds.empty()) save_and_report(run);
+      throw;
+    }
+    save_and_report(run);
+    return run.finds.empty() ? ExitCode::success : ExitCode::check_failed;
+  }
+
+  void save_and_report(const validators::FuzzRun& run) const {
+    std::string folder;
+    try {
+      folder = save_fuzz_run(run, output_.value_or(""));
+    } catch (const InputError&) {
+      // The report holds each scenario whole.
+      print(format_fuzz_report(run, ""));
+      throw;
+    }
+    print(format_fuzz_report(run, folder));
+  }
+
+  ExitCode replay() const {
+    if (output_ || seconds_ || seed_ || max_finds_ || settings_.programs || shard_.count > 1 ||
+        settings_.features != validators::Features::all()) {
+      throw InputError(
+          "--replay does not search, so it takes only --stitch, --resolver and --timeout");
+    }
+    std::vector<sim::Scenario> scenarios(replayed_.size());
+    std::ranges::transform(replayed_, scenarios.begin(), sim::load_scenario);
+    validators::Subject subject(settings_, scratch_directory(),
+                                [](double) { throw_if_interrupted(); });
+    ExitCode result = ExitCode::success;
+    for (const sim::Scenario& scenario : scenarios) {
+      const auto failure = subject.try_on(scenario);
+      print(printable(fmt::format("{}: {} {}", scenario.path, settings_.subject(),
+                                  failure ? failure->symptom : "adds no wrong frame")) +
+            "\n");
+      if (failure) result = ExitCode::check_failed;
+    }
+    return result;
+  }
+
+  validators::FuzzSettings settings_;
+  bool stitch_lbr_ = false;
+  validators::Features left_out_;
+  std::optional<double> seconds_;
+  std::optional<std::uint64_t> seed_;
+  std::optional<std::uint64_t> max_finds_;
+  validators::Shard shard_;
+  std::optional<std::string> output_;
+  std::vector<std::string> replayed_;
+};
+
+}  // namespace
+
+Action declare_fuzz(Arguments& arguments) { return declare_command<FuzzCommand>(arguments); }
 
 }  // namespace lbrsim::cli

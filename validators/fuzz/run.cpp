@@ -35,7 +35,7 @@ std::string summary_of(const FuzzRun& run, const std::string& folder) {
                   run.failing.empty() ? "none" : with_separators(run.failing.size()),
                   with_separators(run.tried), run.tried == 1 ? "" : "s", run.settings.seed,
                   run.shard.count == 1 ? "" : ", shard " + run.shard.text());
-  if (!run.finds.empty()) {
+  if (!run.finds.empty() && !folder.empty()) {
     text += fmt::format(
         "; {} in {}",
         run.finds.size() == 1 ? "the find is" : fmt::format("{} finds are", run.finds.size()),

@@ -1,7 +1,9 @@
 #include "validators/referee/subprocess.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <spawn.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include <array>
@@ -13,8 +15,8 @@
 
 namespace lbrsim::validators {
 
-Subprocess::Subprocess(const std::vector<std::string>& arguments)
-    : name_(arguments.at(0)), errors_(open_scratch_file()) {
+Subprocess::Subprocess(const std::vector<std::string>& arguments, Group group)
+    : name_(arguments.at(0)), group_(group), errors_(open_scratch_file()) {
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw InputError::from_errno(name_, "make a pipe");
   output_ = Descriptor(ends[0]);
@@ -28,8 +30,12 @@ Subprocess::Subprocess(const std::vector<std::string>& arguments)
   std::vector<char*> pointers(words.size() + 1);
   for (std::size_t position = 0; position < words.size(); ++position)
     pointers[position] = words[position].data();
-  errno = ::posix_spawnp(&pid_, pointers[0], &actions, nullptr, pointers.data(), environ);
+  posix_spawnattr_t attributes;
+  ::posix_spawnattr_init(&attributes);
+  if (group == Group::own) ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+  errno = ::posix_spawnp(&pid_, pointers[0], &actions, &attributes, pointers.data(), environ);
   const int error = errno;
+  ::posix_spawnattr_destroy(&attributes);
   ::posix_spawn_file_actions_destroy(&actions);
   if (error == ENOENT) throw UnavailableError("'" + name_ + "' is not installed, or not on PATH");
   if (error != 0) throw InputError::from_errno(name_, "start");
@@ -41,8 +47,50 @@ Subprocess::~Subprocess() {
   wait();
 }
 
+bool Subprocess::has_exited() const {
+  siginfo_t info{};
+  return ::waitid(P_PID, static_cast<id_t>(pid_), &info, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+         info.si_pid != 0;
+}
+
+Subprocess::End Subprocess::copy_output(const Descriptor& file,
+                                        std::chrono::duration<double> most_time,
+                                        std::uint64_t most_bytes, const Progress& heartbeat) {
+  const auto deadline = std::chrono::steady_clock::now() + most_time;
+  std::vector<std::byte> buffer(1U << 16U);
+  pollfd waiting{.fd = output_.number(), .events = POLLIN, .revents = 0};
+  for (std::uint64_t copied = 0;;) {
+    heartbeat(0);
+    // The end of the output is not waited for, since a helper left behind may hold the pipe open.
+    const bool is_over = has_exited();
+    const int pause_ms = waiting.fd < 0 ? 1 : 20;
+    if (::poll(&waiting, 1, is_over ? 0 : pause_ms) > 0) {
+      const ssize_t count = ::read(waiting.fd, buffer.data(), buffer.size());
+      if (count == 0) waiting.fd = -1;
+      const auto part = std::span(buffer).first(count > 0 ? static_cast<std::size_t>(count) : 0);
+      write_all(file.number(), part, name_ + "'s output");
+      copied += part.size();
+    } else if (is_over) {
+      return End::exited;
+    }
+    struct stat errors{};
+    ::fstat(errors_.number(), &errors);
+    if (copied + static_cast<std::uint64_t>(errors.st_size) > most_bytes)
+      return End::too_much_output;
+    if (!is_over && std::chrono::steady_clock::now() > deadline) return End::out_of_time;
+  }
+}
+
 int Subprocess::wait() {
   if (pid_ == 0) return exit_code_;
+  if (group_ == Group::own) {
+    // Until the program is reaped, no other process can get its id, which is the group's.
+    siginfo_t info{};
+    while (::waitid(P_PID, static_cast<id_t>(pid_), &info, WEXITED | WNOWAIT) < 0 &&
+           errno == EINTR) {
+    }
+    ::kill(-pid_, SIGKILL);
+  }
   int status = 0;
   while (::waitpid(pid_, &status, 0) < 0 && errno == EINTR) {
   }
