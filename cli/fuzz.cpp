@@ -25,7 +25,9 @@ constexpr std::uint64_t max_fuzz_finds = 1000;
 double duration_in_seconds(const std::string& text) {
   constexpr double year = 365 * 24 * 3600;
   std::string_view number = trimmed(text);
-  const double unit = number.ends_with('h') ? 3600 : number.ends_with('m') ? 60 : 1;
+  double unit = 1;
+  if (number.ends_with('m')) unit = 60;
+  if (number.ends_with('h')) unit = 3600;
   if (unit > 1 || number.ends_with('s')) number.remove_suffix(1);
   const double seconds = sim::parse_real(trimmed(number)).value_or(0) * unit;
   if (seconds <= 0 || seconds > year) {
@@ -100,9 +102,10 @@ class FuzzCommand {
 
   void choose_subject() {
     std::string& stitcher = settings_.stitcher;
-    if (stitch_lbr_ && !stitcher.empty() && stitcher != "perf")
+    if (stitch_lbr_ && !stitcher.empty() && stitcher != "perf") {
       throw InputError("--stitch-lbr means --stitch perf, so it cannot go with --stitch " +
                        stitcher);
+    }
     if (stitch_lbr_) stitcher = "perf";
     if (!stitcher.empty() && !settings_.resolver.empty())
       throw InputError("one thing is fuzzed at a time: give --stitch or --resolver, not both");

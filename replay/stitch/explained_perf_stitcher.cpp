@@ -26,9 +26,11 @@ class ExplainedPerfStitcher : public Stitcher {
     history.sources.resize(stack.calls().size() - sample.entries.size(), history.number);
     if (explanation_->is_wanted) {
       explanation_->add(verdict(sample, *sample.hw_index, *sample.ring_depth, history));
-      std::size_t call = sample.entries.size();
-      for (auto source = history.sources.rbegin(); source != history.sources.rend(); ++source)
-        explanation_->add(++call, fmt::format("copied from the ring of sample {}", *source));
+      const std::size_t outermost = stack.calls().size();
+      for (std::size_t call = sample.entries.size() + 1; call <= outermost; ++call) {
+        explanation_->add(call, fmt::format("copied from the ring of sample {}",
+                                            history.sources[outermost - call]));
+      }
     }
     history.entries.assign(sample.entries.begin(), sample.entries.end());
     history.hw_index = *sample.hw_index;
@@ -83,12 +85,14 @@ class ExplainedPerfStitcher : public Stitcher {
           "modulo the ring's depth, and looks elsewhere.",
           entry, earlier);
     }
+    std::string content = "was empty";
+    if (position < previous.entries.size()) {
+      content = previous.entries[position].from == oldest.from
+                    ? "held the same call with another target, flags or cycles"
+                    : "held " + name_of_entry(sample, previous.entries[position]);
+    }
     return fmt::format("Adds nothing: the {} does not match {}, where that slot {}.", entry,
-                       earlier,
-                       position >= previous.entries.size() ? "was empty"
-                       : previous.entries[position].from == oldest.from
-                           ? "held the same call with another target, flags or cycles"
-                           : "held " + name_of_entry(sample, previous.entries[position]));
+                       earlier, content);
   }
 
   PerfStitcher rule_;

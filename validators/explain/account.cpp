@@ -154,9 +154,10 @@ SampleAccount::Answer stitchers_answer(const Case& scored, std::uint64_t number,
 
 std::optional<SampleAccount> account_for_sample(const Case& scored, const AccountRequest& request,
                                                 const Progress& progress) {
-  if (!scored.has_lbr_call_stacks)
+  if (!scored.has_lbr_call_stacks) {
     throw InputError::in_file(scored.folder,
                               "has no LBR call stacks, so there is nothing to explain");
+  }
   SamplePicker picker(request);
   std::optional<SampleAccount::Answer> outside;
   if (!request.stacks_path.empty()) {

@@ -231,6 +231,7 @@ class AccountWriter {
     const auto& reasons = answer.reasons;
     const std::size_t wrong = first_wrong_call(answer.stack, account_->truth).value_or(0);
     std::vector<bool> matters;
+    matters.reserve(reasons.size());
     for (const auto& reason : reasons) {
       matters.push_back(shows_all_ || reason.first_call == 0 ||
                         matters.size() + 1 == reasons.size() ||

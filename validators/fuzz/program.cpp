@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 
 namespace lbrsim::validators {
@@ -35,15 +36,14 @@ class SoundnessCheck {
 
   bool passes() {
     Effects effects;
-    for (auto function = program_->functions.rbegin(); function != program_->functions.rend();
-         ++function) {
-      effects = of_steps(function->steps, true);
+    for (const GeneratedFunction& function : program_->functions | std::views::reverse) {
+      effects = of_steps(function.steps, true);
       require(effects.most_recursions <= 1);
-      effects.most_steps += static_cast<double>(function->links);
+      effects.most_steps += static_cast<double>(function.links);
       // A call passes on the depth that is left, so any recursion can get the greatest.
       if (effects.most_recursions > 0) effects.most_steps *= static_cast<double>(deepest_);
       effects.most_recursions = 0;
-      known_[function->name] = effects;
+      known_[function.name] = effects;
     }
     return holds_ && effects.exits == 0 && effects.most_steps <= max_steps_in_main &&
            (program_->settings.period != 0 || effects.surely_samples);
