@@ -2,9 +2,11 @@
 
 #include "cli/common/arguments.hpp"
 
-// Each is in the file of its name.
-
 namespace lbrsim::cli {
+
+std::span<const Command> all_commands();
+
+// Each is in the file of its name.
 
 Action declare_run(Arguments& arguments);
 Action declare_trace(Arguments& arguments);
@@ -21,5 +23,8 @@ Action declare_doctor(Arguments& arguments);
 Action declare_sweep(Arguments& arguments);
 Action declare_fuzz(Arguments& arguments);
 Action declare_merge(Arguments& arguments);
+Action declare_scenarios(Arguments& arguments);
+Action declare_manual(Arguments& arguments);
+Action declare_completion(Arguments& arguments);
 
 }  // namespace lbrsim::cli

@@ -28,6 +28,10 @@ constexpr std::array commands{
     Command{"sweep", "Score a scenario over many settings and seeds", declare_sweep},
     Command{"fuzz", "Search for a program that makes a stitcher add a wrong frame", declare_fuzz},
     Command{"merge", "Join the shards of a sweep or of a fuzz run", declare_merge},
+    Command{"scenarios", "List the scenarios that come with lbrsim, or print one",
+            declare_scenarios},
+    Command{"manual", "Print the man page", declare_manual},
+    Command{"completion", "Print a shell's completion script", declare_completion},
 };
 
 ExitCode run_and_report(std::span<char*> words) {
@@ -54,6 +58,9 @@ ExitCode run_and_report(std::span<char*> words) {
 }
 
 }  // namespace
+
+std::span<const Command> all_commands() { return commands; }
+
 }  // namespace lbrsim::cli
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)

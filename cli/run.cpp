@@ -14,6 +14,7 @@
 #include "perfdata/io/text.hpp"
 #include "sim/case/folder.hpp"
 #include "sim/machine/machine.hpp"
+#include "sim/scenario/catalog.hpp"
 #include "sim/scenario/parameters.hpp"
 #include "sim/trace/trace_request.hpp"
 #include "validators/score/expectations.hpp"
@@ -25,7 +26,8 @@ namespace {
 class RunCommand {
  public:
   void declare(Arguments& arguments) {
-    arguments.operands("SCENARIO", paths_, true, "Scenario files");
+    arguments.operands("SCENARIO", paths_, true,
+                       "Scenario files, or names from 'lbrsim scenarios'");
     arguments.text("-o,--output", "DIR", output_,
                    "Keep the case here; with several scenarios, one folder each");
     arguments.option("--cpu", "NAME", "Use this CPU model: " + sim::cpu_model_list(),
@@ -46,7 +48,8 @@ class RunCommand {
     settle_trace();
     // Every file is read before any is run, so that a slip in the last does not waste the others.
     std::vector<sim::Scenario> scenarios;
-    for (const std::string& path : paths_) {
+    for (const std::string& word : paths_) {
+      const std::string path = sim::find_scenario(word);
       validators::validate_expectations(scenarios.emplace_back(
           sim::parse_scenario(read_text_file(path, sim::limits::file_bytes), path, overrides_)));
     }

@@ -9,6 +9,7 @@
 #include "perfdata/io/errors.hpp"
 #include "perfdata/io/text.hpp"
 #include "replay/stitch/stitcher.hpp"
+#include "sim/scenario/catalog.hpp"
 #include "sim/scenario/parameters.hpp"
 #include "validators/sweep/experiment.hpp"
 #include "validators/sweep/value_list.hpp"
@@ -20,7 +21,8 @@ namespace {
 class SweepCommand {
  public:
   void declare(Arguments& arguments) {
-    arguments.operand("SCENARIO", path_, true, "A scenario file");
+    arguments.operand("SCENARIO", path_, true,
+                      "A scenario file, or a name from 'lbrsim scenarios'");
     arguments.option(
         "--set,--vary", "NAME=LIST",
         "A scenario's parameter, a key of its sampling or machine, or one of past_only, "
@@ -51,7 +53,7 @@ class SweepCommand {
           "a shard has no results yet; give --csv, --json or --html to 'lbrsim merge'");
     }
     complete_request();
-    const validators::Experiment experiment(path_, request_);
+    const validators::Experiment experiment(sim::find_scenario(path_), request_);
     validators::Journal journal{{experiment.plan(), shard_, validators::own_build_id()}};
     const std::vector<std::uint64_t> own_runs = journal.missing_runs();
     experiment.check(own_runs, ProgressLine("checking the values").callback());

@@ -6,6 +6,7 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
+#include "cli/reference/usage.hpp"
 #include "perfdata/io/choice.hpp"
 #include "perfdata/io/errors.hpp"
 #include "perfdata/io/text.hpp"
@@ -28,6 +29,22 @@ CLI::Option* add_option(CLI::App& app, const std::string& names, const std::stri
   };
   return app.add_option(names, take_each, help)
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+}
+
+void add_usage(const CLI::Option& option, CommandUsage& command) {
+  if (option.get_positional()) {
+    const bool is_command = option.get_name() == "CMD";
+    command.operands.push_back({.name = option.get_name(),
+                                .help = option.get_description(),
+                                .is_required = option.get_required(),
+                                .repeats = !is_command && option.get_expected_max() > 1,
+                                .is_command = is_command});
+    return;
+  }
+  OptionUsage& usage = command.options.emplace_back(
+      OptionUsage{.value = option.get_option_text(), .help = option.get_description()});
+  for (const std::string& name : option.get_snames()) usage.names.push_back("-" + name);
+  for (const std::string& name : option.get_lnames()) usage.names.push_back("--" + name);
 }
 
 }  // namespace
@@ -103,6 +120,21 @@ void Arguments::command(std::vector<std::string>& target, const std::string& hel
 }
 
 void Arguments::footer(const std::string& text) { app_->footer(text); }
+
+std::vector<CommandUsage> usage_of(std::span<const Command> commands) {
+  std::vector<CommandUsage> result;
+  for (const Command& command : commands) {
+    CLI::App app;
+    app.set_help_flag();
+    Arguments arguments(app, {});
+    // The flags point into it.
+    const Action action = command.declare(arguments);
+    CommandUsage& usage =
+        result.emplace_back(CommandUsage{command.name, command.summary, app.get_footer()});
+    for (const CLI::Option* option : app.get_options()) add_usage(*option, usage);
+  }
+  return result;
+}
 
 ExitCode dispatch(std::span<const Command> commands, std::span<char*> words) {
   CLI::App app("Simulate, replay and score Last Branch Record call stacks.", "lbrsim");

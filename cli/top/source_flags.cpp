@@ -9,6 +9,7 @@
 #include "perfdata/io/choice.hpp"
 #include "perfdata/io/errors.hpp"
 #include "perfdata/io/text.hpp"
+#include "sim/scenario/catalog.hpp"
 #include "sim/scenario/scenario.hpp"
 
 namespace lbrsim::cli {
@@ -38,7 +39,7 @@ void SourceFlags::declare_sources(Arguments& arguments) {
   arguments.flag("-a,--all-cpus", machine_.all_processes, "Sample every process (the default)");
   arguments.text("-i,--input", "FILE", input_,
                  "Play a capture or a case folder; - is standard input");
-  arguments.text("--scenario", "FILE", scenario_, "Run a scenario, and show the accuracy");
+  arguments.text("--scenario", "SCENARIO", scenario_, "Run a scenario, and show the accuracy");
   arguments.option("--cpu", "NAME", "The scenario's CPU model: " + sim::cpu_model_list(),
                    [this](const std::string& name) { cpu_ = &sim::cpu_model(name); });
   arguments.count("--seed", seed_, 0, sim::forever, "The scenario's seed");
@@ -118,7 +119,7 @@ std::unique_ptr<validators::LiveSource> SourceFlags::open_machine(bool is_in_ter
 }
 
 std::unique_ptr<validators::LiveSource> SourceFlags::open_scenario(bool is_in_terminal) const {
-  sim::Scenario scenario = sim::load_scenario(scenario_);
+  sim::Scenario scenario = sim::load_scenario(sim::find_scenario(scenario_));
   sim::Sampling& sampling = scenario.sampling;
   if (cpu_ != nullptr) scenario.cpu = cpu_;
   scenario.seed = seed_.value_or(scenario.seed);

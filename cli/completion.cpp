@@ -1,0 +1,35 @@
+#include <array>
+
+#include "cli/commands.hpp"
+#include "cli/common/console.hpp"
+#include "cli/reference/writers.hpp"
+#include "perfdata/io/choice.hpp"
+
+namespace lbrsim::cli {
+namespace {
+
+class CompletionCommand {
+ public:
+  void declare(Arguments& arguments) {
+    arguments.operand("SHELL", shell_, true, "bash, zsh or fish");
+    arguments.footer("To use it in this bash: source <(lbrsim completion bash)");
+  }
+
+  ExitCode run() const {
+    static constexpr std::array<std::string_view, 3> shells{"bash", "zsh", "fish"};
+    static constexpr std::array writers{bash_completion, zsh_completion, fish_completion};
+    print(writers.at(choose("shell", shell_, shells))(usage_of(all_commands())));
+    return ExitCode::success;
+  }
+
+ private:
+  std::string shell_;
+};
+
+}  // namespace
+
+Action declare_completion(Arguments& arguments) {
+  return declare_command<CompletionCommand>(arguments);
+}
+
+}  // namespace lbrsim::cli

@@ -1,0 +1,72 @@
+#include <algorithm>
+#include <sstream>
+#include <utility>
+
+#include "cli/commands.hpp"
+#include "cli/common/console.hpp"
+#include "perfdata/io/errors.hpp"
+#include "perfdata/io/input_file.hpp"
+#include "perfdata/io/text.hpp"
+#include "sim/scenario/catalog.hpp"
+#include "sim/scenario/scenario.hpp"
+
+namespace lbrsim::cli {
+namespace {
+
+constexpr std::size_t listing_columns = 100;
+
+/// `name`, and then `about` filled into lines that start at column `indent`.
+std::string listing_entry(const std::string& name, const std::string& about, std::size_t indent) {
+  std::string text;
+  std::string line = name;
+  std::istringstream words(about);
+  for (std::string word; words >> word;) {
+    if (line.size() > indent && line.size() + 1 + word.size() > listing_columns)
+      text += std::exchange(line, "") + '\n';
+    line.resize(std::max(line.size() + 1, indent), ' ');
+    line += printable(word);
+  }
+  return text + line + '\n';
+}
+
+class ScenariosCommand {
+ public:
+  void declare(Arguments& arguments) {
+    arguments.operand("NAME", name_, false, "Print this scenario's file, to start your own from");
+    arguments.flag("--names", only_names_, "List only the names");
+  }
+
+  ExitCode run() const {
+    if (name_.empty()) {
+      list();
+    } else if (only_names_) {
+      throw InputError("--names lists every scenario, and takes no NAME");
+    } else {
+      print(read_text_file(sim::shipped_scenario_path(name_), sim::limits::file_bytes));
+    }
+    return ExitCode::success;
+  }
+
+ private:
+  void list() const {
+    const std::vector<std::string> names = sim::shipped_scenario_names();
+    std::size_t indent = 0;
+    for (const std::string& name : names) indent = std::max(indent, name.size() + 2);
+    for (const std::string& name : names) {
+      const std::string about =
+          only_names_ ? "" : sim::load_scenario(sim::shipped_scenario_path(name)).about;
+      print(listing_entry(printable(name), about, indent));
+    }
+  }
+
+  std::string name_;
+  bool only_names_ = false;
+};
+
+}  // namespace
+
+Action declare_scenarios(Arguments& arguments) {
+  return declare_command<ScenariosCommand>(arguments);
+}
+
+}  // namespace lbrsim::cli
