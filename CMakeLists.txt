@@ -2,7 +2,11 @@ cmake_minimum_required(VERSION 3.25)
 project(lbrsim VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "A replay and simulation test harness for Intel's Last Branch Record")
 
-option(LBRSIM_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(LBRSIM_TOOLS "Build the program, and not just the resolver's libraries" ${PROJECT_IS_TOP_LEVEL})
+option(LBRSIM_INSTALL "Let cmake --install install lbrsim" ${PROJECT_IS_TOP_LEVEL})
+include(CMakeDependentOption)
+cmake_dependent_option(LBRSIM_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL}
+                       LBRSIM_TOOLS OFF)
 option(LBRSIM_WERROR "Treat compiler warnings as errors" OFF)
 option(LBRSIM_SANITIZE "Build with ASan, UBSan and libFuzzer's coverage; needs clang" OFF)
 set(LBRSIM_CAPTURES "${PROJECT_SOURCE_DIR}/../shared/captures" CACHE PATH
@@ -11,31 +15,16 @@ set(LBRSIM_CAPTURES "${PROJECT_SOURCE_DIR}/../shared/captures" CACHE PATH
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
-# The emulator's plugin is a shared library made from the same code.
+# The emulator's plugin and liblbrsim are shared libraries made from the same code.
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 
-find_package(PkgConfig REQUIRED)
-find_package(absl REQUIRED)
-find_package(CLI11 REQUIRED)
-set(CURSES_NEED_WIDE ON)
-find_package(Curses REQUIRED)
-find_package(fmt REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_package(Threads REQUIRED)
-find_package(yaml-cpp REQUIRED)
-find_package(ZLIB REQUIRED)
-find_package(zydis REQUIRED)
-find_library(IBERTY_LIBRARY iberty REQUIRED)
-find_library(IPT_LIBRARY ipt REQUIRED)
-pkg_check_modules(ELFUTILS REQUIRED IMPORTED_TARGET libelf libdw)
-pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
+include(cmake/ResolverDependencies.cmake)
+find_path(LBRSIM_PROTOZERO protozero/pbf_writer.hpp REQUIRED)
 
-# Gives a target the project's warnings, and its includes their root.
-function(lbrsim_configure target)
-  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
+function(lbrsim_warnings target)
   # Designated initializers leave members out on purpose.
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wsign-conversion -Wformat=2 -Wundef
@@ -51,13 +40,22 @@ function(lbrsim_configure target)
   endif()
 endfunction()
 
+# Gives a target the project's warnings, and its includes their root.
+function(lbrsim_configure target)
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
+  lbrsim_warnings(${target})
+endfunction()
+
 # One library for a folder and its subfolders. Its dependencies follow the name.
 function(lbrsim_library folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${folder}/*.cpp)
-  # These are programs of their own.
-  list(FILTER sources EXCLUDE REGEX "/(plugin|microbenchmarks)/")
+  # These have targets of their own.
+  list(FILTER sources EXCLUDE REGEX "/(library|microbenchmarks|plugin)/")
   add_library(lbrsim_${folder} STATIC ${sources})
+  add_library(lbrsim::${folder} ALIAS lbrsim_${folder})
+  set_target_properties(lbrsim_${folder} PROPERTIES EXPORT_NAME ${folder})
   lbrsim_configure(lbrsim_${folder})
+  target_compile_features(lbrsim_${folder} INTERFACE cxx_std_20)
   target_link_libraries(lbrsim_${folder} PUBLIC fmt::fmt ${ARGN})
   # Whatever links a library gets these too. The programs that we trace link none, and stay plain.
   if(LBRSIM_SANITIZE)
@@ -69,31 +67,23 @@ function(lbrsim_library folder)
   endif()
 endfunction()
 
-lbrsim_library(perfdata PkgConfig::ZSTD Threads::Threads)
-lbrsim_library(binary absl::flat_hash_map PkgConfig::ELFUTILS Zydis::Zydis ZLIB::ZLIB
-               ${IBERTY_LIBRARY})
-lbrsim_library(sim lbrsim_perfdata lbrsim_binary absl::strings nlohmann_json::nlohmann_json yaml-cpp
-               ${IPT_LIBRARY})
-set_source_files_properties(sim/case/case_info.cpp PROPERTIES
-  COMPILE_DEFINITIONS LBRSIM_VERSION="${PROJECT_VERSION}")
-# With -fPIC, GCC 12 takes the strings of a temporary Step for uninitialised.
-set_source_files_properties(sim/scenario/shorthands.cpp PROPERTIES
-  COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
-lbrsim_library(replay lbrsim_perfdata lbrsim_binary ${IPT_LIBRARY})
-lbrsim_library(validators lbrsim_sim lbrsim_replay)
+lbrsim_library(perfdata PkgConfig::LBRSIM_ZSTD Threads::Threads)
+lbrsim_library(binary absl::flat_hash_map PkgConfig::LBRSIM_ELFUTILS Zydis::Zydis ZLIB::ZLIB
+               lbrsim::iberty)
+lbrsim_library(replay lbrsim_perfdata lbrsim_binary lbrsim::ipt)
+target_include_directories(lbrsim_replay SYSTEM PRIVATE ${LBRSIM_PROTOZERO})
+add_subdirectory(replay/library)
 
-file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.cpp)
-add_executable(lbrsim ${cli_sources})
-lbrsim_configure(lbrsim)
-target_link_libraries(lbrsim PRIVATE lbrsim_validators CLI11::CLI11 ${CURSES_LIBRARIES})
-
-include(GNUInstallDirs)
-install(TARGETS lbrsim)
-# Where companion_path looks.
-set(LBRSIM_COMPANIONS lib/lbrsim)
-add_subdirectory(sim/emulator/plugin)
-add_subdirectory(sim/hardware/microbenchmarks)
-
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME runtime)
+if(LBRSIM_TOOLS)
+  include(cmake/Program.cmake)
+endif()
+if(LBRSIM_INSTALL)
+  include(cmake/Install.cmake)
+endif()
+if(LBRSIM_INSTALL AND LBRSIM_TOOLS AND PROJECT_IS_TOP_LEVEL)
+  include(cmake/Package.cmake)
+endif()
 if(LBRSIM_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -35,6 +35,10 @@ if(NOT CMAKE_UNITY_BUILD_BATCH_SIZE STREQUAL "0")
   set_source_files_properties(property/for_all.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endif()
 add_dependencies(lbrsim_tests lbrsim)
+# One file sees the shared library as its users do.
+target_link_libraries(lbrsim_tests PRIVATE $<LINK_ONLY:lbrsim::stitcher>)
+set_source_files_properties(end_to_end/library.cpp PROPERTIES
+  INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/replay/library)
 
 # Each Boost.Test case is a CTest case, named after its file's suite.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${test_sources})
@@ -57,6 +61,20 @@ foreach(scenario IN LISTS scenarios)
   add_test(NAME stock_perf/${name} COMMAND lbrsim run ${scenario} --stitch none --check-perf)
   set_tests_properties(stock_perf/${name} PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()
+
+# Each function check_NAME of this script is a test of an installation in a scratch folder. A plain
+# program could not load the sanitized library.
+if(LBRSIM_INSTALL AND NOT LBRSIM_SANITIZE)
+  set(script ${CMAKE_CURRENT_SOURCE_DIR}/package/installed.sh)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${script})
+  file(STRINGS ${script} checks REGEX "^check_[a-z_]+\\(\\)")
+  list(TRANSFORM checks REPLACE "^check_([a-z_]+).*" "\\1")
+  foreach(check IN LISTS checks)
+    add_test(NAME installed/${check} COMMAND ${script} ${PROJECT_BINARY_DIR} ${check})
+    set_tests_properties(installed/${check} PROPERTIES
+      SKIP_REGULAR_EXPRESSION "SKIPPED: " TIMEOUT 300 RESOURCE_LOCK install_manifest)
+  endforeach()
+endif()
 
 # These need an LBR, and are skipped without one: ctest -L hardware.
 set(chain ${PROJECT_BINARY_DIR}/microbenchmarks/chain)

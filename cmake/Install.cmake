@@ -1,0 +1,62 @@
+# Two components, which are also the two packages: `runtime` and `dev`.
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+set(generated ${PROJECT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${generated})
+add_custom_target(lbrsim_installed_files ALL)
+add_dependencies(lbrsim_installed_files lbrsim_stitcher)
+
+install(TARGETS lbrsim_stitcher EXPORT lbrsim-stitcher
+        LIBRARY NAMELINK_COMPONENT dev
+        INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY replay/library/lbrsim TYPE INCLUDE COMPONENT dev)
+install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/lbrsim RENAME copyright)
+
+set(resolver_headers ${CMAKE_INSTALL_INCLUDEDIR}/lbrsim/resolver)
+install(TARGETS lbrsim_perfdata lbrsim_binary lbrsim_replay EXPORT lbrsim-resolver
+        ARCHIVE COMPONENT dev
+        INCLUDES DESTINATION ${resolver_headers})
+install(DIRECTORY perfdata binary replay DESTINATION ${resolver_headers} COMPONENT dev
+        FILES_MATCHING PATTERN *.hpp PATTERN library EXCLUDE)
+
+set(cmake_folder ${CMAKE_INSTALL_LIBDIR}/cmake/lbrsim)
+foreach(export lbrsim-stitcher lbrsim-resolver)
+  install(EXPORT ${export} NAMESPACE lbrsim:: DESTINATION ${cmake_folder} COMPONENT dev)
+endforeach()
+write_basic_package_version_file(${generated}/lbrsim-config-version.cmake
+                                 COMPATIBILITY SameMajorVersion)
+install(FILES cmake/lbrsim-config.cmake cmake/ResolverDependencies.cmake
+              ${generated}/lbrsim-config-version.cmake
+        DESTINATION ${cmake_folder} COMPONENT dev)
+
+# The prefix can change after this, so the file finds the folders from its own place.
+cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_INCLUDEDIR BASE_DIRECTORY ${CMAKE_INSTALL_FULL_LIBDIR}
+           OUTPUT_VARIABLE include_from_lib)
+configure_file(cmake/lbrsim.pc.in ${generated}/lbrsim.pc @ONLY)
+install(FILES ${generated}/lbrsim.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig COMPONENT dev)
+install(DIRECTORY examples DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/lbrsim COMPONENT dev)
+
+if(NOT LBRSIM_TOOLS)
+  return()
+endif()
+
+# The program finds its companions from here, so CMAKE_INSTALL_BINDIR has no say.
+install(TARGETS lbrsim DESTINATION bin)
+install(DIRECTORY scenarios DESTINATION ${LBRSIM_DATA})
+install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/lbrsim)
+install(FILES README.md DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/lbrsim)
+
+# Installs as `name` what the command after it prints.
+function(lbrsim_install_output folder name)
+  add_custom_command(OUTPUT ${generated}/${name} COMMAND ${ARGN} > ${generated}/${name}
+                     DEPENDS lbrsim VERBATIM)
+  target_sources(lbrsim_installed_files PRIVATE ${generated}/${name})
+  install(FILES ${generated}/${name} DESTINATION ${folder})
+endfunction()
+
+set(data ${CMAKE_INSTALL_DATAROOTDIR})
+lbrsim_install_output(${CMAKE_INSTALL_MANDIR}/man1 lbrsim.1.gz lbrsim manual | gzip -9n)
+lbrsim_install_output(${data}/bash-completion/completions lbrsim lbrsim completion bash)
+lbrsim_install_output(${data}/zsh/vendor-completions _lbrsim lbrsim completion zsh)
+lbrsim_install_output(${data}/fish/vendor_completions.d lbrsim.fish lbrsim completion fish)

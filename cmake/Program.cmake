@@ -1,0 +1,30 @@
+# The program, and all that the resolver does not need.
+find_package(CLI11 REQUIRED)
+set(CURSES_NEED_WIDE ON)
+find_package(Curses REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(yaml-cpp REQUIRED)
+
+lbrsim_library(sim lbrsim_perfdata lbrsim_binary absl::strings nlohmann_json::nlohmann_json yaml-cpp
+               lbrsim::ipt)
+set_source_files_properties(sim/case/case_info.cpp PROPERTIES
+  COMPILE_DEFINITIONS LBRSIM_VERSION="${PROJECT_VERSION}")
+# With -fPIC, GCC 12 takes the strings of a temporary Step for uninitialised.
+set_source_files_properties(sim/scenario/shorthands.cpp PROPERTIES
+  COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+lbrsim_library(validators lbrsim_sim lbrsim_replay)
+
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(lbrsim ${cli_sources})
+lbrsim_configure(lbrsim)
+target_link_libraries(lbrsim PRIVATE lbrsim_validators CLI11::CLI11 ${CURSES_LIBRARIES})
+target_link_options(lbrsim PRIVATE LINKER:--as-needed)
+
+# companion_path looks beside the program, and in these two of an installation.
+set(LBRSIM_COMPANIONS lib/lbrsim)
+set(LBRSIM_DATA share/lbrsim)
+if(NOT PROJECT_BINARY_DIR STREQUAL PROJECT_SOURCE_DIR)
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/scenarios ${PROJECT_BINARY_DIR}/scenarios SYMBOLIC)
+endif()
+add_subdirectory(sim/emulator/plugin)
+add_subdirectory(sim/hardware/microbenchmarks)

@@ -1,0 +1,238 @@
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+#include <absl/container/node_hash_set.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+#include <lbrsim/stitcher.hpp>
+#include <stdexcept>
+
+#include "perfdata/format/features.hpp"
+#include "perfdata/io/choice.hpp"
+#include "perfdata/io/text.hpp"
+#include "replay/process/location_cache.hpp"
+#include "replay/resolver.hpp"
+
+namespace lbrsim {
+namespace {
+
+// Anything larger is taken for uninitialised memory.
+constexpr std::size_t max_struct_bytes = 4096;
+constexpr std::size_t max_ring_entries = 4096;
+constexpr std::size_t max_build_id_bytes = 64;
+
+// The structs as they first were. A field that is added does not move these.
+constexpr std::size_t first_options_bytes =
+    offsetof(lbrsim_options, build_id_cache) + sizeof(const char*);
+constexpr std::size_t first_mapping_bytes =
+    offsetof(lbrsim_mapping, build_id_size) + sizeof(std::size_t);
+constexpr std::size_t first_sample_bytes = offsetof(lbrsim_sample, sp) + sizeof(std::uint64_t);
+
+// The resolver learns from a sample's event whether it has a hw_idx, so there is one of each kind.
+constexpr std::uint32_t event_without_index = 0;
+constexpr std::uint32_t event_with_index = 1;
+
+template <typename... Values>
+void require(bool condition, fmt::format_string<Values...> message, Values&&... values) {
+  if (!condition)
+    throw std::invalid_argument(fmt::format(message, std::forward<Values>(values)...));
+}
+
+/// A caller's struct, which may be from an older or a newer header, as this header has it.
+template <typename Struct>
+Struct in_this_version(const Struct& given, std::size_t first_bytes, const char* name) {
+  require(given.size >= first_bytes && given.size <= max_struct_bytes,
+          "{}.size is {}; set it to sizeof({})", name, given.size, name);
+  const Bytes bytes(reinterpret_cast<const std::byte*>(&given), given.size);
+  const std::size_t known = std::min(bytes.size(), sizeof(Struct));
+  require(std::ranges::all_of(bytes.subspan(known), [](auto byte) { return byte == std::byte{}; }),
+          "{} uses a field that lbrsim " LBRSIM_VERSION " does not have", name);
+  Struct result{};
+  std::memcpy(&result, bytes.data(), known);
+  return result;
+}
+
+replay::ResolverOptions resolver_options_from(const lbrsim_options& given) {
+  const lbrsim_options options = in_this_version(given, first_options_bytes, "lbrsim_options");
+  const std::string_view name = options.stitcher == nullptr ? "safe" : options.stitcher;
+  const Choices names = replay::stitcher_names();
+  const auto choice = find_choice(name, names);
+  if (!choice)
+    throw std::invalid_argument(printable(unknown_choice_message("stitcher", name, names)));
+  replay::ResolverOptions result{.stitcher = std::string(names[*choice]), .past_only = true};
+  require(options.lbr_depth <= max_ring_entries, "lbr_depth is {}, above the limit of {}",
+          options.lbr_depth, max_ring_entries);
+  require(options.lbr_depth != 0 || result.stitcher != "perf",
+          "the stitcher 'perf' needs lbr_depth: 32, or 16 before Skylake");
+  if (options.lbr_depth != 0) result.lbr_depth = options.lbr_depth;
+  if (options.max_frames != 0) result.max_stack = options.max_frames;
+  if (options.symfs != nullptr) result.search.symfs = options.symfs;
+  if (options.build_id_cache != nullptr) result.search.build_id_cache = options.build_id_cache;
+  return result;
+}
+
+perfdata::Metadata call_stack_events() {
+  perfdata::Event event;
+  event.attr.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_BRANCH_STACK;
+  event.attr.branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK;
+  perfdata::Metadata metadata{.events = {event, event}};
+  metadata.events[event_with_index].attr.branch_sample_type |= PERF_SAMPLE_BRANCH_HW_INDEX;
+  return metadata;
+}
+
+lbrsim_origin public_origin(replay::Origin origin) {
+  switch (origin) {
+    case replay::Origin::callchain: return LBRSIM_ORIGIN_IP;
+    case replay::Origin::lbr: return LBRSIM_ORIGIN_LBR;
+    case replay::Origin::stitched: return LBRSIM_ORIGIN_STITCHED;
+    case replay::Origin::inferred: break;
+  }
+  return LBRSIM_ORIGIN_INFERRED;
+}
+
+/// Keeps the last stack in the form that callers see.
+class PublicStack {
+ public:
+  const lbrsim_stack& describe(const replay::CallStack& stack, replay::Locations& locations) {
+    frames_.clear();
+    for (const replay::Frame& frame : stack.frames) {
+      lbrsim_frame& result = frames_.emplace_back(
+          places_.get(frame.location, [&] { return place_of(frame.location, locations); }));
+      result.address = raw(frame.address);
+      result.origin = public_origin(frame.origin);
+      if (frame.origin == replay::Origin::inferred) result.confidence = frame.confidence / 1000.0;
+    }
+    pointers_.clear();
+    for (const lbrsim_frame& frame : frames_) pointers_.push_back(&frame);
+    stack_ = {pointers_.data(), pointers_.size(), locations.reaches_root(stack) ? 1U : 0U};
+    return stack_;
+  }
+
+ private:
+  lbrsim_frame place_of(replay::LocationId id, replay::Locations& locations) {
+    const replay::Location location = locations[id];
+    lbrsim_frame place{.file_offset = raw(location.offset)};
+    if (location.module != nullptr) place.path = kept(location.module->identity().path);
+    const replay::Function& function = locations.function_at(id);
+    if (function.has_symbol) place.symbol = kept(function.name);
+    return place;
+  }
+
+  const char* kept(const std::string& text) { return texts_.insert(text).first->c_str(); }
+
+  absl::node_hash_set<std::string> texts_;
+  replay::LocationCache<lbrsim_frame> places_;
+  std::vector<lbrsim_frame> frames_;
+  std::vector<const lbrsim_frame*> pointers_;
+  lbrsim_stack stack_{};
+};
+
+}  // namespace
+
+struct SampleStitcher::State {
+  explicit State(replay::ResolverOptions options) : resolver(metadata, std::move(options)) {}
+
+  /// The head of a record. The resolver will know the thread from then on.
+  perfdata::Stamp stamp(std::uint32_t pid, std::uint32_t tid) {
+    live_threads[pid].insert(tid);
+    return {.pid = pid, .tid = tid};
+  }
+
+  perfdata::Metadata metadata = call_stack_events();
+  replay::Resolver resolver;
+  absl::flat_hash_map<std::uint32_t, absl::flat_hash_set<std::uint32_t>> live_threads;  // by pid
+  std::vector<perfdata::Branch> ring;
+  PublicStack stack;
+};
+
+SampleStitcher::SampleStitcher() : SampleStitcher({.size = sizeof(lbrsim_options)}) {}
+SampleStitcher::SampleStitcher(const lbrsim_options& options)
+    : state_(std::make_unique<State>(resolver_options_from(options))) {}
+SampleStitcher::SampleStitcher(SampleStitcher&& other) noexcept = default;
+SampleStitcher& SampleStitcher::operator=(SampleStitcher&& other) noexcept = default;
+SampleStitcher::~SampleStitcher() = default;
+
+void SampleStitcher::map(const lbrsim_mapping& mapping) {
+  const lbrsim_mapping given = in_this_version(mapping, first_mapping_bytes, "lbrsim_mapping");
+  if (given.path == nullptr) throw std::invalid_argument("the mapping's path is null");
+  require(given.length != 0, "the mapping's length is 0");
+  require(given.build_id_size <= max_build_id_bytes, "build_id_size is {}, above the limit of {}",
+          given.build_id_size, max_build_id_bytes);
+  require(given.build_id != nullptr || given.build_id_size == 0,
+          "build_id is null, but build_id_size is {}", given.build_id_size);
+  perfdata::Mmap record{state_->stamp(given.pid, given.tid)};
+  record.start = given.start;
+  record.length = given.length;
+  record.file_offset = given.file_offset;
+  record.path = given.path;
+  record.build_id =
+      perfdata::build_id_text(std::as_bytes(std::span(given.build_id, given.build_id_size)));
+  // The processes of this machine have the vDSO that we have.
+  if (record.path == "[vdso]" && record.build_id.empty() &&
+      state_->resolver.options().search.symfs.empty()) {
+    if (const auto vdso = binary::ElfFile::own_vdso()) record.build_id = vdso->build_id();
+  }
+  state_->resolver.consume(record);
+}
+
+void SampleStitcher::fork(std::uint32_t parent_pid, std::uint32_t parent_tid, std::uint32_t pid,
+                          std::uint32_t tid) {
+  require(tid != parent_tid, "thread {} cannot be its own parent", tid);
+  state_->stamp(parent_pid, parent_tid);
+  state_->resolver.consume(perfdata::Fork{state_->stamp(pid, tid), parent_pid, parent_tid});
+}
+
+void SampleStitcher::exec(std::uint32_t pid) {
+  // Whichever thread called exec, it goes on as the process's first.
+  state_->resolver.consume(perfdata::Comm{state_->stamp(pid, pid), "", true});
+}
+
+void SampleStitcher::exit_thread(std::uint32_t pid, std::uint32_t tid) {
+  const auto process = state_->live_threads.find(pid);
+  if (process == state_->live_threads.end() || process->second.erase(tid) == 0) return;
+  if (process->second.empty()) state_->live_threads.erase(process);
+  state_->resolver.consume(perfdata::Exit{{.pid = pid, .tid = tid}});
+}
+
+void SampleStitcher::exit_process(std::uint32_t pid) {
+  exec(pid);
+  const auto threads = state_->live_threads.extract(pid);
+  for (const std::uint32_t tid : threads.mapped())
+    state_->resolver.consume(perfdata::Exit{{.pid = pid, .tid = tid}});
+}
+
+const lbrsim_stack& SampleStitcher::stitch(const lbrsim_sample& sample) {
+  const lbrsim_sample given = in_this_version(sample, first_sample_bytes, "lbrsim_sample");
+  require(given.branch_count <= max_ring_entries, "branch_count is {}, above the limit of {}",
+          given.branch_count, max_ring_entries);
+  require(given.branches != nullptr || given.branch_count == 0,
+          "branches is null, but branch_count is {}", given.branch_count);
+  require((given.flags & ~std::uint64_t{LBRSIM_HAS_HW_IDX | LBRSIM_HAS_SP}) == 0,
+          "the sample's flags, {:#x}, have a bit that lbrsim " LBRSIM_VERSION " does not know",
+          given.flags);
+  state_->ring.clear();
+  for (const lbrsim_branch& entry : std::span(given.branches, given.branch_count))
+    state_->ring.push_back({entry.from, entry.to, entry.flags});
+
+  perfdata::Sample taken{state_->stamp(given.pid, given.tid)};
+  taken.event = (given.flags & LBRSIM_HAS_HW_IDX) != 0 ? event_with_index : event_without_index;
+  taken.ip = given.ip;
+  taken.branches = state_->ring;
+  taken.hw_index = given.hw_idx;
+  if ((given.flags & LBRSIM_HAS_SP) != 0) {
+    taken.register_mask = perfdata::register_bit(perfdata::UserRegister::sp);
+    taken.registers = {&given.sp, 1};
+  }
+  const perfdata::Record record = taken;
+  replay::Resolver& resolver = state_->resolver;
+  return state_->stack.describe(resolver.consume(record)->stack, resolver.locations());
+}
+
+std::string SampleStitcher::warnings() {
+  std::string text;
+  for (const std::string& line : state_->resolver.warnings()) text += printable(line) + '\n';
+  return text;
+}
+
+}  // namespace lbrsim

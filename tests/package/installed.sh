@@ -1,0 +1,146 @@
+#!/usr/bin/env bash
+# usage: installed.sh BUILD NAME
+# Installs a finished build in a scratch folder, and runs check_NAME there.
+set -euo pipefail
+
+build=$(realpath "$1")
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+prefix="$scratch/a prefix"
+
+# expect PART COMMAND...: the command prints PART, and ends with $status, or else 0.
+expect() {
+  local said ended=0
+  said=$("${@:2}" 2>&1) || ended=$?
+  [[ $said == *"$1"* && $ended == "${status:-0}" ]] && return
+  printf '%s\nshould print "%s" and end with %s, but ended with %s after:\n%s\n' \
+    "${*:2}" "$1" "${status:-0}" "$ended" "$said"
+  exit 1
+}
+
+skip_without() {
+  command -v "$1" >/dev/null && return
+  echo "SKIPPED: $1 is not installed"
+  exit 0
+}
+
+# completed WORD...: what bash offers for the last word, in brackets.
+completed() {
+  local COMP_WORDS=(lbrsim "$@") COMP_CWORD=$# COMPREPLY
+  _lbrsim lbrsim "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}" 2>/dev/null
+  echo "[${COMPREPLY[*]}]"
+}
+
+check_commands_take_a_shipped_scenario_by_name() {
+  expect '"samples": 20,' lbrsim run deep --samples 20 --json
+  expect '"samples": 20,' "$build/lbrsim" run deep --samples 20 --json
+  expect 'chain-43' lbrsim sweep chain-43 --samples 5 --seed 1 --json
+  status=2 expect "did you mean 'deep'?" lbrsim run depe
+  status=2 expect "did you mean 'deep'?" lbrsim top --scenario depe
+  status=2 expect "'lbrsim scenarios' lists them" lbrsim run nothing-like-it
+  status=2 expect 'deep.yaml: cannot open' lbrsim run deep.yaml
+}
+
+check_a_file_hides_a_shipped_scenario_but_a_folder_does_not() {
+  mkdir deep
+  expect '"samples": 5,' lbrsim run deep --samples 5 --json
+  rmdir deep
+  echo 'own_key: 1' >deep
+  status=2 expect own_key lbrsim run deep
+}
+
+check_scenarios_are_listed_and_printed() {
+  expect 'A recursive-descent interpreter' lbrsim scenarios
+  diff <(lbrsim scenarios --names | sort) <(basename -a -s .yaml "$build"/scenarios/*.yaml | sort)
+  lbrsim scenarios deep | cmp - "$build/scenarios/deep.yaml"
+}
+
+check_the_emulator_finds_its_plugin() {
+  skip_without qemu-x86_64
+  expect '"source": "emulator"' lbrsim trace --stitch none --json -- /bin/true
+  test -x "$prefix/lib/lbrsim/microbenchmarks/chain"
+}
+
+check_the_man_page_has_every_flag_and_no_warning() {
+  skip_without man
+  local command flag count=0
+  LC_ALL=C MANWIDTH=80 man --warnings -l "$prefix/share/man/man1/lbrsim.1.gz" >page 2>warnings
+  diff /dev/null warnings
+  for command in $(lbrsim --help | sed -n 's/^  \([a-z]\+\)  .*/\1/p'); do
+    sed -n "/^   $command\$/,/^ \{0,3\}[A-Za-z]/p" page >section
+    expect "lbrsim $command" cat section
+    for flag in $(lbrsim "$command" --help | sed -n 's/^  \(-.,\)\?\(--[a-z-]*\).*/\2/p'); do
+      [[ $flag == --help ]] || expect "$flag" cat section
+      count=$((count + 1))
+    done
+  done
+  ((count > 100))
+}
+
+check_bash_completes_commands_flags_and_values() {
+  # shellcheck disable=SC1091
+  source "$prefix/share/bash-completion/completions/lbrsim"
+  expect '[record report]' completed re
+  expect '[--stitch --stitch-lbr]' completed script --sti
+  expect '[none perf safe best]' completed script --stitch ''
+  expect '[perf,safe]' completed run --stitch perf,s
+  expect '[skylake]' completed run --cpu = skyl
+  expect '[text folded pprof speedscope html]' completed report --format ''
+  expect '[deep]' completed run dee
+  expect '[deep]' completed top --scenario dee
+  expect '[]' completed run --seed ''
+}
+
+check_the_example_builds_with_find_package_and_runs() {
+  cmake -S "$prefix/share/doc/lbrsim/examples/stitch" -B example -G Ninja \
+    -DCMAKE_PREFIX_PATH="$prefix" -DCMAKE_C_FLAGS='-std=c99 -Wall -Wextra -Wpedantic -Werror'
+  cmake --build example
+  expect 'f6 (ip) < f5 (lbr) < f4 (lbr) < f3 (lbr) < f2 (lbr) < f1 (stitched) < main (stitched) <' \
+    example/stitch
+  expect 'f3 (lbr) < f2 (lbr) < ...' example/stitch none
+}
+
+check_pkg_config_finds_a_library_that_exports_only_its_own() {
+  local library flags
+  library=$(find "$prefix" -name liblbrsim.so)
+  # Without -r, read undoes the escaping of the space in the prefix.
+  # shellcheck disable=SC2162
+  read -a flags < <(PKG_CONFIG_PATH=${library%/*}/pkgconfig pkg-config --cflags --libs lbrsim)
+  cc "$prefix/share/doc/lbrsim/examples/stitch/stitch.c" "${flags[@]}" -o stitch
+  expect 'main (stitched)' env LD_LIBRARY_PATH="${library%/*}" ./stitch
+  nm --dynamic --defined-only --demangle "$library" | cut -d ' ' -f 3- >symbols
+  status=1 expect '' grep -vE '^(LBRSIM_0$|lbrsim_|lbrsim::SampleStitcher::[^:[(]*[[(])' symbols
+}
+
+check_the_static_resolver_links_from_its_component() {
+  mkdir user
+  cat >user/CMakeLists.txt <<'TEXT'
+cmake_minimum_required(VERSION 3.25)
+project(user LANGUAGES CXX)
+find_package(lbrsim REQUIRED COMPONENTS resolver)
+add_executable(count count.cpp)
+target_link_libraries(count PRIVATE lbrsim::replay)
+TEXT
+  cat >user/count.cpp <<'TEXT'
+#include <cstdio>
+#include "replay/capture/replay.hpp"
+int main(int, char** argv) {
+  lbrsim::replay::Replay replay(lbrsim::perfdata::Source(argv[1]), {.stitcher = "perf"});
+  int samples = 0;
+  while (replay.next()) ++samples;
+  std::printf("%d samples\n", samples);
+}
+TEXT
+  cmake -S user -B user/build -G Ninja -DCMAKE_PREFIX_PATH="$prefix"
+  cmake --build user/build
+  lbrsim run deep --samples 20 --stitch none -o case
+  expect '20 samples' user/build/count case/perf.data
+}
+
+cd "$scratch"
+# By component, so that the list of what a real installation put down is left as it is.
+for component in runtime dev; do
+  cmake --install "$build" --prefix "$prefix" --component "$component" >/dev/null
+done
+PATH=$prefix/bin:$PATH
+"check_$2"
