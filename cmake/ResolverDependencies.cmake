@@ -11,10 +11,10 @@ pkg_check_modules(LBRSIM_ZSTD REQUIRED IMPORTED_TARGET libzstd)
 
 # These two come with no description of their own.
 foreach(lbrsim_dependency iberty ipt)
-  find_library(LBRSIM_LIB${lbrsim_dependency} ${lbrsim_dependency} REQUIRED)
+  find_library(LBRSIM_${lbrsim_dependency}_LIBRARY ${lbrsim_dependency} REQUIRED)
   if(NOT TARGET lbrsim::${lbrsim_dependency})
     add_library(lbrsim::${lbrsim_dependency} UNKNOWN IMPORTED)
     set_target_properties(lbrsim::${lbrsim_dependency} PROPERTIES
-      IMPORTED_LOCATION ${LBRSIM_LIB${lbrsim_dependency}})
+      IMPORTED_LOCATION ${LBRSIM_${lbrsim_dependency}_LIBRARY})
   endif()
 endforeach()

@@ -72,7 +72,8 @@ typedef struct lbrsim_branch {
 } lbrsim_branch;
 
 /// The bits of lbrsim_sample's `flags`.
-enum { LBRSIM_HAS_HW_IDX = 1, LBRSIM_HAS_SP = 2 };
+#define LBRSIM_HAS_HW_IDX 1U
+#define LBRSIM_HAS_SP 2U
 
 /// A sample with PERF_SAMPLE_BRANCH_CALL_STACK | PERF_SAMPLE_BRANCH_USER.
 typedef struct lbrsim_sample {
