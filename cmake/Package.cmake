@@ -20,10 +20,9 @@ frames that the ring has lost, and scores the result against the truth.")
 set(CPACK_DEBIAN_RUNTIME_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_RUNTIME_PACKAGE_DEPENDS qemu-user)
 set(CPACK_DEBIAN_RUNTIME_PACKAGE_RECOMMENDS linux-perf)
-# CPack's own way to write these two would take the plugin for a library.
+# CPack's own way to write this file would take the plugin for a library.
 file(WRITE ${generated}/shlibs "liblbrsim 0 lbrsim (>= ${PROJECT_VERSION})\n")
-file(WRITE ${generated}/triggers "activate-noawait ldconfig\n")
-set(CPACK_DEBIAN_RUNTIME_PACKAGE_CONTROL_EXTRA ${generated}/shlibs ${generated}/triggers)
+set(CPACK_DEBIAN_RUNTIME_PACKAGE_CONTROL_EXTRA ${generated}/shlibs)
 
 set(CPACK_DEBIAN_DEV_PACKAGE_NAME lbrsim-dev)
 set(CPACK_DEBIAN_DEV_PACKAGE_SECTION libdevel)

@@ -38,7 +38,7 @@ Candidates candidates_named(std::string_view value) {
   if (value == "DIR") return {Offer::folder};
   if (value == "SCENARIO") return {Offer::scenario_name_or_file};
   if (value == "CMD") return {Offer::command};
-  std::vector<std::string> words = plain_words_in(value);
+  const std::vector<std::string> words = plain_words_in(value);
   if (words.empty()) return {};
   return {value.find(',') == std::string_view::npos ? Offer::word : Offer::word_list, words};
 }

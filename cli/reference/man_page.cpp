@@ -100,7 +100,7 @@ std::string man_synopsis(const CommandUsage& command) {
   if (!command.options.empty()) line += " [" + roff_font('I', "OPTION") + "]...";
   for (const OperandUsage& operand : command.operands) {
     std::string word = roff_font('I', operand.name);
-    if (operand.is_command) word = roff_font('B', "-- ") + word;
+    if (operand.is_command) word.insert(0, roff_font('B', "-- "));
     line += fmt::format(fmt::runtime(operand.is_required ? " {}{}" : " [{}]{}"), word,
                         operand.repeats ? "..." : "");
   }

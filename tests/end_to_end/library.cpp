@@ -16,7 +16,7 @@ namespace {
 /// run in any thread, so it throws where a test would assert.
 class Profiler {
  public:
-  Profiler(const char* stitcher, const std::string& case_folder) : folder_(case_folder) {
+  Profiler(const char* stitcher, std::string case_folder) : folder_(std::move(case_folder)) {
     const lbrsim_options options{
         .size = sizeof options, .stitcher = stitcher, .lbr_depth = 32, .symfs = folder_.c_str()};
     check(lbrsim_create(&options, &handle_, &error_));
@@ -103,9 +103,10 @@ std::string check_library_against_script(const std::string& folder, Words run) {
   run.insert(run.end(), {"--stitch", "none", "-o", folder});
   output_of(lbrsim(run));
   std::map<std::string, std::future<Words>> answers;
-  for (const char* stitcher : {"none", "perf", "safe", "best"})
+  for (const char* stitcher : {"none", "perf", "safe", "best"}) {
     answers[stitcher] =
         std::async(std::launch::async, [=] { return Profiler(stitcher, folder).play(); });
+  }
   std::string printed;
   for (auto& [stitcher, answer] : answers) {
     const std::string text = output_of(
