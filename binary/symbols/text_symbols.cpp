@@ -61,6 +61,8 @@ std::vector<Symbol> read_kallsyms(const std::string& path, std::string_view modu
     if (raw(start) == 0 || name.empty() || name.starts_with('$') || take_word(line) != module)
       return;
     if (std::string_view("TtWwDdBb").find(type) == std::string_view::npos) return;
+    // Of several names for one address, perf shows the one that is listed last.
+    if (!symbols.empty() && symbols.back().range.start == start) symbols.pop_back();
     symbols.push_back({{start, start}, std::string(name), kallsyms_binding(type[0])});
   });
   return symbols;

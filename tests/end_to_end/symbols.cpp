@@ -79,11 +79,13 @@ BOOST_AUTO_TEST_CASE(names_are_demangled_and_inlined_calls_have_their_lines) {
   BOOST_TEST(finds_draw());
   const std::string text =
       output_of(lbrsim({"script", "-i", folder / "perf.data", "-F", "ip,sym,srcline", "--inline"}));
-  BOOST_TEST(contains(text, " draw_edge\n  shapes.cpp:4 (inlined)\n"));
+  // clang's DWARF gives the inlined function's namespace too, and GCC's does not.
+  const std::string inlined = contains(text, "::draw_edge") ? "shapes::draw_edge" : "draw_edge";
+  BOOST_TEST(contains(text, " " + inlined + "\n  shapes.cpp:4 (inlined)\n"));
   BOOST_TEST(contains(text, " shapes::draw<int>\n  shapes.cpp:7\n"));
   BOOST_TEST(contains(
       output_of(lbrsim({"report", "-i", folder / "perf.data", "--format", "folded", "--inline"})),
-      ";shapes::draw<int>;draw_edge (inlined) 1"));
+      ";shapes::draw<int>;" + inlined + " (inlined) 1"));
 }
 
 BOOST_AUTO_TEST_CASE(stubs_are_named_in_each_kind_of_plt) {
@@ -157,7 +159,7 @@ BOOST_FIXTURE_TEST_CASE(kallsyms_and_jit_maps_name_their_code, Scratch) {
                  perfdata::Mmap{{7, 7}, false, true, 0x5000, 0x1000, 0x5000, "//anon"}, sample});
   // The list is from another boot, with the kernel elsewhere.
   write("kallsyms",
-        "ffffffff81000000 T _text\nffffffff81000100 W __weak_alias\nffffffff81000100 T schedule\n"
+        "ffffffff81000000 T _text\nffffffff81000100 T earlier_alias\nffffffff81000100 T schedule\n"
         "ffffffff81000200 t next\nffffffffc0000000 t play\t[snd_pcm]\n");
   write("tmp/perf-7.map",
         "5000 10 old code\r\n0x5000 10 LazyCompile:*render app.js:3\r\n5010 8 next");
