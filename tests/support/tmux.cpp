@@ -17,6 +17,10 @@ constexpr std::string_view terminal_script_start = R"sh(
 cd "$(dirname "$0")"
 ulimit -c 0
 trap : INT
+# For the sanitized build: tests send SIGSEGV and its kin, and ncurses leaks when newterm fails.
+echo leak:libtinfo >known-leaks
+export ASAN_OPTIONS=$ASAN_OPTIONS:handle_segv=0:handle_sigbus=0:handle_sigfpe=0
+export LSAN_OPTIONS=suppressions=known-leaks:print_suppressions=0
 lbrsim() { bash -c 'echo $$ >pid; exec "$LBRSIM" "$@"' lbrsim "$@"; }
 echo 'the screen before'
 stty -g >modes-before
