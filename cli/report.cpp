@@ -11,6 +11,7 @@
 #include "perfdata/io/errors.hpp"
 #include "replay/capture/replay.hpp"
 #include "replay/export/exports.hpp"
+#include "replay/report/background_profiler.hpp"
 #include "replay/report/branch_report.hpp"
 #include "replay/report/stack_report.hpp"
 #include "sim/case/case_info.hpp"
@@ -73,11 +74,13 @@ class ReportCommand {
     if (options_.branch_history) branches.emplace(replay.resolver(), options_);
     replay::Profiles profiles(options_.sorts_by(replay::SortKey::pid) ||
                               format_ == ReportFormat::speedscope);
+    replay::BackgroundProfiler profiler(profiles);
     bool has_samples = false;
     while (const replay::ResolvedSample* sample = replay.next()) {
-      branches ? branches->add(*sample) : profiles.add(*sample);
+      branches ? branches->add(*sample) : profiler.add(*sample);
       has_samples = true;
     }
+    profiler.finish();
     progress.reset();
     branches ? branches->write(output) : write(profiles, replay, output);
     output.commit();

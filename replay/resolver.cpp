@@ -155,9 +155,12 @@ void Resolver::add_lbr_stack(const perfdata::Sample& sample, std::size_t user_ma
   stack.kernel_frames = stack.frames.size();
   stack.frames.push_back(frame_at(leaf, false));
   MemoryMap& memory = resolved_.thread->memory();
-  for (const perfdata::Branch& entry : sample.branches) {
-    stack.frames.push_back({Address{entry.from}, memory.locate(Address{entry.from}), Origin::lbr});
-  }
+  stack.frames.resize(stack.frames.size() + sample.branches.size());
+  std::ranges::transform(
+      sample.branches, std::span(stack.frames).last(sample.branches.size()).begin(),
+      [&](const perfdata::Branch& entry) {
+        return Frame{Address{entry.from}, memory.locate(Address{entry.from}), Origin::lbr};
+      });
 
   while (ring_depths_.size() <= sample.event) {
     const auto recorded = metadata_->lbr_depth(metadata_->events[ring_depths_.size()]);

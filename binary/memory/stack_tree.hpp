@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "binary/memory/large_vector.hpp"
 #include "binary/memory/stack_id.hpp"
 
 namespace lbrsim::binary {
@@ -20,10 +21,20 @@ class StackTree {
   /// The stack that has `frame` inside `outer`.
   StackId push(StackId outer, const Frame& frame) {
     const StackId next{static_cast<std::uint32_t>(nodes_.size())};
-    const auto [entry, is_new] = children_.try_emplace({outer, frame}, next);
-    if (is_new) nodes_.push_back({frame, outer, depth(outer) + 1});
-    return entry->second;
+    Node& parent = nodes_[index(outer)];
+    if (parent.first_child == empty_stack) {
+      parent.first_child = next;
+    } else if (top(parent.first_child) == frame) {
+      return parent.first_child;
+    } else if (const auto [entry, is_new] = later_children_.try_emplace({outer, frame}, next);
+               !is_new) {
+      return entry->second;
+    }
+    nodes_.push_back({frame, outer, parent.depth + 1});
+    return next;
   }
+
+  void reserve(std::size_t stack_count) { nodes_.reserve(stack_count); }
 
   /// The innermost frame of a stack that is not empty.
   const Frame& top(StackId stack) const { return nodes_[index(stack)].frame; }
@@ -42,8 +53,8 @@ class StackTree {
   /// the stacks that extend it, and `leave` after them.
   template <typename Enter, typename Leave>
   void walk(Enter enter, Leave leave) const {
-    std::vector<StackId> first_child(size(), empty_stack);
-    std::vector<StackId> next_sibling(size(), empty_stack);
+    LargeVector<StackId> first_child(size(), empty_stack);
+    LargeVector<StackId> next_sibling(size(), empty_stack);
     for (auto child = static_cast<std::uint32_t>(size()); --child > 0;) {
       next_sibling[child] = std::exchange(first_child[index(nodes_[child].parent)], StackId{child});
     }
@@ -63,10 +74,15 @@ class StackTree {
     Frame frame{};
     StackId parent = empty_stack;
     std::uint32_t depth = 0;
+    /// Most stacks have one child at most, and so never touch the hash table.
+    StackId first_child = empty_stack;
   };
 
-  std::vector<Node> nodes_;
-  absl::flat_hash_map<std::pair<StackId, Frame>, StackId> children_;
+  LargeVector<Node> nodes_;
+  using Edge = std::pair<StackId, Frame>;
+  absl::flat_hash_map<Edge, StackId, absl::Hash<Edge>, std::equal_to<>,
+                      HugePageAllocator<std::pair<const Edge, StackId>>>
+      later_children_;
 };
 
 }  // namespace lbrsim::binary

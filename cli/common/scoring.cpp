@@ -15,6 +15,7 @@
 #include "replay/stitch/stitcher.hpp"
 #include "validators/page/pages.hpp"
 #include "validators/referee/perf_check.hpp"
+#include "validators/trace/trace_score.hpp"
 
 namespace lbrsim::cli {
 namespace {
@@ -88,6 +89,12 @@ validators::Detail Scoring::detail() const {
 }
 
 validators::Results Scoring::score(const validators::Case& scored) const {
+  if (validators::is_trace_case(scored)) {
+    if (names_stitchers()) throw InputError("a trace needs no stitching: it has every call");
+    if (!svg_.empty())
+      throw InputError("--svg draws samples, and a trace has none; see 'lbrsim trace -i'");
+    return validators::score_thread_stacks(scored, ProgressLine("decoding").callback());
+  }
   std::vector<std::string> stitchers = stitchers_;
   if (stitch_lbr_) add_once("perf", stitchers);
   if (stitchers.empty()) {

@@ -34,8 +34,9 @@ class ByteReader {
   std::size_t position() const { return position_; }
   std::size_t remaining() const { return bytes_.size() - position_; }
 
-  Bytes take(std::uint64_t size) {
-    if (size > remaining()) fail_short(size, 1);
+  [[gnu::always_inline]] Bytes take(std::uint64_t size) {
+    if (size > remaining()) [[unlikely]]
+      fail_short(size, 1);
     const Bytes taken = bytes_.subspan(position_, size);
     position_ += size;
     return taken;

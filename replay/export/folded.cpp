@@ -1,4 +1,7 @@
+#include <fmt/compile.h>
+
 #include <algorithm>
+#include <array>
 
 #include "replay/export/exports.hpp"
 
@@ -17,15 +20,24 @@ std::string folded_text(const Label& label) {
 }  // namespace
 
 void write_folded(const CallTree& tree, bool counts_samples, OutputFile& output) {
-  std::vector<std::string> texts(tree.labels().size());
-  std::ranges::transform(tree.labels(), texts.begin(), folded_text);
+  std::vector<std::string> texts;
+  texts.reserve(tree.labels().size());
+  for (const Label& label : tree.labels()) texts.push_back(folded_text(label) + ";");
+  const binary::StackTree<LabelId>& stacks = tree.stacks();
+  // Neighbouring lines share most of their text, so it is kept from one to the next.
   std::string line;
-  tree.for_each_sampled([&](std::span<const LabelId> path, Weight weight) {
-    line.clear();
-    for (const LabelId label : path) line.append(texts[index(label)]).push_back(';');
-    line.back() = ' ';
-    output.write(
-        line.append(std::to_string(counts_samples ? weight.samples : weight.period)).append("\n"));
+  const auto enter = [&](StackId stack) {
+    line += texts[index(stacks.top(stack))];
+    const Weight weight = tree.self_weight(stack);
+    if (weight.samples == 0) return;
+    output.write(std::string_view(line).substr(0, line.size() - 1));
+    std::array<char, 24> ending{};
+    const char* end = fmt::format_to(ending.data(), FMT_COMPILE(" {}\n"),
+                                     counts_samples ? weight.samples : weight.period);
+    output.write(std::string_view(ending.data(), end));
+  };
+  stacks.walk(enter, [&](StackId stack) {
+    line.resize(line.size() - texts[index(stacks.top(stack))].size());
   });
 }
 

@@ -43,13 +43,7 @@ std::string HistoryOddities::summary() const {
 void read_history(std::span<const perfdata::Branch> branches, History& history) {
   history.clear();
   for (const perfdata::Branch& branch : branches) {
-    history.push_back({branch,
-                       history.size(),
-                       {.taken = 1,
-                        .cycles = branch.cycles(),
-                        .predicted = branch.predicted() ? 1U : 0U,
-                        .mispredicted = branch.mispredicted() ? 1U : 0U,
-                        .aborted = branch.aborted() ? 1U : 0U}});
+    history.push_back({branch, history.size(), counts_of(branch)});
   }
 }
 

@@ -26,6 +26,15 @@ struct BranchCounts {
   bool operator==(const BranchCounts&) const = default;
 };
 
+/// Of one time that a branch was taken.
+inline BranchCounts counts_of(const perfdata::Branch& branch) {
+  return {.taken = 1,
+          .cycles = branch.cycles(),
+          .predicted = branch.predicted() ? 1U : 0U,
+          .mispredicted = branch.mispredicted() ? 1U : 0U,
+          .aborted = branch.aborted() ? 1U : 0U};
+}
+
 /// Rounded to the nearest whole number. `counts.loops` must not be zero.
 inline std::uint64_t mean_iterations(const BranchCounts& counts) {
   return (counts.iterations + counts.loops / 2) / counts.loops;

@@ -1,12 +1,15 @@
 #include "replay/process/memory_map.hpp"
 
+#include <bit>
 #include <ranges>
 
 namespace lbrsim::replay {
 
 void MemoryMap::map(const binary::Mapping& mapping) {
-  if (space_.map(mapping)) known_ = {};
-
+  if (space_.map(mapping)) {
+    known_ = {};
+    recent_.clear();
+  }
   by_module_[mapping.module].push_back(mapping);
 }
 
@@ -32,14 +35,24 @@ std::optional<Address> MemoryMap::address_of(LocationId location) const {
   return std::nullopt;
 }
 
-LocationId MemoryMap::locate_anew(Address address, bool is_return_address) {
-  const binary::Mapping* mapping = space_.find(address);
-  // An unmapped address is not remembered, since something may be mapped there later.
-  if (mapping == nullptr) return locations_->intern({.offset = FileOffset{raw(address)}});
-  const LocationId id =
-      locations_->intern({mapping->module, mapping->offset_of(address), is_return_address});
-  known_[is_return_address ? 1 : 0].emplace(address, id);
-  return id;
+LocationId MemoryMap::locate_slowly(Address address, bool is_return_address) {
+  auto& known = known_[is_return_address ? 1 : 0];
+  auto found = known.find(address);
+  if (found == known.end()) {
+    const binary::Mapping* mapping = space_.find(address);
+    // An unmapped address is not remembered, since something may be mapped there later.
+    if (mapping == nullptr) return locations_->intern({.offset = FileOffset{raw(address)}});
+    found = known
+                .emplace(address, locations_->intern({mapping->module, mapping->offset_of(address),
+                                                      is_return_address}))
+                .first;
+  }
+  if (is_return_address) return found->second;
+  constexpr std::size_t max_recent = 1U << 15U;
+  const std::size_t wanted = std::min(max_recent, std::bit_ceil(8 * known.size()));
+  if (recent_.size() < wanted) recent_.assign(wanted, {});
+  recent_[slot_of(address)] = {address, found->second, true};
+  return found->second;
 }
 
 }  // namespace lbrsim::replay

@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <array>
+#include <vector>
 
 #include "binary/memory/address_space.hpp"
 #include "replay/process/locations.hpp"
@@ -20,22 +21,35 @@ class MemoryMap {
   MemoryMap copy() const;
 
   LocationId locate(Address address, bool is_return_address = false) {
-    const auto& known = known_[is_return_address ? 1 : 0];
-    const auto found = known.find(address);
-    return found != known.end() ? found->second : locate_anew(address, is_return_address);
+    if (!is_return_address && !recent_.empty()) {
+      const Recent& recent = recent_[slot_of(address)];
+      if (recent.address == address && recent.is_set) return recent.location;
+    }
+    return locate_slowly(address, is_return_address);
   }
 
   /// Where this process has a place mapped, if it has.
   std::optional<Address> address_of(LocationId location) const;
 
  private:
-  LocationId locate_anew(Address address, bool is_return_address);
+  struct Recent {
+    Address address{};
+    LocationId location{};
+    bool is_set = false;
+  };
+
+  std::size_t slot_of(Address address) const {
+    return ((raw(address) * 0x9e37'79b9'7f4a'7c15) >> 40U) & (recent_.size() - 1);
+  }
+  LocationId locate_slowly(Address address, bool is_return_address);
 
   Locations* locations_;
   binary::AddressSpace space_;
   /// Where each module was mapped. The newest come last.
   absl::flat_hash_map<const binary::Module*, std::vector<binary::Mapping>> by_module_;
   std::array<absl::flat_hash_map<Address, LocationId>, 2> known_;
+  /// A direct-mapped cache of `known_[0]`, a power of two long. Every frame is looked up here.
+  std::vector<Recent> recent_;
 };
 
 }  // namespace lbrsim::replay

@@ -44,31 +44,21 @@ std::size_t BranchReport::row_of(const ResolvedSample& sample, EventChains& even
                                                                          : FrameKey::function};
   entry->second = event.rows.row_for(
       task, labels_of(sample.leaf.location, Origin::callchain, resolver_->locations(), naming)[0]);
-  if (entry->second == event.roots.size()) {
-    event.roots.push_back(
-        event.tree.push(empty_stack, {static_cast<std::uint32_t>(entry->second), Address{}}));
-  }
+  if (entry->second == event.roots.size()) event.roots.push_back(event.tree.add_root());
   return entry->second;
 }
 
 void BranchReport::add(const ResolvedSample& sample) {
-  EventChains& event = events_.try_emplace(sample.sample->event, *options_, tasks_).first->second;
+  EventChains& event =
+      events_
+          .try_emplace(sample.sample->event, *options_, tasks_, resolver_->options().imitate_perf)
+          .first->second;
   if (event.total.samples == 0) event.name = printable(sample.event->name);
   const Weight weight{1, sample.sample->period};
   const std::size_t row = row_of(sample, event);
   event.total += weight;
   event.rows[row].self += weight;
-  StackId node = event.roots[row];
-  for (const ChainLink& link : chains_.build(sample)) {
-    const Address address = resolver_->options().imitate_perf ? link.frame.address : Address{};
-    node = event.tree.push(node, {static_cast<std::uint32_t>(link.frame.location), address});
-    event.weights.resize(event.tree.size());
-    event.statistics.resize(event.tree.size());
-    BranchStatistics& statistics = event.statistics[index(node)];
-    if (link.entry != nullptr) statistics.add(link.role, *link.entry);
-    if (event.weights[index(node)].samples == 0) statistics.note_first_visit();
-    event.weights[index(node)] += weight;
-  }
+  event.tree.add(event.roots[row], chains_.build(sample), weight.period);
 }
 
 std::string branch_place_text(LocationId location, Locations& locations) {
@@ -84,46 +74,40 @@ std::string branch_place_text(LocationId location, Locations& locations) {
              : fmt::format("{} {}", function.name, short_source_line(lines[0]));
 }
 
-Graph BranchReport::graph_of(StackId root, const EventChains& event,
-                             const std::vector<std::vector<StackId>>& children) {
+Graph BranchReport::graph_of(StackId root, EventChains& event) {
   const GraphLimit limit(*options_, event.total);
   const bool imitates_perf = resolver_->options().imitate_perf;
   const bool has_statistics = !imitates_perf || resolver_->metadata().branch_mode;
   Graph graph;
-  for (const StackId child : children[index(root)])
-    graph.nodes[0].weight += event.weights[index(child)];
+  for (const StackId child : event.tree.children_of(root))
+    graph.nodes[0].weight += event.tree[child].weight;
   std::vector<std::pair<std::size_t, StackId>> pending{{0, root}};
   while (!pending.empty()) {
-    const auto [parent, node] = pending.back();
+    const auto [parent, id] = pending.back();
     pending.pop_back();
-    for (const StackId child : children[index(node)]) {
-      const Weight weight = event.weights[index(child)];
-      if (!limit.shows(weight, graph.nodes[parent].weight)) continue;
-      const auto [number, address] = event.tree.top(child);
-      const LocationId location{number};
+    for (const StackId child : event.tree.children_of(id)) {
+      const BranchTree::Node& node = event.tree[child];
+      if (!limit.shows(node.weight, graph.nodes[parent].weight)) continue;
+      const LocationId location = node.frame.location;
       std::string text =
           texts_.get(location, [&] { return branch_place_text(location, resolver_->locations()); });
       if (imitates_perf && !resolver_->locations().function_at(location).has_symbol)
-        text = hexadecimal(raw(address));
-      const BranchStatistics& statistics = event.statistics[index(child)];
-      if (has_statistics) text += imitates_perf ? statistics.text_as_perf() : statistics.text();
-      pending.emplace_back(graph.add(parent, std::move(text), weight), child);
+        text = hexadecimal(raw(node.frame.address));
+      if (has_statistics)
+        text += imitates_perf ? node.statistics.text_as_perf() : node.statistics.text();
+      pending.emplace_back(graph.add(parent, std::move(text), node.weight), child);
     }
   }
   return graph;
 }
 
 void BranchReport::write(OutputFile& output) {
-  for (const auto& entry : events_) {
-    const EventChains& event = entry.second;
-    std::vector<std::vector<StackId>> children(event.tree.size());
-    for (std::uint32_t number = 1; number < event.tree.size(); ++number) {
-      children[index(event.tree.parent(StackId{number}))].push_back(StackId{number});
-    }
+  for (auto& entry : events_) {
+    EventChains& event = entry.second;
     if (entry.first != events_.begin()->first) output.write("\n");
     event.rows.write(
         event.name, event.total, false,
-        [&](std::size_t row) { return graph_of(event.roots[row], event, children); }, output);
+        [&](std::size_t row) { return graph_of(event.roots[row], event); }, output);
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include "replay/history/chain_builder.hpp"
 #include "replay/process/location_cache.hpp"
+#include "replay/report/branch_tree.hpp"
 #include "replay/report/rows.hpp"
 
 namespace lbrsim::replay {
@@ -26,23 +27,19 @@ class BranchReport {
 
  private:
   struct EventChains {
-    EventChains(const ReportOptions& options, const TaskTable& tasks) : rows(options, tasks) {}
+    EventChains(const ReportOptions& options, const TaskTable& tasks, bool imitates_perf)
+        : rows(options, tasks), tree(imitates_perf) {}
 
     std::string name;
     Weight total;
     Rows rows;
     absl::flat_hash_map<std::pair<TaskId, LocationId>, std::size_t> row_numbers;
     std::vector<StackId> roots;  // by row
-    /// A chain's first node is its row's number; the others are locations. perf also tells one
-    /// location's addresses in different processes apart.
-    binary::StackTree<std::pair<std::uint32_t, Address>> tree;
-    std::vector<Weight> weights;
-    std::vector<BranchStatistics> statistics;
+    BranchTree tree;
   };
 
   std::size_t row_of(const ResolvedSample& sample, EventChains& event);
-  Graph graph_of(StackId root, const EventChains& event,
-                 const std::vector<std::vector<StackId>>& children);
+  Graph graph_of(StackId root, EventChains& event);
 
   Resolver* resolver_;
   const ReportOptions* options_;

@@ -9,10 +9,14 @@
 namespace lbrsim::replay {
 namespace {
 
-/// Gives equal labels one number.
+/// Gives equal labels one number, and works out those of each node once.
 class LabelTable {
  public:
-  explicit LabelTable(std::vector<Label>& labels) : labels_(&labels) {}
+  LabelTable(std::vector<Label>& labels, Locations& locations, const NamingOptions& options)
+      : labels_(&labels),
+        locations_(&locations),
+        options_(options),
+        by_node_(locations.size() << Profile::origin_bits) {}
 
   LabelId intern(const Label& label) {
     const auto [entry, is_new] = ids_.try_emplace(
@@ -23,12 +27,43 @@ class LabelTable {
     return entry->second;
   }
 
+  /// Outermost first. Valid until the next call.
+  std::span<const LabelId> of(Profile::Node node) {
+    Run& run = by_node_[index(node)];
+    if (run.size == 0) run = run_for(Profile::frame_of(node));
+    return std::span(runs_).subspan(run.start, run.size);
+  }
+
  private:
+  struct Run {
+    std::uint32_t start = 0;
+    std::uint32_t size = 0;
+  };
+
+  Run run_for(const Frame& frame) {
+    if (options_.key != FrameKey::function || options_.inline_frames) return add_run(frame);
+    // All places of one function then have the same label.
+    Run& run = by_function_[{locations_->describe(frame.location).function, frame.origin}];
+    return run.size != 0 ? run : run = add_run(frame);
+  }
+
+  Run add_run(const Frame& frame) {
+    const auto start = static_cast<std::uint32_t>(runs_.size());
+    for (const Label& label : labels_of(frame.location, frame.origin, *locations_, options_))
+      runs_.push_back(intern(label));
+    return {start, static_cast<std::uint32_t>(runs_.size() - start)};
+  }
+
   std::vector<Label>* labels_;
+  Locations* locations_;
+  NamingOptions options_;
   absl::flat_hash_map<std::tuple<Label::Kind, TaskId, std::string, bool, std::optional<Origin>,
                                  binary::Module*, std::string, int, std::optional<FileOffset>>,
                       LabelId>
       ids_;
+  std::vector<LabelId> runs_;
+  std::vector<Run> by_node_;
+  absl::flat_hash_map<std::pair<FunctionId, Origin>, Run> by_function_;
 };
 
 }  // namespace
@@ -85,34 +120,28 @@ std::vector<Label> labels_of(LocationId location, Origin origin, Locations& loca
 CallTree::CallTree(const Profile& profile, const TaskTable& tasks, Locations& locations,
                    const NamingOptions& options)
     : event_name_(profile.event_name), has_stacks_(profile.has_stacks), total_(profile.total) {
-  LabelTable table(labels_);
-  absl::flat_hash_map<Profile::Node, std::vector<LabelId>> known;
+  LabelTable table(labels_, locations, options);
+  stacks_.reserve(profile.tree.size());
   // A parent always has a smaller number than its children, so one pass in order will do.
-  std::vector<StackId> named(profile.tree.size(), empty_stack);
+  LargeVector<StackId> named(profile.tree.size(), empty_stack);
   for (std::uint32_t number = 1; number < profile.tree.size(); ++number) {
     const StackId stack{number};
     const Profile::Node node = profile.tree.top(stack);
     StackId result = named[index(profile.tree.parent(stack))];
     if (profile.tree.depth(stack) == 1) {
-      const TaskId task{node.first};
+      const auto task = static_cast<TaskId>(node);
       result = stacks_.push(result, table.intern({Label::Kind::task, task, tasks[task].name}));
     } else {
-      const LocationId location{node.first};
       if (profile.tree.depth(stack) == 2 && has_stacks_ && options.marks &&
-          !locations.is_root(location)) {
+          !locations.is_root(Profile::frame_of(node).location)) {
         result = stacks_.push(result, table.intern({.kind = Label::Kind::cut, .name = "[cut]"}));
       }
-      std::vector<LabelId>& ids = known[node];
-      if (ids.empty()) {
-        for (const Label& label : labels_of(location, node.second, locations, options))
-          ids.push_back(table.intern(label));
-      }
-      for (const LabelId id : ids) result = stacks_.push(result, id);
+      for (const LabelId id : table.of(node)) result = stacks_.push(result, id);
     }
     named[number] = result;
-    weights_.resize(stacks_.size());
-    weights_[index(result)] += profile.weights[number];
   }
+  for (const auto& [stack, weight] : profile.weights.entries())
+    weights_.add(named[index(stack)], weight);
 }
 
 }  // namespace lbrsim::replay

@@ -64,7 +64,7 @@ class CallTree {
   const std::vector<Label>& labels() const { return labels_; }
   const Label& label_at(StackId stack) const { return labels_[index(stacks_.top(stack))]; }
   /// Of the samples that end at `stack`.
-  Weight self_weight(StackId stack) const { return weights_[index(stack)]; }
+  Weight self_weight(StackId stack) const { return weights_[stack]; }
 
   /// Calls `visit(path, weight)` for each stack that has samples, outermost label first, in the
   /// order in which the stacks first appeared.
@@ -86,7 +86,7 @@ class CallTree {
   Weight total_;
   binary::StackTree<LabelId> stacks_;
   std::vector<Label> labels_;
-  std::vector<Weight> weights_;
+  SparseWeights weights_;
 };
 
 /// The labels of a location, outermost first: more than one if calls were inlined there.

@@ -1,6 +1,6 @@
 #include "replay/report/profile.hpp"
 
-#include <ranges>
+#include <algorithm>
 
 #include "perfdata/io/text.hpp"
 
@@ -19,36 +19,43 @@ TaskId TaskTable::of(const Thread& thread) {
   return last_ = entry->second;
 }
 
-void Profile::add(TaskId task, const ResolvedSample& sample) {
-  std::size_t depth = 0;
-  StackId stack = empty_stack;
-  const auto push = [&](const Node& node) {
-    if (depth >= last_path_.size() || tree.top(last_path_[depth]) != node) {
-      last_path_.resize(depth);
-      last_path_.push_back(tree.push(stack, node));
-    }
-    stack = last_path_[depth++];
-  };
-  push({static_cast<std::uint32_t>(task), Origin::callchain});
-  const auto& frames = sample.stack.frames;
-  for (const Frame& frame : std::views::reverse(frames)) {
-    push({static_cast<std::uint32_t>(frame.location), frame.origin});
+void Profile::append_path(TaskId task, const ResolvedSample& sample, std::vector<Node>& path) {
+  const auto frames =
+      sample.stack.frames.empty() ? std::span(&sample.leaf, 1) : std::span(sample.stack.frames);
+  path.push_back(static_cast<Node>(task));
+  path.resize(path.size() + frames.size());
+  std::ranges::transform(frames, path.rbegin(), [](const Frame& frame) { return node_of(frame); });
+}
+
+void Profile::add(std::span<const Node> path, std::uint64_t period) {
+  auto depth = static_cast<std::size_t>(std::ranges::mismatch(path, last_path_).in1 - path.begin());
+  last_path_.resize(path.size());
+  last_stacks_.resize(path.size());
+  StackId stack = depth == 0 ? empty_stack : last_stacks_[depth - 1];
+  for (; depth < path.size(); ++depth) {
+    last_path_[depth] = path[depth];
+    last_stacks_[depth] = stack = tree.push(stack, path[depth]);
   }
-  if (frames.empty()) push({static_cast<std::uint32_t>(sample.leaf.location), Origin::callchain});
-  weights.resize(tree.size());
-  const Weight weight{1, sample.sample->period};
-  weights[index(stack)] += weight;
+
+  const Weight weight{1, period};
+  weights.add(stack, weight);
   total += weight;
 }
 
-void Profiles::add(const ResolvedSample& sample) {
+Profile& Profiles::profile_of(const ResolvedSample& sample) {
   if (sample.sample->event >= events.size()) events.resize(std::size_t{sample.sample->event} + 1);
   Profile& profile = events[sample.sample->event];
-  if (profile.total.samples == 0) {
+  if (profile.event_name.empty()) {
     profile.event_name = printable(sample.event->name);
     profile.has_stacks = sample.has_stack();
   }
-  profile.add(tasks.of(*sample.thread), sample);
+  return profile;
+}
+
+void Profiles::add(const ResolvedSample& sample) {
+  path_.clear();
+  Profile::append_path(tasks.of(*sample.thread), sample, path_);
+  profile_of(sample).add(path_, sample.sample->period);
 }
 
 }  // namespace lbrsim::replay

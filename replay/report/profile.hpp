@@ -22,6 +22,35 @@ struct Weight {
   bool operator==(const Weight&) const = default;
 };
 
+/// A weight for each stack of a tree, in which most have none.
+class SparseWeights {
+ public:
+  struct Entry {
+    StackId stack;
+    Weight weight;
+  };
+
+  void add(StackId stack, Weight weight) {
+    if (index(stack) >= places_.size()) places_.resize(index(stack) + index(stack) / 8 + 1);
+    std::uint32_t& place = places_[index(stack)];
+    if (place == 0) {
+      entries_.push_back({stack});
+      place = static_cast<std::uint32_t>(entries_.size());
+    }
+    entries_[place - 1].weight += weight;
+  }
+
+  Weight operator[](StackId stack) const {
+    const std::uint32_t place = index(stack) < places_.size() ? places_[index(stack)] : 0;
+    return place == 0 ? Weight() : entries_[place - 1].weight;
+  }
+  std::span<const Entry> entries() const { return entries_; }
+
+ private:
+  LargeVector<std::uint32_t> places_;  // by stack: 1 + its index in `entries_`
+  LargeVector<Entry> entries_;
+};
+
 /// What tells samples apart besides their stacks. Ids are zero unless they were asked for.
 struct Task {
   std::string name;
@@ -49,19 +78,34 @@ class TaskTable {
 /// The samples of one event, summed by stack. Memory follows the distinct stacks.
 struct Profile {
   /// A stack's outermost node is its task. Each of the others is a location with its origin.
-  using Node = std::pair<std::uint32_t, Origin>;
+  enum class Node : std::uint32_t {};
+
+  static constexpr unsigned origin_bits = 2;
+  static Node node_of(const Frame& frame) {
+    return Node{(static_cast<std::uint32_t>(frame.location) << origin_bits) |
+                static_cast<std::uint32_t>(frame.origin)};
+  }
+  static Frame frame_of(Node node) {
+    const auto number = static_cast<std::uint32_t>(node);
+    return {.location = LocationId{number >> origin_bits},
+            .origin = static_cast<Origin>(number % (1U << origin_bits))};
+  }
+  /// Appends a sample's nodes, outermost first.
+  static void append_path(TaskId task, const ResolvedSample& sample, std::vector<Node>& path);
 
   std::string event_name;
   bool has_stacks = false;
   Weight total;
   binary::StackTree<Node> tree;
-  std::vector<Weight> weights;  // of the samples that have exactly this stack
+  /// Of the samples that have exactly each stack.
+  SparseWeights weights;
 
-  void add(TaskId task, const ResolvedSample& sample);
+  void add(std::span<const Node> path, std::uint64_t period);
 
  private:
   /// Neighbouring samples share most of their outer frames, and need not look them up again.
-  std::vector<StackId> last_path_;
+  std::vector<Node> last_path_;
+  std::vector<StackId> last_stacks_;
 };
 
 /// One for each event of a capture, in its order.
@@ -70,8 +114,14 @@ struct Profiles {
 
   void add(const ResolvedSample& sample);
 
+  /// That of the sample's event, named and ready for it.
+  Profile& profile_of(const ResolvedSample& sample);
+
   TaskTable tasks;
   std::vector<Profile> events;
+
+ private:
+  std::vector<Profile::Node> path_;
 };
 
 }  // namespace lbrsim::replay

@@ -45,9 +45,8 @@ std::string_view TextWriter::format(const ResolvedSample& sample) {
   add_header(sample, with_stack);
   if (with_stack) {
     text_ += '\n';
-    for (const Frame& frame : sample.stack.frames) {
-      text_ += frame_texts_.get(frame.location, [&] { return frame_text(frame.location); });
-    }
+    frame_texts_.append(sample.stack.frames, text_,
+                        [this](LocationId id) { return frame_text(id); });
   } else if (shows(Field::ip)) {
     const LocationId leaf = sample.leaf.location;
     fmt::format_to(std::back_inserter(text_), " {:16x}", sample.sample->ip);

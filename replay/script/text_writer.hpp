@@ -5,6 +5,7 @@
 #include "replay/process/location_cache.hpp"
 #include "replay/resolver.hpp"
 #include "replay/script/fields.hpp"
+#include "replay/script/location_texts.hpp"
 
 namespace lbrsim::replay {
 
@@ -36,7 +37,7 @@ class TextWriter {
   Locations* locations_;
   TextOptions options_;
   std::size_t event_name_width_ = 0;
-  LocationCache<std::string> frame_texts_;
+  LocationTexts frame_texts_;
   LocationCache<std::string> names_texts_;
   std::string text_;
 };

@@ -188,9 +188,9 @@ BOOST_AUTO_TEST_CASE(perfs_text_gives_the_depths_of_the_capture_itself) {
       const std::string piped = output_of(shell(
           R"(perf script -f -i "$1/perf.data" --symfs "$1" $2 | sed 's/$/\r/' | "$LBRSIM" script --itrace=c -F callindent)",
           {path, flags}));
-      // The last line is the trace's end, which has a name only if perf's flags say that it is no
-      // call.
+      // An end of tracing has a name unless perf's flags say that it is a call.
       const auto without_end = [](Words lines) {
+        std::erase(lines, "0 _start");
         lines.resize(20);
         return lines;
       };
@@ -238,12 +238,12 @@ BOOST_AUTO_TEST_CASE(missing_binaries_are_named_with_the_way_around) {
 BOOST_AUTO_TEST_CASE(a_real_per_cpu_capture_is_refused_and_its_text_is_read) {
   SKIP_WITHOUT_CAPTURES();
   SKIP_WITHOUT("perf");
-  const Outcome refusal = lbrsim({"script", "--itrace=cr", "-i", capture_path("intel-pt.data")});
+  const Outcome refusal = lbrsim({"script", "--itrace=cr", "-i", capture_path("intel-pt")});
   BOOST_TEST(refusal.exit_code == 2);
   BOOST_TEST(contains(refusal.err, "it follows CPUs, not threads"));
   const std::string counts = output_of(shell(
       R"(perf script -f -i "$1" --itrace=cre -F +flags,+addr >"$2"; grep -c ' branches:' "$2"; "$LBRSIM" script --itrace=cr -i "$2" | grep -c ' branches:')",
-      {capture_path("intel-pt.data"), folder / "text"}));
+      {capture_path("intel-pt"), folder / "text"}));
   BOOST_TEST(lines_of(counts).at(0) == lines_of(counts).at(1));
 }
 

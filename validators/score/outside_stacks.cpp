@@ -20,8 +20,7 @@ namespace {
 using OutsideFrame = std::pair<std::uint64_t, const std::string*>;
 
 bool is_kernel_frame(const PrintedFrame& frame) {
-  constexpr std::uint64_t kernel_half = std::uint64_t{1} << 63U;
-  return frame.value >= kernel_half || frame.module.starts_with("[kernel");
+  return is_kernel_address(Address{frame.value}) || frame.module.starts_with("[kernel");
 }
 
 /// The other tool's answers, each distinct stack held once.

@@ -1,0 +1,32 @@
+#include "replay/report/background_profiler.hpp"
+
+namespace lbrsim::replay {
+namespace {
+
+/// Worth a hand-over, and small enough to stay in the cache.
+constexpr std::size_t nodes_per_batch = 1U << 15U;
+
+}  // namespace
+
+BackgroundProfiler::BackgroundProfiler(Profiles& profiles)
+    : profiles_(&profiles), worker_([](Batch& batch) {
+        std::size_t start = 0;
+        for (const auto& [profile, end, period] : batch.entries) {
+          profile->add(std::span(batch.paths).subspan(start, end - start), period);
+          start = end;
+        }
+        batch.entries.clear();
+        batch.paths.clear();
+      }) {}
+
+void BackgroundProfiler::add(const ResolvedSample& sample) {
+  // A new event moves the profiles of the others.
+  if (sample.sample->event >= profiles_->events.size()) worker_.finish();
+  Batch& batch = worker_.batch();
+  Profile::append_path(profiles_->tasks.of(*sample.thread), sample, batch.paths);
+  batch.entries.push_back(
+      {&profiles_->profile_of(sample), batch.paths.size(), sample.sample->period});
+  if (batch.paths.size() >= nodes_per_batch) worker_.submit();
+}
+
+}  // namespace lbrsim::replay
