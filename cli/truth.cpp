@@ -5,6 +5,7 @@
 #include "replay/script/jsonl_writer.hpp"
 #include "validators/score/case.hpp"
 #include "validators/score/scorer.hpp"
+#include "validators/trace/trace_score.hpp"
 
 namespace lbrsim::cli {
 namespace {
@@ -15,6 +16,7 @@ class TruthCommand {
 
   ExitCode run() const {
     const validators::Case scored(folder_);
+    validators::require_samples(scored);
     // The capture gives the mappings, and with them the names.
     replay::Replay replay(scored.capture, {});
     validators::TrueStacks truths(scored.truth, replay.resolver());

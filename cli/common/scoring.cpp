@@ -91,8 +91,7 @@ validators::Detail Scoring::detail() const {
 validators::Results Scoring::score(const validators::Case& scored) const {
   if (validators::is_trace_case(scored)) {
     if (names_stitchers()) throw InputError("a trace needs no stitching: it has every call");
-    if (!svg_.empty())
-      throw InputError("--svg draws samples, and a trace has none; see 'lbrsim trace -i'");
+    if (!svg_.empty()) validators::require_samples(scored);
     return validators::score_thread_stacks(scored, ProgressLine("decoding").callback());
   }
   std::vector<std::string> stitchers = stitchers_;
@@ -143,8 +142,8 @@ bool Scoring::meets_thresholds(const validators::Results& results) const {
   }
   bool meets = true;
   for (const validators::Score& score : results.scores) {
-    const double wrong = validators::percent(score.tally.wrong, score.tally.samples());
-    const double exact = validators::percent(score.tally.exact, score.tally.samples());
+    const double wrong = percent(score.tally.wrong, score.tally.samples());
+    const double exact = percent(score.tally.exact, score.tally.samples());
     if (max_wrong_ && wrong > *max_wrong_) {
       tell(fmt::format("{}: {:.4g}% wrong is above --max-wrong {}%", score.stitcher, wrong,
                        *max_wrong_));

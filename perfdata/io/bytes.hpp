@@ -14,6 +14,12 @@ using Bytes = std::span<const std::byte>;
 
 inline Bytes bytes_of(std::string_view text) { return std::as_bytes(std::span(text)); }
 
+template <typename T>
+Bytes bytes_of_value(const T& value) {
+  static_assert(std::is_trivially_copyable_v<T>);
+  return std::as_bytes(std::span(&value, 1));
+}
+
 inline std::string_view text_of(Bytes bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
@@ -99,8 +105,7 @@ class ByteWriter {
 
   template <typename T>
   void put(const T& value) {
-    static_assert(std::is_trivially_copyable_v<T>);
-    append(std::as_bytes(std::span(&value, 1)));
+    append(bytes_of_value(value));
   }
 
   void u8(std::uint8_t value) { put(value); }

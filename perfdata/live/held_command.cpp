@@ -10,6 +10,7 @@
 #include <csignal>
 #include <thread>
 
+#include "perfdata/io/argument_pointers.hpp"
 #include "perfdata/io/errors.hpp"
 
 namespace lbrsim::perfdata {
@@ -21,10 +22,7 @@ constexpr std::chrono::milliseconds time_between_looks{10};
 /// A byte on `channel` means go. An exec closes the channel, and a failed one answers with `errno`.
 [[noreturn]] void await_release(std::vector<std::string>& command, int channel,
                                 CommandStreams streams) {
-  std::vector<char*> words;
-  words.reserve(command.size() + 1);
-  for (std::string& word : command) words.push_back(word.data());
-  words.push_back(nullptr);
+  const std::vector<char*> words = pointers_to(command);
   // An ignored signal would stay ignored in the program.
   std::signal(SIGXFSZ, SIG_DFL);
   if (char go = 0; ::read(channel, &go, 1) == 1) {

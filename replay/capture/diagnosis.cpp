@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "perfdata/io/percent.hpp"
 #include "perfdata/io/text.hpp"
 
 namespace lbrsim::replay {
@@ -12,9 +13,7 @@ namespace {
 constexpr std::size_t max_listed_binaries = 8;
 
 std::string share_text(std::uint64_t part, std::uint64_t whole) {
-  const double share =
-      whole == 0 ? 0 : 100 * static_cast<double>(part) / static_cast<double>(whole);
-  return fmt::format("{:.1f}% ({})", share, with_separators(part));
+  return fmt::format("{:.1f}% ({})", percent(part, whole), with_separators(part));
 }
 
 class Doctor {

@@ -7,6 +7,7 @@
 #include <functional>
 #include <utility>
 
+#include "perfdata/io/percent.hpp"
 #include "replay/export/html.hpp"
 
 namespace lbrsim::replay {
@@ -78,7 +79,7 @@ std::size_t top_of_row(std::size_t row, std::size_t rows) {
 }
 
 std::string flame_share_text(std::uint64_t part, std::uint64_t whole) {
-  const double percentage = 100 * static_cast<double>(part) / static_cast<double>(whole);
+  const double percentage = percent(part, whole);
   if (part != whole && percentage >= 99.95) return ">99.9%";
   return percentage < 0.01 ? "<0.01%" : fmt::format("{:.3g}%", percentage);
 }

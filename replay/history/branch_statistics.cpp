@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "perfdata/io/percent.hpp"
 #include "replay/history/branch_types.hpp"
 
 namespace lbrsim::replay {
@@ -10,13 +11,9 @@ namespace {
 constexpr unsigned bits_4k = 12;
 constexpr unsigned bits_2m = 21;
 
-double percentage(std::uint64_t part, std::uint64_t whole) {
-  return 100 * static_cast<double>(part) / static_cast<double>(whole);
-}
-
 /// perf narrows to float before it rounds.
 std::string share_field(std::string_view name, std::uint64_t part, std::uint64_t whole) {
-  return fmt::format("{}:{:.1f}%", name, static_cast<float>(percentage(part, whole)));
+  return fmt::format("{}:{:.1f}%", name, static_cast<float>(percent(part, whole)));
 }
 
 std::string in_parentheses(const std::vector<std::string>& fields) {
@@ -68,7 +65,7 @@ std::string BranchStatistics::text() const {
   if (as_target_.mispredicted > 0) {
     const std::uint64_t flagged = as_target_.predicted + as_target_.mispredicted;
     // A rate that would round to 100% must still show that something was missed.
-    const bool is_rare = percentage(as_target_.predicted, flagged) >= 99.95;
+    const bool is_rare = percent(as_target_.predicted, flagged) >= 99.95;
     fields.push_back(is_rare ? "predicted:>99.9%"
                              : share_field("predicted", as_target_.predicted, flagged));
   }
@@ -95,7 +92,7 @@ std::string BranchStatistics::text_as_perf() const {
     add_types(fields);
     if (as_target_.predicted < visits)
       fields.push_back(share_field("predicted", as_target_.predicted, visits));
-    if (percentage(as_target_.aborted, visits) >= 0.1) {
+    if (percent(as_target_.aborted, visits) >= 0.1) {
       fields.push_back(share_field("abort", as_target_.aborted, visits));
     } else if (as_target_.aborted > 0 && fields.empty()) {
       return ")";

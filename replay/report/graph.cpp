@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "perfdata/io/percent.hpp"
+
 namespace lbrsim::replay {
 namespace {
 
@@ -78,8 +80,7 @@ class GraphWriter {
       // What is left ends here, or goes on along branches too light to show.
       Weight rest = node.weight;
       for (const std::size_t child : std::views::reverse(node.children)) {
-        rest.samples -= graph_.nodes[child].weight.samples;
-        rest.period -= graph_.nodes[child].weight.period;
+        rest -= graph_.nodes[child].weight;
         pending.emplace_back(child, chain.size());
       }
       if (number == 0 || rest.samples == 0 || !limit_.shows(rest, rest)) continue;
@@ -110,8 +111,7 @@ class GraphWriter {
 }  // namespace
 
 double GraphLimit::share(Weight weight, Weight parent) const {
-  const std::uint64_t whole = (options_->style == Style::fractal ? parent : total_).period;
-  return whole == 0 ? 0 : 100 * static_cast<double>(weight.period) / static_cast<double>(whole);
+  return percent(weight.period, (options_->style == Style::fractal ? parent : total_).period);
 }
 
 void write_graph(Graph graph, const ReportOptions& options, Weight total, OutputFile& output) {

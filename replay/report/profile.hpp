@@ -19,6 +19,11 @@ struct Weight {
     period += other.period;
     return *this;
   }
+  Weight& operator-=(const Weight& other) {
+    samples -= other.samples;
+    period -= other.period;
+    return *this;
+  }
   bool operator==(const Weight&) const = default;
 };
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "perfdata/io/percent.hpp"
 #include "perfdata/io/text.hpp"
 
 namespace lbrsim::replay {
@@ -57,10 +58,7 @@ void Rows::write(const std::string& event_name, Weight total, bool with_children
   const auto weight_of = [&](std::size_t number) {
     return with_children ? rows_[number].inclusive : rows_[number].self;
   };
-  const auto share = [&](Weight weight) {
-    return 100 * static_cast<double>(weight.period) /
-           static_cast<double>(std::max<std::uint64_t>(total.period, 1));
-  };
+  const auto share = [&](Weight weight) { return percent(weight.period, total.period); };
   std::vector<std::size_t> shown;
   for (const auto& [cells, number] : numbers_) {
     if (weight_of(number).samples > 0 && share(weight_of(number)) >= options_->percent_limit)

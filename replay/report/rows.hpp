@@ -25,6 +25,7 @@ class Rows {
   /// The number of the row that a frame of a task belongs to.
   std::size_t row_for(TaskId task, const Label& frame);
   Row& operator[](std::size_t number) { return rows_[number]; }
+  const Row& operator[](std::size_t number) const { return rows_[number]; }
   std::size_t size() const { return rows_.size(); }
 
   /// Prints the rows, heaviest first, each with the graph that `graph_of` makes for its number.

@@ -136,7 +136,7 @@ class StackReport {
                      : no_row,
                  text_of_label[index(stacks.top(stack))], label.guess};
         occurrences.resize(rows_.size());
-        chains_.resize(rows_.size());
+        starts_.resize(rows_.size());
       }
       const Weight self = tree_.self_weight(stack);
       nodes_.push_back({self, path.back().node, 0, facts.text, facts.guess});
@@ -145,7 +145,7 @@ class StackReport {
       ++occurrences[facts.row];
       if (self.samples == 0) return;
       rows_[facts.row].self += self;
-      if (!with_children_) chains_[facts.row].push_back({node, 0, self});
+      if (!with_children_) starts_[facts.row].push_back(node);
     };
     const auto leave = [&](StackId /*stack*/) {
       const auto [number, row] = path.back();
@@ -156,7 +156,7 @@ class StackReport {
       // A recursive function counts once, at its outermost call.
       if (row == no_row || --occurrences[row] > 0) return;
       rows_[row].inclusive += node.inclusive;
-      if (with_children_) chains_[row].push_back({number, 0, node.inclusive});
+      if (with_children_) starts_[row].push_back(number);
     };
     stacks.walk(enter, leave);
   }
@@ -187,8 +187,18 @@ class StackReport {
     }
   }
 
+  Weight self_weight(std::uint32_t node) const {
+    Weight weight = nodes_[node].inclusive;
+    for (std::uint32_t child = node + 1; child < nodes_[node].end; child = nodes_[child].end)
+      weight -= nodes_[child].inclusive;
+    return weight;
+  }
+
   Chains first_steps(std::size_t row) const {
-    Chains chains = chains_[row];
+    Chains chains;
+    chains.reserve(starts_[row].size());
+    for (const std::uint32_t node : starts_[row])
+      chains.push_back({node, 0, with_children_ ? nodes_[node].inclusive : self_weight(node)});
     if (with_children_ || !goes_inwards_) return chains;
     // Self time in caller order: each stack from its outermost frame, which is just inside its
     // task.
@@ -221,7 +231,7 @@ class StackReport {
   Graph graph_of(std::size_t row, std::vector<std::uint32_t>& places) const {
     const GraphLimit limit(options_, tree_.total());
     Graph graph;
-    for (const Chain& chain : chains_[row]) graph.nodes[0].weight += chain.weight;
+    graph.nodes[0].weight = with_children_ ? rows_[row].inclusive : rows_[row].self;
     if (!limit.shows(graph.nodes[0].weight, graph.nodes[0].weight)) return graph;
     std::vector<std::pair<std::size_t, Chains>> pending;
     pending.emplace_back(0, first_steps(row));
@@ -248,7 +258,7 @@ class StackReport {
   bool with_children_;
   bool goes_inwards_;
   Rows rows_;
-  std::vector<Chains> chains_;  // by row: where its graph starts
+  std::vector<std::vector<std::uint32_t>> starts_;  // by row: the nodes where its graph starts
   LargeVector<FlatNode> nodes_{1};
   std::vector<std::string> texts_;
 };

@@ -100,10 +100,4 @@ class Channel {
   Descriptor memory_;  // only the reader keeps it open
 };
 
-template <typename T>
-Bytes bytes_of_value(const T& value) {
-  static_assert(std::is_trivially_copyable_v<T>);
-  return std::as_bytes(std::span(&value, 1));
-}
-
 }  // namespace lbrsim::sim

@@ -129,10 +129,4 @@ EmulatorCommand emulator_command(const std::string& qemu, const std::string& plu
   return command;
 }
 
-std::vector<char*> pointers_to(Words& words) {
-  std::vector<char*> pointers(words.size() + 1);
-  std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
-  return pointers;
-}
-
 }  // namespace lbrsim::sim

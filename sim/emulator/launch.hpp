@@ -47,7 +47,4 @@ EmulatorCommand emulator_command(const std::string& qemu, const std::string& plu
                                  const std::string& channel, const Launch& launch,
                                  const Words& environment, const std::optional<Lbr>& ring);
 
-/// For execve. Valid as long as `words` is unchanged.
-std::vector<char*> pointers_to(Words& words);
-
 }  // namespace lbrsim::sim

@@ -7,6 +7,7 @@
 #include <csignal>
 #include <cstring>
 
+#include "perfdata/io/argument_pointers.hpp"
 #include "perfdata/io/errors.hpp"
 #include "perfdata/io/installation.hpp"
 #include "sim/emulator/launch.hpp"

@@ -26,10 +26,10 @@ struct InferenceFixture : Scratch {
 };
 
 double exact_share(const validators::Score& score) {
-  return validators::percent(score.tally.exact, score.samples);
+  return percent(score.tally.exact, score.samples);
 }
 double wrong_share(const validators::Score& score) {
-  return validators::percent(score.tally.wrong, score.samples);
+  return percent(score.tally.wrong, score.samples);
 }
 
 }  // namespace
@@ -141,8 +141,8 @@ BOOST_AUTO_TEST_CASE(frame_sizes_lead_from_real_mid_function_samples_to_one_stac
     agreeing += std::ranges::max(counts | std::views::values);
   BOOST_TEST_MESSAGE(with_truth << " samples, " << stepped << " with every frame's size, "
                                 << agreeing << " at the same top");
-  BOOST_TEST(validators::percent(stepped, with_truth) > 40);
-  BOOST_TEST(validators::percent(agreeing, stepped) > 99);
+  BOOST_TEST(percent(stepped, with_truth) > 40);
+  BOOST_TEST(percent(agreeing, stepped) > 99);
 }
 
 BOOST_AUTO_TEST_CASE(the_call_graph_and_frame_sizes_come_from_a_stripped_binary) {

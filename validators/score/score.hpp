@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "perfdata/io/percent.hpp"
+
 namespace lbrsim::validators {
 
 /// Every scored sample is in exactly one of the three classes.
@@ -79,10 +81,5 @@ struct Score {
   std::uint64_t samples = 0;
   std::uint64_t unscored = 0;
 };
-
-/// `part` of `whole` in percent; 0 of nothing.
-inline double percent(std::uint64_t part, std::uint64_t whole) {
-  return whole == 0 ? 0 : 100 * static_cast<double>(part) / static_cast<double>(whole);
-}
 
 }  // namespace lbrsim::validators

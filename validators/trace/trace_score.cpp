@@ -3,6 +3,7 @@
 #include <deque>
 #include <map>
 
+#include "perfdata/io/errors.hpp"
 #include "replay/trace/decode/capture_decoder.hpp"
 #include "replay/trace/stack/thread_stack.hpp"
 #include "validators/score/cost.hpp"
@@ -71,6 +72,12 @@ Cost cost_of_thread_stack(const Case& scored, bool imitate_perf) {
 
 bool is_trace_case(const Case& scored) {
   return perfdata::has_only_trace(perfdata::Reader(scored.capture).metadata());
+}
+
+void require_samples(const Case& scored) {
+  if (is_trace_case(scored))
+    throw InputError::in_file(scored.folder,
+                              "holds a branch trace, not samples; 'lbrsim trace -i' samples it");
 }
 
 Results score_thread_stacks(const Case& scored, const Progress& progress) {

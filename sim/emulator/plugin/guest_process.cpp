@@ -6,6 +6,8 @@
 #include <fstream>
 #include <sstream>
 
+#include "perfdata/io/argument_pointers.hpp"
+
 namespace lbrsim::sim {
 namespace {
 
