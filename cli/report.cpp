@@ -68,7 +68,8 @@ class ReportCommand {
     replay::Replay replay(perfdata::Source(input_.input()), input_.resolver_options(),
                           progress->callback());
     replay.filter = filter_;
-    if (!event_.empty()) replay.filter.event = event_number(replay.reader().metadata());
+    if (!event_.empty())
+      replay.filter.event = replay::event_named(event_, replay.reader().metadata());
     OutputFile output(output_);
     std::optional<replay::BranchReport> branches;
     if (options_.branch_history) branches.emplace(replay.resolver(), options_);
@@ -91,13 +92,6 @@ class ReportCommand {
   }
 
  private:
-  std::uint32_t event_number(const perfdata::Metadata& metadata) const {
-    std::vector<std::string_view> names;
-    names.reserve(metadata.events.size());
-    for (const perfdata::Event& event : metadata.events) names.push_back(event.name);
-    return static_cast<std::uint32_t>(choose("event", event_, names));
-  }
-
   replay::FlamePageText page_text(replay::Replay& replay) const {
     namespace fs = std::filesystem;
     replay::FlamePageText text{.title = replay.reader().name(),

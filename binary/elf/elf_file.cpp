@@ -52,7 +52,6 @@ ElfFile::ElfFile(std::string path, Elf* handle) : path_(std::move(path)), handle
   gelf_getehdr(handle, &header);
   machine_ = header.e_machine;
   entry_ = LinkAddress{header.e_entry};
-  position_independent_ = header.e_type == ET_DYN;
   std::size_t size = 0;
   const char* start = elf_rawfile(handle, &size);
   content_ = {reinterpret_cast<const std::uint8_t*>(start), size};

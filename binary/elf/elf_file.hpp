@@ -53,7 +53,6 @@ class ElfFile {
   Elf* handle() const { return handle_.get(); }
   std::uint16_t machine() const { return machine_; }
   LinkAddress entry() const { return entry_; }
-  bool is_position_independent() const { return position_independent_; }
   /// Hexadecimal; empty if there is none.
   const std::string& build_id() const { return build_id_; }
   /// The name of the separate debug file, and its CRC-32.
@@ -82,7 +81,6 @@ class ElfFile {
   std::span<const std::uint8_t> content_;
   std::uint16_t machine_ = 0;
   LinkAddress entry_{};
-  bool position_independent_ = false;
   std::string build_id_;
   std::vector<Segment> segments_;
   std::vector<Section> sections_;

@@ -74,7 +74,6 @@ inline constexpr std::uint32_t attr = 64;
 inline constexpr std::uint32_t tracing_data = 66;
 inline constexpr std::uint32_t build_id = 67;
 inline constexpr std::uint32_t finished_round = 68;
-inline constexpr std::uint32_t id_index = 69;
 inline constexpr std::uint32_t auxtrace_info = 70;
 inline constexpr std::uint32_t auxtrace = 71;
 inline constexpr std::uint32_t event_update = 78;

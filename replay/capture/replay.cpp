@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "perfdata/io/choice.hpp"
+
 namespace lbrsim::replay {
 namespace {
 
@@ -21,6 +23,13 @@ bool allows(const std::vector<T>& list, const Value& value) {
 }
 
 }  // namespace
+
+std::uint32_t event_named(std::string_view name, const perfdata::Metadata& metadata) {
+  std::vector<std::string_view> names;
+  names.reserve(metadata.events.size());
+  for (const perfdata::Event& event : metadata.events) names.push_back(event.name);
+  return static_cast<std::uint32_t>(choose("event", name, names));
+}
 
 ResolverOptions beside_capture(ResolverOptions options, const std::string& capture) {
   std::string& folder = options.search.capture_folder;

@@ -22,6 +22,9 @@ struct SampleFilter {
   bool keeps_thread(std::uint32_t pid, std::uint32_t tid, std::string_view name) const;
 };
 
+/// Throws an InputError that lists the events if none has that name.
+std::uint32_t event_named(std::string_view name, const perfdata::Metadata& metadata);
+
 /// The same options, set to look for binaries in the capture's own folder too.
 ResolverOptions beside_capture(ResolverOptions options, const std::string& capture);
 

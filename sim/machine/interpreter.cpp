@@ -17,23 +17,6 @@ constexpr std::uint64_t coroutine_stack_bytes = std::uint64_t{1} << 20U;
 constexpr std::uint64_t first_coroutine_stack = std::uint64_t{1} << 27U;  // below the thread's top
 constexpr OpIndex to_resumer = ~OpIndex{0};
 
-Address address_within(const Op& work, const Registers& registers) {
-  if (registers.work_left == 0) return work.address;
-  const std::uint64_t instructions = work.length / work_instruction_bytes;
-  const std::uint64_t done = registers.work_total - registers.work_left;
-  return work.address + done * instructions / registers.work_total * work_instruction_bytes;
-}
-
-Address next_instruction(const Task& task) {
-  const Registers& registers = task.running.registers;
-  return address_within(task.program->ops[registers.pc], registers);
-}
-
-bool is_in_kernel(const Task& task) {
-  const Registers& registers = task.running.registers;
-  return registers.work_left > 0 && task.program->ops[registers.pc].code == OpCode::syscall;
-}
-
 }  // namespace
 
 Interpreter::Interpreter(const Scenario& scenario, const Kernel& kernel)
@@ -49,7 +32,7 @@ Interpreter::Interpreter(const Scenario& scenario, const Kernel& kernel)
   budget_ = budget;
   clock_ = clock;
   const Op* trap = nullptr;
-  resume_trace(task);
+  task.resume_trace();
   while (budget_ > 0 && trap == nullptr) {
     const Op& op = ops_[registers().pc];
     ++steps_;
@@ -58,7 +41,7 @@ Interpreter::Interpreter(const Scenario& scenario, const Kernel& kernel)
     } else if (op.code == OpCode::syscall) {
       enter_kernel(op);
       run_syscall(op);
-      resume_trace(task);
+      task.resume_trace();
     } else {
       --budget_;
       ++clock_;
@@ -103,7 +86,7 @@ inline bool Interpreter::execute(const Op& op) {
       enter_kernel(op);
       state = context.interrupted.back();
       context.interrupted.pop_back();
-      resume_trace(*task_);
+      task_->resume_trace();
       return true;
 
     // Those that go on to the next operation.
@@ -310,7 +293,7 @@ void Interpreter::swap_context() {
 
 void Interpreter::deliver_signal(Task& task, OpIndex handler) {
   task_ = &task;
-  pause_trace(task);
+  task.pause_trace();
   Registers& state = registers();
   task.running.interrupted.push_back(state);
   const Op& interrupted = task.program->ops[state.pc];
@@ -321,30 +304,7 @@ void Interpreter::deliver_signal(Task& task, OpIndex handler) {
   task.running.frames.back().caller_frame = below_interrupted + sizeof(Address);
   state.pc = handler;
   state.work_left = 0;
-  resume_trace(task);
-}
-
-void Interpreter::pause_trace(const Task& task) {
-  if (task.trace != nullptr) task.trace->leave_user_space(next_instruction(task), false);
-}
-
-void Interpreter::resume_trace(const Task& task) {
-  if (task.trace != nullptr && !is_in_kernel(task))
-    task.trace->enter_user_space(next_instruction(task));
-}
-
-bool Interpreter::accepts_signal(const Task& task) {
-  return task.running.interrupted.empty() && !is_in_kernel(task);
-}
-
-Interruption Interpreter::where(const Task& task) const {
-  const Registers& state = task.running.registers;
-  const Op& op = task.program->ops[state.pc];
-  const Address stack_pointer = state.frame - op.frame_bytes;
-  if (!is_in_kernel(task)) return {address_within(op, state), stack_pointer};
-  return {op.address + op.length,
-          stack_pointer,
-          {address_within(*kernel_->work, state), kernel_->sysret->address}};
+  task.resume_trace();
 }
 
 }  // namespace lbrsim::sim

@@ -25,12 +25,6 @@ class Interpreter {
 
   /// Interrupts the task as the kernel would: without a branch that the LBR could see.
   void deliver_signal(Task& task, OpIndex handler);
-  /// Signals wait for the end of a system call, and of an earlier signal's handler.
-  static bool accepts_signal(const Task& task);
-  Interruption where(const Task& task) const;
-  /// Tell a traced task's trace that it is interrupted, and that it runs on.
-  static void pause_trace(const Task& task);
-  static void resume_trace(const Task& task);
 
   std::uint64_t steps() const { return steps_; }
   std::uint64_t calls_and_returns() const { return calls_and_returns_; }

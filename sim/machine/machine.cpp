@@ -8,12 +8,12 @@
 
 #include "perfdata/io/text.hpp"
 #include "sim/machine/recorder.hpp"
+#include "sim/machine/thread_ids.hpp"
 #include "sim/machine/watchdog.hpp"
 
 namespace lbrsim::sim {
 namespace {
 
-constexpr std::uint32_t first_thread_id = 1000;
 constexpr Address main_stack_top{0x7ffc'0000'0000};
 constexpr Address first_thread_stack_top{0x7e00'0000'0000};
 constexpr std::uint64_t thread_stack_bytes = std::uint64_t{1} << 28U;
@@ -74,7 +74,7 @@ class Machine {
     for (std::size_t round = 0; !is_done() && !ready_.empty(); ++round) {
       run_round(migrates ? round % cores_.size() : 0);
     }
-    for (const auto& [serial, thread] : threads_) Interpreter::pause_trace(thread);
+    for (const auto& [serial, thread] : threads_) thread.pause_trace();
     recorder_.commit();
     return {recorder_.sample_count(), interpreter_.calls_and_returns()};
   }
@@ -104,7 +104,7 @@ class Machine {
     core.clock = std::max(core.clock, thread.ready_time);
     const bool stayed = core.last_thread == thread.serial && thread.last_core == core.number;
     const bool restored = thread.last_core && recorder_.driver().saves_on_switch();
-    if (!stayed) Interpreter::pause_trace(thread);
+    if (!stayed) thread.pause_trace();
     if (!stayed && !restored) {
       thread.lbr.reset(core.top_slot, core.clock);
       thread.log.restart(core.clock);
@@ -143,7 +143,7 @@ class Machine {
   void handle_counter(Thread& thread, Core& core) {
     if (!core.overflow) core.until_sample = timing_.draw(scenario_.sampling.skid);
     if (core.until_sample > 0) {
-      recorder_.note_overflow(thread, interpreter_.where(thread), core.overflow.emplace());
+      recorder_.note_overflow(thread, thread.where(kernel_), core.overflow.emplace());
       return;
     }
     take_sample(thread, core, core.overflow ? &*core.overflow : nullptr, core.period);
@@ -153,8 +153,8 @@ class Machine {
 
   void take_sample(Thread& thread, Core& core, const Recorder::Snapshot* overflow,
                    std::uint64_t period) {
-    Interpreter::resume_trace(thread);
-    recorder_.note_sample(thread, interpreter_.where(thread), overflow, core.now(), period);
+    thread.resume_trace();
+    recorder_.note_sample(thread, thread.where(kernel_), overflow, core.now(), period);
     core.clock += interrupt_cycles;
     watchdog_.note_sample(interpreter_.steps());
   }
@@ -164,7 +164,7 @@ class Machine {
       if (thread.until_timer[number] > 0) continue;
       const CompiledTimer& timer = thread.program->timers[number];
       thread.until_timer[number] = events_.draw(timer.every);
-      if (Interpreter::accepts_signal(thread)) interpreter_.deliver_signal(thread, timer.handler);
+      if (thread.accepts_signal()) interpreter_.deliver_signal(thread, timer.handler);
     }
   }
 
@@ -208,19 +208,6 @@ class Machine {
     }
   }
 
-  std::uint32_t allocate_id(Place place, const Core& core) {
-    const std::uint32_t count = scenario_.machine.thread_ids;
-    for (std::uint32_t tried = 0; tried < count; ++tried) {
-      const std::uint32_t id =
-          first_thread_id + static_cast<std::uint32_t>(ids_handed_out_++ % count);
-      std::uint64_t& free_since = id_free_since_[id];
-      if (free_since >= core.clock) continue;
-      free_since = forever;
-      return id;
-    }
-    scenario_.fail(place, "every thread id is in use; raise 'thread_ids', or 'join' more often");
-  }
-
   Thread& create_thread(Thread* parent, Place place, const Core& core) {
     if (threads_.size() >= limits::live_threads) {
       scenario_.fail(place, fmt::format("more than {} threads are alive; is a 'join' missing?",
@@ -229,7 +216,10 @@ class Machine {
     const Lbr empty_ring(scenario_.cpu->depth, scenario_.sampling.mode, scenario_.machine.rules);
     Thread& thread = threads_.try_emplace(++threads_created_, empty_ring).first->second;
     thread.serial = threads_created_;
-    thread.tid = allocate_id(place, core);
+    const auto id = ids_.allocate(core.clock);
+    if (!id)
+      scenario_.fail(place, "every thread id is in use; raise 'thread_ids', or 'join' more often");
+    thread.tid = *id;
     thread.ready_time = core.clock;
     if (parent != nullptr) {
       thread.parent = parent->serial;
@@ -288,10 +278,10 @@ class Machine {
   void exit(Thread& thread, const Core& core) {
     recorder_.note_exit(thread, core.now());
     // A process keeps its id for as long as any of its threads lives.
-    if (thread.tid != thread.pid) id_free_since_[thread.tid] = core.clock;
+    if (thread.tid != thread.pid) ids_.release(thread.tid, core.clock);
     if (--process_sizes_[thread.pid] == 0) {
       process_sizes_.erase(thread.pid);
-      id_free_since_[thread.pid] = core.clock;
+      ids_.release(thread.pid, core.clock);
     }
     if (const auto found = threads_.find(thread.parent); found != threads_.end()) {
       Thread& parent = found->second;
@@ -316,9 +306,8 @@ class Machine {
   std::map<std::uint64_t, Thread> threads_;  // by serial
   std::deque<Thread*> ready_;
   std::map<std::uint32_t, std::uint64_t> process_sizes_;
-  std::map<std::uint32_t, std::uint64_t> id_free_since_;
+  ThreadIds ids_{scenario_.machine.thread_ids};
   std::uint64_t threads_created_ = 0;
-  std::uint64_t ids_handed_out_ = 0;
   std::uint64_t round_start_ = boot_time;
   std::uint64_t steps_at_last_report_ = 0;
 };

@@ -5,12 +5,13 @@
 #include <vector>
 
 #include "sim/case/truth_writer.hpp"
-#include "sim/cpu/lbr.hpp"
+#include "sim/cpu/lbr_driver.hpp"
 #include "sim/machine/branch_log.hpp"
 #include "sim/program/program.hpp"
 
 namespace lbrsim::sim {
 
+struct Kernel;
 class ThreadTrace;
 
 /// What a signal saves, and a longjmp restores.
@@ -63,6 +64,15 @@ struct Context {
 /// A thread.
 struct Task {
   explicit Task(const Lbr& empty_ring) : lbr(empty_ring) {}
+
+  const Op& next_op() const { return program->ops[running.registers.pc]; }
+  bool is_in_kernel() const;
+  /// Signals wait for the end of a system call, and of an earlier signal's handler.
+  bool accepts_signal() const { return running.interrupted.empty() && !is_in_kernel(); }
+  Interruption where(const Kernel& kernel) const;
+  /// Tell the trace, if there is one, that the task is interrupted, and that it runs on.
+  void pause_trace() const;
+  void resume_trace() const;
 
   const Program* program = nullptr;
   std::uint32_t pid = 0;

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <csignal>
 
-#include "perfdata/io/choice.hpp"
 #include "perfdata/io/errors.hpp"
 #include "perfdata/io/text.hpp"
+#include "replay/capture/replay.hpp"
 #include "replay/report/branch_report.hpp"
 
 namespace lbrsim::validators {
@@ -125,12 +125,7 @@ void LiveSession::start(FeedStart first_item) {
     throw InputError::in_file(first_item.title,
                               "has no LBR call stacks. Record it with --call-graph lbr");
   }
-  if (!settings_.event.empty()) {
-    std::vector<std::string_view> names;
-    names.reserve(metadata.events.size());
-    for (const perfdata::Event& event : metadata.events) names.push_back(event.name);
-    event_ = static_cast<std::uint32_t>(choose("event", settings_.event, names));
-  }
+  if (!settings_.event.empty()) event_ = replay::event_named(settings_.event, metadata);
   running_ = std::make_unique<Running>(std::move(first_item), settings_);
 }
 

@@ -1,0 +1,42 @@
+#include "sim/machine/task.hpp"
+
+#include "sim/program/runtime.hpp"
+#include "sim/trace/thread_trace.hpp"
+
+namespace lbrsim::sim {
+namespace {
+
+Address address_within(const Op& work, const Registers& registers) {
+  if (registers.work_left == 0) return work.address;
+  const std::uint64_t instructions = work.length / work_instruction_bytes;
+  const std::uint64_t done = registers.work_total - registers.work_left;
+  return work.address + done * instructions / registers.work_total * work_instruction_bytes;
+}
+
+}  // namespace
+
+bool Task::is_in_kernel() const {
+  return running.registers.work_left > 0 && next_op().code == OpCode::syscall;
+}
+
+Interruption Task::where(const Kernel& kernel) const {
+  const Registers& state = running.registers;
+  const Op& op = next_op();
+  const Address stack_pointer = state.frame - op.frame_bytes;
+  if (!is_in_kernel()) return {address_within(op, state), stack_pointer};
+  return {op.address + op.length,
+          stack_pointer,
+          {address_within(*kernel.work, state), kernel.sysret->address}};
+}
+
+void Task::pause_trace() const {
+  if (trace != nullptr)
+    trace->leave_user_space(address_within(next_op(), running.registers), false);
+}
+
+void Task::resume_trace() const {
+  if (trace != nullptr && !is_in_kernel())
+    trace->enter_user_space(address_within(next_op(), running.registers));
+}
+
+}  // namespace lbrsim::sim
