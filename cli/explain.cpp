@@ -10,6 +10,7 @@
 #include "perfdata/io/text.hpp"
 #include "replay/stitch/stitcher.hpp"
 #include "validators/explain/account.hpp"
+#include "validators/trace/trace_score.hpp"
 
 namespace lbrsim::cli {
 namespace {
@@ -45,6 +46,7 @@ class ExplainCommand {
       for (const std::string_view name : replay::stitcher_names()) show(name);
     }
     const validators::Case scored(folder_);
+    validators::require_samples(scored);
     const auto account = account_for_sample(scored, request_, ProgressLine("replaying").callback());
     if (account) {
       print(format_account(*account, scored.info, shows_all_));

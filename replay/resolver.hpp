@@ -42,7 +42,9 @@ class Resolver {
   const ResolvedSample* consume(const perfdata::Record& record);
 
   /// Whether the stitcher wants to see the whole capture first.
-  bool looks_ahead() const { return stitcher_->looks_ahead() && !options_.past_only; }
+  bool looks_ahead() const {
+    return stitcher_looks_ahead(options_.stitcher) && !options_.past_only;
+  }
   /// Shows it every record, up to a null one. `consume` then starts again from the first.
   void learn(const std::function<const perfdata::Record*()>& next_record);
 

@@ -11,9 +11,7 @@ namespace {
 constexpr std::uint64_t records_between_reports = 1024;
 
 perfdata::Reader open(perfdata::Source& source, const ResolverOptions& options) {
-  Locations unused;
-  if (!options.past_only && make_stitcher(options.stitcher, unused)->looks_ahead())
-    source.make_repeatable();
+  if (!options.past_only && stitcher_looks_ahead(options.stitcher)) source.make_repeatable();
   return perfdata::Reader(source);
 }
 

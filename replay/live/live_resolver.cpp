@@ -9,11 +9,6 @@ constexpr std::size_t most_first_rings = 4000;
 /// This share of a resolver's samples is shown to the next.
 constexpr std::uint64_t newest_rings_divisor = 10;
 
-bool is_inferring(const std::string& stitcher) {
-  Locations unused;
-  return make_stitcher(stitcher, unused)->looks_ahead();
-}
-
 }  // namespace
 
 LiveResolver::LiveResolver(const perfdata::Metadata& metadata, ResolverOptions options,
@@ -21,7 +16,7 @@ LiveResolver::LiveResolver(const perfdata::Metadata& metadata, ResolverOptions o
     : metadata_(&metadata),
       options_(std::move(options)),
       limits_(limits),
-      gathers_evidence_(is_inferring(options_.stitcher)) {
+      gathers_evidence_(stitcher_looks_ahead(options_.stitcher)) {
   options_.past_only = true;
   resolver_ = std::make_unique<Resolver>(metadata, options_);
 }

@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <csignal>
 
+#include "perfdata/io/argument_pointers.hpp"
 #include "perfdata/io/errors.hpp"
 #include "perfdata/io/output_file.hpp"
 
@@ -27,9 +28,7 @@ Subprocess::Subprocess(const std::vector<std::string>& arguments, Group group)
   ::posix_spawn_file_actions_adddup2(&actions, child_end.number(), STDOUT_FILENO);
   ::posix_spawn_file_actions_adddup2(&actions, errors_.number(), STDERR_FILENO);
   std::vector<std::string> words = arguments;
-  std::vector<char*> pointers(words.size() + 1);
-  for (std::size_t position = 0; position < words.size(); ++position)
-    pointers[position] = words[position].data();
+  const std::vector<char*> pointers = pointers_to(words);
   posix_spawnattr_t attributes;
   ::posix_spawnattr_init(&attributes);
   if (group == Group::own) ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);

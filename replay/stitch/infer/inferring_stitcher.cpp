@@ -18,8 +18,6 @@ class InferringStitcher : public Stitcher {
   InferringStitcher(Boldness boldness, Locations& locations, Explanation* explanation)
       : boldness_(boldness), locations_(&locations), explanation_(explanation), code_(locations) {}
 
-  bool looks_ahead() const override { return true; }
-
   void forget(ThreadSerial thread) override { previous_stacks_.erase(thread); }
 
   void learn(const RingSample& sample, const CallStack& stack) override {
