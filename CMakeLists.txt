@@ -31,6 +31,8 @@ function(lbrsim_warnings target)
     -Wimplicit-fallthrough -Wno-missing-field-initializers
     $<$<COMPILE_LANGUAGE:CXX>:-Wold-style-cast -Wnon-virtual-dtor -Woverloaded-virtual>
     $<$<BOOL:${LBRSIM_WERROR}>:-Werror>)
+  # In a unity build GCC takes each source for a header, and warns of types in unnamed namespaces.
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
     # GCC 12 sees an overlap in every "text" + std::string (GCC bug 105329).
     target_compile_options(${target} PRIVATE -Wno-restrict)
@@ -44,6 +46,8 @@ endfunction()
 function(lbrsim_configure target)
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
   lbrsim_warnings(${target})
+  # Position-independent code would otherwise keep GCC from inlining.
+  target_compile_options(${target} PRIVATE -fno-semantic-interposition)
 endfunction()
 
 # One library for a folder and its subfolders. Its dependencies follow the name.

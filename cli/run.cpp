@@ -18,7 +18,6 @@
 #include "sim/scenario/parameters.hpp"
 #include "sim/trace/trace_request.hpp"
 #include "validators/score/expectations.hpp"
-#include "validators/trace/trace_score.hpp"
 
 namespace lbrsim::cli {
 namespace {
@@ -139,9 +138,7 @@ class RunCommand {
                         with_separators(samples), with_separators(scenario.samples))});
     }
     const validators::Case scored(folder);
-    const validators::Results results =
-        trace_ ? validators::score_thread_stacks(scored, ProgressLine("decoding").callback())
-               : scoring_.score(scored);
+    const validators::Results results = scoring_.score(scored);
     const ExitCode result = scoring_.conclude(scored, results);
     // Expectations are about the LBR.
     if (scenario.expectations.empty() || trace_) return result;

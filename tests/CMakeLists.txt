@@ -23,10 +23,8 @@ lbrsim_configure(lbrsim_tests)
 target_link_libraries(lbrsim_tests PRIVATE lbrsim_fuzz_targets Boost::unit_test_framework rapidcheck)
 # Optimising the tests themselves would triple their build time and gain nothing.
 target_compile_options(lbrsim_tests PRIVATE -O0)
-# Boost.Test's header is read once for many files. GCC then takes each for a header, and warns of
-# fixtures in unnamed namespaces.
+# Boost.Test's header is read once for many files.
 set_target_properties(lbrsim_tests PROPERTIES UNITY_BUILD ON)
-target_compile_options(lbrsim_tests PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 set_source_files_properties(support/harness.cpp PROPERTIES COMPILE_DEFINITIONS
   "LBRSIM_PROGRAM=\"$<TARGET_FILE:lbrsim>\";LBRSIM_SOURCE=\"${PROJECT_SOURCE_DIR}\";LBRSIM_CAPTURES=\"${LBRSIM_CAPTURES}\";LBRSIM_COMPILER=\"${CMAKE_CXX_COMPILER}\"")
 set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
