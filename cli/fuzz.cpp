@@ -9,6 +9,7 @@
 #include "perfdata/io/output_file.hpp"
 #include "perfdata/io/text.hpp"
 #include "replay/stitch/stitcher.hpp"
+#include "sim/scenario/catalog.hpp"
 #include "sim/scenario/value.hpp"
 #include "validators/fuzz/run_folder.hpp"
 #include "validators/fuzz/search.hpp"
@@ -60,8 +61,9 @@ class FuzzCommand {
     declare_search(arguments);
     arguments.option("-o,--output", "DIR", "Keep the run here (default: fuzz-finds, if it has any)",
                      [this](const std::string& folder) { output_ = folder; });
-    arguments.option("--replay", "FILE", "Do not search, but try this scenario; may be repeated",
-                     [this](const std::string& path) { replayed_.push_back(path); });
+    arguments.option(
+        "--replay", "SCENARIO", "Do not search, but try this scenario; may be repeated",
+        [this](const std::string& path) { replayed_.push_back(sim::find_scenario(path)); });
     arguments.footer(
         fmt::format("Features: {}\n\nExample: lbrsim fuzz --resolver 'perf script --stitch-lbr -i "
                     "{{}}/perf.data --symfs {{}}'",

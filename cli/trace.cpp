@@ -35,9 +35,10 @@ class TraceCommand {
   }
 
   ExitCode run() {
-    if (settings_.command.empty() == input_.empty())
+    if (settings_.command.empty() == input_.empty()) {
       throw InputError(
           "name either a program, as in 'lbrsim trace -- ls -l', or a capture with -i");
+    }
     settings_.sampling.period = period_.value_or(settings_.sampling.period);
     settings_.seed = seed_.value_or(settings_.seed);
     if (plain_branches_) settings_.sampling.mode = sim::LbrMode::branches;

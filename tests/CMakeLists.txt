@@ -47,9 +47,13 @@ foreach(source IN LISTS test_sources)
   foreach(declaration IN LISTS declarations)
     string(REGEX MATCH "[a-z0-9_]+$" case "${declaration}")
     add_test(NAME ${suite}/${case} COMMAND lbrsim_tests --run_test=${suite}/${case})
-    set_tests_properties(${suite}/${case} PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED: " TIMEOUT 300)
+    set_tests_properties(${suite}/${case} PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED: "
+                         TIMEOUT $<IF:$<BOOL:${LBRSIM_SANITIZE}>,1800,300>)
   endforeach()
 endforeach()
+# Locked memory is counted for each user, so no other recording may run beside this one.
+set_tests_properties(recording/an_ordinary_user_gets_the_buffers_that_may_be_locked
+                     PROPERTIES RUN_SERIAL ON)
 
 # Each scenario meets its own expectations, and stock perf reads it as we do.
 file(GLOB scenarios CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/scenarios/*.yaml)

@@ -66,9 +66,10 @@ void TraceWriter::add_instruction(const TraceEvent& event, const TracePoint& ip)
   const bool is_branch = ip.address == event.branch.from.address;
   add_header(*event.thread, options_.itrace.period, "instructions", frames > 0);
   add_flags(is_branch ? &event.branch : nullptr);
-  if (shows(Field::addr))
+  if (shows(Field::addr)) {
     fmt::format_to(std::back_inserter(text_), "{:16x}",
                    is_branch ? raw(event.branch.to.address) : 0);
+  }
   if (frames > 0) {
     stacks_.of(*event.thread).copy_calls(ip, frames - 1, calls_);
     text_ += '\n';
@@ -117,9 +118,10 @@ void TraceWriter::add_header(const TracedThread& thread, std::uint64_t period,
 }
 
 void TraceWriter::add_flags(const TracedBranch* branch) {
-  if (shows(Field::flags))
+  if (shows(Field::flags)) {
     fmt::format_to(std::back_inserter(text_), "  {:<21} ",
                    branch != nullptr ? flags_text(*branch) : "");
+  }
 }
 
 void TraceWriter::add_indent(const TracedBranch& branch, std::size_t depth) {

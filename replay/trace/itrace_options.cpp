@@ -40,9 +40,10 @@ ItraceOptions ItraceOptions::parse(std::string_view letters) {
         break;
       case 'i':
         options.period = take_itrace_number(letters);
-        if (options.period == 0 || !letters.starts_with('i'))
+        if (options.period == 0 || !letters.starts_with('i')) {
           throw InputError(
               "give the period in instructions, as in i1000i; a trace here has no clock");
+        }
         letters.remove_prefix(1);
         break;
       case ',':

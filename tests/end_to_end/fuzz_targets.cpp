@@ -4,6 +4,7 @@
 #include "tests/support/harness.hpp"
 
 namespace lbrsim::test {
+namespace {
 
 BOOST_FIXTURE_TEST_SUITE(fuzz_targets, Scratch)
 
@@ -28,4 +29,5 @@ BOOST_AUTO_TEST_CASE(each_target_accepts_its_seeds_and_refuses_noise) {
 
 BOOST_AUTO_TEST_SUITE_END()
 
+}  // namespace
 }  // namespace lbrsim::test

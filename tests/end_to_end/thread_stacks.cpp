@@ -46,9 +46,10 @@ Words indents_in(const std::string& text) {
   Words indents;
   for (const std::string& line : lines_of(text)) {
     const std::size_t start = line.find_first_not_of(' ');
-    if (start != std::string::npos)
+    if (start != std::string::npos) {
       indents.push_back(
           fmt::format("{} {}", start / 4, line.substr(start, line.find(' ', start) - start)));
+    }
   }
   return indents;
 }
@@ -251,7 +252,7 @@ BOOST_AUTO_TEST_CASE(a_trace_replayed_through_the_lbr_is_a_decoded_case) {
   for (const TraceKind kind : trace_kinds) {
     const std::string decoded = folder / "decoded";
     const std::string table = output_of(lbrsim(
-        {"trace", "-i", trace("chain-43", {kind}, 100, 2000), "--period", "1", "-o", decoded}));
+        {"trace", "-i", trace("chain-43", {kind}, 1, 2000), "--period", "1", "-o", decoded}));
     BOOST_TEST(contains(table, "decoded"));
     const validators::Case scored(decoded);
     BOOST_TEST(scored.info.source == "decoded");

@@ -184,6 +184,7 @@ BOOST_AUTO_TEST_CASE(every_process_is_sampled_with_its_symbols) {
   const std::string alone = "unshare --pid --fork --mount-proc ";
   SKIP_UNLESS(shell(alone + "true").exit_code == 0, "a PID namespace is not allowed");
   const Outcome outcome = shell(alone + R"(sh -c '"$0" 50000000000 &
+                                  until grep -qx chain /proc/$!/comm; do :; done
                                   "$LBRSIM" top -a --comms chain -- "$0" 100000' "$1")",
                                 {companion_path("microbenchmarks/chain")});
   SKIP_UNLESS(outcome.exit_code != 77, "sampling every process is not allowed");

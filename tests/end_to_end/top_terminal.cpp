@@ -53,7 +53,7 @@ BOOST_AUTO_TEST_CASE(trees_open_on_callees_or_callers_and_close_again) {
   terminal.await_no("left");
 
   terminal.press({"Escape"});
-  terminal.await("\\[\\.\\] other");
+  terminal.await(R"(\[\.\] other)");
   terminal.press({"c", "Home", "e"});
   const std::string callers =
       terminal.await("\\] leaf\n +- +37.50%  left\n +37.50%  main\n(.*\n)* +- +12.50%  right\n");
@@ -195,7 +195,7 @@ BOOST_AUTO_TEST_CASE(a_running_process_is_joined_and_kernel_losses_are_counted) 
       echo $program >"$2"
       lbrsim top -g -d 0.1 -F 10000 -m 1 -p $program)sh",
                               {chain, folder / "program"});
-  terminal.await("chain +chain +\\[\\.\\] spin$");
+  terminal.await(R"(chain +chain +\[\.\] spin$)");
   terminal.signal("STOP");
   output_of(shell(R"sh(program=$(cat "$1")
                        ticks() { cut -d ' ' -f 14 "/proc/$program/stat"; }

@@ -7,6 +7,7 @@
 #include "tests/support/harness.hpp"
 
 namespace lbrsim::test {
+namespace {
 
 BOOST_FIXTURE_TEST_SUITE(background_work, Scratch)
 
@@ -68,4 +69,5 @@ graphs: {g: {functions: 200, layers: 20, branching: 1.35}}
 
 BOOST_AUTO_TEST_SUITE_END()
 
+}  // namespace
 }  // namespace lbrsim::test

@@ -1,6 +1,7 @@
 #include "tests/support/harness.hpp"
 
 namespace lbrsim::test {
+namespace {
 
 BOOST_FIXTURE_TEST_SUITE(run_limits, Scratch)
 
@@ -30,4 +31,5 @@ BOOST_AUTO_TEST_CASE(a_run_that_would_exhaust_the_machine_is_refused) {
 
 BOOST_AUTO_TEST_SUITE_END()
 
+}  // namespace
 }  // namespace lbrsim::test

@@ -93,11 +93,12 @@ class MachineSource : public LiveSource {
 
   void run(Feed& feed) override {
     if (!samples_command()) sampler_->enable();
-    if (command_) command_->release();
     feed.put(
         std::make_unique<FeedStart>(FeedStart{.metadata = sampler_->metadata(), .title = title()}));
     for (std::string& warning : warnings_) feed.put(FeedWarning{std::move(warning)});
     describe_processes(feed);
+    // Any sooner, its samples from before the exec would be named by the program after it.
+    if (command_) command_->release();
     const auto start = std::chrono::steady_clock::now();
     while (!has_ended()) {
       sampler_->wait(longest_live_round, output_ ? output_->descriptor() : -1);

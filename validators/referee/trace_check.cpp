@@ -28,7 +28,7 @@ class TraceLines {
     if (words.size() < 2) return "";
     thread_ = words[0];
     if (!words[1].starts_with("branches") || words.size() < 5) return std::string(words[1]);
-    const std::string ends = fmt::format("{}", fmt::join(std::span(words).last(3), " "));
+    std::string ends = fmt::format("{}", fmt::join(std::span(words).last(3), " "));
     if (words.size() == 5) return ends;
     const auto indent =
         static_cast<std::size_t>(words[2].data() - words[1].data()) - words[1].size();

@@ -82,9 +82,10 @@ class DecodedRecorder {
                   .period = settings_.sampling.period,
                   .register_reads = driver_.register_reads()});
     std::vector<std::string> warnings = decoder_.reader().warnings();
-    if (gap_count_ > 0)
+    if (gap_count_ > 0) {
       warnings.push_back(fmt::format("gaps in the trace, each of which empties the ring: {}",
                                      with_separators(gap_count_)));
+    }
     return warnings;
   }
 

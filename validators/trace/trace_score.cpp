@@ -75,9 +75,10 @@ bool is_trace_case(const Case& scored) {
 }
 
 void require_samples(const Case& scored) {
-  if (is_trace_case(scored))
+  if (is_trace_case(scored)) {
     throw InputError::in_file(scored.folder,
                               "holds a branch trace, not samples; 'lbrsim trace -i' samples it");
+  }
 }
 
 Results score_thread_stacks(const Case& scored, const Progress& progress) {

@@ -124,9 +124,10 @@ void CaptureDecoder::decode_waiting(std::uint32_t tid, std::optional<TraceEvent:
       continue;
     }
     // perf drops the last record.
-    if (imitates_perf_)
+    if (imitates_perf_) {
       content =
           content.first(content.size() - std::min(content.size(), sizeof(perfdata::BtsRecord)));
+    }
     decode_bts(content, thread, listener);
   }
   if (then) listener({*then, &thread});

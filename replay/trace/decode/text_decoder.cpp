@@ -94,9 +94,10 @@ void TextDecoder::run(const TraceListener& listener) {
       has_branches = true;
     }
   }
-  if (!has_branches)
+  if (!has_branches) {
     lines_.fail("there is no branch in this input; it should be a capture, or " +
                 std::string(wanted_text));
+  }
 }
 
 std::string_view TextDecoder::keep(std::string_view text) {

@@ -26,7 +26,7 @@ class TextDecoder {
 
  private:
   void read_thread(std::string_view header);
-  void read_error(std::string_view line, const TraceListener& listener);
+  static void read_error(std::string_view line, const TraceListener& listener);
   TracedBranch read_branch(std::string_view text);
   TracePoint read_point(std::string_view text);
   TracePlace read_place(std::string_view names);

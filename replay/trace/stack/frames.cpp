@@ -42,13 +42,13 @@ Frames Frames::outer(std::size_t size) const {
 }
 
 Frames Frames::shared_with(const Frames& other) const {
+  const auto is_same = [](const Entry& ours, const Entry& theirs) {
+    return ours.site.address == theirs.site.address && ours.kind == theirs.kind;
+  };
   const auto differs =
-      std::mismatch(entries_.rbegin(), entries_.rend(), other.entries_.rbegin(),
-                    other.entries_.rend(),
-                    [](const Entry& ours, const Entry& theirs) {
-                      return ours.site.address == theirs.site.address && ours.kind == theirs.kind;
-                    })
-          .first;
+      std::ranges::mismatch(entries_.rbegin(), entries_.rend(), other.entries_.rbegin(),
+                            other.entries_.rend(), is_same)
+          .in1;
   Frames result;
   for (auto entry = differs.base(); entry != entries_.end(); ++entry)
     result.push(*entry, entry->kind);

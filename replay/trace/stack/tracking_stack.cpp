@@ -144,9 +144,10 @@ class TrackingStack final : public ThreadStack {
     if (!left_at || goes_on(*left_at)) return;
     const auto end_signal = [&](Frames& frames) {
       const Frames::Entry* top = frames.innermost();
-      if (top == nullptr || top->kind != Kind::signal ||
-          !(goes_on(*top) || (handler_has_returned_ && !target.place->starts_function)))
-        return false;
+      if (top == nullptr || top->kind != Kind::signal) return false;
+      // A handler may have changed where the thread goes on.
+      const bool is_elsewhere = handler_has_returned_ && !target.place->starts_function;
+      if (!goes_on(*top) && !is_elsewhere) return false;
       frames.pop();
       return true;
     };
