@@ -10,7 +10,7 @@
 namespace lbrsim::replay {
 namespace {
 
-constexpr std::array<std::string_view, 4> names{"none", "perf", "safe", "best"};
+constexpr std::array<std::string_view, 4> known_stitchers{"none", "perf", "safe", "best"};
 
 class RingAlone : public Stitcher {
  public:
@@ -19,11 +19,11 @@ class RingAlone : public Stitcher {
 
 }  // namespace
 
-std::span<const std::string_view> stitcher_names() { return names; }
+std::span<const std::string_view> stitcher_names() { return known_stitchers; }
 
 std::unique_ptr<Stitcher> make_stitcher(std::string_view name, Locations& locations,
                                         Explanation* explanation) {
-  name = names.at(choose("stitcher", name, names));
+  name = known_stitchers.at(choose("stitcher", name, known_stitchers));
   if (name == "none") return std::make_unique<RingAlone>();
   if (name == "perf" && explanation != nullptr)
     return make_explained_perf_stitcher(locations, *explanation);
