@@ -49,8 +49,10 @@ class RunCommand {
     std::vector<sim::Scenario> scenarios;
     for (const std::string& word : paths_) {
       const std::string path = sim::find_scenario(word);
-      validators::validate_expectations(scenarios.emplace_back(
-          sim::parse_scenario(read_text_file(path, sim::limits::file_bytes), path, overrides_)));
+      scenarios.push_back(
+          sim::parse_scenario(read_text_file(path, sim::limits::file_bytes), path, overrides_));
+      // Another mode has other subjects, and the expectations are then not checked anyway.
+      if (overrides_.empty()) validators::validate_expectations(scenarios.back());
     }
     if (!output_.empty() && scenarios.size() > 1) check_shared_output(scenarios);
     defer_interrupts();

@@ -15,7 +15,7 @@ trap '' PIPE
 make_case() {
   [[ -d $1 ]] && return
   echo "making $1" >&2
-  "$lbrsim" "$2" -o "$1" --stitch none "${@:3}" >/dev/null 2>"$1.log"
+  "$lbrsim" "$2" -o "$1" --stitch none "${@:3}" >/dev/null 2>last.log || { cat last.log >&2; return 1; }
 }
 
 # seconds RUNS COMMAND...: the best wall time. Fails if the command does.

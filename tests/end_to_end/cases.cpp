@@ -214,6 +214,12 @@ BOOST_AUTO_TEST_CASE(missing_stacks_are_empty_and_thresholds_set_the_exit_code) 
       "none of its stacks"));
 }
 
+BOOST_AUTO_TEST_CASE(a_scenario_can_be_set_to_a_mode_that_its_expectations_do_not_fit) {
+  const Outcome outcome = lbrsim({"run", "deep", "--set", "mode=branches", "--samples", "50"});
+  BOOST_TEST(contains(output_of(outcome), "loop filter"));
+  BOOST_TEST(contains(outcome.err, "expectations not checked"));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace lbrsim::test
