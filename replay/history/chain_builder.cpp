@@ -25,7 +25,6 @@ std::size_t overlapping_words(const History& history, std::span<const std::uint6
 }  // namespace
 
 const std::vector<ChainLink>& ChainBuilder::build(const ResolvedSample& sample) {
-  chain_.clear();
   read_history(sample.event->has_plain_branches() ? sample.sample->branches
                                                   : std::span<const perfdata::Branch>(),
                history_);
@@ -38,11 +37,13 @@ const std::vector<ChainLink>& ChainBuilder::build(const ResolvedSample& sample) 
 }
 
 void ChainBuilder::add_branches() {
+  chain_.resize(2 * history_.size());
+  auto link = chain_.begin();
   for (const HistoryEntry& entry : history_) {
     const Address to{entry.branch.to};
     const Address from{entry.branch.from};
-    chain_.push_back({{to, resolver_->locate(to)}, ChainRole::target, &entry});
-    chain_.push_back({{from, resolver_->locate(from)}, ChainRole::source, &entry});
+    *link++ = {{to, resolver_->locate(to)}, ChainRole::target, &entry};
+    *link++ = {{from, resolver_->locate(from)}, ChainRole::source, &entry};
   }
 }
 

@@ -20,18 +20,6 @@ bool can_repeat(const perfdata::Branch& branch) {
 
 }  // namespace
 
-BranchCounts& BranchCounts::operator+=(const BranchCounts& other) {
-  taken += other.taken;
-  cycles += other.cycles;
-  predicted += other.predicted;
-  mispredicted += other.mispredicted;
-  aborted += other.aborted;
-  loops += other.loops;
-  iterations += other.iterations;
-  loop_cycles += other.loop_cycles;
-  return *this;
-}
-
 std::string HistoryOddities::summary() const {
   if (empty_entries + doubled_entries + kernel_entries == 0) return "";
   return fmt::format(
@@ -41,9 +29,9 @@ std::string HistoryOddities::summary() const {
 }
 
 void read_history(std::span<const perfdata::Branch> branches, History& history) {
-  history.clear();
-  for (const perfdata::Branch& branch : branches) {
-    history.push_back({branch, history.size(), counts_of(branch)});
+  history.resize(branches.size());
+  for (std::size_t position = 0; position < branches.size(); ++position) {
+    history[position] = {branches[position], position, counts_of(branches[position])};
   }
 }
 

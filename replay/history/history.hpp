@@ -22,7 +22,17 @@ struct BranchCounts {
   std::uint64_t iterations = 0;
   std::uint64_t loop_cycles = 0;
 
-  BranchCounts& operator+=(const BranchCounts& other);
+  BranchCounts& operator+=(const BranchCounts& other) {
+    taken += other.taken;
+    cycles += other.cycles;
+    predicted += other.predicted;
+    mispredicted += other.mispredicted;
+    aborted += other.aborted;
+    loops += other.loops;
+    iterations += other.iterations;
+    loop_cycles += other.loop_cycles;
+    return *this;
+  }
   bool operator==(const BranchCounts&) const = default;
 };
 

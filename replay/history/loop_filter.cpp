@@ -29,8 +29,9 @@ HistoryEntry& back_edge_of(std::span<HistoryEntry> body) {
 void collapse_run(History& history, std::size_t start, std::size_t body, std::size_t length) {
   const std::span run = std::span(history).subspan(start, length);
   HistoryEntry& back_edge = back_edge_of(run.first(body));
-  for (std::size_t position = body; position < length; ++position) {
-    run[position % body].counts += run[position].counts;
+  for (std::size_t position = body, kept = 0; position < length; ++position) {
+    run[kept].counts += run[position].counts;
+    if (++kept == body) kept = 0;
   }
   ++back_edge.counts.loops;
   back_edge.counts.iterations += (length + body - 1) / body;

@@ -44,7 +44,7 @@ std::size_t BranchReport::row_of(const ResolvedSample& sample, EventChains& even
                                                                          : FrameKey::function};
   entry->second = event.rows.row_for(
       task, labels_of(sample.leaf.location, Origin::callchain, resolver_->locations(), naming)[0]);
-  if (entry->second == event.roots.size()) event.roots.push_back(event.tree.add_root());
+
   return entry->second;
 }
 
@@ -58,7 +58,18 @@ void BranchReport::add(const ResolvedSample& sample) {
   const std::size_t row = row_of(sample, event);
   event.total += weight;
   event.rows[row].self += weight;
-  event.tree.add(event.roots[row], chains_.build(sample), weight.period);
+  Batch& batch = worker_.batch();
+  const std::size_t start = batch.links.size();
+  for (const ChainLink& link : chains_.build(sample)) batch.links.append(link);
+  batch.entries.push_back({&event.tree, row, {start, batch.links.size(), weight.period}});
+  constexpr std::size_t batch_size = 4096;
+  if (batch.links.size() + batch.entries.size() >= batch_size) worker_.submit();
+}
+
+void BranchReport::grow_trees(Batch& batch) {
+  for (const auto& [tree, row, chain] : batch.entries) tree->add(row, batch.links, chain);
+  batch.entries.clear();
+  batch.links.clear();
 }
 
 std::string branch_place_text(LocationId location, Locations& locations) {
@@ -102,12 +113,13 @@ Graph BranchReport::graph_of(StackId root, EventChains& event) {
 }
 
 void BranchReport::write(OutputFile& output) {
+  worker_.finish();
   for (auto& entry : events_) {
     EventChains& event = entry.second;
     if (entry.first != events_.begin()->first) output.write("\n");
     event.rows.write(
         event.name, event.total, false,
-        [&](std::size_t row) { return graph_of(event.roots[row], event); }, output);
+        [&](std::size_t row) { return graph_of(event.tree.root_of(row), event); }, output);
   }
 }
 

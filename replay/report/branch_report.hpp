@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "perfdata/io/background_worker.hpp"
 #include "replay/history/chain_builder.hpp"
 #include "replay/process/location_cache.hpp"
 #include "replay/report/branch_tree.hpp"
@@ -34,10 +35,23 @@ class BranchReport {
     Weight total;
     Rows rows;
     absl::flat_hash_map<std::pair<TaskId, LocationId>, std::size_t> row_numbers;
-    std::vector<StackId> roots;  // by row
+
     BranchTree tree;
   };
 
+  /// Samples on their way to the trees, which grow on a second core.
+  struct Batch {
+    struct Entry {
+      BranchTree* tree;
+      std::size_t row;
+      BranchTree::Chain chain;
+    };
+
+    std::vector<Entry> entries;
+    PackedChains links;
+  };
+
+  static void grow_trees(Batch& batch);
   std::size_t row_of(const ResolvedSample& sample, EventChains& event);
   Graph graph_of(StackId root, EventChains& event);
 
@@ -47,6 +61,7 @@ class BranchReport {
   ChainBuilder chains_;
   std::map<std::uint32_t, EventChains> events_;
   LocationCache<std::string> texts_;
+  BackgroundWorker<Batch> worker_{grow_trees};
 };
 
 }  // namespace lbrsim::replay

@@ -47,7 +47,7 @@ compiler=("$(g++ -print-prog-name=cc1plus)" -quiet -fsyntax-only regex_map.ii -o
 make_case cc1plus trace --period 14000 -- "${compiler[@]}"
 make_case deep run "$here/../../scenarios/deep.yaml" --samples 200000
 # perf asks addr2line about every address of a branch history, so this one has few samples.
-make_case cc1plus-branches trace -b --period 10000000 -- "${compiler[@]}"
+make_case cc1plus-branches trace -b --period 30000000 -- "${compiler[@]}"
 make_case deep-branches run "$here/../../scenarios/deep.yaml" --set mode=branches --samples 50000
 make_case chain run "$here/../../scenarios/chain-43.yaml" --samples 1000000
 
@@ -68,8 +68,13 @@ for case in cc1plus deep; do
   folded=$(seconds 7 "$lbrsim" report --format folded --stitch perf -i $case)
   echo "$case: perf walks the records in $walk s; the folded report takes $(ratio "$folded" "$walk") times that."
 done
-none=$(seconds 9 "$lbrsim" report --format folded -i chain)
-stitched=$(seconds 9 "$lbrsim" report --format folded --stitch perf -i chain)
+# In turns, since the difference is smaller than a machine's drift.
+for _ in {1..15}; do
+  echo "$(seconds 1 "$lbrsim" report --format folded -i chain)" \
+    "$(seconds 1 "$lbrsim" report --format folded --stitch perf -i chain)"
+done >chain.times
+none=$(cut -d' ' -f1 chain.times | LC_ALL=C sort -n | sed -n 1p)
+stitched=$(cut -d' ' -f2 chain.times | LC_ALL=C sort -n | sed -n 1p)
 LC_ALL=C awk -v none="$none" -v stitched="$stitched" 'BEGIN {
   printf "43-deep chain: folded in %s s, and in %s s with --stitch perf: %+.1f%%.\n",
     none, stitched, 100 * (stitched / none - 1) }'
