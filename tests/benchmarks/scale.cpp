@@ -124,17 +124,17 @@ chains: {{f: {{length: 43, down: {{31: [sample]}}, leaf: [sample]}}}}
                           stitcher);
 }
 
-/// A hundred samples, spread over the way down.
+/// Sampled every 25 calls on the way down, so that the stitched stacks are as deep as the true
+/// ones. Ten times the depth is then a hundred times the frames.
 void depth(benchmark::State& state, const std::string& stitcher) {
-  report_cost_of_scenario(state,
-                          fmt::format(R"(
-sampling: {{period: {}, samples: 100, stack_pointer: true}}
+  const std::string text = fmt::format(R"(
+sampling: {{period: 2500, jitter: 0, samples: {}, stack_pointer: true}}
 functions:
   main: [{{call: descend, depth: {}}}]
   descend: [work: 97, recurse: descend]
 )",
-                                      state.range(), state.range()),
-                          stitcher);
+                                       state.range() / 25, state.range());
+  report_cost_of_scenario(state, text, stitcher);
 }
 
 void once(benchmark::internal::Benchmark* benchmark) {
@@ -155,7 +155,7 @@ SCALE(live_threads, best, "best", 1000, 10'000);
 SCALE(mappings, perf, "perf", 5000, 50'000);
 SCALE(mappings, best, "best", 5000, 50'000);
 SCALE(depth, perf, "perf", 10'000, 100'000);
-SCALE(depth, best, "best", 10'000, 100'000);
+SCALE(depth, best, "best", 1000, 10'000);
 
 }  // namespace
 }  // namespace lbrsim::test
