@@ -16,17 +16,17 @@ BackgroundProfiler::BackgroundProfiler(Profiles& profiles)
           start = end;
         }
         batch.entries.clear();
-        batch.paths.clear();
       }) {}
 
 void BackgroundProfiler::add(const ResolvedSample& sample) {
   // A new event moves the profiles of the others.
   if (sample.sample->event >= profiles_->events.size()) worker_.finish();
   Batch& batch = worker_.batch();
-  Profile::append_path(profiles_->tasks.of(*sample.thread), sample, batch.paths);
-  batch.entries.push_back(
-      {&profiles_->profile_of(sample), batch.paths.size(), sample.sample->period});
-  if (batch.paths.size() >= nodes_per_batch) worker_.submit();
+  const std::size_t start = batch.entries.empty() ? 0 : batch.entries.back().path_end;
+  const std::size_t end =
+      Profile::write_path(profiles_->tasks.of(*sample.thread), sample, batch.paths, start);
+  batch.entries.push_back({&profiles_->profile_of(sample), end, sample.sample->period});
+  if (end >= nodes_per_batch) worker_.submit();
 }
 
 }  // namespace lbrsim::replay

@@ -19,12 +19,16 @@ TaskId TaskTable::of(const Thread& thread) {
   return last_ = entry->second;
 }
 
-void Profile::append_path(TaskId task, const ResolvedSample& sample, std::vector<Node>& path) {
+std::size_t Profile::write_path(TaskId task, const ResolvedSample& sample, std::vector<Node>& nodes,
+                                std::size_t start) {
   const auto frames =
       sample.stack.frames.empty() ? std::span(&sample.leaf, 1) : std::span(sample.stack.frames);
-  path.push_back(static_cast<Node>(task));
-  path.resize(path.size() + frames.size());
-  std::ranges::transform(frames, path.rbegin(), [](const Frame& frame) { return node_of(frame); });
+  const std::size_t end = start + 1 + frames.size();
+  if (nodes.size() < end) nodes.resize(end);
+  nodes[start] = static_cast<Node>(task);
+  std::size_t position = end;
+  for (const Frame& frame : frames) nodes[--position] = node_of(frame);
+  return end;
 }
 
 void Profile::add(std::span<const Node> path, std::uint64_t period) {
@@ -53,9 +57,8 @@ Profile& Profiles::profile_of(const ResolvedSample& sample) {
 }
 
 void Profiles::add(const ResolvedSample& sample) {
-  path_.clear();
-  Profile::append_path(tasks.of(*sample.thread), sample, path_);
-  profile_of(sample).add(path_, sample.sample->period);
+  const std::size_t end = Profile::write_path(tasks.of(*sample.thread), sample, path_, 0);
+  profile_of(sample).add(std::span(path_).first(end), sample.sample->period);
 }
 
 }  // namespace lbrsim::replay

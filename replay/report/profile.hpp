@@ -95,8 +95,10 @@ struct Profile {
     return {.location = LocationId{number >> origin_bits},
             .origin = static_cast<Origin>(number % (1U << origin_bits))};
   }
-  /// Appends a sample's nodes, outermost first.
-  static void append_path(TaskId task, const ResolvedSample& sample, std::vector<Node>& path);
+  /// Writes a sample's nodes, outermost first, from `start` on, and returns where they end. `nodes`
+  /// only ever grows, since clearing its room anew would cost as much as filling it.
+  static std::size_t write_path(TaskId task, const ResolvedSample& sample, std::vector<Node>& nodes,
+                                std::size_t start);
 
   std::string event_name;
   bool has_stacks = false;

@@ -4,19 +4,6 @@
 
 namespace lbrsim::replay {
 
-/// The position that the oldest of `entries` has in the previous sample, if it is still there.
-std::optional<std::size_t> PerfStitcher::find_oldest_entry(
-    std::span<const perfdata::Branch> entries, std::uint64_t hw_index, unsigned depth,
-    const Previous& previous) {
-  if (entries.empty()) return std::nullopt;
-  const std::uint64_t position =
-      position_in_previous(entries.size(), hw_index, depth, previous.hw_index);
-  if (position >= previous.entries.size() || previous.entries[position] != entries.back()) {
-    return std::nullopt;
-  }
-  return position;
-}
-
 void PerfStitcher::stitch(const RingSample& sample, CallStack& stack) {
   lacks_index_ = lacks_index_ || !sample.hw_index;
   lacks_depth_ = lacks_depth_ || !sample.ring_depth;
@@ -25,20 +12,25 @@ void PerfStitcher::stitch(const RingSample& sample, CallStack& stack) {
   saw_moving_index_ =
       saw_moving_index_ || (*sample.hw_index != 0 && *sample.hw_index != perfdata::no_hw_index);
 
-  Previous& previous = threads_[sample.thread.serial];
-  if (const auto position =
-          find_oldest_entry(sample.entries, *sample.hw_index, *sample.ring_depth, previous)) {
-    for (std::size_t older = previous.calls.size() - 1; older > *position; --older) {
-      previous.carried.push_back(previous.calls[older]);
-      previous.carried.back().origin = Origin::stitched;
-    }
+  if (last_ == nullptr || last_->first != sample.thread.serial)
+    last_ = &*threads_.try_emplace(sample.thread.serial).first;
+  Previous& previous = last_->second;
+  const std::span entries = sample.entries;
+  const std::uint64_t position =
+      position_in_previous(entries.size(), *sample.hw_index, *sample.ring_depth, previous.hw_index);
+  std::vector<Frame>& carried = previous.carried;
+  if (!entries.empty() && position < previous.entries.size() &&
+      previous.entries[position] == entries.back()) {
+    const std::span lost = std::span(previous.calls).subspan(position + 1);
+    const auto added = carried.insert(carried.end(), lost.rbegin(), lost.rend());
+    for (Frame& frame : std::span(added, carried.end())) frame.origin = Origin::stitched;
   } else {
-    previous.carried.clear();
+    carried.clear();
   }
-  previous.entries.assign(sample.entries.begin(), sample.entries.end());
+  previous.entries.assign(entries.begin(), entries.end());
   previous.calls.assign(stack.calls().begin(), stack.calls().end());
   previous.hw_index = *sample.hw_index;
-  stack.frames.insert(stack.frames.end(), previous.carried.rbegin(), previous.carried.rend());
+  stack.frames.insert(stack.frames.end(), carried.rbegin(), carried.rend());
 }
 
 std::vector<std::string> PerfStitcher::obstacles() const {

@@ -19,7 +19,10 @@ constexpr std::uint64_t position_in_previous(std::uint64_t entry_count, std::uin
 class PerfStitcher : public Stitcher {
  public:
   void stitch(const RingSample& sample, CallStack& stack) override;
-  void forget(ThreadSerial thread) override { threads_.erase(thread); }
+  void forget(ThreadSerial thread) override {
+    threads_.erase(thread);
+    last_ = nullptr;
+  }
   std::vector<std::string> obstacles() const override;
 
  private:
@@ -30,11 +33,9 @@ class PerfStitcher : public Stitcher {
     std::vector<Frame> carried;  // outermost first
   };
 
-  static std::optional<std::size_t> find_oldest_entry(std::span<const perfdata::Branch> entries,
-                                                      std::uint64_t hw_index, unsigned depth,
-                                                      const Previous& previous);
-
   absl::flat_hash_map<ThreadSerial, Previous> threads_;
+  /// Most samples are of the same thread as the one before.
+  std::pair<const ThreadSerial, Previous>* last_ = nullptr;
   bool lacks_index_ = false;
   bool lacks_depth_ = false;
   bool saw_partial_ring_ = false;

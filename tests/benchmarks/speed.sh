@@ -69,12 +69,17 @@ for case in cc1plus deep; do
   echo "$case: perf walks the records in $walk s; the folded report takes $(ratio "$folded" "$walk") times that."
 done
 # In turns, since the difference is smaller than a machine's drift.
+TIMEFORMAT='%3R %3U %3S'
 for _ in {1..15}; do
-  echo "$(seconds 1 "$lbrsim" report --format folded -i chain)" \
-    "$(seconds 1 "$lbrsim" report --format folded --stitch perf -i chain)"
-done >chain.times
-none=$(cut -d' ' -f1 chain.times | LC_ALL=C sort -n | sed -n 1p)
-stitched=$(cut -d' ' -f2 chain.times | LC_ALL=C sort -n | sed -n 1p)
-LC_ALL=C awk -v none="$none" -v stitched="$stitched" 'BEGIN {
-  printf "43-deep chain: folded in %s s, and in %s s with --stitch perf: %+.1f%%.\n",
-    none, stitched, 100 * (stitched / none - 1) }'
+  for stitcher in none perf; do
+    printf '%s ' $stitcher
+    { time "$lbrsim" report --format folded --stitch $stitcher -i chain >/dev/null; } 2>&1
+  done
+done | tr , . | LC_ALL=C awk '
+  !($1 in wall) || $2 < wall[$1] { wall[$1] = $2 }
+  !($1 in cpu) || $3 + $4 < cpu[$1] { cpu[$1] = $3 + $4 }
+  function show(name, best) {
+    printf "43-deep chain, folded: %.3f s of %s, and %.3f s with --stitch perf: %+.1f%%.\n",
+      best["none"], name, best["perf"], 100 * (best["perf"] / best["none"] - 1)
+  }
+  END { show("CPU time", cpu); show("wall time", wall) }'
