@@ -147,6 +147,12 @@ bool CodeFacts::can_reach(LocationId target, ProcedureId procedure) {
   return (is_open && callers.has_indirect) || is_through_retpoline || is_dynamic_linker;
 }
 
+bool CodeFacts::was_seen_to_reach(LocationId site, ProcedureId procedure) {
+  const auto found = first_pointer_targets_.find(site);
+  return found != first_pointer_targets_.end() &&
+         std::ranges::binary_search(reach_of(found->second).procedures, procedure);
+}
+
 bool CodeFacts::observe_call(LocationId site, LocationId target) {
   const Location where = (*locations_)[site];
   // Without the code every call would be open, and so a candidate for every function.
@@ -160,6 +166,7 @@ bool CodeFacts::observe_call(LocationId site, LocationId target) {
   }
   if (!entry->second) return reach_of(at(target).procedure).is_open;
   const ProcedureId procedure = at(target).procedure;
+  if (is_new) first_pointer_targets_[site] = procedure;
   const bool starts_thread = at(site).is_root;
   const Node called = nodes_[index(procedure)];
   const bool is_unexpected = called.binary != nullptr && !called.binary->hides_pointers &&

@@ -54,6 +54,8 @@ class CodeFacts {
   std::span<const LocationId> pointer_calls_in(ProcedureId procedure);
   /// Whether `observe_call` was told of it.
   bool was_observed(LocationId site) const { return is_indirect_.contains(site); }
+  /// Whether the pointer call at `site` was seen to go to a function that jumps on to `procedure`.
+  bool was_seen_to_reach(LocationId site, ProcedureId procedure);
   bool has_one_caller(ProcedureId procedure) {
     const Callers& callers = callers_of(procedure);
     return callers.sites.size() == 1 && !callers.has_indirect;
@@ -100,6 +102,7 @@ class CodeFacts {
   absl::flat_hash_map<ProcedureId, Reach> reaches_;
   absl::flat_hash_map<ProcedureId, Callers> callers_;
   absl::flat_hash_map<LocationId, bool> is_indirect_;
+  absl::flat_hash_map<LocationId, ProcedureId> first_pointer_targets_;
   absl::flat_hash_map<ProcedureId, std::vector<LocationId>> pointer_calls_;
 };
 

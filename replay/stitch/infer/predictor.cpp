@@ -72,7 +72,7 @@ std::optional<LocationId> Predictor::hidden_rival(const CallerModel::Candidates&
 std::optional<LocationId> Predictor::unseen_pointer_call(ProcedureId callee,
                                                          LocationId chosen) const {
   if (sightings_of(chosen, evidence_->callers(Context::key_of(callee))) != nullptr ||
-      !code_->may_be_pointed_at(callee)) {
+      code_->was_seen_to_reach(chosen, callee) || !code_->may_be_pointed_at(callee)) {
     return std::nullopt;
   }
   for (const LocationId site : code_->pointer_calls_in(code_->at(chosen).procedure)) {
