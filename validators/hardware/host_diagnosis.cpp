@@ -8,7 +8,7 @@
 namespace lbrsim::validators {
 namespace {
 
-using Branches = perfdata::EventRequest::Branches;
+using BranchRequest = perfdata::EventRequest::Branches;
 
 void describe_counters(const perfdata::Host& host, replay::Diagnosis& diagnosis) {
   if (host.pmus.empty()) diagnosis.findings.emplace_back("counters", "none");
@@ -44,10 +44,10 @@ replay::Diagnosis diagnose_host(const perfdata::Host& host, const perfdata::Even
       return false;
     }
   };
-  const bool has_call_stacks = can_record("call stacks", {.branches = Branches::call_stack});
-  can_record("branches", {.branches = Branches::any});
-  const bool has_clock = can_record("frame pointers", {.branches = Branches::none});
-  can_record("stack copies", {.branches = Branches::none, .stack_copy = true});
+  const bool has_call_stacks = can_record("call stacks", {.branches = BranchRequest::call_stack});
+  can_record("branches", {.branches = BranchRequest::any});
+  const bool has_clock = can_record("frame pointers", {.branches = BranchRequest::none});
+  can_record("stack copies", {.branches = BranchRequest::none, .stack_copy = true});
   const auto emulator = sim::find_on_path("qemu-x86_64");
   findings.emplace_back("emulator", emulator.value_or("qemu-x86_64 is not on PATH"));
   findings.emplace_back("stock perf", sim::find_on_path("perf").value_or("not on PATH"));
