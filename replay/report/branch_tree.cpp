@@ -42,9 +42,10 @@ std::uint32_t BranchTree::key_of(const Frame& frame) {
 StackId BranchTree::visit(StackId parent, const ChainLink& link, std::uint64_t period) {
   const StackId id = tree_.push(parent, key_of(link.frame));
   const bool is_new = index(id) == nodes_.size();
-  if (is_new)
-    nodes_.push_back({.frame = link.frame,
-                      .older_sibling = std::exchange(nodes_[index(parent)].newest_child, id)});
+  if (is_new) {
+    const StackId sibling = std::exchange(nodes_[index(parent)].newest_child, id);
+    nodes_.push_back({.frame = link.frame, .older_sibling = sibling});
+  }
   Node& node = nodes_[index(id)];
   if (link.entry != nullptr) node.statistics.add(link.role, *link.entry);
   if (is_new) node.statistics.note_first_visit();

@@ -80,7 +80,8 @@ BOOST_AUTO_TEST_CASE(names_are_demangled_and_inlined_calls_have_their_lines) {
   const std::string text =
       output_of(lbrsim({"script", "-i", folder / "perf.data", "-F", "ip,sym,srcline", "--inline"}));
   // clang's DWARF gives the inlined function's namespace too, and GCC's does not.
-  const std::string inlined = contains(text, "::draw_edge") ? "shapes::draw_edge" : "draw_edge";
+  const std::string inlined =
+      text.find("::draw_edge") != std::string::npos ? "shapes::draw_edge" : "draw_edge";
   BOOST_TEST(contains(text, " " + inlined + "\n  shapes.cpp:4 (inlined)\n"));
   BOOST_TEST(contains(text, " shapes::draw<int>\n  shapes.cpp:7\n"));
   BOOST_TEST(contains(
