@@ -59,8 +59,9 @@ BOOST_AUTO_TEST_CASE(without_children_a_row_shows_its_callers) {
 
 BOOST_AUTO_TEST_CASE(rows_agree_with_perf) {
   SKIP_WITHOUT("perf");
+  // perf ends with a random tip, and some tips hold a percent sign.
   const std::string flags =
-      R"( report -i "$1/perf.data" --symfs "$1" --stdio --stitch-lbr --max-stack 1000 -g none -s sym | awk '/%/ {print $1, $2, $4}' | sort)";
+      R"( report -i "$1/perf.data" --symfs "$1" --stdio --stitch-lbr --max-stack 1000 -g none -s sym | awk '$1 ~ /%$/ {print $1, $2, $4}' | sort)";
   const std::string perfs = output_of(shell("perf" + flags, {simulate("recursion")}));
   BOOST_TEST(output_of(shell("\"$LBRSIM\"" + flags, {folder / "case"})) == perfs);
   BOOST_TEST(lines_of(perfs).size() == 3U);

@@ -74,12 +74,14 @@ BOOST_AUTO_TEST_CASE(a_coroutine_and_a_thread_have_only_their_own_stacks) {
 BOOST_AUTO_TEST_CASE(a_child_inherits_the_stack_but_not_the_ring) {
   SKIP_WITHOUT("qemu-x86_64");
   BOOST_TEST(paths_in("child") == Paths{" child main _start"});
-  const auto samples = read_samples(folder / "case");
-  const auto in_child = std::ranges::find_if(
-      samples.rbegin(), samples.rend(),
-      [&](const KeptSample& kept) { return kept.sample.pid != samples[0].sample.pid; });
-  BOOST_REQUIRE(in_child != samples.rend());
-  BOOST_TEST(in_child->branches.size() <= 3U);
+  // Whether a sample falls outside `rest`, as in the dynamic linker, depends on the environment.
+  replay::Replay replay(validators::Case(folder / "case").capture, {});
+  std::set<std::size_t> ring_sizes;
+  while (const auto* resolved = replay.next()) {
+    if (replay.locations().function_at(resolved->leaf.location).name == "rest")
+      ring_sizes.insert(resolved->sample->branches.size());
+  }
+  BOOST_TEST(ring_sizes == std::set<std::size_t>{1});
 }
 
 BOOST_AUTO_TEST_CASE(generated_code_and_loaded_libraries_are_followed) {
