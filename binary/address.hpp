@@ -17,6 +17,8 @@ enum class LinkAddress : std::uint64_t {};
 
 /// What a call pushes, on x86-64.
 inline constexpr std::uint32_t return_address_bytes = 8;
+/// The length of a call that names its target.
+inline constexpr std::uint32_t direct_call_bytes = 5;
 
 template <typename T>
 concept Position =

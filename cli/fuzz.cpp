@@ -6,11 +6,11 @@
 #include "cli/common/console.hpp"
 #include "perfdata/io/choice.hpp"
 #include "perfdata/io/errors.hpp"
+#include "perfdata/io/numbers.hpp"
 #include "perfdata/io/output_file.hpp"
 #include "perfdata/io/text.hpp"
 #include "replay/stitch/stitcher.hpp"
 #include "sim/scenario/catalog.hpp"
-#include "sim/scenario/value.hpp"
 #include "validators/fuzz/run_folder.hpp"
 #include "validators/fuzz/search.hpp"
 #include "validators/fuzz/subject.hpp"
@@ -22,21 +22,7 @@ constexpr double default_fuzz_seconds = 10;
 constexpr std::uint64_t max_fuzz_programs = 1'000'000'000'000;
 constexpr std::uint64_t max_fuzz_finds = 1000;
 
-/// Takes 90, 0.5, 90s, 10m and 2h.
-double duration_in_seconds(const std::string& text) {
-  constexpr double year = 365 * 24 * 3600;
-  std::string_view number = trimmed(text);
-  double unit = 1;
-  if (number.ends_with('m')) unit = 60;
-  if (number.ends_with('h')) unit = 3600;
-  if (unit > 1 || number.ends_with('s')) number.remove_suffix(1);
-  const double seconds = sim::parse_real(trimmed(number)).value_or(0) * unit;
-  if (seconds <= 0 || seconds > year) {
-    throw InputError(fmt::format(
-        "expected a time above 0 and of at most a year, as in 30, 0.5 or 10m, found '{}'", text));
-  }
-  return seconds;
-}
+constexpr std::chrono::hours max_fuzz_time = std::chrono::days(365);
 
 class FuzzCommand {
  public:
@@ -55,9 +41,10 @@ class FuzzCommand {
                        if (trimmed(command).empty()) throw InputError("the command is empty");
                        settings_.resolver = command;
                      });
-    arguments.option(
-        "--timeout", "S", "After this long the resolver counts as hung (default: 5)",
-        [this](const std::string& text) { settings_.timeout_seconds = duration_in_seconds(text); });
+    arguments.option("--timeout", "S", "After this long the resolver counts as hung (default: 5)",
+                     [this](const std::string& text) {
+                       settings_.timeout_seconds = duration_in(text, max_fuzz_time).count();
+                     });
     declare_search(arguments);
     arguments.option("-o,--output", "DIR", "Keep the run here (default: fuzz-finds, if it has any)",
                      [this](const std::string& folder) { output_ = folder; });
@@ -82,9 +69,9 @@ class FuzzCommand {
  private:
   void declare_search(Arguments& arguments) {
     using validators::Features;
-    arguments.option("--time", "S",
-                     "Search for this long (default: 10, unless --programs is given)",
-                     [this](const std::string& text) { seconds_ = duration_in_seconds(text); });
+    arguments.option(
+        "--time", "S", "Search for this long (default: 10, unless --programs is given)",
+        [this](const std::string& text) { seconds_ = duration_in(text, max_fuzz_time).count(); });
     arguments.count("--programs", settings_.programs, 1, max_fuzz_programs,
                     "Try this many programs, over all shards");
     arguments.count("--finds", max_finds_, 1, max_fuzz_finds,

@@ -88,11 +88,8 @@ class RecordCommand {
   }
 
   void report(perfdata::RecordSummary summary) const {
-    const int status = summary.command_end ? summary.command_end->status : 0;
-    if (status != 0 && summary.stop_signal == 0) {
-      summary.warnings.push_back(
-          fmt::format("{} exited with status {}", settings_.command.front(), status));
-    }
+    if (summary.command_end && summary.command_end->status != 0 && summary.stop_signal == 0)
+      summary.warnings.push_back(settings_.command.front() + " " + summary.command_end->text());
     if (summary.samples == 0) summary.warnings.emplace_back("no sample was taken; try a higher -F");
     warn(summary.warnings);
     if (settings_.request.stack_copy) return;

@@ -9,6 +9,7 @@
 #include "cli/common/resolver_flags.hpp"
 #include "perfdata/io/choice.hpp"
 #include "perfdata/io/errors.hpp"
+#include "perfdata/io/numbers.hpp"
 #include "replay/capture/replay.hpp"
 #include "replay/export/exports.hpp"
 #include "replay/report/background_profiler.hpp"

@@ -1,6 +1,6 @@
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <sstream>
-#include <utility>
 
 #include "cli/commands.hpp"
 #include "cli/common/console.hpp"
@@ -16,17 +16,11 @@ namespace {
 constexpr std::size_t listing_columns = 100;
 
 /// `name`, and then `about` filled into lines that start at column `indent`.
-std::string listing_entry(const std::string& name, const std::string& about, std::size_t indent) {
-  std::string text;
-  std::string line = name;
-  std::istringstream words(about);
-  for (std::string word; words >> word;) {
-    if (line.size() > indent && line.size() + 1 + word.size() > listing_columns)
-      text += std::exchange(line, "") + '\n';
-    line.resize(std::max(line.size() + 1, indent), ' ');
-    line += printable(word);
-  }
-  return text + line + '\n';
+std::string listing_entry(std::string name, std::string about, std::size_t indent) {
+  std::ranges::replace(about, '\n', ' ');
+  if (!about.empty()) name.resize(indent, ' ');
+  return fmt::format(
+      "{}\n", fmt::join(wrapped_lines(name + printable(about), listing_columns, indent), "\n"));
 }
 
 class ScenariosCommand {

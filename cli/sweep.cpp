@@ -7,13 +7,14 @@
 #include "cli/common/scoring.hpp"
 #include "cli/common/sweep_output.hpp"
 #include "perfdata/io/errors.hpp"
+#include "perfdata/io/numbers.hpp"
 #include "perfdata/io/text.hpp"
 #include "replay/stitch/stitcher.hpp"
 #include "sim/scenario/catalog.hpp"
 #include "sim/scenario/parameters.hpp"
+#include "validators/process/workers.hpp"
 #include "validators/sweep/experiment.hpp"
 #include "validators/sweep/value_list.hpp"
-#include "validators/sweep/workers.hpp"
 
 namespace lbrsim::cli {
 namespace {
@@ -99,7 +100,7 @@ class SweepCommand {
 
   void make_missing_runs(const validators::Experiment& experiment, validators::Journal& journal) {
     const std::vector<std::uint64_t> missing = journal.missing_runs();
-    ProgressLine progress(fmt::format("making {} runs", with_separators(missing.size())));
+    ProgressLine progress("making " + counted(missing.size(), "run"));
     experiment.run(
         missing, static_cast<unsigned>(jobs_.value_or(validators::available_cores())),
         [&](validators::SweepRun run) {

@@ -9,8 +9,8 @@
 #include "cli/top/source_flags.hpp"
 #include "cli/top/views.hpp"
 #include "perfdata/io/errors.hpp"
+#include "perfdata/io/numbers.hpp"
 #include "perfdata/io/text.hpp"
-#include "sim/scenario/value.hpp"
 
 namespace lbrsim::cli {
 namespace {
@@ -23,13 +23,6 @@ volatile std::sig_atomic_t reader_has_left = 0;
 /// Unlike an ignored signal, a handled one is not passed on to the program.
 void defer_broken_pipe() {
   std::signal(SIGPIPE, [](int /*number*/) { reader_has_left = 1; });
-}
-
-std::chrono::nanoseconds frame_length_in(std::string_view text) {
-  const double seconds = sim::parse_real(text).value_or(0);
-  if (seconds >= 0.01 && seconds <= 3600)
-    return std::chrono::round<std::chrono::nanoseconds>(std::chrono::duration<double>(seconds));
-  throw InputError(fmt::format("expected from 0.01 to 3,600 seconds, found '{}'", text));
 }
 
 class TopCommand {
@@ -70,9 +63,11 @@ class TopCommand {
     arguments.flag("--stdio", stdio_,
                    "Print frames as plain text (the default without a terminal)");
     arguments.count("--frames", frames_, 1, most, "Stop after this many frames");
-    arguments.option(
-        "-d,--delay", "SECONDS", "The length of a frame (default: 1)",
-        [this](const std::string& text) { settings_.frame_length = frame_length_in(text); });
+    arguments.option("-d,--delay", "SECONDS", "The length of a frame (default: 1)",
+                     [this](const std::string& text) {
+                       settings_.frame_length = std::chrono::round<std::chrono::nanoseconds>(
+                           duration_in(text, std::chrono::hours(1)));
+                     });
     arguments.percentage("--decay", decay_,
                          "The weight that samples lose each frame (default: 12.5)");
     arguments.flag("-z,--zero", zero_, "Show each frame's samples alone: --decay 100");

@@ -37,7 +37,7 @@ Resolver::Resolver(const perfdata::Metadata& metadata, ResolverOptions options)
       stitcher_(make_stitcher(options_.stitcher, locations_, options_.explanation)),
       threads_(locations_, [this](ThreadSerial thread) { stitcher_->forget(thread); }) {
   if (options_.stitcher == "none") return;
-  if (!metadata.any_event(&perfdata::Event::has_lbr_call_stack)) {
+  if (!metadata.has_lbr_call_stacks()) {
     throw InputError(
         "there is nothing to stitch: the capture has no LBR call stacks. Record it with "
         "--call-graph lbr");
@@ -188,14 +188,13 @@ std::vector<std::string> Resolver::warnings() {
     lines.push_back("not stitched: " + perf_obstacle_ + "; leave out --compat");
   for (const std::string& reason : stitcher_->obstacles())
     lines.push_back("not stitched: " + reason);
-  if (metadata_->is_system_wide() && metadata_->any_event(&perfdata::Event::has_lbr_call_stack)) {
+  if (metadata_->is_system_wide() && metadata_->has_lbr_call_stacks()) {
     lines.emplace_back(
         "the capture is system-wide: Linux before March 2025 empties the LBR at each context "
         "switch, which "
         "cuts the stacks. Record a command or a process instead");
   }
-  if (lost_ > 0)
-    lines.push_back(fmt::format("the recording lost {} samples", with_separators(lost_)));
+  if (lost_ > 0) lines.push_back("the recording lost " + counted(lost_, "sample"));
   if (std::ranges::any_of(metadata_->events, has_only_stack_copies)) {
     lines.emplace_back(
         "the capture's user stacks are copies for DWARF unwinding, which is not done here");

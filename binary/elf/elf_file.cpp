@@ -57,9 +57,8 @@ ElfFile::ElfFile(std::string path, Elf* handle) : path_(std::move(path)), handle
   content_ = {reinterpret_cast<const std::uint8_t*>(start), size};
   const void* id = nullptr;
   const ssize_t id_bytes = dwelf_elf_gnu_build_id(handle, &id);
-  for (ssize_t position = 0; position < id_bytes; ++position) {
-    build_id_ += fmt::format("{:02x}", static_cast<const std::uint8_t*>(id)[position]);
-  }
+  if (id_bytes > 0)
+    build_id_ = hexadecimal_of({static_cast<const char*>(id), static_cast<std::size_t>(id_bytes)});
   read_segments();
   read_sections();
 }
@@ -161,6 +160,12 @@ std::optional<FileOffset> ElfFile::file_offset(LinkAddress address) const {
     }
   }
   return std::nullopt;
+}
+
+std::string hexadecimal_of(std::string_view bytes) {
+  std::string text;
+  for (const char byte : bytes) text += fmt::format("{:02x}", static_cast<std::uint8_t>(byte));
+  return text;
 }
 
 }  // namespace lbrsim::binary

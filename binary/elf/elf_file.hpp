@@ -86,4 +86,7 @@ class ElfFile {
   std::vector<Section> sections_;
 };
 
+/// Two digits for each byte, as a build id is written.
+std::string hexadecimal_of(std::string_view bytes);
+
 }  // namespace lbrsim::binary

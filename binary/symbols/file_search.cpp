@@ -147,10 +147,7 @@ std::string running_kernel_build_id() {
   for (Elf64_Nhdr note; notes.read(reinterpret_cast<char*>(&note), sizeof(note));) {
     const std::string owner = read_field(note.n_namesz);
     const std::string content = read_field(note.n_descsz);
-    if (note.n_type != NT_GNU_BUILD_ID || !owner.starts_with("GNU")) continue;
-    std::string id;
-    for (const char value : content) id += fmt::format("{:02x}", static_cast<std::uint8_t>(value));
-    return id;
+    if (note.n_type == NT_GNU_BUILD_ID && owner.starts_with("GNU")) return hexadecimal_of(content);
   }
   return "";
 }

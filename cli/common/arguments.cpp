@@ -9,9 +9,9 @@
 #include "cli/reference/usage.hpp"
 #include "perfdata/io/choice.hpp"
 #include "perfdata/io/errors.hpp"
+#include "perfdata/io/numbers.hpp"
 #include "perfdata/io/text.hpp"
 #include "sim/case/case_info.hpp"
-#include "sim/scenario/value.hpp"
 
 namespace lbrsim::cli {
 namespace {
@@ -48,21 +48,6 @@ void add_usage(const CLI::Option& option, CommandUsage& command) {
 }
 
 }  // namespace
-
-std::uint64_t count_in(std::string_view text, std::uint64_t least, std::uint64_t most) {
-  const auto number = sim::parse_count(text);
-  if (number && *number >= least && *number <= most) return *number;
-  throw InputError(fmt::format("expected a whole number from {} to {}, found '{}'",
-                               with_separators(least), with_separators(most), text));
-}
-
-double percentage_in(std::string_view text) {
-  std::string_view digits = text;
-  sim::strip_percent_sign(digits);
-  const double number = sim::parse_real(digits).value_or(-1);
-  if (number >= 0 && number <= 100) return number;
-  throw InputError(fmt::format("expected a percentage from 0 to 100, found '{}'", text));
-}
 
 void Arguments::flag(const std::string& names, bool& target, const std::string& help) {
   app_->add_flag(names, target, help);

@@ -21,10 +21,6 @@ enum class ExitCode : std::uint8_t {
   unavailable = 77
 };
 
-/// These take 10000, 10_000 and 1e4; 5 and 5%. They throw an InputError for anything else.
-std::uint64_t count_in(std::string_view text, std::uint64_t least, std::uint64_t most);
-double percentage_in(std::string_view text);
-
 /// A command's flags. This stands between the commands and CLI11, whose header is so heavy that
 /// only one file includes it. `names` is as in "-o,--output"; `value` is the word in the help.
 class Arguments {

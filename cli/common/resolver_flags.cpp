@@ -7,6 +7,7 @@
 
 #include "perfdata/io/choice.hpp"
 #include "perfdata/io/errors.hpp"
+#include "perfdata/io/numbers.hpp"
 #include "perfdata/io/text.hpp"
 #include "replay/capture/replay.hpp"
 #include "sim/case/case_info.hpp"
@@ -58,7 +59,8 @@ void declare_depth_flags(Arguments& arguments, replay::ResolverOptions& options)
       });
   arguments.option("--lbr-depth", "N", "The LBR's depth, if the capture does not give it",
                    [&](const std::string& text) {
-                     options.lbr_depth = static_cast<unsigned>(count_in(text, 1, 4096));
+                     options.lbr_depth =
+                         static_cast<unsigned>(count_in(text, 1, perfdata::max_lbr_depth));
                    });
 }
 

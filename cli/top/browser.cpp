@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "perfdata/io/text.hpp"
+
 namespace lbrsim::cli {
 namespace {
 
@@ -121,8 +123,7 @@ void Browser::press_in_search(KeyPress key) {
     if (search.size() < longest_search) search += key.byte;
   } else if (key.kind == PressKind::backspace) {
     // The whole of a character of several bytes.
-    while (!search.empty() && (static_cast<unsigned char>(search.back()) & 0xc0U) == 0x80)
-      search.pop_back();
+    while (!search.empty() && continues_character(search.back())) search.pop_back();
     if (!search.empty()) search.pop_back();
   } else {
     mode_ = Mode::table;

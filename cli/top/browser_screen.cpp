@@ -15,9 +15,7 @@ constexpr std::size_t least_body_height = 3;
 TextLine without_first_columns(TextLine line, std::size_t count) {
   for (TextSpan& span : line.spans) {
     std::size_t start = 0;
-    const auto continues = [&] {
-      return (static_cast<unsigned char>(span.text[start]) & 0xc0U) == 0x80;
-    };
+    const auto continues = [&] { return continues_character(span.text[start]); };
     for (; start < span.text.size() && (count > 0 || continues()); ++start) {
       if (!continues()) --count;
     }
@@ -26,15 +24,12 @@ TextLine without_first_columns(TextLine line, std::size_t count) {
   return line;
 }
 
-/// Breaks at blanks where it can.
 void add_wrapped(std::string_view text, std::size_t width, Tone tone, TextLines& lines) {
-  while (text.size() > width) {
-    const std::size_t blank = text.rfind(' ', width);
-    const bool has_blank = blank != std::string_view::npos && blank > 0;
-    lines.emplace_back().add(std::string(text.substr(0, has_blank ? blank : width)), tone);
-    text.remove_prefix(has_blank ? blank + 1 : width);
+  for (const std::string& line : wrapped_lines(text, width)) {
+    // The screen would cut off a long path.
+    for (std::size_t start = 0; start < std::max<std::size_t>(line.size(), 1); start += width)
+      lines.emplace_back().add(line.substr(start, width), tone);
   }
-  lines.emplace_back().add(std::string(text), tone);
 }
 
 void add_help(std::string_view text, std::size_t width, TextLines& lines) {

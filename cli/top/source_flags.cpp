@@ -8,6 +8,7 @@
 #include "cli/common/scoring.hpp"
 #include "perfdata/io/choice.hpp"
 #include "perfdata/io/errors.hpp"
+#include "perfdata/io/numbers.hpp"
 #include "perfdata/io/text.hpp"
 #include "sim/scenario/catalog.hpp"
 #include "sim/scenario/scenario.hpp"

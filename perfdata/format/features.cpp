@@ -105,7 +105,7 @@ void encode_attr(const perf_event_attr& attr, ByteWriter& output) {
   static_assert(sizeof(attr) >= written_attr_bytes);
   perf_event_attr sized = attr;
   sized.size = written_attr_bytes;
-  output.append(std::as_bytes(std::span(&sized, 1)).first(written_attr_bytes));
+  output.append(bytes_of_value(sized).first(written_attr_bytes));
 }
 
 void decode_feature(unsigned number, ByteReader input, Metadata& metadata) {

@@ -5,24 +5,19 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
-#include <functional>
 
 #include "perfdata/format/layout.hpp"
 #include "perfdata/io/bytes.hpp"
+#include "perfdata/io/numbers.hpp"
+#include "perfdata/io/text.hpp"
 
 namespace lbrsim::perfdata {
 namespace {
 
-/// No hardware comes near this; a larger figure is damage.
-constexpr unsigned max_lbr_depth = 4096;
-
 std::optional<unsigned> depth_in(const Capabilities& capabilities) {
   const auto found = capabilities.find("branches");
   if (found == capabilities.end()) return std::nullopt;
-  const std::string& text = found->second;
-  unsigned depth = 0;
-  std::from_chars(text.data(), text.data() + text.size(), depth);
+  const unsigned depth = parse_number<unsigned>(trimmed(found->second)).value_or(0);
   if (depth == 0 || depth > max_lbr_depth) return std::nullopt;
   return depth;
 }
@@ -74,8 +69,36 @@ bool Metadata::is_system_wide() const {
   });
 }
 
-bool Metadata::any_event(bool (Event::*test)() const) const {
-  return std::ranges::any_of(events, std::mem_fn(test));
+bool Metadata::has_lbr_call_stacks() const {
+  return std::ranges::any_of(events, &Event::has_lbr_call_stack);
+}
+
+bool Metadata::has_plain_branches() const {
+  return std::ranges::any_of(events, &Event::has_plain_branches);
+}
+
+bool Metadata::has_callchains() const {
+  return std::ranges::any_of(
+      events, [](const Event& event) { return event.samples(PERF_SAMPLE_CALLCHAIN); });
+}
+
+std::string Metadata::generation() const {
+  for (const auto& [pmu, capabilities] : pmu_capabilities) {
+    if (capabilities.contains("pmu_name")) return capabilities.at("pmu_name");
+  }
+  return "";
+}
+
+std::size_t Metadata::event_name_width() const {
+  std::size_t width = 0;
+  for (const Event& event : events) width = std::max(width, event.name.size());
+  return width;
+}
+
+void Metadata::forget_storage() {
+  is_pipe = false;
+  for (const unsigned number : {feature::auxtrace, feature::directory, feature::compressed})
+    opaque_features.erase(number);
 }
 
 std::string default_event_name(const perf_event_attr& attr) {

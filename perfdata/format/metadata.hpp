@@ -33,6 +33,9 @@ struct BuildIdEntry {
   bool operator==(const BuildIdEntry&) const = default;
 };
 
+/// No hardware comes near this; a larger figure is damage.
+inline constexpr unsigned max_lbr_depth = 4096;
+
 /// What sysfs says a PMU can do, such as "branches" = "32".
 using Capabilities = std::map<std::string, std::string>;
 
@@ -60,7 +63,17 @@ struct Metadata {
   bool is_from_this_machine() const;
   /// Whether the events follow CPUs (`perf record -a`) instead of tasks.
   bool is_system_wide() const;
-  bool any_event(bool (Event::*test)() const) const;
+  /// Whether any event has them.
+  bool has_lbr_call_stacks() const;
+  bool has_plain_branches() const;
+  bool has_callchains() const;
+  /// The kernel's name for the CPU's generation, as in "skylake"; empty if it is not given.
+  std::string generation() const;
+  /// The length of the longest name, which perf aligns the others to.
+  std::size_t event_name_width() const;
+
+  /// Drops what describes how a capture was stored, for one that is made from it.
+  void forget_storage();
 };
 
 /// A name for an event that the file leaves unnamed.

@@ -77,6 +77,9 @@ struct Mmap : Stamp {
 };
 
 struct Comm : Stamp {
+  /// What the kernel keeps of a name.
+  static constexpr std::size_t max_name_bytes = 15;
+
   std::string_view name;
   bool from_exec = false;
 };
@@ -100,5 +103,9 @@ struct Lost : Stamp {
 struct OtherRecord : Stamp {};
 
 using Record = std::variant<Sample, Mmap, Comm, Fork, Exit, Lost, OtherRecord>;
+
+inline const Stamp& stamp_of(const Record& record) {
+  return *std::visit([](const Stamp& stamp) { return &stamp; }, record);
+}
 
 }  // namespace lbrsim::perfdata

@@ -26,4 +26,9 @@ InputError InputError::from_errno(std::string_view file, std::string_view action
   return InputError(fmt::format("{}: cannot {}: {}", file, action, reason));
 }
 
+std::string unknown_format_cause(std::uint64_t found, std::uint64_t known) {
+  return fmt::format("has format {}, which {}", found,
+                     found > known ? "needs a newer lbrsim" : "no lbrsim has written");
+}
+
 }  // namespace lbrsim

@@ -21,6 +21,9 @@ class InputError : public std::runtime_error {
   static InputError from_errno(std::string_view file, std::string_view action);
 };
 
+/// Why a stored file cannot be read whose format is `found` where this release writes `known`.
+std::string unknown_format_cause(std::uint64_t found, std::uint64_t known);
+
 /// The hardware or the tool that a job needs is not on this machine.
 class UnavailableError : public std::runtime_error {
  public:

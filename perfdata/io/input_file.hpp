@@ -32,6 +32,8 @@ class InputFile {
   std::vector<std::byte> read_section(std::uint64_t offset, std::uint64_t size,
                                       std::string_view structure);
 
+  /// All of a seekable file.
+  std::vector<std::byte> read_whole() { return read_section(0, size_.value_or(0), "content"); }
   /// Copies the rest of a pipe to an unnamed temporary file, so that it can be read again.
   Descriptor spool(Bytes already_read = {});
 

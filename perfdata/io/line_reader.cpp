@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "perfdata/io/errors.hpp"
+#include "perfdata/io/text.hpp"
 
 namespace lbrsim {
 namespace {
@@ -37,7 +38,7 @@ std::optional<std::string_view> LineReader::peek() {
   if (line.ends_with('\r')) line.remove_suffix(1);
   if (line.find('\r') != std::string_view::npos)
     fail("lines must end in LF or CRLF, not in CR alone");
-  if (line_number_ == 1 && line.starts_with("\xef\xbb\xbf")) line.remove_prefix(3);
+  if (line_number_ == 1) line = without_byte_order_mark(line);
   if (line.find('\0') != std::string_view::npos)
     fail("this is not UTF-8 text; is it UTF-16, or binary?");
   return line;

@@ -25,9 +25,8 @@ std::size_t showable_bytes(std::string_view text) {
   if (length < 2 || length > 4 || length > text.size()) return 0;
   char32_t point = first & (0x7fU >> length);
   for (const char next : text.substr(1, length - 1)) {
-    const auto byte = static_cast<std::uint8_t>(next);
-    if ((byte & 0xc0U) != 0x80) return 0;
-    point = (point << 6U) | (byte & 0x3fU);
+    if (!continues_character(next)) return 0;
+    point = (point << 6U) | (static_cast<std::uint8_t>(next) & 0x3fU);
   }
   static constexpr std::array<char32_t, 5> shortest{0, 0, 0x80, 0x800, 0x10000};
   return point >= shortest.at(length) && is_showable(point) ? length : 0;
@@ -90,6 +89,34 @@ std::string with_separators(unsigned long long number) {
   std::string text = std::to_string(number);
   for (std::size_t position = text.size(); position > 3;) text.insert(position -= 3, ",");
   return text;
+}
+
+std::string counted(unsigned long long number, std::string_view noun) {
+  return fmt::format("{} {}{}", with_separators(number), noun, number == 1 ? "" : "s");
+}
+
+std::string_view without_byte_order_mark(std::string_view text) {
+  constexpr std::string_view mark = "\xef\xbb\xbf";
+  return text.substr(text.starts_with(mark) ? mark.size() : 0);
+}
+
+std::size_t character_count(std::string_view text) {
+  return text.size() - static_cast<std::size_t>(std::ranges::count_if(text, continues_character));
+}
+
+std::vector<std::string> wrapped_lines(std::string_view text, std::size_t width,
+                                       std::size_t hanging) {
+  std::vector<std::string> lines;
+  for (std::size_t indent = 0;; indent = hanging) {
+    const std::size_t room = width - std::min(width, indent);
+    const std::size_t first_word_end = text.find(' ', text.find_first_not_of(' '));
+    const std::size_t end = text.size() <= room || first_word_end == std::string_view::npos
+                                ? text.size()
+                                : text.rfind(' ', std::max(room, first_word_end));
+    lines.emplace_back(indent, ' ').append(text.substr(0, end));
+    text = trimmed(text.substr(end));
+    if (text.empty()) return lines;
+  }
 }
 
 }  // namespace lbrsim

@@ -22,5 +22,20 @@ std::string_view trimmed(std::string_view text);
 
 /// 1234567 as "1,234,567".
 std::string with_separators(unsigned long long number);
+/// "1 sample", or "2,000 samples".
+std::string counted(unsigned long long number, std::string_view noun);
+
+std::string_view without_byte_order_mark(std::string_view text);
+
+/// Whether a byte of UTF-8 is not the first of its character.
+constexpr bool continues_character(char byte) {
+  return (static_cast<unsigned char>(byte) & 0xc0U) == 0x80;
+}
+std::size_t character_count(std::string_view text);
+
+/// One line broken at blanks into lines of at most `width` bytes, but for longer words. Those after
+/// the first start with `hanging` blanks.
+std::vector<std::string> wrapped_lines(std::string_view text, std::size_t width,
+                                       std::size_t hanging = 0);
 
 }  // namespace lbrsim

@@ -1,8 +1,6 @@
 #include "perfdata/live/held_command.hpp"
 
-#include <sys/resource.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 
 #include <array>
 #include <cerrno>
@@ -36,10 +34,6 @@ constexpr std::chrono::milliseconds time_between_looks{10};
   ::_exit(127);
 }
 
-double seconds_in(const timeval& time) {
-  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
-}
-
 }  // namespace
 
 HeldCommand::HeldCommand(std::vector<std::string> command, CommandStreams streams)
@@ -60,7 +54,7 @@ HeldCommand::HeldCommand(std::vector<std::string> command, CommandStreams stream
 HeldCommand::~HeldCommand() {
   if (end_) return;
   ::kill(pid_, SIGKILL);
-  reap(0);
+  wait_for(pid_);
 }
 
 void HeldCommand::release() {
@@ -73,29 +67,14 @@ void HeldCommand::release() {
   throw InputError::from_errno(name_, "run");
 }
 
-void HeldCommand::reap(int options) {
-  if (end_) return;
-  int status = 0;
-  rusage usage{};
-  pid_t result = 0;
-  while ((result = ::wait4(pid_, &status, options, &usage)) < 0 && errno == EINTR) {
-  }
-  if (result == 0) return;
-  end_ = {WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status),
-          seconds_in(usage.ru_utime) + seconds_in(usage.ru_stime)};
-}
-
 bool HeldCommand::has_ended() {
-  reap(WNOHANG);
+  if (!end_) end_ = reap_if_ended(pid_);
   return end_.has_value();
 }
 
-CommandEnd HeldCommand::wait() {
-  reap(0);
-  return end_.value_or(CommandEnd{});
-}
+ProcessEnd HeldCommand::wait() { return end_ ? *end_ : end_.emplace(wait_for(pid_)); }
 
-CommandEnd HeldCommand::stop(int signal) {
+ProcessEnd HeldCommand::stop(int signal) {
   if (!has_ended()) ::kill(pid_, signal);
   const auto deadline = std::chrono::steady_clock::now() + time_to_clean_up;
   while (!has_ended() && std::chrono::steady_clock::now() < deadline) {

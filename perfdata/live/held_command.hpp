@@ -6,16 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "perfdata/io/child_process.hpp"
 #include "perfdata/io/descriptor.hpp"
 
 namespace lbrsim::perfdata {
-
-struct CommandEnd {
-  /// The exit code, or 128 plus the signal that ended it.
-  int status = 0;
-  /// User and system time, which includes that of taking its samples.
-  double cpu_seconds = 0;
-};
 
 /// The descriptors that become a command's standard streams.
 struct CommandStreams {
@@ -37,17 +31,15 @@ class HeldCommand {
   /// Throws an InputError if the program cannot be run.
   void release();
   bool has_ended();
-  CommandEnd wait();
+  ProcessEnd wait();
   /// Sends `signal`, unless it is 0, and kills a program that still runs two seconds later.
-  CommandEnd stop(int signal);
+  ProcessEnd stop(int signal);
 
  private:
-  void reap(int options);
-
   std::string name_;
   Descriptor channel_;
   pid_t pid_ = 0;
-  std::optional<CommandEnd> end_;
+  std::optional<ProcessEnd> end_;
 };
 
 }  // namespace lbrsim::perfdata

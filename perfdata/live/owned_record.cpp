@@ -25,10 +25,6 @@ void OwnedRecord::keep_text(std::string_view& text) {
   text = {text_.data(), text_.size()};
 }
 
-const Stamp& OwnedRecord::stamp() const {
-  return *std::visit([](const Stamp& stamp) { return &stamp; }, record_);
-}
-
 std::size_t OwnedRecord::heap_bytes() const {
   return std::span(words_).size_bytes() + std::span(branches_).size_bytes() + text_.size();
 }

@@ -21,7 +21,7 @@ class OwnedRecord {
   const Kind* as() const {
     return std::get_if<Kind>(&record_);
   }
-  const Stamp& stamp() const;
+  const Stamp& stamp() const { return stamp_of(record_); }
   std::size_t heap_bytes() const;
 
  private:

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "perfdata/io/errors.hpp"
+#include "perfdata/io/text.hpp"
 #include "perfdata/live/running_process.hpp"
 #include "perfdata/live/stop_signals.hpp"
 
@@ -99,8 +100,8 @@ void Recording::account_for_losses(Writer& output) {
   }
   if (sampler_->throttles() > 0) {
     summary_.warnings.push_back(
-        fmt::format("the kernel paused sampling {} times because it took too long; lower the rate",
-                    sampler_->throttles()));
+        fmt::format("the kernel paused sampling {} because it took too long; lower -F",
+                    counted(sampler_->throttles(), "time")));
   }
 }
 

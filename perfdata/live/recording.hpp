@@ -25,7 +25,7 @@ struct RecordSettings {
 struct RecordSummary {
   std::uint64_t samples = 0;
   /// Absent without a command.
-  std::optional<CommandEnd> command_end;
+  std::optional<ProcessEnd> command_end;
   /// The signal that ended the recording early, or 0.
   int stop_signal = 0;
   std::vector<std::string> warnings;

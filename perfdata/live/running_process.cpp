@@ -39,15 +39,10 @@ std::vector<pid_t> threads_of(pid_t process) {
   return threads;
 }
 
-void describe_running_process(pid_t process, const std::function<void(const Record&)>& take) {
-  const auto pid = static_cast<std::uint32_t>(process);
-  for (const pid_t thread : listed_threads(process)) {
-    const auto name = system_file_lines(fmt::format("/proc/{}/task/{}/comm", process, thread));
-    if (!name.empty()) take(Comm{{pid, static_cast<std::uint32_t>(thread)}, name.front()});
-  }
+void read_mappings(const std::string& maps_file, const std::function<void(Mmap)>& take) {
   // As in "7f00-7f80 r-xp 00026000 fe:00 1234   /usr/lib/libc.so.6".
-  for (const std::string& line : system_file_lines(fmt::format("/proc/{}/maps", process))) {
-    Mmap mmap{{pid, pid}};
+  for (const std::string& line : system_file_lines(maps_file)) {
+    Mmap mmap;
     std::uint64_t end = 0;
     char dash = 0;
     std::string permissions;
@@ -56,12 +51,25 @@ void describe_running_process(pid_t process, const std::function<void(const Reco
     std::istringstream fields(line);
     fields >> std::hex >> mmap.start >> dash >> end >> permissions >> mmap.file_offset >> unused >>
         unused;
-    if (!fields || permissions.find('x') == std::string::npos) continue;
+    if (!fields) continue;
     if (!std::getline(fields >> std::ws, path)) path = "//anon";
+    mmap.executable = permissions.find('x') != std::string::npos;
     mmap.length = end - mmap.start;
     mmap.path = path;
     take(mmap);
   }
+}
+
+void describe_running_process(pid_t process, const std::function<void(const Record&)>& take) {
+  const auto pid = static_cast<std::uint32_t>(process);
+  for (const pid_t thread : listed_threads(process)) {
+    const auto name = system_file_lines(fmt::format("/proc/{}/task/{}/comm", process, thread));
+    if (!name.empty()) take(Comm{{pid, static_cast<std::uint32_t>(thread)}, name.front()});
+  }
+  read_mappings(fmt::format("/proc/{}/maps", process), [&](Mmap mmap) {
+    mmap.pid = mmap.tid = pid;
+    if (mmap.executable) take(mmap);
+  });
 }
 
 }  // namespace lbrsim::perfdata

@@ -25,8 +25,7 @@ void Writer::add_build_id(BuildIdEntry entry) {
 }
 
 void Writer::write(const Record& record) {
-  const std::uint32_t event = std::visit([](const Stamp& stamp) { return stamp.event; }, record);
-  encode_record(record, metadata_.events.at(event), scratch_);
+  encode_record(record, metadata_.events.at(stamp_of(record).event), scratch_);
   file_.write(scratch_.bytes());
 }
 
@@ -98,7 +97,7 @@ void Writer::write_file_end() {
   }
   file_.write(table.bytes());
   for (const auto& [number, content] : features) file_.write(content.bytes());
-  file_.patch(0, std::as_bytes(std::span(&header_, 1)));
+  file_.patch(0, bytes_of_value(header_));
 }
 
 }  // namespace lbrsim::perfdata

@@ -82,15 +82,13 @@ class Doctor {
       events += (events.empty() ? "" : ", ") + event.name;
     find("samples", fmt::format("{} of {}", with_separators(samples_), events));
     if (!metadata_.arch.empty()) find("machine", metadata_.arch + " " + metadata_.cpuid);
-    const bool has_callchains = std::ranges::any_of(
-        metadata_.events,
-        [](const perfdata::Event& event) { return event.samples(PERF_SAMPLE_CALLCHAIN); });
-    if (metadata_.any_event(&perfdata::Event::has_lbr_call_stack)) {
+
+    if (metadata_.has_lbr_call_stacks()) {
       find("mode", "LBR call stacks");
     } else {
-      const bool has_branches = metadata_.any_event(&perfdata::Event::has_plain_branches);
-      find("mode", fmt::format("{}, {}", has_branches ? "plain branches" : "no branches",
-                               has_callchains ? "callchains" : "no callchains"));
+      find("mode",
+           fmt::format("{}, {}", metadata_.has_plain_branches() ? "plain branches" : "no branches",
+                       metadata_.has_callchains() ? "callchains" : "no callchains"));
       advise("for LBR call stacks, record with --call-graph lbr (Intel, from Haswell on)");
     }
     if (const std::uint64_t bytes = replay_.reader().statistics().trace_bytes) {

@@ -53,10 +53,10 @@ void write_flame_page(const CallTree& tree, const FlamePageText& about, OutputFi
       flame_svg(graph, rows, "Flame graph"));
   std::string caption = flame_caption({&graph});
   if (about.has_marks) caption += " A stack that does not reach its thread's root stands on [cut].";
-  const std::string lead = rows == 0 ? "No samples"
-                                     : fmt::format("{} samples of {}, with --stitch {}",
-                                                   with_separators(tree.total().samples),
-                                                   tree.event_name(), about.stitcher);
+  const std::string lead =
+      rows == 0 ? "No samples"
+                : fmt::format("{} of {}, with --stitch {}", counted(tree.total().samples, "sample"),
+                              tree.event_name(), about.stitcher);
   output.write(
       html_page(about.title, html_heading(about.title, lead) +
                                  html_figure("Flame graph", about.source, content, caption) +

@@ -91,8 +91,7 @@ std::string html_text(std::string_view text) {
 std::string shortened(std::string_view text, std::size_t letters) {
   std::size_t last_start = 0;
   for (std::size_t position = 0; position < text.size(); ++position) {
-    const bool continues_letter = (static_cast<unsigned char>(text[position]) & 0xc0U) == 0x80;
-    if (continues_letter) continue;
+    if (continues_character(text[position])) continue;
     if (letters-- == 0) return std::string(text.substr(0, last_start)) + "…";
     last_start = position;
   }

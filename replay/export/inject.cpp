@@ -22,13 +22,8 @@ perfdata::Metadata without_lbr(perfdata::Metadata metadata) {
     event.attr.branch_sample_type = 0;
     event.attr.exclude_callchain_user = 0;
   }
-  metadata.branch_mode = metadata.any_event(&perfdata::Event::has_plain_branches);
-  metadata.is_pipe = false;
-  // These describe how the input was stored.
-  for (const unsigned number :
-       {perfdata::feature::auxtrace, perfdata::feature::directory, perfdata::feature::compressed}) {
-    metadata.opaque_features.erase(number);
-  }
+  metadata.branch_mode = metadata.has_plain_branches();
+  metadata.forget_storage();
   return metadata;
 }
 
@@ -87,7 +82,7 @@ class SampleRewriter {
 
 std::vector<std::string> inject_callchains(Replay& replay, const std::string& output) {
   const perfdata::Metadata& metadata = replay.reader().metadata();
-  if (!metadata.any_event(&perfdata::Event::has_lbr_call_stack)) {
+  if (!metadata.has_lbr_call_stacks()) {
     throw InputError::in_file(
         replay.reader().name(),
         "has no LBR call stacks to turn into callchains. Record it with --call-graph lbr");
@@ -110,9 +105,8 @@ std::vector<std::string> inject_callchains(Replay& replay, const std::string& ou
 
   std::vector<std::string> warnings;
   if (rewriter.cut_count() > 0) {
-    warnings.push_back(
-        fmt::format("{} stacks lost their outer frames, since a record holds only about 8,000",
-                    with_separators(rewriter.cut_count())));
+    warnings.push_back(fmt::format("a record holds only about 8,000 frames, which cut {} short",
+                                   counted(rewriter.cut_count(), "stack")));
   }
   if (replay.reader().statistics().trace_bytes > 0)
     warnings.emplace_back("the Intel PT or BTS trace was not copied");

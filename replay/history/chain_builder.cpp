@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "perfdata/io/text.hpp"
+
 namespace lbrsim::replay {
 namespace {
 
@@ -97,9 +99,8 @@ std::vector<std::string> ChainBuilder::warnings() const {
   std::vector<std::string> lines;
   if (!oddities_.summary().empty()) lines.push_back(oddities_.summary());
   if (overlong_samples_ > 0) {
-    lines.push_back(
-        fmt::format("perf 6.1 ignores the branches of the {} samples that have more than {}",
-                    overlong_samples_, perf_max_stack));
+    lines.push_back(fmt::format("perf 6.1 ignores the branches of {} with more than {}",
+                                counted(overlong_samples_, "sample"), perf_max_stack));
   }
   return lines;
 }

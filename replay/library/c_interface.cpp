@@ -5,6 +5,8 @@
 #include <stdexcept>
 #include <string_view>
 
+#include "perfdata/io/text.hpp"
+
 struct lbrsim_stitcher {  // NOLINT(readability-identifier-naming)
   lbrsim::SampleStitcher stitcher;
   std::string warnings;
@@ -16,8 +18,8 @@ lbrsim_status fail_with(lbrsim_status status, std::string_view message, lbrsim_e
   if (error == nullptr) return status;
   std::size_t length = std::min(message.size(), sizeof error->message - 1);
   // A cut must not fall inside a character.
-  const auto continues = [](char byte) { return (static_cast<unsigned>(byte) & 0xc0U) == 0x80U; };
-  while (length > 0 && length < message.size() && continues(message[length])) --length;
+  while (length > 0 && length < message.size() && lbrsim::continues_character(message[length]))
+    --length;
   error->message[message.copy(error->message, length)] = '\0';
   return status;
 }

@@ -31,7 +31,7 @@ BranchReport::BranchReport(Resolver& resolver, const ReportOptions& options)
 }
 
 void require_plain_branches(const perfdata::Metadata& metadata) {
-  if (metadata.any_event(&perfdata::Event::has_plain_branches)) return;
+  if (metadata.has_plain_branches()) return;
   throw InputError(
       "there is no branch history: the capture has no plain branches. Record it with -b");
 }

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <utility>
 
 #include "perfdata/io/choice.hpp"
 #include "perfdata/io/errors.hpp"
+#include "perfdata/io/numbers.hpp"
 #include "perfdata/io/text.hpp"
 
 namespace lbrsim::replay {
@@ -32,14 +32,10 @@ void ReportOptions::parse_call_graph(std::string_view list) {
   constexpr std::size_t first_value = 10;
   bool has_threshold = false;
   for (const std::string_view word : split_list(list)) {
-    double number = 0;
-    if (std::from_chars(word.data(), word.data() + word.size(), number).ptr ==
-        word.data() + word.size()) {
-      const bool is_percentage = number >= 0 && number <= 100;
-      if (!is_percentage) throw InputError("the threshold is a percentage from 0 to 100");
+    if (word.find_first_of("0123456789.-") == 0) {
       if (std::exchange(has_threshold, true))
         throw InputError("perf's second number, the print limit, is not supported");
-      graph_limit = number;
+      graph_limit = percentage_in(word);
       continue;
     }
     const std::size_t position = choose("call graph option", word, words);

@@ -21,12 +21,13 @@ char prediction_letter(const perfdata::Branch& branch) {
 }  // namespace
 
 TextWriter::TextWriter(Resolver& resolver, TextOptions options)
-    : resolver_(&resolver), locations_(&resolver.locations()), options_(options) {
+    : resolver_(&resolver),
+      locations_(&resolver.locations()),
+      options_(options),
+      event_name_width_(resolver.metadata().event_name_width()) {
   std::uint64_t recorded = 0;
-  for (const perfdata::Event& event : resolver.metadata().events) {
-    event_name_width_ = std::max(event_name_width_, event.name.size());
+  for (const perfdata::Event& event : resolver.metadata().events)
     recorded |= event.attr.sample_type;
-  }
   const auto require = [&](bool is_shown, std::uint64_t fields, std::string_view what) {
     if (is_shown && (recorded & fields) == 0)
       throw InputError(fmt::format("-F: the capture has no {}", what));

@@ -36,7 +36,7 @@ class TextWriter {
   Resolver* resolver_;
   Locations* locations_;
   TextOptions options_;
-  std::size_t event_name_width_ = 0;
+  std::size_t event_name_width_;
   LocationTexts frame_texts_;
   LocationCache<std::string> names_texts_;
   std::string text_;

@@ -30,11 +30,7 @@ TraceInput::TraceInput(const std::string& path, const ResolverOptions& options) 
 TraceInput::~TraceInput() = default;
 
 std::size_t TraceInput::event_name_width() const {
-  std::size_t width = 0;
-  if (!capture_) return width;
-  for (const perfdata::Event& event : capture_->reader().metadata().events)
-    width = std::max(width, event.name.size());
-  return width;
+  return capture_ ? capture_->reader().metadata().event_name_width() : 0;
 }
 
 void TraceInput::run(const TraceListener& listener, const Progress& progress) {

@@ -1,20 +1,31 @@
 #include "sim/case/case_info.hpp"
 
-#include <fmt/core.h>
-
 #include <filesystem>
-#include <nlohmann/json.hpp>
 
 #include "perfdata/io/errors.hpp"
 #include "perfdata/io/input_file.hpp"
+#include "sim/case/json.hpp"
 
 namespace lbrsim::sim {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-constexpr int case_format = 1;
+constexpr std::uint64_t case_format = 1;
 constexpr std::size_t max_info_bytes = 4U << 20U;
+
+CaseInfo case_info_from(const Json& json) {
+  using Texts = std::vector<std::string>;
+  check_format(json, case_format);
+  return {.name = json.at("name"),
+          .source = json.at("source"),
+          .cpu = json.at("cpu"),
+          .seed = count_at(json, "seed"),
+          .period = count_at(json, "period"),
+          .command = json.at("command").get<Texts>(),
+          .overrides = json.value("overrides", Texts()),
+          .lost_samples = count_at(json, "lost_samples"),
+          .register_reads = count_at(json, "register_reads"),
+          .made_by = json.at("version")};
+}
 
 }  // namespace
 
@@ -29,39 +40,29 @@ CaseInfo CaseInfo::load(const std::string& folder) {
                     ? "is not a case folder: it has no case.json. 'lbrsim run -o DIR' makes one"
                     : "no such case folder");
   }
+  const std::string text = read_text_file(path, max_info_bytes);
+  CaseInfo info;
   try {
-    const Json json = Json::parse(read_text_file(path, max_info_bytes));
-    if (const int format = json.at("format"); format != case_format) {
-      throw InputError::in_file(path,
-                                fmt::format("has format {}, which needs a newer lbrsim", format));
-    }
-    return {.name = json.at("name"),
-            .source = json.at("source"),
-            .cpu = json.at("cpu"),
-            .seed = json.at("seed"),
-            .period = json.at("period"),
-            .command = json.at("command").get<std::vector<std::string>>(),
-            .lost_samples = json.at("lost_samples"),
-            .register_reads = json.at("register_reads"),
-            .made_by = json.at("version")};
-  } catch (const Json::exception& error) {
-    const std::string_view message = error.what();
-    throw InputError::in_file(path, message.substr(message.find("] ") + 2));
+    read_json(text, [&](const Json& json) { info = case_info_from(json); });
+  } catch (const InputError& error) {
+    throw InputError::in_file(path, error.what());
   }
+  return info;
 }
 
 std::string CaseInfo::to_json() const {
-  const Json json{{"format", case_format},
-                  {"version", made_by},
-                  {"name", name},
-                  {"source", source},
-                  {"cpu", cpu},
-                  {"seed", seed},
-                  {"period", period},
-                  {"command", command},
-                  {"lost_samples", lost_samples},
-                  {"register_reads", register_reads}};
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+  const WrittenJson json{{"format", case_format},
+                         {"version", made_by},
+                         {"name", name},
+                         {"source", source},
+                         {"cpu", cpu},
+                         {"seed", seed},
+                         {"period", period},
+                         {"command", command},
+                         {"overrides", overrides},
+                         {"lost_samples", lost_samples},
+                         {"register_reads", register_reads}};
+  return json_text(json, 2);
 }
 
 }  // namespace lbrsim::sim

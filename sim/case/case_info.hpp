@@ -29,6 +29,8 @@ struct CaseInfo {
   std::uint64_t seed = 0;
   std::uint64_t period = 0;
   std::vector<std::string> command;  // of a real program
+  /// What a scenario was run with in place of its own values, each as "NAME=VALUE".
+  std::vector<std::string> overrides;
   std::uint64_t lost_samples = 0;
   /// Of all samples together; known only for a modelled LBR.
   std::uint64_t register_reads = 0;

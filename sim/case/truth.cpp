@@ -27,8 +27,7 @@ class TruthParser {
       throw InputError::in_file(name, "is not a truth file");
     }
     if (const std::uint32_t version = input_.u32(); version != truth_format::version) {
-      throw InputError::in_file(name,
-                                fmt::format("has format {}, which needs a newer lbrsim", version));
+      throw InputError::in_file(name, unknown_format_cause(version, truth_format::version));
     }
     while (read_record()) {
     }
@@ -88,7 +87,7 @@ class TruthParser {
 
 Truth Truth::load(const std::string& path) {
   InputFile file(path);
-  const auto content = file.read_section(0, file.size().value_or(0), "truth");
+  const auto content = file.read_whole();
   return TruthParser(content, path).parse(path);
 }
 

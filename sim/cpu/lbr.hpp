@@ -81,7 +81,6 @@ class Lbr {
 
   template <typename Branch>
   static bool is_zero_length_call(const Branch& branch) {
-    constexpr std::uint64_t direct_call_bytes = 5;
     return branch.type == BranchType::call && branch.to == branch.from + direct_call_bytes;
   }
 

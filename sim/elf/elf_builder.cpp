@@ -88,7 +88,7 @@ std::vector<std::byte> ElfBuilder::finish(std::uint16_t file_type, std::uint64_t
                               std::string("cannot write a binary: ") + elf_errmsg(-1));
   }
   InputFile written(scratch, "generated binary");
-  return written.read_section(0, written.size().value_or(0), "file");
+  return written.read_whole();
 }
 
 }  // namespace lbrsim::sim

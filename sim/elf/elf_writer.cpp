@@ -190,7 +190,7 @@ GeneratedElf write_elf(const Image& image, const std::string& source_folder,
                        const std::string& source_name) {
   const DebugSections debug = write_debug_sections(image, source_folder, source_name);
   const std::uint64_t build_id = build_id_of(image, debug);
-  return {perfdata::build_id_text(std::as_bytes(std::span(&build_id, 1))),
+  return {perfdata::build_id_text(bytes_of_value(build_id)),
           ElfWriter(image).write(build_id, debug)};
 }
 

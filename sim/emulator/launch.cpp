@@ -11,6 +11,7 @@
 #include <cstring>
 #include <fstream>
 
+#include "perfdata/format/records.hpp"
 #include "perfdata/io/text.hpp"
 #include "sim/emulator/channel.hpp"
 
@@ -20,7 +21,6 @@ namespace {
 // The kernel's limits.
 constexpr int max_script_depth = 4;
 constexpr std::size_t first_line_bytes = 256;
-constexpr std::size_t process_name_bytes = 15;
 
 bool is_executable(const std::string& path) {
   struct stat status{};
@@ -64,7 +64,8 @@ std::optional<std::string> find_on_path(const std::string& name) {
 
 Launch prepare_launch(const std::string& path, Words arguments) {
   if (arguments.empty()) arguments.emplace_back();
-  Launch launch{path, std::move(arguments), path.substr(path.rfind('/') + 1, process_name_bytes)};
+  Launch launch{path, std::move(arguments),
+                path.substr(path.rfind('/') + 1, perfdata::Comm::max_name_bytes)};
   for (int depth = 0; depth <= max_script_depth; ++depth) {
     if (!is_executable(launch.executable)) {
       launch.obstacle =

@@ -51,8 +51,8 @@ void TraceRecorder::handle(const MessageHeader& header, ByteReader body) {
 void TraceRecorder::add_mapping(const perfdata::Stamp& stamp, ByteReader& body) {
   const auto mapping = body.read<MappingMessage>();
   const std::string path = rest_of(body);
-  const bool is_file =
-      path.starts_with('/') && !path.starts_with("/memfd:") && !path.starts_with("/dev/zero");
+  const bool is_file = path.starts_with('/') && path != "//anon" && !path.starts_with("/memfd:") &&
+                       !path.starts_with("/dev/zero");
   if (!is_file) generating_code_.insert(stamp.pid);
   case_.capture().write(perfdata::Mmap{stamp, false, true, mapping.start, mapping.length,
                                        mapping.file_offset,

@@ -2,10 +2,8 @@
 
 #include <fmt/core.h>
 #include <spawn.h>
-#include <sys/wait.h>
 
 #include <csignal>
-#include <cstring>
 
 #include "perfdata/io/argument_pointers.hpp"
 #include "perfdata/io/errors.hpp"
@@ -52,15 +50,15 @@ class EmulatedProgram {
   EmulatedProgram& operator=(const EmulatedProgram&) = delete;
 
   ~EmulatedProgram() {
-    if (!status_) {
+    if (!end_) {
       ::kill(pid_, SIGKILL);
-      ::waitpid(pid_, nullptr, 0);
+      wait_for(pid_);
     }
     ::pthread_sigmask(SIG_SETMASK, &earlier_mask_, nullptr);
   }
 
-  /// The wait status, once it has ended.
-  std::optional<int> poll(bool may_wait) {
+  /// Absent while it runs.
+  std::optional<ProcessEnd> poll(bool may_wait) {
     const timespec timeout{0, may_wait ? 2'000'000 : 0};
     siginfo_t signal{};
     // The terminal sends its signals to the whole group, so the program has those already.
@@ -68,16 +66,14 @@ class EmulatedProgram {
         signal.si_code != SI_KERNEL) {
       ::kill(pid_, signal.si_signo);
     }
-    int status = 0;
-    if (::waitpid(pid_, &status, WNOHANG) != 0) status_ = status;
-    return status_;
+    return end_ = reap_if_ended(pid_);
   }
 
  private:
   sigset_t watched_{};
   sigset_t earlier_mask_{};
   pid_t pid_ = 0;
-  std::optional<int> status_;
+  std::optional<ProcessEnd> end_;
 };
 
 Launch launch_for(const Words& command) {
@@ -93,19 +89,6 @@ Words own_environment() {
   for (char** variable = environ; *variable != nullptr; ++variable)
     variables.emplace_back(*variable);
   return variables;
-}
-
-void report_ending(int status, const std::string& name, TraceSummary& summary) {
-  summary.exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
-  if (WIFSIGNALED(status)) {
-    summary.warnings.push_back(
-        fmt::format("{} was ended by signal {} ({}); its samples so far are kept", name,
-                    WTERMSIG(status), ::sigdescr_np(WTERMSIG(status))));
-  } else if (summary.exit_status != 0) {
-    summary.warnings.push_back(fmt::format("{} exited with status {}", name, summary.exit_status));
-  }
-  if (summary.samples == 0)
-    summary.warnings.push_back(name + " ended before its first sample; try a shorter --period");
 }
 
 }  // namespace
@@ -130,23 +113,26 @@ TraceSummary trace(const TraceSettings& settings, const std::string& folder,
   EmulatedProgram program(
       emulator_command(*qemu, plugin, channel.path(), launch, own_environment(), std::nullopt),
       settings.output_descriptor);
-  std::optional<int> status;
-  while (!status) {
+  std::optional<ProcessEnd> end;
+  while (!end) {
     if (progress) progress(0);
-    status = program.poll(!receive());
+    end = program.poll(!receive());
   }
   // Children that are still running go on, unrecorded.
   channel.close();
   receive();
   if (!recorder.has_started()) {
-    throw UnavailableError(
-        fmt::format("{} did not start {} with the plugin; its own message is above. The plugin "
-                    "needs QEMU's plugin "
-                    "API version 1, as in QEMU 7.2",
-                    *qemu, launch.executable));
+    throw UnavailableError(fmt::format(
+        "{} did not start {} with the plugin; its own message is above. The plugin needs "
+        "QEMU's plugin API version 1, as in QEMU 7.2",
+        *qemu, launch.executable));
   }
   TraceSummary summary = recorder.commit();
-  report_ending(*status, settings.command[0], summary);
+  summary.end = *end;
+  const std::string& name = settings.command[0];
+  if (end->status != 0) summary.warnings.push_back(name + " " + end->text());
+  if (summary.samples == 0)
+    summary.warnings.push_back(name + " ended before its first sample; try a shorter --period");
   return summary;
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "perfdata/io/child_process.hpp"
 #include "perfdata/io/progress.hpp"
 #include "sim/cpu/cpu_model.hpp"
 #include "sim/cpu/sampling.hpp"
@@ -24,8 +25,7 @@ struct TraceSettings {
 
 struct TraceSummary {
   std::uint64_t samples = 0;
-  /// The program's exit code, or 128 plus the signal that ended it.
-  int exit_status = 0;
+  ProcessEnd end;
   std::vector<std::string> warnings;
 };
 

@@ -8,8 +8,6 @@
 namespace lbrsim::sim {
 namespace {
 
-constexpr std::size_t max_comm_bytes = 15;
-
 std::string source_name_of(const Scenario& scenario) {
   const std::filesystem::path path = scenario.path;
   return path.has_extension() ? path.filename().string() : scenario.name() + ".yaml";
@@ -90,7 +88,7 @@ void Recorder::note_exec(Task& task, perfdata::Stamp at) {
   round_has_records_ = true;
   const Program& program = *task.program;
   const std::string_view name = program.images[0].image.name;
-  emit(perfdata::Comm{stamp(task, at), name.substr(0, max_comm_bytes), true});
+  emit(perfdata::Comm{stamp(task, at), name.substr(0, perfdata::Comm::max_name_bytes), true});
   const auto& paths = image_paths_[static_cast<std::size_t>(&program - programs_->data())];
   for (std::size_t number = 0; number < paths.size(); ++number) {
     const LoadedImage& loaded = program.images[number];

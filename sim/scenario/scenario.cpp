@@ -156,7 +156,7 @@ void check_format(const Value& root) {
   // Before the keys are checked, since a later format may have others.
   for (const auto& [key, value] : root.entries()) {
     if (key.text() == "format" && value.count(1, forever) != scenario_format) {
-      value.fail(fmt::format("format {} needs a newer lbrsim", value.text()));
+      value.fail("it " + unknown_format_cause(value.count(1, forever), scenario_format));
     }
   }
 }

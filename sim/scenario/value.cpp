@@ -4,11 +4,10 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
-#include <cmath>
 #include <set>
 
 #include "perfdata/io/errors.hpp"
+#include "perfdata/io/numbers.hpp"
 #include "perfdata/io/text.hpp"
 
 namespace lbrsim::sim {
@@ -18,46 +17,7 @@ using Shape = YamlNode::Kind;
 
 constexpr std::size_t max_name_bytes = 200;
 
-std::string without_separators(std::string_view text) {
-  std::string digits(trimmed(text));
-  std::erase(digits, '_');
-  return digits.starts_with('+') ? digits.substr(1) : digits;
-}
-
-template <typename Number, typename... Base>
-std::optional<Number> parse_whole_text(std::string_view text, Base... base) {
-  Number number{};
-  const auto [end, error] =
-      std::from_chars(text.data(), text.data() + text.size(), number, base...);
-  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  return number;
-}
-
 }  // namespace
-
-std::optional<double> parse_real(std::string_view text) {
-  const auto number = parse_whole_text<double>(without_separators(text));
-  return number && std::isfinite(*number) ? number : std::nullopt;
-}
-
-std::optional<std::uint64_t> parse_count(std::string_view text) {
-  const std::string digits = without_separators(text);
-  if (digits.starts_with("0x")) return parse_whole_text<std::uint64_t>(digits.substr(2), 16);
-  if (const auto number = parse_whole_text<std::uint64_t>(digits)) return number;
-  // Much of the world writes ten thousand as 10.000, so that is not taken for ten.
-  if (digits.ends_with(".000")) return std::nullopt;
-  constexpr double largest_exact = 0x1p53;
-  const double real = parse_real(digits).value_or(-1);
-  if (real < 0 || real > largest_exact || real != std::floor(real)) return std::nullopt;
-  return static_cast<std::uint64_t>(real);
-}
-
-bool strip_percent_sign(std::string_view& text) {
-  text = trimmed(text);
-  if (!text.ends_with('%')) return false;
-  text.remove_suffix(1);
-  return true;
-}
 
 void Value::fail(std::string_view cause) const {
   throw InputError::at_line(source_->path, place().line, place().column, cause);
@@ -95,11 +55,9 @@ Name Value::name() const {
 }
 
 bool Value::boolean() const {
-  static constexpr std::array<std::string_view, 8> words{"false", "true", "no", "yes",
-                                                         "off",   "on",   "0",  "1"};
-  const auto position = is(Shape::scalar) ? find_choice(text(), words) : std::nullopt;
-  if (!position) fail_expecting("true or false");
-  return *position % 2 == 1;
+  const auto value = is(Shape::scalar) ? parse_boolean(text()) : std::nullopt;
+  if (!value) fail_expecting("true or false");
+  return *value;
 }
 
 std::uint64_t Value::checked_count(std::string_view digits, std::uint64_t least,

@@ -12,13 +12,6 @@
 
 namespace lbrsim::sim {
 
-/// Reads 10000, 10_000, 1e4 and 0x2710 alike. Absent unless the number is whole and not negative.
-std::optional<std::uint64_t> parse_count(std::string_view text);
-/// Reads 0.25 and 1_000.5; absent unless the number is finite.
-std::optional<double> parse_real(std::string_view text);
-/// Removes a closing percent sign, and says whether there was one.
-bool strip_percent_sign(std::string_view& text);
-
 /// What a step counts against a file's budget, where reading one node counts 1.
 inline constexpr std::size_t step_cost = 16;
 

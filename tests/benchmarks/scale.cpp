@@ -12,7 +12,7 @@
 #include "sim/case/folder.hpp"
 #include "sim/cpu/lbr_driver.hpp"
 #include "sim/machine/machine.hpp"
-#include "validators/referee/subprocess.hpp"
+#include "validators/process/subprocess.hpp"
 #include "validators/score/cost.hpp"
 
 namespace lbrsim::test {

@@ -204,7 +204,7 @@ BOOST_AUTO_TEST_CASE(missing_stacks_are_empty_and_thresholds_set_the_exit_code) 
   const Words paths{simulate("chain-43")};
   const Outcome half = shell(first_of_two + "--min-exact 50% --max-wrong 0", paths);
   BOOST_TEST(contains(output_of(half), R"("exact": 1, "truncated": 1, "wrong": 0)"));
-  BOOST_TEST(contains(half.err, "no stack for 1 samples"));
+  BOOST_TEST(contains(half.err, "no stack for 1 sample;"));
   BOOST_TEST(shell(first_of_two + "--min-exact 51", paths).exit_code == 1);
   BOOST_TEST(lbrsim({"run", scenario_path("longjmp"), "--max-wrong", "90"}).exit_code == 1);
   BOOST_TEST(contains(lbrsim({"score", paths[0], "--stacks", write("bad", "\n{\"tid\": 1}")}).err,

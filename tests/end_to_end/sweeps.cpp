@@ -7,9 +7,9 @@
 
 #include "perfdata/io/text.hpp"
 #include "tests/support/harness.hpp"
+#include "validators/process/workers.hpp"
 #include "validators/sweep/summary.hpp"
 #include "validators/sweep/value_list.hpp"
-#include "validators/sweep/workers.hpp"
 
 namespace lbrsim::test {
 namespace {
@@ -275,7 +275,7 @@ BOOST_AUTO_TEST_CASE(a_worker_that_is_killed_fails_its_own_job_alone) {
         BOOST_TEST(outcome.succeeded == (job != 2));
         texts[job] = outcome.text;
       });
-  BOOST_TEST(contains(texts[2], "ended by a signal"));
+  BOOST_TEST(contains(texts[2], "ended by signal 9"));
   BOOST_TEST(texts[3].size() == 300'000U);
 }
 

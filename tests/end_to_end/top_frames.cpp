@@ -76,7 +76,7 @@ BOOST_AUTO_TEST_CASE(flags_that_do_not_go_together_are_refused) {
            {{"-i", capture, "--call-graph", "branch"}, "must be used with -b"},
            {{"-i", capture, "-b", "--call-graph", "lbr"}, "either call stacks or plain branches"},
            {{"-i", capture, "--seed", "2"}, "must be used with --scenario"},
-           {{"-i", capture, "-d", "0"}, "from 0.01 to 3,600 seconds"},
+           {{"-i", capture, "-d", "0"}, "a time from 10ms to 1h"},
            {{"-i", capture, "-e", "cycles"}, "unknown event"},
            {{"-i", simulate("chain-43", "stacks"), "-b"}, "no plain branches"},
            {{"-i", folder / "absent"}, "No such file"}}) {

@@ -10,7 +10,7 @@
 #include <cstdlib>
 #include <sstream>
 
-#include "sim/scenario/value.hpp"
+#include "perfdata/io/numbers.hpp"
 #include "validators/fuzz/generator.hpp"
 #include "validators/fuzz/shrink.hpp"
 
@@ -20,7 +20,7 @@ namespace {
 std::uint64_t setting_in_environment(const char* name) {
   const char* text = std::getenv(name);
   if (text == nullptr) return 1;
-  const std::uint64_t number = sim::parse_count(text).value_or(0);
+  const std::uint64_t number = parse_count(text).value_or(0);
   BOOST_REQUIRE_MESSAGE(number > 0, name << " is a whole number from 1 on, not '" << text << "'");
   return number;
 }

@@ -6,7 +6,7 @@
 #include "perfdata/io/errors.hpp"
 #include "perfdata/io/output_file.hpp"
 #include "sim/machine/machine.hpp"
-#include "validators/referee/subprocess.hpp"
+#include "validators/process/subprocess.hpp"
 
 namespace lbrsim::test {
 namespace {

@@ -45,7 +45,7 @@ BOOST_AUTO_TEST_CASE(errors_give_the_place_and_the_likely_fix) {
       {"functions: {main: [], f1: []}\nchains: {f: {length: 2}}\n",
        "s.yaml:2:10: the function 'f1' is also defined on line 1"},
       {"cpu: amd-zen4\n" + empty_main, "add 'mode: branches'"},
-      {"format: 2\nnew_key: 1\n", "format 2 needs a newer lbrsim"},
+      {"format: 2\nnew_key: 1\n", "has format 2, which needs a newer lbrsim"},
       {"# nothing\n", "the scenario is empty"},
       {empty_main + "---\n" + empty_main, "s.yaml:3:1: a second document"},
       {empty_main + "expect: {pref: {exact: 1}}\n", "did you mean 'perf'?"},

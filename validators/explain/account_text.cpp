@@ -14,24 +14,14 @@ constexpr std::size_t widest_frame_name = 30;
 /// What is still shown on each side of something that matters.
 constexpr std::size_t context_lines = 2;
 
-bool starts_character(char byte) { return (static_cast<unsigned char>(byte) & 0xc0U) != 0x80; }
-
-std::size_t character_count(std::string_view text) {
-  return static_cast<std::size_t>(std::ranges::count_if(text, starts_character));
-}
-
 /// A long name loses its middle, since the offset at its end tells calls apart.
 std::string abridged(const std::string& name) {
   if (character_count(name) <= widest_frame_name) return name;
   std::size_t head = widest_frame_name / 2 - 1;
   std::size_t tail = name.size() - head;
-  while (!starts_character(name[head])) --head;
-  while (tail < name.size() && !starts_character(name[tail])) ++tail;
+  while (continues_character(name[head])) --head;
+  while (tail < name.size() && continues_character(name[tail])) ++tail;
   return name.substr(0, head) + ".." + name.substr(tail);
-}
-
-std::string calls_text(std::size_t count) {
-  return fmt::format("{} call{}", with_separators(count), count == 1 ? "" : "s");
 }
 
 std::size_t call_count(const NamedStack& stack) {
@@ -46,18 +36,6 @@ std::optional<std::size_t> first_wrong_call(const NamedStack& stack,
       return call;
   }
   return std::nullopt;
-}
-
-/// Breaks a line at spaces, and indents what follows further.
-std::string wrapped(std::string_view text, std::size_t indent) {
-  std::string lines;
-  std::string line(indent - 1, ' ');
-  for (const std::string_view word : split_list(text, ' ')) {
-    if (line.size() > indent + 2 && line.size() + word.size() >= account_text_width)
-      lines += std::exchange(line, std::string(indent + 1, ' ')) + "\n";
-    line.append(" ").append(word);
-  }
-  return lines + line + "\n";
 }
 
 /// Which lines to show: those near one that `matters`, and gaps too short to be worth leaving.
@@ -139,7 +117,8 @@ class AccountWriter {
     text += sample.hw_index ? fmt::format(", hw_idx {}", *sample.hw_index) : ", no hw_idx";
     text += sample.stack_pointer ? fmt::format(", stack pointer {:#x}", *sample.stack_pointer)
                                  : ", no stack pointer";
-    return text + "\ntruth: " + (sample.truth ? calls_text(call_count(*sample.truth)) : "unknown") +
+    return text +
+           "\ntruth: " + (sample.truth ? counted(call_count(*sample.truth), "call") : "unknown") +
            "\n";
   }
 
@@ -213,7 +192,7 @@ class AccountWriter {
   }
 
   std::string verdict(const NamedStack& stack) const {
-    const std::string size = calls_text(call_count(stack));
+    const std::string size = counted(call_count(stack), "call");
     if (!account_->truth) return "unscored, " + size;
     if (const auto wrong = first_wrong_call(stack, account_->truth)) {
       return fmt::format(
@@ -224,7 +203,7 @@ class AccountWriter {
     const std::size_t depth = call_count(*account_->truth);
     return call_count(stack) == depth
                ? "exact, " + size
-               : fmt::format("truncated, {} of {}", call_count(stack), calls_text(depth));
+               : fmt::format("truncated, {} of {}", call_count(stack), counted(depth, "call"));
   }
 
   std::string reasons(const SampleAccount::Answer& answer) const {
@@ -242,7 +221,10 @@ class AccountWriter {
       const auto& [first, last, cause] = reasons[number];
       const std::string calls = first == last ? fmt::format("Call {}: ", first)
                                               : fmt::format("Calls {} to {}: ", first, last);
-      text += wrapped(first == 0 ? cause : calls + cause + ".", 2);
+      for (const std::string& line : wrapped_lines(
+               "  " + (first == 0 ? cause : calls + cause + "."), account_text_width, 4)) {
+        text += line + "\n";
+      }
     };
     for_each_shown(lines_to_show(matters), write, [&](std::size_t hidden) {
       text += fmt::format("  ... {} more, which --all shows\n", with_separators(hidden));

@@ -30,11 +30,10 @@ std::string commands_for(const FuzzSettings& settings, const Find& find, const s
 }
 
 std::string summary_of(const FuzzRun& run, const std::string& folder) {
-  std::string text =
-      fmt::format("{} failed on {} of {} program{} (model, seed {}{})", run.settings.subject(),
-                  run.failing.empty() ? "none" : with_separators(run.failing.size()),
-                  with_separators(run.tried), run.tried == 1 ? "" : "s", run.settings.seed,
-                  run.shard.count == 1 ? "" : ", shard " + run.shard.text());
+  std::string text = fmt::format("{} failed on {} of {} (model, seed {}{})", run.settings.subject(),
+                                 run.failing.empty() ? "none" : with_separators(run.failing.size()),
+                                 counted(run.tried, "program"), run.settings.seed,
+                                 run.shard.count == 1 ? "" : ", shard " + run.shard.text());
   if (!run.finds.empty() && !folder.empty()) {
     text += fmt::format(
         "; {} in {}",

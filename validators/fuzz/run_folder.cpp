@@ -3,25 +3,23 @@
 #include <fmt/core.h>
 
 #include <filesystem>
-#include <nlohmann/json.hpp>
 
 #include "perfdata/io/choice.hpp"
 #include "perfdata/io/errors.hpp"
 #include "perfdata/io/input_file.hpp"
 #include "perfdata/io/output_file.hpp"
 #include "replay/stitch/stitcher.hpp"
+#include "sim/case/json.hpp"
 #include "sim/case/placement.hpp"
 
 namespace lbrsim::validators {
 namespace {
 
-using FuzzJson = nlohmann::ordered_json;
-
-constexpr int fuzz_format = 1;
+constexpr std::uint64_t fuzz_format = 1;
 constexpr std::size_t max_fuzz_index_bytes = 64U << 20U;
 
-FuzzJson json_of_run(const FuzzRun& run) {
-  FuzzJson finds = FuzzJson::array();
+sim::WrittenJson json_of_run(const FuzzRun& run) {
+  sim::WrittenJson finds = sim::WrittenJson::array();
   for (const Find& find : run.finds) {
     finds.push_back({{"file", find.name() + ".yaml"},
                      {"program", find.program},
@@ -33,43 +31,46 @@ FuzzJson json_of_run(const FuzzRun& run) {
                      {"scenario", find.scenario}});
   }
   const FuzzSettings& settings = run.settings;
-  return {{"format", fuzz_format},
-          {"version", settings.made_by},
-          {"source", "model"},
-          {"stitcher", settings.stitcher},
-          {"resolver", settings.resolver},
-          {"timeout", settings.timeout_seconds},
-          {"seed", settings.seed},
-          {"features", settings.features.text()},
-          {"programs", settings.programs ? FuzzJson(*settings.programs) : FuzzJson()},
-          {"max_finds", settings.max_finds},
-          {"shard", run.shard.text()},
-          {"interrupted", run.was_interrupted},
-          {"tried", run.tried},
-          {"failing", run.failing},
-          {"finds", finds}};
+  return {
+      {"format", fuzz_format},
+      {"version", settings.made_by},
+      {"source", "model"},
+      {"stitcher", settings.stitcher},
+      {"resolver", settings.resolver},
+      {"timeout", settings.timeout_seconds},
+      {"seed", settings.seed},
+      {"features", settings.features.text()},
+      {"programs", settings.programs ? sim::WrittenJson(*settings.programs) : sim::WrittenJson()},
+      {"max_finds", settings.max_finds},
+      {"shard", run.shard.text()},
+      {"interrupted", run.was_interrupted},
+      {"tried", run.tried},
+      {"failing", run.failing},
+      {"finds", finds}};
 }
 
-FuzzRun run_of_json(const FuzzJson& json) {
-  if (const int format = json.at("format"); format != fuzz_format)
-    throw InputError(fmt::format("has format {}, which needs a newer lbrsim", format));
+FuzzRun run_of_json(const sim::Json& json) {
+  using sim::count_at;
+  sim::check_format(json, fuzz_format);
   FuzzRun run{.settings = {.stitcher = json.at("stitcher"),
                            .resolver = json.at("resolver"),
                            .timeout_seconds = json.at("timeout"),
-                           .seed = json.at("seed"),
+                           .seed = count_at(json, "seed"),
                            .features = Features::parse(json.at("features").get<std::string>()),
-                           .max_finds = json.at("max_finds"),
+                           .max_finds = count_at(json, "max_finds"),
                            .made_by = json.at("version")},
               .shard = Shard::parse(json.at("shard").get<std::string>()),
-              .tried = json.at("tried"),
-              .failing = json.at("failing").get<std::vector<std::uint64_t>>(),
+              .tried = count_at(json, "tried"),
+
               .was_interrupted = json.at("interrupted")};
   if (std::string& name = run.settings.stitcher; !name.empty())
     name = replay::stitcher_names()[choose("stitcher", name, replay::stitcher_names())];
-  if (!json.at("programs").is_null()) run.settings.programs = json.at("programs");
-  for (const FuzzJson& find : json.at("finds")) {
+  if (!json.at("programs").is_null()) run.settings.programs = count_at(json, "programs");
+  for (const sim::Json& program : json.at("failing"))
+    run.failing.push_back(sim::count_from(program));
+  for (const sim::Json& find : json.at("finds")) {
     const std::string fault = find.at("fault");
-    run.finds.push_back({.program = find.at("program"),
+    run.finds.push_back({.program = count_at(find, "program"),
                          .fault = static_cast<Fault>(choose("fault", fault, fault_names())),
                          .features = Features::parse(find.at("features").get<std::string>()),
                          .symptom = find.at("symptom"),
@@ -119,14 +120,13 @@ std::string unused_fuzz_folder() {
 FuzzRun load_fuzz_run(const std::string& folder) {
   const std::string path = folder + "/" + fuzz_index_name;
   const std::string text = read_text_file(path, max_fuzz_index_bytes);
+  FuzzRun run;
   try {
-    return run_of_json(FuzzJson::parse(text));
-  } catch (const FuzzJson::exception& error) {
-    const std::string_view message = error.what();
-    throw InputError::in_file(path, message.substr(message.find("] ") + 2));
+    sim::read_json(text, [&](const sim::Json& json) { run = run_of_json(json); });
   } catch (const InputError& error) {
     throw InputError::in_file(path, error.what());
   }
+  return run;
 }
 
 void check_fuzz_destination(const std::string& folder) {
@@ -144,9 +144,7 @@ std::string save_fuzz_run(const FuzzRun& run, std::string folder) {
   sim::make_folders(staged);
   for (const Find& find : run.finds)
     write_file(staged + "/" + find.name() + ".yaml", bytes_of(find.scenario));
-  const std::string index =
-      json_of_run(run).dump(2, ' ', false, FuzzJson::error_handler_t::replace) + "\n";
-  write_file(staged + "/" + fuzz_index_name, bytes_of(index));
+  write_file(staged + "/" + fuzz_index_name, bytes_of(sim::json_text(json_of_run(run), 2)));
   sim::move_into_place(staged, destination, staging);
   return folder;
 }

@@ -11,7 +11,7 @@
 #include "perfdata/io/text.hpp"
 #include "sim/case/folder.hpp"
 #include "sim/machine/machine.hpp"
-#include "validators/referee/subprocess.hpp"
+#include "validators/process/subprocess.hpp"
 #include "validators/score/outside_stacks.hpp"
 
 namespace lbrsim::validators {
@@ -24,10 +24,9 @@ constexpr std::chrono::duration<double> shortest_patience{0.25};
 std::optional<Failure> failure_in(const Score& score) {
   const std::uint64_t added = score.tally.wrong - score.wrong_in_lbr;
   if (added == 0) return std::nullopt;
-  return Failure{
-      .symptom = fmt::format("adds a wrong frame to {} of {} sample{}", with_separators(added),
-                             with_separators(score.samples), score.samples == 1 ? "" : "s"),
-      .wrong_in_lbr = score.wrong_in_lbr};
+  return Failure{.symptom = fmt::format("adds a wrong frame to {} of {}", with_separators(added),
+                                        counted(score.samples, "sample")),
+                 .wrong_in_lbr = score.wrong_in_lbr};
 }
 
 /// Leaves the truth in memory alone, and gives the resolver a copy of the rest to do with as it

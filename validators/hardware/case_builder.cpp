@@ -26,13 +26,7 @@ bool can_be_unwound(const perfdata::Event& event) {
 }
 
 perfdata::Metadata without_truth(perfdata::Metadata metadata, bool keeps_stack_pointer) {
-  metadata.is_pipe = false;
-  std::erase_if(metadata.opaque_features, [](const auto& entry) {
-    namespace feature = perfdata::feature;
-    // These describe how the capture was stored.
-    return entry.first == feature::auxtrace || entry.first == feature::directory ||
-           entry.first == feature::compressed;
-  });
+  metadata.forget_storage();
   for (perfdata::Event& event : metadata.events) {
     perf_event_attr& attr = event.attr;
     attr.sample_type &= kept_sample_fields | (keeps_stack_pointer ? PERF_SAMPLE_REGS_USER : 0);
@@ -45,9 +39,7 @@ perfdata::Metadata without_truth(perfdata::Metadata metadata, bool keeps_stack_p
 
 /// The kernel's name for the generation, or else the vendor, family, model and stepping.
 std::string recorded_cpu(const perfdata::Metadata& metadata) {
-  for (const auto& [pmu, capabilities] : metadata.pmu_capabilities) {
-    if (capabilities.contains("pmu_name")) return capabilities.at("pmu_name");
-  }
+  if (!metadata.generation().empty()) return metadata.generation();
   return metadata.cpuid.empty() ? "unknown CPU" : metadata.cpuid;
 }
 
@@ -153,7 +145,7 @@ void CaseBuilder::explain_unscored() {
   for (const auto& [outcome, count] : outcomes_) {
     if (outcome == UnwindOutcome::reached_root) continue;
     warnings_.push_back(
-        fmt::format("{} samples are unscored: {}", with_separators(count), cause_of(outcome)));
+        fmt::format("{} unscored: {}", counted(count, "sample"), cause_of(outcome)));
   }
 }
 

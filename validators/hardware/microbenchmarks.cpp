@@ -39,12 +39,15 @@ constexpr std::array<Microbenchmark, 16> benchmark_table{{
     {.name = "long_gaps", .keep_flags = true},
 }};
 
+ProcessEnd successful_end(const ProcessEnd& end, std::string_view name) {
+  if (end.status != 0) throw InputError::in_file(name, end.text());
+  return end;
+}
+
 /// A recording takes Ctrl-C as its end, but here it is meant for the whole validation.
-perfdata::CommandEnd successful_end(const perfdata::RecordSummary& summary, std::string_view name) {
+ProcessEnd successful_end(const perfdata::RecordSummary& summary, std::string_view name) {
   if (summary.stop_signal != 0) std::raise(summary.stop_signal);
-  const perfdata::CommandEnd end = summary.command_end.value_or(perfdata::CommandEnd{});
-  if (end.status == 0) return end;
-  throw InputError::in_file(name, fmt::format("ended with status {}", end.status));
+  return successful_end(summary.command_end.value_or(ProcessEnd{}), name);
 }
 
 }  // namespace
@@ -77,7 +80,7 @@ std::vector<std::string> Microbenchmark::trace(const sim::CpuModel& cpu, const s
   settings.sampling.precise = false;
   settings.sampling.keep_flags = keep_flags;
   const sim::TraceSummary summary = sim::trace(settings, folder);
-  successful_end({.command_end = perfdata::CommandEnd{summary.exit_status}}, name);
+  successful_end(summary.end, name);
   return summary.warnings;
 }
 

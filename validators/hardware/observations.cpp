@@ -8,14 +8,9 @@ namespace lbrsim::validators {
 namespace {
 
 const sim::CpuModel* model_of_recorded_cpu(const perfdata::Metadata& metadata) {
-  for (const auto& [pmu, capabilities] : metadata.pmu_capabilities) {
-    const auto name = capabilities.find("pmu_name");
-    if (name == capabilities.end()) continue;
-    const auto models = sim::cpu_models();
-    const auto model = std::ranges::find(models, name->second, &sim::CpuModel::pmu_name);
-    if (model != models.end()) return &*model;
-  }
-  return nullptr;
+  const auto models = sim::cpu_models();
+  const auto model = std::ranges::find(models, metadata.generation(), &sim::CpuModel::pmu_name);
+  return model == models.end() ? nullptr : &*model;
 }
 
 }  // namespace

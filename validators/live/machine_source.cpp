@@ -1,9 +1,6 @@
-#include <fcntl.h>
 #include <fmt/format.h>
 
-#include <array>
 #include <csignal>
-#include <cstdio>
 
 #include "binary/elf/elf_file.hpp"
 #include "perfdata/io/errors.hpp"
@@ -11,6 +8,7 @@
 #include "perfdata/live/running_process.hpp"
 #include "perfdata/live/sampler.hpp"
 #include "perfdata/read/round_sorter.hpp"
+#include "validators/live/held_output.hpp"
 #include "validators/live/sources.hpp"
 
 namespace lbrsim::validators {
@@ -19,49 +17,6 @@ namespace {
 using perfdata::Sampler;
 
 constexpr std::chrono::milliseconds longest_live_round{50};
-
-/// Stands between a command and the terminal, and keeps the end of what the command writes.
-class HeldOutput {
- public:
-  HeldOutput() : nothing_(::open("/dev/null", O_RDONLY | O_CLOEXEC)) {
-    std::array<int, 2> ends{};
-    if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw InputError::from_errno("a pipe", "open");
-    reading_ = Descriptor(ends[0]);
-    writing_ = Descriptor(ends[1]);
-    ::fcntl(reading_.number(), F_SETFL, O_NONBLOCK);
-  }
-
-  /// Streams that are not the terminal stay as they are.
-  perfdata::CommandStreams streams() const {
-    const int output = ::isatty(STDERR_FILENO) != 0 ? writing_.number() : STDERR_FILENO;
-    return {::isatty(STDIN_FILENO) != 0 ? nothing_.number() : STDIN_FILENO, output, output};
-  }
-  int descriptor() const { return reading_.number(); }
-
-  void collect() {
-    std::array<char, kept_bytes> block{};
-    const ssize_t count = ::read(descriptor(), block.data(), block.size());
-    if (count > 0) text_.append(block.data(), static_cast<std::size_t>(count));
-    if (text_.size() <= kept_bytes) return;
-    text_.erase(0, text_.size() - kept_bytes);
-    is_cut_ = true;
-  }
-
-  void pass_on() {
-    collect();
-    if (is_cut_) std::fputs("lbrsim: the last 64 KiB of the program's output:\n", stderr);
-    std::fwrite(text_.data(), 1, text_.size(), stderr);
-  }
-
- private:
-  static constexpr std::size_t kept_bytes = 64U << 10U;
-
-  Descriptor nothing_;
-  Descriptor reading_;
-  Descriptor writing_;
-  std::string text_;
-  bool is_cut_ = false;
-};
 
 class MachineSource : public LiveSource {
  public:
@@ -173,8 +128,7 @@ class MachineSource : public LiveSource {
     pass_on(feed);
     feed.put(FeedRecord{perfdata::OwnedRecord(perfdata::Lost{{}, sampler_->unreported_losses()})});
     if (!command_ || !command_->has_ended() || command_->wait().status == 0) return;
-    feed.put(FeedWarning{fmt::format("{} exited with status {}", settings_.command.front(),
-                                     command_->wait().status)});
+    feed.put(FeedWarning{settings_.command.front() + " " + command_->wait().text()});
   }
 
   MachineSourceSettings settings_;

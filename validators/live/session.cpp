@@ -46,11 +46,8 @@ replay::ResolverOptions options_for(const FeedStart& start, replay::ResolverOpti
 
 replay::Chains chains_for(const perfdata::Metadata& metadata, const SessionSettings& settings) {
   if (!settings.keeps_chains) return replay::Chains::none;
-  if (metadata.any_event(&perfdata::Event::has_plain_branches))
-    return replay::Chains::branch_history;
-  const bool has_calls = std::ranges::any_of(metadata.events, [](const perfdata::Event& event) {
-    return event.samples(PERF_SAMPLE_CALLCHAIN) || event.has_lbr_call_stack();
-  });
+  if (metadata.has_plain_branches()) return replay::Chains::branch_history;
+  const bool has_calls = metadata.has_callchains() || metadata.has_lbr_call_stacks();
   return has_calls ? replay::Chains::calls : replay::Chains::none;
 }
 
@@ -120,8 +117,7 @@ LiveSession::Outcome LiveSession::take(FeedItem& item) {
 void LiveSession::start(FeedStart first_item) {
   const perfdata::Metadata& metadata = first_item.metadata;
   if (settings_.needs_plain_branches) replay::require_plain_branches(metadata);
-  if (settings_.needs_lbr_call_stacks &&
-      !metadata.any_event(&perfdata::Event::has_lbr_call_stack)) {
+  if (settings_.needs_lbr_call_stacks && !metadata.has_lbr_call_stacks()) {
     throw InputError::in_file(first_item.title,
                               "has no LBR call stacks. Record it with --call-graph lbr");
   }
@@ -184,7 +180,7 @@ LiveFrame LiveSession::frame() {
                   .dropped = feed_->dropped_samples(),
                   .profile = running_->profile.state(),
                   .warnings = warnings()};
-  if (start.metadata.any_event(&perfdata::Event::has_lbr_call_stack)) {
+  if (start.metadata.has_lbr_call_stacks()) {
     frame.stitcher = settings_.resolver.stitcher;
     if (start.has_truth) frame.accuracy = accuracy_;
   }
@@ -195,14 +191,13 @@ std::vector<std::string> LiveSession::warnings() {
   std::vector<std::string> lines = source_warnings_;
   std::ranges::move(running_->resolver.current().warnings(), std::back_inserter(lines));
   if (other_event_count_ > 0 && settings_.event.empty()) {
-    lines.push_back(fmt::format("{} samples of other events are left out; choose one with --event",
-                                with_separators(other_event_count_)));
+    lines.push_back(fmt::format("left out {} of other events; choose one with --event",
+                                counted(other_event_count_, "sample")));
   }
-  if (lost_count_ > 0)
-    lines.push_back(fmt::format("the recording lost {} samples", with_separators(lost_count_)));
+  if (lost_count_ > 0) lines.push_back("the recording lost " + counted(lost_count_, "sample"));
   if (const std::uint64_t dropped = feed_->dropped_samples()) {
-    lines.push_back(fmt::format("the view fell behind, and dropped {} samples; lower -F",
-                                with_separators(dropped)));
+    lines.push_back(
+        fmt::format("the view fell behind, and dropped {}; lower -F", counted(dropped, "sample")));
   }
   return lines;
 }

@@ -7,10 +7,10 @@
 #include <cmath>
 #include <numeric>
 
+#include "perfdata/io/numbers.hpp"
 #include "perfdata/io/text.hpp"
 #include "replay/export/html.hpp"
 #include "replay/stitch/stitcher.hpp"
-#include "sim/scenario/value.hpp"
 #include "validators/text/table.hpp"
 
 namespace lbrsim::validators {
@@ -61,8 +61,8 @@ double tightest_gap(std::vector<double> values) {
 struct StepScale {
   explicit StepScale(const std::vector<std::string>& steps) {
     for (std::string_view step : steps) {
-      const double whole = sim::strip_percent_sign(step) ? 100 : 1;
-      const double number = sim::parse_real(step).value_or(-1);
+      const double whole = strip_percent_sign(step) ? 100 : 1;
+      const double number = parse_real(step).value_or(-1);
       if (number >= 0) places.push_back(number / whole);
     }
     const bool is_numeric = places.size() == steps.size() && places.size() > 1 &&
@@ -142,7 +142,7 @@ class ChartDrawing {
     std::string text;
     double taken_up_to = 0;
     for (const std::size_t step : scale_.order) {
-      const auto number = sim::parse_count(chart_.steps[step]);
+      const auto number = parse_count(chart_.steps[step]);
       const std::string label =
           number ? with_separators(*number) : replay::shortened(chart_.steps[step], 14);
       const double half = label_letter_pixels * static_cast<double>(label.size()) / 2;

@@ -7,7 +7,7 @@
 #include "perfdata/format/trace.hpp"
 #include "perfdata/io/text.hpp"
 #include "replay/capture/replay.hpp"
-#include "validators/referee/subprocess.hpp"
+#include "validators/process/subprocess.hpp"
 #include "validators/referee/trace_check.hpp"
 #include "validators/text/stack_text.hpp"
 

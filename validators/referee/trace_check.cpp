@@ -11,7 +11,7 @@
 #include "perfdata/read/reader.hpp"
 #include "replay/script/trace_writer.hpp"
 #include "replay/trace/trace_input.hpp"
-#include "validators/referee/subprocess.hpp"
+#include "validators/process/subprocess.hpp"
 
 namespace lbrsim::validators {
 namespace {

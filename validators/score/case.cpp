@@ -13,8 +13,8 @@ Case::Case(const std::string& path)
       capture(path + "/" + sim::case_file::capture),
       truth(sim::Truth::load(path + "/" + sim::case_file::truth)) {
   const perfdata::Reader reader(capture);
-  has_lbr_call_stacks = reader.metadata().any_event(&perfdata::Event::has_lbr_call_stack);
-  has_plain_branches = reader.metadata().any_event(&perfdata::Event::has_plain_branches);
+  has_lbr_call_stacks = reader.metadata().has_lbr_call_stacks();
+  has_plain_branches = reader.metadata().has_plain_branches();
 }
 
 Score score_stitcher(const Case& scored, const replay::ResolverOptions& options,

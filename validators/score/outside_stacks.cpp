@@ -161,12 +161,12 @@ Score score_outside_stacks(const Case& scored, InputFile stacks, const Progress&
   }
   Score score = scorer.finish(name.substr(name.rfind('/') + 1));
   if (missing > 0) {
-    score.warnings.push_back(fmt::format("{}: no stack for {} samples, which count as empty", name,
-                                         with_separators(missing)));
+    score.warnings.push_back(fmt::format("{}: no stack for {}; a missing one counts as empty", name,
+                                         counted(missing, "sample")));
   }
   if (answers.left() > 0) {
-    score.warnings.push_back(fmt::format("{}: {} stacks belong to no sample of the case", name,
-                                         with_separators(answers.left())));
+    score.warnings.push_back(
+        fmt::format("{}: the case has no sample for {}", name, counted(answers.left(), "stack")));
   }
   return score;
 }

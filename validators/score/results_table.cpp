@@ -60,8 +60,9 @@ std::vector<std::string> Results::warnings() const {
 
 std::string describe_samples(const Results& results) {
   const sim::CaseInfo& info = results.info;
-  std::string text = printable(fmt::format(
-      "{} samples from the {} ({}", with_separators(results.samples), info.source, info.cpu));
+  std::string text =
+      printable(fmt::format("{} from the {} ({}", counted(results.samples, "sample"),
+                            info.source == "decoded" ? "decoded trace" : info.source, info.cpu));
   if (info.source != "hardware") text += fmt::format(", seed {}", info.seed);
   if (info.period != 0) text += ", period " + with_separators(info.period);
   text += ")";

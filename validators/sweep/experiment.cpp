@@ -8,14 +8,15 @@
 
 #include "perfdata/io/errors.hpp"
 #include "perfdata/io/input_file.hpp"
+#include "perfdata/io/numbers.hpp"
 #include "perfdata/io/text.hpp"
 #include "sim/case/folder.hpp"
 #include "sim/machine/machine.hpp"
 #include "sim/scenario/parameters.hpp"
+#include "validators/process/workers.hpp"
 #include "validators/score/case.hpp"
 #include "validators/sweep/summary.hpp"
 #include "validators/sweep/sweep_json.hpp"
-#include "validators/sweep/workers.hpp"
 
 namespace lbrsim::validators {
 namespace {
@@ -29,32 +30,29 @@ void set_resolver_flag(const sim::Override& flag, replay::ResolverOptions& optio
                               fmt::format("expected {}, found '{}'", expected, flag.value));
   };
   const auto count_or_off = [&](std::uint64_t most) {
-    const std::uint64_t count = sim::parse_count(flag.value).value_or(0);
+    const std::uint64_t count = parse_count(flag.value).value_or(0);
     if (flag.value != "off" && (count < 1 || count > most))
       fail_expecting(fmt::format("off, or a number from 1 to {}", with_separators(most)));
     return count;
   };
   if (flag.name == "past_only") {
-    static constexpr std::array<std::string_view, 8> words{"false", "true", "no", "yes",
-                                                           "off",   "on",   "0",  "1"};
-    const auto position = find_choice(flag.value, words);
-    if (!position) fail_expecting("true or false");
-    options.past_only = position.value_or(0) % 2 == 1;
+    const auto value = parse_boolean(flag.value);
+    if (!value) fail_expecting("true or false");
+    options.past_only = value.value_or(false);
   } else if (flag.name == "compat") {
     if (flag.value != "off" && flag.value != "6.1") fail_expecting("off or 6.1");
     options.imitate_perf = flag.value == "6.1";
   } else if (flag.name == "max_stack") {
     if (const std::uint64_t frames = count_or_off(sim::limits::stack_depth))
       options.max_stack = frames;
-  } else if (const std::uint64_t depth = count_or_off(4096)) {
+  } else if (const std::uint64_t depth = count_or_off(perfdata::max_lbr_depth)) {
     options.lbr_depth = static_cast<unsigned>(depth);
   }
 }
 
 /// A checkout on another machine may have other line endings, and is still the same scenario.
 std::string scenario_digest(std::string_view text) {
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
-  std::string plain(trimmed(text));
+  std::string plain(trimmed(without_byte_order_mark(text)));
   std::erase(plain, '\r');
   return fmt::format("{:016x}", sim::stable_hash(plain));
 }

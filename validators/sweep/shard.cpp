@@ -3,16 +3,16 @@
 #include <fmt/core.h>
 
 #include "perfdata/io/errors.hpp"
+#include "perfdata/io/numbers.hpp"
 #include "perfdata/io/text.hpp"
-#include "sim/scenario/value.hpp"
 
 namespace lbrsim::validators {
 
 Shard Shard::parse(std::string_view text) {
   const std::size_t slash = text.find('/');
-  const auto index = sim::parse_count(text.substr(0, slash));
+  const auto index = parse_count(text.substr(0, slash));
   const auto count =
-      slash == std::string_view::npos ? std::nullopt : sim::parse_count(text.substr(slash + 1));
+      slash == std::string_view::npos ? std::nullopt : parse_count(text.substr(slash + 1));
   if (!index || !count) throw InputError(fmt::format("expected I/N, as in 2/8, found '{}'", text));
   if (*count < 1 || *count > max_count) {
     throw InputError(

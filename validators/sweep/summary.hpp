@@ -12,7 +12,7 @@
 namespace lbrsim::validators {
 
 /// Of the journal, of the results' JSON and of their CSV.
-inline constexpr int sweep_format = 1;
+inline constexpr std::uint64_t sweep_format = 1;
 
 /// One figure over the seeds.
 struct Spread {

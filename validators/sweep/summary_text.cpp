@@ -15,10 +15,6 @@ bool has_axis(const SweepPlan& plan, std::string_view name) {
   return std::ranges::find(plan.axes, name, &Axis::name) != plan.axes.end();
 }
 
-std::string counted(std::uint64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", with_separators(count), noun, count == 1 ? "" : "s");
-}
-
 std::string mean_and_deviation(const Spread& spread, std::string_view plus_minus) {
   const std::string mean = format_percent(100 * spread.mean);
   return spread.deviation ? fmt::format("{} {}{:4.1f}", mean, plus_minus, 100 * *spread.deviation)

@@ -5,8 +5,8 @@
 #include <set>
 
 #include "perfdata/io/errors.hpp"
+#include "perfdata/io/numbers.hpp"
 #include "perfdata/io/text.hpp"
-#include "sim/scenario/value.hpp"
 
 namespace lbrsim::validators {
 namespace {
@@ -25,9 +25,9 @@ void append_series(std::string_view item, std::vector<std::string>& values) {
   const std::string_view stride =
       colon == std::string_view::npos ? "1" : trimmed(rest.substr(colon + 1));
   const bool multiplies = stride.starts_with('x');
-  const auto first = sim::parse_count(item.substr(0, dots));
-  const auto last = sim::parse_count(rest.substr(0, colon));
-  const auto step = sim::parse_count(stride.substr(multiplies ? 1 : 0));
+  const auto first = parse_count(item.substr(0, dots));
+  const auto last = parse_count(rest.substr(0, colon));
+  const auto step = parse_count(stride.substr(multiplies ? 1 : 0));
   if (!first || !last || !step) {
     throw InputError(fmt::format(
         "expected a series of whole numbers such as 1..5, 10..100:10 or 1e3..1e6:x10, found '{}'",
@@ -47,7 +47,7 @@ std::string single_value(std::string_view item) {
     throw InputError("write a range that is one value as [5..9]");
   if (item.starts_with('[')) item = item.substr(1, item.size() - 2);
   if (printable(item) != item) throw InputError("a value must be printable UTF-8");
-  const auto number = sim::parse_count(item);
+  const auto number = parse_count(item);
   if (number && item.size() == 3 && item[0] == '0' && *number < 100 && item[1] != 'x' &&
       item[1] != '.') {
     throw InputError("a comma separates values, so write ten thousand as 10000 or 10_000");

@@ -1,20 +1,12 @@
 #include "validators/text/stack_text.hpp"
 
 #include <algorithm>
-#include <charconv>
 
+#include "perfdata/io/numbers.hpp"
 #include "perfdata/io/text.hpp"
 
 namespace lbrsim::validators {
 namespace {
-
-template <typename Number>
-std::optional<Number> parse_number(std::string_view text, int base = 10) {
-  Number number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number, base);
-  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  return number;
-}
 
 /// "12.345678:".
 bool parse_time(std::string_view word, PrintedSample& sample) {

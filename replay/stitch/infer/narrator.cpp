@@ -87,8 +87,7 @@ std::string Narrator::nearest(const Sightings& sightings) const {
   const auto [before, after] = sightings.distances(now_);
   const std::uint32_t distance = std::min(before, after);
   if (distance == 0) return "in this sample";
-  return fmt::format("{} sample{} {}", with_separators(distance), distance == 1 ? "" : "s",
-                     before <= after ? "earlier" : "later");
+  return fmt::format("{} {}", counted(distance, "sample"), before <= after ? "earlier" : "later");
 }
 
 /// The most specific evidence that there is for the call.

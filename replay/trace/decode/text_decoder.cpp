@@ -2,28 +2,21 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 
+#include "perfdata/io/numbers.hpp"
 #include "perfdata/io/text.hpp"
 #include "replay/trace/branch_names.hpp"
 
 // A line is, with all but the thread, the event and the two addresses optional:
 //
-//   comm pid/tid [cpu] time: period branches:u: flags from sym+off (dso) => to sym+off (dso) ilen:
-//   5
+//   comm pid/tid [cpu] time: period branches:u: flags from sym+off (dso) => to sym+off (dso)
+//   ilen: 5
 
 namespace lbrsim::replay {
 namespace {
 
 constexpr std::string_view wanted_text = "the text of 'perf script --itrace=cre -F +flags,+addr'";
 constexpr std::uint64_t max_call_bytes = 8;
-
-template <typename Number>
-std::optional<Number> whole_number(std::string_view text, int base = 10) {
-  Number value = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value, base);
-  return error == std::errc() && end == text.end() ? std::optional(value) : std::nullopt;
-}
 
 std::string_view first_word(std::string_view text) { return text.substr(0, text.find(' ')); }
 std::string_view last_word(std::string_view text) { return text.substr(text.rfind(' ') + 1); }
@@ -41,7 +34,7 @@ bool skip_word(std::string_view& text, std::string_view word) {
 
 /// A thread's id, alone or after its process's.
 std::optional<std::int32_t> thread_id_in(std::string_view word) {
-  return whole_number<std::int32_t>(word.substr(word.find('/') + 1));
+  return parse_number<std::int32_t>(word.substr(word.find('/') + 1));
 }
 
 bool is_time(std::string_view word) { return word.ends_with(':'); }
@@ -72,7 +65,7 @@ void skip_to_address(std::string_view& text) {
   while (!text.empty()) {
     const std::string_view word = first_word(text);
     const std::string_view rest = text.substr(word.size());
-    if (whole_number<std::uint64_t>(word, 16) && !rest.starts_with("  ")) return;
+    if (parse_number<std::uint64_t>(word, 16) && !rest.starts_with("  ")) return;
     text = trimmed(rest);
   }
 }
@@ -107,7 +100,7 @@ std::string_view TextDecoder::keep(std::string_view text) {
 void TextDecoder::read_thread(std::string_view header) {
   const std::string_view before = last_word(without_last_word(header));
   const bool has_period = is_time(before) || is_cpu(before) || thread_id_in(before);
-  if (has_period && whole_number<std::uint64_t>(last_word(header)))
+  if (has_period && parse_number<std::uint64_t>(last_word(header)))
     header = without_last_word(header);
   const auto take_number = [&](bool is_there, std::size_t opening) {
     if (!is_there) return std::string_view();
@@ -125,7 +118,7 @@ void TextDecoder::read_thread(std::string_view header) {
   if (!tid) lines_.fail("this branch has no thread id; it should be " + std::string(wanted_text));
   thread_.tid = static_cast<std::uint32_t>(*tid);
   thread_.pid = static_cast<std::uint32_t>(
-      whole_number<std::int32_t>(ids.substr(0, ids.find('/'))).value_or(*tid));
+      parse_number<std::int32_t>(ids.substr(0, ids.find('/'))).value_or(*tid));
   if (const std::string_view name = without_last_word(header); name != thread_.name)
     thread_.name = keep(name);
 }
@@ -136,7 +129,7 @@ void TextDecoder::read_error(std::string_view line, const TraceListener& listene
     const auto value =
         start == std::string_view::npos
             ? std::nullopt
-            : whole_number<std::int32_t>(first_word(line.substr(start + key.size())));
+            : parse_number<std::int32_t>(first_word(line.substr(start + key.size())));
     return static_cast<std::uint32_t>(value.value_or(-1));
   };
   const TracedThread thread{.pid = value_of(" pid "), .tid = value_of(" tid ")};
@@ -151,7 +144,7 @@ TracedBranch TextDecoder::read_branch(std::string_view text) {
   TracedBranch branch;
   if (const std::size_t start = text.rfind(" ilen: "); start != std::string_view::npos) {
     const auto length = first_word(trimmed(text.substr(start + 7)));
-    branch.length = whole_number<std::uint8_t>(length).value_or(0);
+    branch.length = parse_number<std::uint8_t>(length).value_or(0);
     text = text.substr(0, start);
   }
   const std::size_t arrow = text.find(" => ");
@@ -166,7 +159,7 @@ TracedBranch TextDecoder::read_branch(std::string_view text) {
 }
 
 TracePoint TextDecoder::read_point(std::string_view text) {
-  const auto address = whole_number<std::uint64_t>(first_word(text), 16);
+  const auto address = parse_number<std::uint64_t>(first_word(text), 16);
   if (!address) lines_.fail("an end of this branch is not a hexadecimal address");
   auto found = places_.find(absl::string_view(text.data(), text.size()));
   if (found == places_.end()) {
@@ -188,7 +181,7 @@ TracePlace TextDecoder::read_place(std::string_view names) {
   const std::size_t plus = names.rfind("+0x");
   const auto offset = plus == std::string_view::npos
                           ? std::nullopt
-                          : whole_number<std::uint64_t>(names.substr(plus + 3), 16);
+                          : parse_number<std::uint64_t>(names.substr(plus + 3), 16);
   place.symbol = keep(offset ? names.substr(0, plus) : names);
   if (!offset) return place;
   const std::string_view function = without_cold_suffix(place.symbol);

@@ -19,7 +19,7 @@ class PerfStack final : public ThreadStack {
     const TracedBranch& branch = event.branch;
     if (branch.is_call()) {
       const OpenCall call{branch.from, branch.length};
-      const unsigned usual_length = branch.type == BranchType::call ? 5 : 0;
+      const unsigned usual_length = branch.type == BranchType::call ? direct_call_bytes : 0;
       const Address next = branch.from.address + (call.length != 0 ? call.length : usual_length);
       if (branch.ends() || branch.to.address == next) return;
       calls_.push_back(call);

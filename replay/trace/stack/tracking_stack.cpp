@@ -72,7 +72,6 @@ class TrackingStack final : public ThreadStack {
   }
 
   void call(const TracedBranch& branch) {
-    constexpr std::uint64_t direct_call_bytes = 5;
     const TracePlace& callee = *branch.to.place;
     // A call to the next instruction only reads the instruction pointer.
     if (branch.to.address ==

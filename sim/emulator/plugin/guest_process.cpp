@@ -3,10 +3,9 @@
 #include <dlfcn.h>
 
 #include <filesystem>
-#include <fstream>
-#include <sstream>
 
 #include "perfdata/io/argument_pointers.hpp"
+#include "perfdata/live/running_process.hpp"
 
 namespace lbrsim::sim {
 namespace {
@@ -62,26 +61,14 @@ void GuestProcess::announce_code(Address address, ThreadId thread) {
   const std::scoped_lock lock(lock_);
   const auto known = announced_.upper_bound(raw(address));
   if (known != announced_.end() && known->second <= raw(address)) return;
-  std::ifstream maps("/proc/self/maps");
-  for (std::string line; std::getline(maps, line);) {
-    std::istringstream fields(line);
-    std::uint64_t start = 0;
-    std::uint64_t end = 0;
-    std::uint64_t offset = 0;
-    char dash = 0;
-    std::string skipped;
-    std::string path;
-    fields >> std::hex >> start >> dash >> end >> skipped >> offset >> skipped >> skipped >>
-        std::ws;
-    start -= guest_base_;
-    end -= guest_base_;
-    if (raw(address) < start || raw(address) >= end) continue;
-    std::getline(fields, path);
-    announced_[end] = start;
+  perfdata::read_mappings("/proc/self/maps", [&](const perfdata::Mmap& mmap) {
+    const std::uint64_t start = mmap.start - guest_base_;
+    if (raw(address) - start >= mmap.length) return;
+    announced_[start + mmap.length] = start;
     channel_.send(MessageKind::mapping, thread,
-                  bytes_of_value(MappingMessage{start, end - start, offset}), bytes_of(path));
-    return;
-  }
+                  bytes_of_value(MappingMessage{start, mmap.length, mmap.file_offset}),
+                  bytes_of(mmap.path));
+  });
 }
 
 void GuestProcess::forget_mappings(std::uint64_t start, std::uint64_t length) {

@@ -1,20 +1,18 @@
-#include "validators/sweep/workers.hpp"
+#include "validators/process/workers.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
 #include <sched.h>
 #include <sys/prctl.h>
-#include <sys/wait.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
-#include <cstring>
 #include <list>
 #include <thread>
 
+#include "perfdata/io/child_process.hpp"
 #include "perfdata/io/errors.hpp"
 #include "perfdata/io/output_file.hpp"
 
@@ -51,10 +49,8 @@ using JobFunction = std::function<std::string(std::uint64_t)>;
 class JobProcess {
  public:
   JobProcess(const JobFunction& work, std::uint64_t job) : job_(job) {
-    std::array<int, 2> ends{};
-    if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw InputError::from_errno("worker", "make a pipe");
-    output_ = Descriptor(ends[0]);
-    const Descriptor writing(ends[1]);
+    auto [reading, writing] = open_pipe("worker");
+    output_ = std::move(reading);
     const pid_t parent = ::getpid();
     pid_ = ::fork();
     if (pid_ < 0) throw InputError::from_errno("worker", "start a process");
@@ -65,7 +61,7 @@ class JobProcess {
   ~JobProcess() {
     if (pid_ == 0) return;
     ::kill(pid_, SIGKILL);
-    reap();
+    wait_for(pid_);
   }
 
   std::uint64_t job() const { return job_; }
@@ -81,24 +77,13 @@ class JobProcess {
   }
 
   JobOutcome wait() {
-    const int status = reap();
-    if (WIFSIGNALED(status)) {
-      return {false,
-              fmt::format("a worker was ended by a signal: {}", ::strsignal(WTERMSIG(status)))};
-    }
+    const ProcessEnd end = wait_for(std::exchange(pid_, 0));
+    if (end.signal != 0) return {false, "a worker " + end.text()};
     if (text_.empty()) return {false, "a worker ended without a result"};
-    return {WEXITSTATUS(status) == 0, text_};
+    return {end.status == 0, text_};
   }
 
  private:
-  int reap() {
-    int status = 0;
-    while (::waitpid(pid_, &status, 0) < 0 && errno == EINTR) {
-    }
-    pid_ = 0;
-    return status;
-  }
-
   std::uint64_t job_;
   Descriptor output_;
   pid_t pid_ = 0;

@@ -1,4 +1,4 @@
-#include "validators/referee/subprocess.hpp"
+#include "validators/process/subprocess.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -6,11 +6,11 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#include <array>
 #include <cerrno>
 #include <csignal>
 
 #include "perfdata/io/argument_pointers.hpp"
+#include "perfdata/io/child_process.hpp"
 #include "perfdata/io/errors.hpp"
 #include "perfdata/io/output_file.hpp"
 
@@ -18,10 +18,8 @@ namespace lbrsim::validators {
 
 Subprocess::Subprocess(const std::vector<std::string>& arguments, Group group)
     : name_(arguments.at(0)), group_(group), errors_(open_scratch_file()) {
-  std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw InputError::from_errno(name_, "make a pipe");
-  output_ = Descriptor(ends[0]);
-  const Descriptor child_end(ends[1]);
+  auto [reading, child_end] = open_pipe(name_);
+  output_ = std::move(reading);
   posix_spawn_file_actions_t actions;
   ::posix_spawn_file_actions_init(&actions);
   ::posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
@@ -90,17 +88,13 @@ int Subprocess::wait() {
     }
     ::kill(-pid_, SIGKILL);
   }
-  int status = 0;
-  while (::waitpid(pid_, &status, 0) < 0 && errno == EINTR) {
-  }
-  pid_ = 0;
-  exit_code_ = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+  exit_code_ = wait_for(std::exchange(pid_, 0)).status;
   return exit_code_;
 }
 
 std::string Subprocess::errors() const {
   InputFile file(errors_, name_ + "'s errors");
-  return std::string(text_of(file.read_section(0, file.size().value_or(0), "text")));
+  return std::string(text_of(file.read_whole()));
 }
 
 }  // namespace lbrsim::validators
