@@ -1,10 +1,13 @@
 #pragma once
 
+#include <vector>
+
 #include "cli/common/arguments.hpp"
 
 namespace lbrsim::cli {
 
-std::span<const Command> all_commands();
+/// Each with flags of its own, not yet parsed.
+std::vector<CommandUsage> all_commands();
 
 // Each is in the file of its name.
 

@@ -4,12 +4,12 @@
 
 #include "cli/commands.hpp"
 #include "cli/common/console.hpp"
-#include "perfdata/io/choice.hpp"
+#include "cli/common/shard_flag.hpp"
+#include "cli/common/stitcher_flags.hpp"
 #include "perfdata/io/errors.hpp"
 #include "perfdata/io/numbers.hpp"
 #include "perfdata/io/output_file.hpp"
 #include "perfdata/io/text.hpp"
-#include "replay/stitch/stitcher.hpp"
 #include "sim/scenario/catalog.hpp"
 #include "validators/fuzz/run_folder.hpp"
 #include "validators/fuzz/search.hpp"
@@ -27,38 +27,29 @@ constexpr std::chrono::hours max_fuzz_time = std::chrono::days(365);
 class FuzzCommand {
  public:
   void declare(Arguments& arguments) {
-    const auto names = replay::stitcher_names();
-    arguments.option("--stitch", "NAME",
-                     fmt::format("One of {} (default: safe)", fmt::join(names, ", ")),
-                     [this, names](const std::string& name) {
-                       settings_.stitcher = names[choose("stitcher", name, names)];
-                     });
-    arguments.flag("--stitch-lbr", stitch_lbr_, "The same as --stitch perf");
-    arguments.option("--resolver", "CMD",
-                     "Fuzz this shell command instead. It gets a folder with perf.data and the "
-                     "binaries, in place of {} or as its last word, and prints the stacks",
-                     [this](const std::string& command) {
-                       if (trimmed(command).empty()) throw InputError("the command is empty");
-                       settings_.resolver = command;
-                     });
-    arguments.option("--timeout", "S", "After this long the resolver counts as hung (default: 5)",
+    stitcher_.declare(arguments);
+    arguments.text("--resolver", "CMD", settings_.resolver,
+                   "Fuzz this shell command instead. It gets a folder with perf.data and the "
+                   "binaries, in place of {} or as its last word, and prints the stacks");
+    arguments.option("--timeout", "TIME",
+                     "After this long the resolver counts as hung (default: 5s)",
                      [this](const std::string& text) {
                        settings_.timeout_seconds = duration_in(text, max_fuzz_time).count();
                      });
     declare_search(arguments);
-    arguments.option("-o,--output", "DIR", "Keep the run here (default: fuzz-finds, if it has any)",
-                     [this](const std::string& folder) { output_ = folder; });
+    arguments.text("-o,--output", "DIR", output_,
+                   "Keep the run here (default: fuzz-finds, if it has any)");
     arguments.option(
         "--replay", "SCENARIO", "Do not search, but try this scenario; may be repeated",
         [this](const std::string& path) { replayed_.push_back(sim::find_scenario(path)); });
     arguments.footer(
-        fmt::format("Features: {}\n\nExample: lbrsim fuzz --resolver 'perf script --stitch-lbr -i "
-                    "{{}}/perf.data --symfs {{}}'",
-                    fmt::join(validators::feature_names(), ", ")));
+        "Example: lbrsim fuzz --resolver 'perf script --stitch-lbr -i {}/perf.data --symfs {}'");
   }
 
   ExitCode run() {
-    choose_subject();
+    if (stitcher_.is_given() && !settings_.resolver.empty())
+      throw InputError("give either --stitch or --resolver, not both");
+    if (settings_.resolver.empty()) settings_.stitcher = stitcher_.name();
     settings_.features = settings_.features.without(left_out_);
     settings_.seed = seed_.value_or(settings_.seed);
     settings_.max_finds = max_finds_.value_or(settings_.max_finds);
@@ -70,41 +61,28 @@ class FuzzCommand {
   void declare_search(Arguments& arguments) {
     using validators::Features;
     arguments.option(
-        "--time", "S", "Search for this long (default: 10, unless --programs is given)",
+        "--time", "TIME", "Search for this long (default: 10s, unless --programs is given)",
         [this](const std::string& text) { seconds_ = duration_in(text, max_fuzz_time).count(); });
     arguments.count("--programs", settings_.programs, 1, max_fuzz_programs,
                     "Try this many programs, over all shards");
     arguments.count("--finds", max_finds_, 1, max_fuzz_finds,
                     "Stop at this many kinds of find (default: 3)");
     arguments.count("--seed", seed_, 0, sim::forever, "Fixes the programs (default: 1)");
-    arguments.option(
-        "--features", "NAME,...", "What programs may have; none is plain calls (default: all)",
-        [this](const std::string& list) { settings_.features = Features::parse(list); });
-    arguments.option("--without", "NAME,...", "Leave these features out",
-                     [this](const std::string& list) {
-                       left_out_ = Features::parse(left_out_.text() + "," + list);
-                     });
-    arguments.option("--shard", "I/N",
-                     "Try every Nth program, for 'lbrsim merge' to join; needs -o",
-                     [this](const std::string& text) { shard_ = validators::Shard::parse(text); });
-  }
-
-  void choose_subject() {
-    std::string& stitcher = settings_.stitcher;
-    if (stitch_lbr_ && !stitcher.empty() && stitcher != "perf") {
-      throw InputError("--stitch-lbr means --stitch perf, so it cannot go with --stitch " +
-                       stitcher);
-    }
-    if (stitch_lbr_) stitcher = "perf";
-    if (!stitcher.empty() && !settings_.resolver.empty())
-      throw InputError("one thing is fuzzed at a time: give --stitch or --resolver, not both");
-    if (stitcher.empty() && settings_.resolver.empty()) stitcher = "safe";
+    arguments.list("--features", "NAME,...", words_of(validators::feature_names()),
+                   "What programs may have beside plain calls; all (the default), none, or some of",
+                   [this](const std::string& list) { settings_.features = Features::parse(list); });
+    arguments
+        .option("--without", "NAME,...", "Leave these features out",
+                [this](const std::string& list) {
+                  left_out_ = Features::parse(left_out_.text() + "," + list);
+                })
+        .candidates = {Candidates::Kind::word_list, words_of(validators::feature_names())};
+    declare_shard(arguments, shard_);
   }
 
   ExitCode search() {
-    if (shard_.count > 1 && !output_)
-      throw InputError("--shard needs -o DIR, which is what 'lbrsim merge' reads");
-    if (output_) validators::check_fuzz_destination(*output_);
+    check_shard_is_kept(shard_, output_);
+    if (!output_.empty()) validators::check_fuzz_destination(output_);
     if (!settings_.programs) seconds_ = seconds_.value_or(default_fuzz_seconds);
     validators::FuzzRun run{.settings = settings_, .shard = shard_};
     try {
@@ -125,7 +103,7 @@ class FuzzCommand {
   void save_and_report(const validators::FuzzRun& run) const {
     std::string folder;
     try {
-      folder = save_fuzz_run(run, output_.value_or(""));
+      folder = save_fuzz_run(run, output_);
     } catch (const InputError&) {
       // The report holds each scenario whole.
       print(format_fuzz_report(run, ""));
@@ -135,13 +113,14 @@ class FuzzCommand {
   }
 
   ExitCode replay() const {
-    if (output_ || seconds_ || seed_ || max_finds_ || settings_.programs || shard_.count > 1 ||
-        settings_.features != validators::Features::all()) {
+    if (!output_.empty() || seconds_ || seed_ || max_finds_ || settings_.programs ||
+        shard_.count > 1 || settings_.features != validators::Features::all()) {
       throw InputError(
           "--replay does not search, so it takes only --stitch, --resolver and --timeout");
     }
     std::vector<sim::Scenario> scenarios(replayed_.size());
-    std::ranges::transform(replayed_, scenarios.begin(), sim::load_scenario);
+    std::ranges::transform(replayed_, scenarios.begin(),
+                           [](const std::string& path) { return sim::load_scenario(path); });
     validators::Subject subject(settings_, scratch_directory(),
                                 [](double) { throw_if_interrupted(); });
     ExitCode result = ExitCode::success;
@@ -156,13 +135,13 @@ class FuzzCommand {
   }
 
   validators::FuzzSettings settings_;
-  bool stitch_lbr_ = false;
+  StitcherChoice stitcher_{"safe"};
   validators::Features left_out_;
   std::optional<double> seconds_;
   std::optional<std::uint64_t> seed_;
   std::optional<std::uint64_t> max_finds_;
   validators::Shard shard_;
-  std::optional<std::string> output_;
+  std::string output_;
   std::vector<std::string> replayed_;
 };
 

@@ -2,7 +2,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/common/console.hpp"
-#include "cli/common/resolver_flags.hpp"
+#include "cli/common/input_flags.hpp"
 #include "perfdata/io/errors.hpp"
 
 namespace lbrsim::cli {

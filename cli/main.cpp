@@ -4,10 +4,18 @@
 
 #include "cli/commands.hpp"
 #include "cli/common/console.hpp"
+#include "cli/common/dispatch.hpp"
 #include "perfdata/io/errors.hpp"
 
 namespace lbrsim::cli {
 namespace {
+
+struct Command {
+  const char* name;
+  const char* summary;
+  /// Adds the command's flags, and returns what to do once they are parsed.
+  Action (*declare)(Arguments&);
+};
 
 constexpr std::array commands{
     Command{"run", "Simulate scenarios, replay them and score the stitchers", declare_run},
@@ -37,7 +45,7 @@ constexpr std::array commands{
 ExitCode run_and_report(std::span<char*> words) {
   try {
     try {
-      return dispatch(commands, words);
+      return dispatch(all_commands(), words);
     } catch (const std::exception&) {
       // Ctrl-C also reaches our children, whose end then looks like a failure.
       throw_if_interrupted();
@@ -59,7 +67,15 @@ ExitCode run_and_report(std::span<char*> words) {
 
 }  // namespace
 
-std::span<const Command> all_commands() { return commands; }
+std::vector<CommandUsage> all_commands() {
+  std::vector<CommandUsage> usages;
+  for (const Command& command : commands) {
+    CommandUsage& usage = usages.emplace_back(CommandUsage{command.name, command.summary});
+    Arguments arguments(usage);
+    usage.run = command.declare(arguments);
+  }
+  return usages;
+}
 
 }  // namespace lbrsim::cli
 

@@ -7,7 +7,7 @@ namespace lbrsim::cli {
 Action declare_manual(Arguments& arguments) {
   arguments.footer("To read it: lbrsim manual | man -l -");
   return [] {
-    print(man_page(usage_of(all_commands())));
+    print(man_page(all_commands()));
     return ExitCode::success;
   };
 }

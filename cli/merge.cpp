@@ -13,7 +13,7 @@ namespace {
 class MergeCommand {
  public:
   void declare(Arguments& arguments) {
-    arguments.operands("DIR", folders_, true, "Every shard's folder, in any order");
+    arguments.operands("DIR", folders_, "Every shard's folder, in any order");
     output_.declare(arguments, "Write the folder that one machine would have made");
   }
 

@@ -1,16 +1,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <filesystem>
 
 #include "cli/commands.hpp"
 #include "cli/common/console.hpp"
+#include "cli/common/input_flags.hpp"
 #include "cli/common/resolver_flags.hpp"
-#include "perfdata/io/choice.hpp"
 #include "perfdata/io/errors.hpp"
 #include "perfdata/io/numbers.hpp"
 #include "replay/capture/replay.hpp"
+#include "replay/capture/requirements.hpp"
 #include "replay/export/exports.hpp"
 #include "replay/report/background_profiler.hpp"
 #include "replay/report/branch_report.hpp"
@@ -26,34 +26,29 @@ class ReportCommand {
  public:
   void declare(Arguments& arguments) {
     input_.declare(arguments);
-    declare_filter_flags(arguments, filter_);
+    filter_.declare(arguments, "Only this event; an export takes the first otherwise");
     arguments.text("-o,--output", "FILE", output_, "Write here instead of to standard output");
-    arguments.option("--format", "NAME", "text (default), folded, pprof, speedscope or html",
-                     [this](const std::string& name) {
-                       static constexpr std::array<std::string_view, 5> formats{
-                           "text", "folded", "pprof", "speedscope", "html"};
-                       format_ = static_cast<ReportFormat>(choose("format", name, formats));
-                     });
-    arguments.text("-e,--event", "NAME", event_,
-                   "Only this event; an export takes the first otherwise");
-    arguments.optional_value(
-        "-g,--call-graph", "WORD,...",
-        "graph|fractal|flat|folded|none, a threshold in percent, caller|callee, "
-        "function|srcline|address, branch, percent|period|count",
-        [this](const std::string& list) { options_.parse_call_graph(list); });
+    arguments.choice("--format", "format", {"text", "folded", "pprof", "speedscope", "html"},
+                     "What to write (default: text)",
+                     [this](std::size_t format) { format_ = static_cast<ReportFormat>(format); });
+    arguments.option("-g,--call-graph", "[WORD,...]",
+                     "graph|fractal|flat|folded|none, a threshold in percent, caller|callee, "
+                     "function|srcline|address, branch, percent|period|count",
+                     [this](const std::string& list) { options_.parse_call_graph(list); });
     arguments.flag("--branch-history", options_.branch_history,
                    "Show the branches that led to each sample");
-    arguments.flag("--children,!--no-children", options_.children,
+    arguments.flag("--children,--no-children", options_.children,
                    "Count callees towards their callers (default)");
-    arguments.option("-s,--sort", "KEY,...", "comm, pid, dso, symbol, srcline",
-                     [this](const std::string& list) { options_.parse_sort(list); });
+    arguments.list("-s,--sort", "KEY,...", {"comm", "pid", "dso", "symbol", "srcline"},
+                   "The columns that tell rows apart",
+                   [this](const std::string& list) { options_.parse_sort(list); });
     arguments.option("--percent-limit", "PERCENT", "Hide rows and branches below this",
                      [this](const std::string& text) {
                        options_.percent_limit = options_.graph_limit = percentage_in(text);
                      });
-    arguments.flag("--inline,!--no-inline", options_.naming.inline_frames,
+    arguments.flag("--inline,--no-inline", options_.naming.inline_frames,
                    "Show inlined calls as frames");
-    arguments.flag("--marks,!--no-marks", options_.naming.marks,
+    arguments.flag("--marks,--no-marks", options_.naming.marks,
                    "Mark cut stacks and guessed frames (default)");
     arguments.flag("--stdio", stdio_, "Accepted for perf's sake; the report is always plain text");
   }
@@ -68,9 +63,10 @@ class ReportCommand {
     std::optional<ProgressLine> progress("reading");
     replay::Replay replay(perfdata::Source(input_.input()), input_.resolver_options(),
                           progress->callback());
-    replay.filter = filter_;
-    if (!event_.empty())
-      replay.filter.event = replay::event_named(event_, replay.reader().metadata());
+    const perfdata::Reader& reader = replay.reader();
+    replay::require_samples(reader.metadata(), reader.name());
+    if (options_.branch_history) replay::require_plain_branches(reader.metadata(), reader.name());
+    replay.filter = filter_.for_capture(reader.metadata());
     OutputFile output(output_);
     std::optional<replay::BranchReport> branches;
     if (options_.branch_history) branches.emplace(replay.resolver(), options_);
@@ -88,7 +84,7 @@ class ReportCommand {
     output.commit();
     warn(replay.warnings());
     if (branches) warn(branches->warnings());
-    if (!has_samples) warn({replay.reader().name() + ": no samples to report"});
+    if (!has_samples) warn({reader.name() + ": no samples to report"});
     return ExitCode::success;
   }
 
@@ -143,9 +139,8 @@ class ReportCommand {
   }
 
   InputFlags input_;
-  replay::SampleFilter filter_;
+  FilterFlags filter_;
   std::string output_ = "-";
-  std::string event_;
   ReportFormat format_ = ReportFormat::text;
   replay::ReportOptions options_;
   bool stdio_ = false;

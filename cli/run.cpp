@@ -6,16 +6,14 @@
 #include <set>
 
 #include "cli/commands.hpp"
+#include "cli/common/case_folder.hpp"
 #include "cli/common/console.hpp"
+#include "cli/common/sampling_flags.hpp"
+#include "cli/common/scenario_flags.hpp"
 #include "cli/common/scoring.hpp"
-#include "perfdata/io/choice.hpp"
 #include "perfdata/io/errors.hpp"
-#include "perfdata/io/input_file.hpp"
 #include "perfdata/io/text.hpp"
-#include "sim/case/folder.hpp"
 #include "sim/machine/machine.hpp"
-#include "sim/scenario/catalog.hpp"
-#include "sim/scenario/parameters.hpp"
 #include "sim/trace/trace_request.hpp"
 #include "validators/score/expectations.hpp"
 
@@ -25,20 +23,11 @@ namespace {
 class RunCommand {
  public:
   void declare(Arguments& arguments) {
-    arguments.operands("SCENARIO", paths_, true,
-                       "Scenario files, or names from 'lbrsim scenarios'");
+    arguments.operands("SCENARIO", paths_, "Scenario files, or names from 'lbrsim scenarios'");
     arguments.text("-o,--output", "DIR", output_,
                    "Keep the case here; with several scenarios, one folder each");
-    arguments.option("--cpu", "NAME", "Use this CPU model: " + sim::cpu_model_list(),
-                     [this](const std::string& name) { cpu_ = &sim::cpu_model(name); });
-    arguments.count("--seed", seed_, 0, sim::forever, "Use this seed");
-    arguments.count("--samples", samples_, 1, sim::limits::samples, "Stop after this many samples");
-    arguments.count("--period", period_, 1, sim::limits::instructions,
-                    "Instructions between samples");
-    arguments.option(
-        "--set", "NAME=VALUE", "Give a parameter or a setting another value",
-        [this](const std::string& text) { overrides_.push_back(sim::Override::parse(text)); });
-    declare_user_registers(arguments, stack_pointer_);
+    scenario_flags_.declare(arguments);
+    sampling_.declare(arguments, "Instructions between samples");
     declare_trace_flags(arguments);
     scoring_.declare(arguments);
   }
@@ -48,11 +37,9 @@ class RunCommand {
     // Every file is read before any is run, so that a slip in the last does not waste the others.
     std::vector<sim::Scenario> scenarios;
     for (const std::string& word : paths_) {
-      const std::string path = sim::find_scenario(word);
-      scenarios.push_back(
-          sim::parse_scenario(read_text_file(path, sim::limits::file_bytes), path, overrides_));
+      scenarios.push_back(scenario_flags_.load(word));
       // Another mode has other subjects, and the expectations are then not checked anyway.
-      if (overrides_.empty()) validators::validate_expectations(scenarios.back());
+      if (scenario_flags_.overrides.empty()) validators::validate_expectations(scenarios.back());
     }
     if (!output_.empty() && scenarios.size() > 1) check_shared_output(scenarios);
     defer_interrupts();
@@ -66,13 +53,12 @@ class RunCommand {
 
  private:
   void declare_trace_flags(Arguments& arguments) {
-    arguments.option(
-        "--trace", "bts|pt", "Record every branch in place of the LBR, and score the thread stacks",
-        [this](const std::string& name) {
-          static constexpr std::array<std::string_view, 2> kinds{"bts", "pt"};
-          trace_.emplace().kind = choose("trace", name, kinds) == 0 ? perfdata::TraceKind::bts
-                                                                    : perfdata::TraceKind::intel_pt;
-        });
+    arguments.choice("--trace", "trace", {"bts", "pt"},
+                     "Record every branch in place of the LBR, and score the thread stacks",
+                     [this](std::size_t kind) {
+                       trace_.emplace().kind =
+                           kind == 0 ? perfdata::TraceKind::bts : perfdata::TraceKind::intel_pt;
+                     });
     arguments.count("--trace-buffer", buffer_branches_, 1, 10'000'000,
                     "Branches in each buffer of the trace (default: 100,000)");
     arguments.count("--trace-gap", lost_branches_, 1, sim::forever,
@@ -111,16 +97,14 @@ class RunCommand {
   /// Returns false if the scenario is no longer the one that its expectations describe.
   bool apply_overrides(sim::Scenario& scenario) const {
     const auto settings = [&] {
-      return std::tuple(scenario.cpu, scenario.samples, scenario.sampling.period,
-                        scenario.sampling.stack_pointer);
+      const sim::Sampling& sampling = scenario.sampling;
+      return std::tuple(scenario.cpu, scenario.samples, sampling.period, sampling.mode,
+                        sampling.keep_flags, sampling.stack_pointer);
     };
     const auto before = settings();
-    if (cpu_ != nullptr) scenario.cpu = cpu_;
-    scenario.seed = seed_.value_or(scenario.seed);
-    scenario.samples = samples_.value_or(scenario.samples);
-    scenario.sampling.period = period_.value_or(scenario.sampling.period);
-    scenario.sampling.stack_pointer = scenario.sampling.stack_pointer || stack_pointer_;
-    return overrides_.empty() && settings() == before;
+    scenario_flags_.apply_to(scenario);
+    sampling_.apply_to(scenario.sampling);
+    return scenario.overrides.empty() && settings() == before;
   }
 
   sim::SimulationSummary simulate(const sim::Scenario& scenario, const std::string& folder) const {
@@ -129,17 +113,16 @@ class RunCommand {
                   : sim::simulate(scenario, folder, progress.callback());
   }
 
-  ExitCode run_one(sim::Scenario& scenario) const {
+  ExitCode run_one(sim::Scenario& scenario) {
     const bool is_as_written = apply_overrides(scenario);
-    std::optional<sim::TemporaryFolder> scratch;
-    std::string folder = output_.empty() ? scratch.emplace().path() : output_;
-    if (paths_.size() > 1 || scratch) folder += "/" + scenario.name();
-    const std::uint64_t samples = simulate(scenario, folder).samples;
+    const CaseFolder folder(paths_.size() > 1 && !output_.empty() ? output_ + "/" + scenario.name()
+                                                                  : output_);
+    const std::uint64_t samples = simulate(scenario, folder.path()).samples;
     if (samples < scenario.samples) {
       warn({fmt::format("{}: the program exited after {} of {} samples", scenario.path,
                         with_separators(samples), with_separators(scenario.samples))});
     }
-    const validators::Case scored(folder);
+    const validators::Case scored(folder.path());
     const validators::Results results = scoring_.score(scored);
     const ExitCode result = scoring_.conclude(scored, results);
     // Expectations are about the LBR.
@@ -160,13 +143,9 @@ class RunCommand {
   }
 
   std::vector<std::string> paths_;
-  std::vector<sim::Override> overrides_;
   std::string output_;
-  const sim::CpuModel* cpu_ = nullptr;
-  std::optional<std::uint64_t> seed_;
-  std::optional<std::uint64_t> samples_;
-  std::optional<std::uint64_t> period_;
-  bool stack_pointer_ = false;
+  ScenarioFlags scenario_flags_;
+  SamplingFlags sampling_;
   std::optional<sim::TraceRequest> trace_;
   std::optional<std::uint64_t> buffer_branches_;
   std::optional<std::uint64_t> lost_branches_;

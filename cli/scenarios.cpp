@@ -26,7 +26,8 @@ std::string listing_entry(std::string name, std::string about, std::size_t inden
 class ScenariosCommand {
  public:
   void declare(Arguments& arguments) {
-    arguments.operand("NAME", name_, false, "Print this scenario's file, to start your own from");
+    arguments.operand("NAME", name_, false, "Print this scenario's file, to start your own from")
+        .candidates = {Candidates::Kind::scenario_name};
     arguments.flag("--names", only_names_, "List only the names");
   }
 

@@ -1,9 +1,10 @@
 #include <filesystem>
 
 #include "cli/commands.hpp"
+#include "cli/common/case_folder.hpp"
 #include "cli/common/console.hpp"
-#include "cli/common/recorded_case.hpp"
 #include "cli/common/resolver_flags.hpp"
+#include "cli/common/sampling_flags.hpp"
 #include "perfdata/io/errors.hpp"
 #include "validators/hardware/case_builder.hpp"
 #include "validators/score/outside_stacks.hpp"
@@ -14,8 +15,10 @@ namespace {
 class ScoreCommand {
  public:
   void declare(Arguments& arguments) {
-    arguments.operand("DIR", input_, true,
-                      "A case folder, or a capture that holds registers and stack copies");
+    arguments
+        .operand("DIR", input_, true,
+                 "A case folder, or a capture that holds registers and stack copies")
+        .candidates = {Candidates::Kind::file};
     arguments.text(
         "--stacks", "FILE", stacks_,
         "Score another tool's 'perf script' text or JSON Lines instead; - is standard input");
@@ -25,14 +28,13 @@ class ScoreCommand {
     declare_search_flags(arguments, search_);
   }
 
-  ExitCode run() const {
+  ExitCode run() {
     std::error_code ignored;
     if (std::filesystem::is_regular_file(input_, ignored)) {
       defer_interrupts();
-      std::optional<sim::TemporaryFolder> scratch;
-      const std::string folder = output_.empty() ? scratch.emplace() / "case" : output_;
-      make_case(folder);
-      return score(validators::Case(folder));
+      const CaseFolder folder(output_);
+      make_case(folder.path());
+      return score(validators::Case(folder.path()));
     }
     const validators::Case scored(input_);
     if (!output_.empty() || stack_pointer_) {
@@ -55,10 +57,10 @@ class ScoreCommand {
     warn(builder.build(capture, {.name = std::filesystem::path(input_).filename()}));
   }
 
-  ExitCode score(const validators::Case& scored) const {
-    if (stacks_.empty()) return scoring_.conclude(scored, score_stacks(scoring_, scored));
+  ExitCode score(const validators::Case& scored) {
+    if (stacks_.empty()) return scoring_.conclude(scored, scoring_.score(scored));
     validators::Results results{.info = scored.info};
-    if (scoring_.names_stitchers()) results = score_stacks(scoring_, scored);
+    if (scoring_.names_stitchers()) results = scoring_.score(scored);
     results.add(validators::score_outside_stacks(
         scored, InputFile(stacks_), ProgressLine("scoring").callback(), {}, scoring_.detail()));
     return scoring_.conclude(scored, results);

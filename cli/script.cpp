@@ -1,10 +1,9 @@
-#include <array>
 
 #include "cli/commands.hpp"
 #include "cli/common/console.hpp"
+#include "cli/common/input_flags.hpp"
 #include "cli/common/resolver_flags.hpp"
 #include "perfdata/format/trace.hpp"
-#include "perfdata/io/choice.hpp"
 #include "perfdata/io/errors.hpp"
 #include "perfdata/io/output_file.hpp"
 #include "replay/capture/replay.hpp"
@@ -20,26 +19,22 @@ class ScriptCommand {
  public:
   void declare(Arguments& arguments) {
     input_.declare(arguments);
-    declare_filter_flags(arguments, filter_);
+    filter_.declare(arguments, "Only this event");
     arguments.text("-o,--output", "FILE", output_, "Write here instead of to standard output");
-    arguments.option("--format", "text|jsonl", "perf's text (default), or JSON Lines",
-                     [this](const std::string& name) {
-                       static constexpr std::array<std::string_view, 2> formats{"text", "jsonl"};
-                       is_json_ = choose("format", name, formats) == 1;
-                     });
-    arguments.option(
-        "-F,--fields", "FIELD,...",
-        "comm, pid, tid, cpu, time, period, event, addr, weight, ip, sym, symoff, dso, srcline, "
-        "brstack, brstacksym, flags, callindent; +FIELD and -FIELD change the default",
+    arguments.choice("--format", "format", {"text", "jsonl"},
+                     "perf's text (default), or JSON Lines",
+                     [this](std::size_t format) { is_json_ = format == 1; });
+    arguments.list(
+        "-F,--fields", "FIELD,...", words_of(replay::field_names),
+        "The columns; or with + and - before each, changes to the usual ones",
         [this](const std::string& list) { text_.fields = replay::FieldSet::parse(list); });
-    arguments.optional_value(
-        "--itrace", "LETTERS",
-        "Decode a BTS or Intel PT trace, or read perf's text of one. Show b branches, c calls, r "
-        "returns, "
-        "e errors, g[N] callchains, iNi every Nth instruction",
+    arguments.option(
+        "--itrace", "[LETTERS]",
+        "Decode a BTS or Intel PT trace, or read perf's text of one. Show b branches, c calls, "
+        "r returns, e errors, g[N] callchains, iNi every Nth instruction",
         [this](const std::string& letters) { itrace_ = replay::ItraceOptions::parse(letters); });
     arguments.flag("--ns", text_.nanoseconds, "Show times to the nanosecond");
-    arguments.flag("--inline,!--no-inline", text_.inline_frames, "Show inlined calls as frames");
+    arguments.flag("--inline,--no-inline", text_.inline_frames, "Show inlined calls as frames");
     arguments.flag("-G,--hide-call-graph", text_.hide_stacks, "Show only the sampled instruction");
   }
 
@@ -48,7 +43,7 @@ class ScriptCommand {
     OutputFile output(output_);
     std::vector<std::string> warnings;
     try {
-      warnings = itrace_ ? print_trace(*itrace_, output) : print_samples(output);
+      warnings = print_input(output);
     } catch (const InputError&) {
       // A stream keeps the samples before the damage. A file appears whole or not at all.
       output.flush();
@@ -60,12 +55,18 @@ class ScriptCommand {
   }
 
  private:
-  std::vector<std::string> print_samples(OutputFile& output) const {
-    replay::Replay replay(perfdata::Source(input_.input()), input_.resolver_options());
-    if (perfdata::has_only_trace(replay.reader().metadata()) && input_.input() != "-") {
-      return print_trace(replay::ItraceOptions::parse("ce"), output);
-    }
-    replay.filter = filter_;
+  /// Returns the warnings. The input may be a pipe, so it is opened once.
+  std::vector<std::string> print_input(OutputFile& output) const {
+    const replay::ResolverOptions options = input_.resolver_options();
+    if (itrace_) return print_trace(replay::TraceInput(input_.input(), options), *itrace_, output);
+    perfdata::Reader reader = replay::open_capture(perfdata::Source(input_.input()), options);
+    if (perfdata::has_only_trace(reader.metadata()))
+      return print_trace({std::move(reader), options}, replay::ItraceOptions::parse("ce"), output);
+    return print_samples({std::move(reader), options}, output);
+  }
+
+  std::vector<std::string> print_samples(replay::Replay replay, OutputFile& output) const {
+    replay.filter = filter_.for_capture(replay.reader().metadata());
     replay::TextWriter text(replay.resolver(), text_);
     replay::JsonLinesWriter json(replay.locations());
     while (const replay::ResolvedSample* sample = replay.next()) {
@@ -74,18 +75,21 @@ class ScriptCommand {
     return replay.warnings();
   }
 
-  std::vector<std::string> print_trace(const replay::ItraceOptions& itrace,
+  std::vector<std::string> print_trace(replay::TraceInput trace,
+                                       const replay::ItraceOptions& itrace,
                                        OutputFile& output) const {
     const replay::ResolverOptions options = input_.resolver_options();
     if (is_json_)
       throw InputError("a trace is printed only as text; 'lbrsim trace -i' turns it into samples");
     if (options.stitcher != "none")
       throw InputError("a trace needs no stitching: it has every call");
-    replay::TraceInput trace(input_.input(), options);
+    if (filter_.names_event())
+      throw InputError("--event is for samples; --itrace says what a trace shows");
     replay::TraceWriter writer(
         {itrace, text_.fields, options.imitate_perf, trace.event_name_width(), trace.is_text()});
     trace.run([&](const replay::TraceEvent& event) {
-      if (filter_.keeps_thread(event.thread->pid, event.thread->tid, event.thread->name) ||
+      if (filter_.threads().keeps_thread(event.thread->pid, event.thread->tid,
+                                         event.thread->name) ||
           event.thread->name.empty())
         output.write(writer.format(event));
     });
@@ -93,7 +97,7 @@ class ScriptCommand {
   }
 
   InputFlags input_;
-  replay::SampleFilter filter_;
+  FilterFlags filter_;
   std::string output_ = "-";
   bool is_json_ = false;
   replay::TextOptions text_;

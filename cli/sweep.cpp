@@ -4,12 +4,13 @@
 
 #include "cli/commands.hpp"
 #include "cli/common/console.hpp"
-#include "cli/common/scoring.hpp"
+#include "cli/common/sampling_flags.hpp"
+#include "cli/common/shard_flag.hpp"
+#include "cli/common/stitcher_flags.hpp"
 #include "cli/common/sweep_output.hpp"
 #include "perfdata/io/errors.hpp"
 #include "perfdata/io/numbers.hpp"
 #include "perfdata/io/text.hpp"
-#include "replay/stitch/stitcher.hpp"
 #include "sim/scenario/catalog.hpp"
 #include "sim/scenario/parameters.hpp"
 #include "validators/process/workers.hpp"
@@ -32,23 +33,21 @@ class SweepCommand {
           const auto [name, list] = sim::Override::parse(text);
           request_.axes.push_back({name, validators::expand_value_list(list)});
         });
-    declare_axis(arguments, "cpu", "CPU models: " + sim::cpu_model_list());
-    declare_axis(arguments, "period", "Instructions between samples");
-    declare_axis(arguments, "samples", "Samples in each run");
+    arguments.list("--cpu", "LIST", sim::cpu_model_names(), "CPU models", axis("cpu"));
+    arguments.option("-c,--count,--period", "LIST", "Instructions between samples", axis("period"));
+    arguments.option("--samples", "LIST", "Samples in each run", axis("samples"));
     declare_user_registers(arguments, stack_pointer_);
     arguments.option("--seed", "LIST", "The seeds that every point is run with (default: 1..5)",
-                     [this](const std::string& list) { seed_list_ += list + ","; });
-    declare_stitcher_list(arguments, request_.stitchers);
+                     [this](const std::string& list) { add_seeds(list); });
+    stitchers_.declare(arguments);
     arguments.count("-j,--jobs", jobs_, 1, 1000, "Runs at a time (default: one for each core)");
-    arguments.option("--shard", "I/N", "Make only part I of N, for 'lbrsim merge' to join",
-                     [this](const std::string& text) { shard_ = validators::Shard::parse(text); });
+    declare_shard(arguments, shard_);
     output_.declare(arguments, "Keep the runs and the results here, and resume from them");
     arguments.footer("A LIST has values and series: 8,16  1..5  10..100:10  1e3..1e6:x10");
   }
 
   ExitCode run() {
-    if (shard_.count > 1 && output_.folder().empty())
-      throw InputError("--shard needs -o DIR, a folder of its own for 'lbrsim merge' to read");
+    check_shard_is_kept(shard_, output_.folder());
     if (shard_.count > 1 && output_.has_format_flags()) {
       throw InputError(
           "a shard has no results yet; give --csv, --json or --html to 'lbrsim merge'");
@@ -79,23 +78,24 @@ class SweepCommand {
   }
 
  private:
-  void declare_axis(Arguments& arguments, const std::string& name, const std::string& help) {
-    arguments.option("--" + name, "LIST", help, [this, name](const std::string& list) {
+  TakeValue axis(const std::string& name) {
+    return [this, name](const std::string& list) {
       request_.axes.push_back({name, validators::expand_value_list(list)});
-    });
+    };
+  }
+
+  void add_seeds(const std::string& list) {
+    seed_list_ += list + ",";
+    request_.seeds.clear();
+    // All lists as one, so that no seed comes twice.
+    for (const std::string& seed : validators::expand_value_list(seed_list_))
+      request_.seeds.push_back(count_in(seed, 0, sim::forever));
   }
 
   void complete_request() {
     if (stack_pointer_) request_.axes.push_back({"stack_pointer", {"true"}});
-    try {
-      for (const std::string& seed :
-           validators::expand_value_list(seed_list_.empty() ? "1..5" : seed_list_))
-        request_.seeds.push_back(count_in(seed, 0, sim::forever));
-    } catch (const InputError& error) {
-      throw InputError::in_file("--seed", error.what());
-    }
-    const auto all = replay::stitcher_names();
-    if (request_.stitchers.empty()) request_.stitchers.assign(all.begin(), all.end());
+    if (request_.seeds.empty()) add_seeds("1..5");
+    request_.stitchers = stitchers_.names();
   }
 
   void make_missing_runs(const validators::Experiment& experiment, validators::Journal& journal) {
@@ -113,6 +113,7 @@ class SweepCommand {
   std::string path_;
   validators::SweepPlan request_;
   std::string seed_list_;
+  StitcherList stitchers_;
   bool stack_pointer_ = false;
   std::optional<std::uint64_t> jobs_;
   validators::Shard shard_;

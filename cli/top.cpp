@@ -5,12 +5,12 @@
 #include "cli/commands.hpp"
 #include "cli/common/console.hpp"
 #include "cli/common/resolver_flags.hpp"
+#include "cli/common/stitcher_flags.hpp"
 #include "cli/top/help.hpp"
 #include "cli/top/source_flags.hpp"
 #include "cli/top/views.hpp"
 #include "perfdata/io/errors.hpp"
 #include "perfdata/io/numbers.hpp"
-#include "perfdata/io/text.hpp"
 
 namespace lbrsim::cli {
 namespace {
@@ -29,15 +29,11 @@ class TopCommand {
  public:
   void declare(Arguments& arguments) {
     source_.declare(arguments);
-    resolver_.declare_stitcher(arguments);
-    declare_depth_flags(arguments, resolver_.options);
-    declare_search_flags(arguments, resolver_.options.search);
+    stitcher_.declare(arguments);
+    declare_depth_flags(arguments, settings_.resolver);
+    declare_search_flags(arguments, settings_.resolver.search);
     arguments.text("-e,--event", "NAME", settings_.event, "Which of a capture's events to show");
-    arguments.option("--comms", "NAME,...", "Only threads with these names",
-                     [this](const std::string& list) {
-                       for (const std::string_view name : split_list(list))
-                         settings_.commands.push_back(printable(name));
-                     });
+    declare_thread_flags(arguments, settings_.filter);
     declare_view(arguments);
     arguments.footer(fmt::format("In the terminal, ? lists the keys.\n\n{}", top_limits_help));
   }
@@ -63,7 +59,7 @@ class TopCommand {
     arguments.flag("--stdio", stdio_,
                    "Print frames as plain text (the default without a terminal)");
     arguments.count("--frames", frames_, 1, most, "Stop after this many frames");
-    arguments.option("-d,--delay", "SECONDS", "The length of a frame (default: 1)",
+    arguments.option("-d,--delay", "TIME", "The length of a frame (default: 1s)",
                      [this](const std::string& text) {
                        settings_.frame_length = std::chrono::round<std::chrono::nanoseconds>(
                            duration_in(text, std::chrono::hours(1)));
@@ -71,7 +67,7 @@ class TopCommand {
     arguments.percentage("--decay", decay_,
                          "The weight that samples lose each frame (default: 12.5)");
     arguments.flag("-z,--zero", zero_, "Show each frame's samples alone: --decay 100");
-    arguments.flag("--children,!--no-children", outline_.children,
+    arguments.flag("--children,--no-children", outline_.children,
                    "Rank with callees and show them (default), or show callers");
     arguments.count("-E,--entries", rows_, 1, most, "Show this many rows (default: 20 as text)");
     arguments.option("--percent-limit", "PERCENT", "Hide rows and branches below this",
@@ -82,7 +78,7 @@ class TopCommand {
 
   void complete_settings() {
     using CallGraph = SourceFlags::CallGraph;
-    settings_.resolver = resolver_.resolver_options();
+    settings_.resolver.stitcher = stitcher_.name();
     settings_.needs_lbr_call_stacks = source_.call_graph() == CallGraph::lbr;
     if (settings_.resolver.stitcher != "none" && !settings_.needs_lbr_call_stacks)
       throw InputError("--stitch-lbr must be used with --call-graph lbr");
@@ -113,7 +109,7 @@ class TopCommand {
   }
 
   SourceFlags source_;
-  InputFlags resolver_;
+  StitcherChoice stitcher_{"none"};
   validators::SessionSettings settings_;
   replay::OutlineOptions outline_;
   bool stdio_ = false;

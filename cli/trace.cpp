@@ -1,11 +1,12 @@
 #include <filesystem>
 
 #include "cli/commands.hpp"
+#include "cli/common/case_folder.hpp"
 #include "cli/common/console.hpp"
 #include "cli/common/resolver_flags.hpp"
+#include "cli/common/sampling_flags.hpp"
 #include "cli/common/scoring.hpp"
 #include "perfdata/io/errors.hpp"
-#include "sim/case/folder.hpp"
 #include "sim/emulator/tracer.hpp"
 #include "sim/scenario/scenario.hpp"
 #include "validators/trace/decoded_case.hpp"
@@ -21,16 +22,10 @@ class TraceCommand {
                    "Take the run from this BTS or Intel PT capture, in place of a program");
     declare_search_flags(arguments, search_);
     arguments.text("-o,--output", "DIR", output_, "Keep the case here");
-    arguments.option("--cpu", "NAME", "The CPU model (default: skylake): " + sim::cpu_model_list(),
-                     [this](const std::string& name) { settings_.cpu = &sim::cpu_model(name); });
-    arguments.count("--period", period_, 1, sim::limits::instructions,
-                    "Instructions between samples (default: 100,000)");
-    arguments.count("--seed", seed_, 0, sim::forever, "Seeds the jitter of the period");
-    arguments.flag("-b,--branch-any", plain_branches_,
-                   "Record plain branches instead of call stacks");
-    arguments.flag("--keep-flags", settings_.sampling.keep_flags,
-                   "Record flags and cycles with call stacks");
-    declare_user_registers(arguments, settings_.sampling.stack_pointer);
+    declare_cpu(arguments, settings_.cpu, "The CPU model (default: skylake)");
+    arguments.count("--seed", seed_, 0, sim::forever,
+                    "Seeds the jitter of the period (default: 1)");
+    sampling_.declare(arguments, "Instructions between samples (default: 100,000)");
     scoring_.declare(arguments);
   }
 
@@ -39,18 +34,17 @@ class TraceCommand {
       throw InputError(
           "name either a program, as in 'lbrsim trace -- ls -l', or a capture with -i");
     }
-    settings_.sampling.period = period_.value_or(settings_.sampling.period);
+    sampling_.apply_to(settings_.sampling);
     settings_.seed = seed_.value_or(settings_.seed);
-    if (plain_branches_) settings_.sampling.mode = sim::LbrMode::branches;
+
     // Standard output is then the JSON's alone.
     if (scoring_.prints_json()) settings_.output_descriptor = STDERR_FILENO;
-    std::optional<sim::TemporaryFolder> scratch;
-    const std::string folder = output_.empty() ? scratch.emplace() / "case" : output_;
+    const CaseFolder folder(output_);
     const std::vector<std::string> warnings =
-        input_.empty() ? sim::trace(settings_, folder).warnings : decode_into(folder);
+        input_.empty() ? sim::trace(settings_, folder.path()).warnings : decode_into(folder.path());
     defer_interrupts();
     warn(warnings);
-    const validators::Case scored(folder);
+    const validators::Case scored(folder.path());
     return scoring_.conclude(scored, scoring_.score(scored));
   }
 
@@ -72,9 +66,8 @@ class TraceCommand {
   std::string input_;
   binary::SearchPaths search_;
   std::string output_;
-  std::optional<std::uint64_t> period_;
   std::optional<std::uint64_t> seed_;
-  bool plain_branches_ = false;
+  SamplingFlags sampling_;
   Scoring scoring_;
 };
 

@@ -2,10 +2,10 @@
 #include "cli/common/console.hpp"
 #include "perfdata/io/output_file.hpp"
 #include "replay/capture/replay.hpp"
+#include "replay/capture/requirements.hpp"
 #include "replay/script/jsonl_writer.hpp"
 #include "validators/score/case.hpp"
 #include "validators/score/scorer.hpp"
-#include "validators/trace/trace_score.hpp"
 
 namespace lbrsim::cli {
 namespace {
@@ -16,7 +16,7 @@ class TruthCommand {
 
   ExitCode run() const {
     const validators::Case scored(folder_);
-    validators::require_samples(scored);
+    replay::require_samples(scored.metadata, scored.folder);
     // The capture gives the mappings, and with them the names.
     replay::Replay replay(scored.capture, {});
     validators::TrueStacks truths(scored.truth, replay.resolver());

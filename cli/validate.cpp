@@ -4,7 +4,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/common/console.hpp"
-#include "perfdata/io/choice.hpp"
+#include "cli/common/sampling_flags.hpp"
 #include "perfdata/io/errors.hpp"
 #include "perfdata/io/output_file.hpp"
 #include "validators/hardware/validation.hpp"
@@ -19,18 +19,15 @@ class ValidateCommand {
     arguments.text("-o,--output", "DIR", output_, "Keep the cases here (default: validation)");
     arguments.text("--junit", "FILE", junit_,
                    "Write JUnit XML here (default: junit.xml beside new cases)");
-    arguments.option("--source", "hardware|emulator", "Where the samples come from",
-                     [this](const std::string& name) {
-                       static constexpr std::array<std::string_view, 2> all{"hardware", "emulator"};
-                       source_ = all.at(choose("source", name, all));
+    arguments.choice("--source", "source", {"hardware", "emulator"},
+                     "Where the samples come from (default: hardware)", [this](std::size_t source) {
+                       source_ = source == 0 ? "hardware" : "emulator";
                      });
-    arguments.option("--cpu", "NAME",
-                     "The emulator's CPU model (default: skylake): " + sim::cpu_model_list(),
-                     [this](const std::string& name) { cpu_ = &sim::cpu_model(name); });
-    arguments.option("--break-rule", "NAME",
-                     "Give the emulator's LBR the opposite of a rule, to see its check fail: "
-                     "return-zeroes-slot, empty-return-moves-top or zero-length-call",
-                     [this](const std::string& name) { break_rule(name); });
+    declare_cpu(arguments, cpu_, "The emulator's CPU model (default: skylake)");
+    arguments.choice("--break-rule", "rule",
+                     {"return-zeroes-slot", "empty-return-moves-top", "zero-length-call"},
+                     "Give the emulator's LBR the opposite of a rule, to see its check fail",
+                     [this](std::size_t rule) { break_rule(rule); });
   }
 
   ExitCode run() {
@@ -49,13 +46,11 @@ class ValidateCommand {
   }
 
  private:
-  void break_rule(const std::string& name) {
-    static constexpr std::array<std::string_view, 3> names{
-        "return-zeroes-slot", "empty-return-moves-top", "zero-length-call"};
+  void break_rule(std::size_t rule) {
     static constexpr std::array switches{&sim::LbrRules::return_zeroes_slot,
                                          &sim::LbrRules::empty_return_moves_top,
                                          &sim::LbrRules::pushes_zero_length_calls};
-    const auto chosen = switches.at(choose("rule", name, names));
+    const auto chosen = switches.at(rule);
     rules_.*chosen = !(sim::LbrRules{}.*chosen);
   }
 

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <limits>
 
-#include "perfdata/io/errors.hpp"
 #include "perfdata/io/text.hpp"
 
 namespace lbrsim::replay {
@@ -36,12 +35,6 @@ Resolver::Resolver(const perfdata::Metadata& metadata, ResolverOptions options)
       modules_(metadata, options_.search),
       stitcher_(make_stitcher(options_.stitcher, locations_, options_.explanation)),
       threads_(locations_, [this](ThreadSerial thread) { stitcher_->forget(thread); }) {
-  if (options_.stitcher == "none") return;
-  if (!metadata.has_lbr_call_stacks()) {
-    throw InputError(
-        "there is nothing to stitch: the capture has no LBR call stacks. Record it with "
-        "--call-graph lbr");
-  }
   if (options_.imitate_perf && options_.stitcher == "perf") {
     perf_obstacle_ = why_perf_would_not_stitch(metadata);
     if (!perf_obstacle_.empty()) stitcher_ = make_stitcher("none", locations_);
@@ -53,23 +46,11 @@ const ResolvedSample* Resolver::consume(const perfdata::Record& record) {
     resolve(*sample);
     return &resolved_;
   }
-  if (const auto* mmap = std::get_if<perfdata::Mmap>(&record)) {
-    if (mmap->in_kernel) {
-      kernel_.map(modules_.mapping_for(*mmap));
-    } else {
-      threads_.map(*mmap, modules_.mapping_for(*mmap));
-    }
-  } else if (const auto* comm = std::get_if<perfdata::Comm>(&record)) {
-    threads_.rename(*comm);
-    // perf keeps the old program's mappings, and names stale ring entries by them.
-    if (comm->from_exec && !options_.imitate_perf) threads_.exec(*comm);
-  } else if (const auto* fork = std::get_if<perfdata::Fork>(&record)) {
-    threads_.fork(*fork);
-  } else if (const auto* exit = std::get_if<perfdata::Exit>(&record)) {
-    threads_.exit(*exit);
-  } else if (const auto* lost = std::get_if<perfdata::Lost>(&record)) {
-    lost_ += lost->count;
-  }
+  const auto* mmap = std::get_if<perfdata::Mmap>(&record);
+  if (mmap != nullptr && mmap->in_kernel) kernel_.map(modules_.mapping_for(*mmap));
+  if (const auto* lost = std::get_if<perfdata::Lost>(&record)) lost_ += lost->count;
+  // perf keeps the old program's mappings through an exec, and names stale ring entries by them.
+  threads_.follow(record, modules_, options_.imitate_perf);
   return nullptr;
 }
 
@@ -182,7 +163,7 @@ void Resolver::add_lbr_stack(const perfdata::Sample& sample, std::size_t user_ma
   }
 }
 
-std::vector<std::string> Resolver::warnings() {
+std::vector<std::string> Resolver::warnings(std::string_view advice_on_symbols) {
   std::vector<std::string> lines;
   if (!perf_obstacle_.empty())
     lines.push_back("not stitched: " + perf_obstacle_ + "; leave out --compat");
@@ -191,8 +172,7 @@ std::vector<std::string> Resolver::warnings() {
   if (metadata_->is_system_wide() && metadata_->has_lbr_call_stacks()) {
     lines.emplace_back(
         "the capture is system-wide: Linux before March 2025 empties the LBR at each context "
-        "switch, which "
-        "cuts the stacks. Record a command or a process instead");
+        "switch, which cuts the stacks. Record a command or a process instead");
   }
   if (lost_ > 0) lines.push_back("the recording lost " + counted(lost_, "sample"));
   if (std::ranges::any_of(metadata_->events, has_only_stack_copies)) {
@@ -209,8 +189,9 @@ std::vector<std::string> Resolver::warnings() {
   }
   if (!missing.empty()) {
     lines.push_back(
-        fmt::format("no symbols for {}{}; 'lbrsim doctor' says more", missing[0],
-                    missing.size() > 1 ? fmt::format(" and {} more", missing.size() - 1) : ""));
+        fmt::format("no symbols for {}{}{}{}", missing[0],
+                    missing.size() > 1 ? fmt::format(" and {} more", missing.size() - 1) : "",
+                    advice_on_symbols.empty() ? "" : "; ", advice_on_symbols));
   }
   return lines;
 }

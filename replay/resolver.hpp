@@ -30,8 +30,7 @@ struct ResolvedSample {
 /// binaries that they name.
 class Resolver {
  public:
-  /// `metadata` must outlive the resolver. Throws an InputError if stitching is asked for and the
-  /// capture has no LBR call stacks.
+  /// `metadata` must outlive the resolver.
   Resolver(const perfdata::Metadata& metadata, ResolverOptions options);
   Resolver(const Resolver&) = delete;
   Resolver& operator=(const Resolver&) = delete;
@@ -41,11 +40,8 @@ class Resolver {
   /// call.
   const ResolvedSample* consume(const perfdata::Record& record);
 
-  /// Whether the stitcher wants to see the whole capture first.
-  bool looks_ahead() const {
-    return stitcher_looks_ahead(options_.stitcher) && !options_.past_only;
-  }
-  /// Shows it every record, up to a null one. `consume` then starts again from the first.
+  /// Shows a stitcher that looks ahead every record, up to a null one. `consume` then starts again
+  /// from the first.
   void learn(const std::function<const perfdata::Record*()>& next_record);
 
   /// Locates an address as the last sample's thread sees it, in user space or else in the kernel.
@@ -59,7 +55,8 @@ class Resolver {
   ModuleSet& modules() { return modules_; }
 
   std::uint64_t lost_samples() const { return lost_; }
-  std::vector<std::string> warnings();
+  /// `advice_on_symbols` follows the line about binaries that have none.
+  std::vector<std::string> warnings(std::string_view advice_on_symbols = {});
 
  private:
   void resolve(const perfdata::Sample& sample);

@@ -27,6 +27,11 @@ struct ResolverOptions {
   binary::SearchPaths search;
   /// If set, the stitcher gives its reasons here.
   Explanation* explanation = nullptr;
+
+  /// Whether the stitcher weighs evidence from the whole capture, and not only the last sample.
+  bool gathers_evidence() const { return stitcher == "safe" || stitcher == "best"; }
+  /// Whether it is to see every sample first.
+  bool looks_ahead() const { return gathers_evidence() && !past_only; }
 };
 
 }  // namespace lbrsim::replay

@@ -1,63 +1,62 @@
 #pragma once
 
-#include <cstdint>
-#include <functional>
 #include <memory>
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
-namespace CLI {  // NOLINT(readability-identifier-naming)
-class App;
-}
+#include "cli/common/usage.hpp"
+#include "perfdata/io/choice.hpp"
 
 namespace lbrsim::cli {
 
-enum class ExitCode : std::uint8_t {
-  success = 0,
-  check_failed = 1,
-  bad_input = 2,
-  unavailable = 77
-};
-
-/// A command's flags. This stands between the commands and CLI11, whose header is so heavy that
-/// only one file includes it. `names` is as in "-o,--output"; `value` is the word in the help.
+/// How a command declares its flags. `names` is as in "-o,--output"; `value` is the word in the
+/// help, by which FILE, DIR and SCENARIO are also completed.
 class Arguments {
  public:
-  /// `after_dashes` is what follows "--" on the command line.
-  Arguments(CLI::App& app, std::span<char*> after_dashes)
-      : app_(&app), after_dashes_(after_dashes) {}
+  using Words = std::vector<std::string_view>;
+  /// Is given a position among the words.
+  using TakeChoice = std::function<void(std::size_t)>;
 
+  explicit Arguments(CommandUsage& usage) : usage_(&usage) {}
+
+  /// A name that starts with "--no-" clears `target`.
   void flag(const std::string& names, bool& target, const std::string& help);
-  /// `take` is called for each use, and may throw an InputError.
-  void option(const std::string& names, const std::string& value, const std::string& help,
-              std::function<void(const std::string&)> take);
-  /// The same for an option that may stand without its value, which is then empty.
-  void optional_value(const std::string& names, const std::string& value, const std::string& help,
-                      std::function<void(const std::string&)> take);
+
+  /// The value is never empty, unless `value` is in brackets and so may be left out.
+  OptionUsage& option(const std::string& names, const std::string& value, const std::string& help,
+                      TakeValue take);
   void text(const std::string& names, const std::string& value, std::string& target,
             const std::string& help);
   void count(const std::string& names, std::optional<std::uint64_t>& target, std::uint64_t least,
              std::uint64_t most, const std::string& help);
   void percentage(const std::string& names, std::optional<double>& target, const std::string& help);
+  /// One of `words`, or a list of them; the help shows which. `what` names one in an error.
+  void choice(const std::string& names, std::string_view what, const Words& words,
+              const std::string& help, TakeChoice take);
+  void choices(const std::string& names, std::string_view what, const Words& words,
+               const std::string& help, TakeChoice take);
+  /// A list that `take` reads itself, and whose items are mostly `words`.
+  void list(const std::string& names, const std::string& value, const Words& words,
+            const std::string& help, TakeValue take);
 
-  void operand(const std::string& name, std::string& target, bool is_required,
-               const std::string& help);
-  void operands(const std::string& name, std::vector<std::string>& target, bool is_required,
-                const std::string& help);
+  OperandUsage& operand(const std::string& name, std::string& target, bool is_required,
+                        const std::string& help);
+  /// At least one.
+  void operands(const std::string& name, std::vector<std::string>& target, const std::string& help);
   /// Another program's command line, whose words are passed on untouched.
   void command(std::vector<std::string>& target, const std::string& help);
-  bool takes_command() const { return takes_command_; }
-  void footer(const std::string& text);
+
+  void footer(const std::string& text) { usage_->footer = text; }
 
  private:
-  CLI::App* app_;
-  std::span<char*> after_dashes_;
-  bool takes_command_ = false;
+  CommandUsage* usage_;
 };
 
-using Action = std::function<ExitCode()>;
+inline Arguments::Words words_of(Choices choices) { return {choices.begin(), choices.end()}; }
+
+/// The items of a list that must have some.
+std::vector<std::string_view> items_in(std::string_view list);
 
 /// For a class with `declare(Arguments&)` and `run()`, whose members the flags are parsed into.
 template <typename Implementation>
@@ -66,15 +65,5 @@ Action declare_command(Arguments& arguments) {
   command->declare(arguments);
   return [command] { return command->run(); };
 }
-
-struct Command {
-  const char* name;
-  const char* summary;
-  /// Adds the command's flags, and returns what to do once they are parsed.
-  Action (*declare)(Arguments&);
-};
-
-/// Parses the command line, and runs the command that it names.
-ExitCode dispatch(std::span<const Command> commands, std::span<char*> words);
 
 }  // namespace lbrsim::cli

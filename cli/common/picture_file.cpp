@@ -33,4 +33,10 @@ void prepare_picture_file(const std::string& path) {
   const OutputFile trial(path);
 }
 
+void declare_picture_file(Arguments& arguments, const std::string& name, std::string& path,
+                          const std::string& help) {
+  arguments.option(name, "FILE", help,
+                   [&path](const std::string& given) { prepare_picture_file(path = given); });
+}
+
 }  // namespace lbrsim::cli

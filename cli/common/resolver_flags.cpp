@@ -1,16 +1,10 @@
 #include "cli/common/resolver_flags.hpp"
 
-#include <fmt/format.h>
-#include <sys/stat.h>
-
 #include <filesystem>
 
-#include "perfdata/io/choice.hpp"
 #include "perfdata/io/errors.hpp"
 #include "perfdata/io/numbers.hpp"
 #include "perfdata/io/text.hpp"
-#include "replay/capture/replay.hpp"
-#include "sim/case/case_info.hpp"
 
 namespace lbrsim::cli {
 namespace {
@@ -32,7 +26,7 @@ void declare_path(Arguments& arguments, const std::string& name, bool is_folder,
 void declare_ids(Arguments& arguments, const std::string& name, std::vector<std::uint32_t>& ids,
                  const std::string& help) {
   arguments.option(name, "ID,...", help, [&ids](const std::string& list) {
-    for (const std::string_view id : split_list(list)) {
+    for (const std::string_view id : items_in(list)) {
       ids.push_back(static_cast<std::uint32_t>(count_in(id, 0, perfdata::no_id)));
     }
   });
@@ -41,12 +35,8 @@ void declare_ids(Arguments& arguments, const std::string& name, std::vector<std:
 }  // namespace
 
 void declare_stack_flags(Arguments& arguments, replay::ResolverOptions& options) {
-  arguments.option("--compat", "6.1", "Reproduce perf 6.1, defects included",
-                   [&](const std::string& version) {
-                     if (version != "6.1")
-                       throw InputError("the only version of perf that can be reproduced is 6.1");
-                     options.imitate_perf = true;
-                   });
+  arguments.choice("--compat", "version of perf", {"6.1"}, "Reproduce that perf, defects included",
+                   [&](std::size_t /*version*/) { options.imitate_perf = true; });
   arguments.flag("--past-only", options.past_only,
                  "Let safe and best use only earlier samples, in one pass");
   declare_depth_flags(arguments, options);
@@ -72,63 +62,34 @@ void declare_search_flags(Arguments& arguments, binary::SearchPaths& search) {
                "The recorded kernel's symbol list");
 }
 
-void declare_filter_flags(Arguments& arguments, replay::SampleFilter& filter) {
-  declare_ids(arguments, "--pid", filter.pids, "Only these processes");
+void declare_withheld_fields(Arguments& arguments, replay::ResolverOptions& options) {
+  arguments.choices(
+      "--without", "field", {"sp", "hw_idx"},
+      "Hide these from the stitchers, as if they had not been recorded", [&](std::size_t field) {
+        (field == 0 ? options.withholds_stack_pointer : options.withholds_hw_index) = true;
+      });
+}
+
+void declare_thread_flags(Arguments& arguments, replay::SampleFilter& filter,
+                          const std::string& comms_names) {
   declare_ids(arguments, "--tid", filter.tids, "Only these threads");
-  arguments.option("-c,--comms", "NAME,...", "Only threads with these names",
+  arguments.option(comms_names, "NAME,...", "Only threads with these names",
                    [&filter](const std::string& list) {
-                     for (const std::string_view name : split_list(list))
+                     for (const std::string_view name : items_in(list))
                        filter.names.push_back(printable(name));
                    });
 }
 
-void InputFlags::declare(Arguments& arguments) {
-  arguments.text("-i,--input", "FILE", path,
-                 "A capture or a case folder; - is standard input (default: perf.data)");
-  declare_stitcher(arguments);
-  declare_stack_flags(arguments, options);
-  declare_search_flags(arguments, options.search);
-  arguments.flag("-f,--force", force, "Accepted for perf's sake; a file's owner is never checked");
+void FilterFlags::declare(Arguments& arguments, const std::string& event_help) {
+  declare_ids(arguments, "--pid", filter_.pids, "Only these processes");
+  declare_thread_flags(arguments, filter_, "-c,--comms");
+  arguments.text("-e,--event", "NAME", event_, event_help);
 }
 
-void InputFlags::declare_stitcher(Arguments& arguments) {
-  const auto names = replay::stitcher_names();
-  arguments.option("--stitch", "NAME",
-                   fmt::format("One of {} (default: none)", fmt::join(names, ", ")),
-                   [this, names](const std::string& name) {
-                     options.stitcher = names[choose("stitcher", name, names)];
-                   });
-  arguments.flag("--stitch-lbr", stitch_lbr, "The same as --stitch perf");
-}
-
-std::string InputFlags::input() const {
-  if (!path.empty()) return path;
-  struct stat status{};
-  const bool is_piped = ::fstat(STDIN_FILENO, &status) == 0 && S_ISFIFO(status.st_mode);
-  return is_piped ? "-" : "perf.data";
-}
-
-replay::ResolverOptions InputFlags::resolver_options() const {
-  replay::ResolverOptions result = options;
-  if (stitch_lbr && options.stitcher != "none" && options.stitcher != "perf") {
-    throw InputError("--stitch-lbr means --stitch perf, so it cannot go with --stitch " +
-                     options.stitcher);
-  }
-  if (stitch_lbr) result.stitcher = "perf";
-  return result;
-}
-
-void InputFlags::check_not_input(const std::string& output) const {
-  std::error_code ignored;
-  if (output == "-" || !fs::is_regular_file(output, ignored)) return;
-  const fs::path source = input() == "-" ? "/dev/stdin" : input();
-  const fs::path folder = fs::absolute(source).parent_path();
-  const fs::path whole = fs::exists(folder / sim::case_file::info, ignored) ? folder : source;
-  for (fs::path part = fs::canonical(output); part != part.parent_path();
-       part = part.parent_path()) {
-    if (!fs::equivalent(part, source, ignored) && !fs::equivalent(part, whole, ignored)) continue;
-    throw InputError::in_file(output, "is the input, or a part of it, and is not overwritten");
-  }
+replay::SampleFilter FilterFlags::for_capture(const perfdata::Metadata& metadata) const {
+  replay::SampleFilter filter = filter_;
+  if (names_event()) filter.event = replay::event_named(event_, metadata);
+  return filter;
 }
 
 }  // namespace lbrsim::cli

@@ -3,11 +3,8 @@
 #include <string>
 
 #include "cli/common/arguments.hpp"
+#include "replay/capture/replay.hpp"
 #include "replay/resolver_options.hpp"
-
-namespace lbrsim::replay {
-struct SampleFilter;
-}  // namespace lbrsim::replay
 
 namespace lbrsim::cli {
 
@@ -17,24 +14,24 @@ void declare_stack_flags(Arguments& arguments, replay::ResolverOptions& options)
 void declare_depth_flags(Arguments& arguments, replay::ResolverOptions& options);
 /// --symfs, --kallsyms and --buildid-dir.
 void declare_search_flags(Arguments& arguments, binary::SearchPaths& search);
-/// --pid, --tid and --comms.
-void declare_filter_flags(Arguments& arguments, replay::SampleFilter& filter);
+/// --without.
+void declare_withheld_fields(Arguments& arguments, replay::ResolverOptions& options);
+/// --tid and --comms. The commands that sample have other uses for --pid and -c.
+void declare_thread_flags(Arguments& arguments, replay::SampleFilter& filter,
+                          const std::string& comms_names = "--comms");
 
-/// What `script`, `report` and `inject` share.
-struct InputFlags {
-  std::string path;
-  replay::ResolverOptions options;
-  bool stitch_lbr = false;
-  bool force = false;
+/// Which of a capture's samples `script` and `report` take.
+class FilterFlags {
+ public:
+  void declare(Arguments& arguments, const std::string& event_help);
+  bool names_event() const { return !event_.empty(); }
+  const replay::SampleFilter& threads() const { return filter_; }
+  /// Throws an InputError if the capture has no such event.
+  replay::SampleFilter for_capture(const perfdata::Metadata& metadata) const;
 
-  void declare(Arguments& arguments);
-  /// Only --stitch and --stitch-lbr.
-  void declare_stitcher(Arguments& arguments);
-  /// As in perf: the file that -i names, else a pipe on standard input, else perf.data.
-  std::string input() const;
-  replay::ResolverOptions resolver_options() const;
-  /// Throws an InputError if writing to `output` would destroy the input.
-  void check_not_input(const std::string& output) const;
+ private:
+  replay::SampleFilter filter_;
+  std::string event_;
 };
 
 }  // namespace lbrsim::cli

@@ -2,75 +2,30 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <array>
-
 #include "cli/common/console.hpp"
 #include "cli/common/picture_file.hpp"
 #include "cli/common/resolver_flags.hpp"
-#include "perfdata/io/choice.hpp"
-#include "perfdata/io/errors.hpp"
+#include "perfdata/format/trace.hpp"
 #include "perfdata/io/output_file.hpp"
 #include "perfdata/io/text.hpp"
-#include "replay/stitch/stitcher.hpp"
+#include "replay/capture/requirements.hpp"
+#include "validators/hardware/callchain_score.hpp"
 #include "validators/page/pages.hpp"
 #include "validators/referee/perf_check.hpp"
+#include "validators/referee/trace_check.hpp"
 #include "validators/trace/trace_score.hpp"
 
 namespace lbrsim::cli {
-namespace {
-
-void add_once(std::string_view text, std::vector<std::string>& list) {
-  if (std::ranges::find(list, text) == list.end()) list.emplace_back(text);
-}
-
-void declare_picture(Arguments& arguments, const std::string& name, std::string& path,
-                     const std::string& help) {
-  arguments.option(name, "FILE", help, [&path](const std::string& given) {
-    if (given.empty()) throw InputError("the value is empty");
-    prepare_picture_file(path = given);
-  });
-}
-
-}  // namespace
-
-void declare_user_registers(Arguments& arguments, bool& stack_pointer) {
-  arguments.option("--user-regs", "sp", "Record the stack pointer with each sample",
-                   [&](const std::string& name) {
-                     static constexpr std::array<std::string_view, 1> registers{"sp"};
-                     choose("register", name, registers);
-                     stack_pointer = true;
-                   });
-}
-
-void declare_stitcher_list(Arguments& arguments, std::vector<std::string>& stitchers) {
-  const auto names = replay::stitcher_names();
-  arguments.option("--stitch", "NAME,...",
-                   fmt::format("The stitchers to score (default: {})", fmt::join(names, ",")),
-                   [&stitchers, names](const std::string& list) {
-                     for (const std::string_view name : split_list(list)) {
-                       add_once(names[choose("stitcher", name, names)], stitchers);
-                     }
-                   });
-}
 
 void Scoring::declare(Arguments& arguments) {
-  declare_stitcher_list(arguments, stitchers_);
-  arguments.flag("--stitch-lbr", stitch_lbr_, "The same as --stitch perf");
+  stitchers_.declare(arguments);
   declare_stack_flags(arguments, options_);
-  arguments.option("--without", "sp,hw_idx",
-                   "Hide these from the stitchers, as if they had not been recorded",
-                   [this](const std::string& list) {
-                     static constexpr std::array<std::string_view, 2> fields{"sp", "hw_idx"};
-                     for (const std::string_view name : split_list(list)) {
-                       (choose("field", name, fields) == 0 ? options_.withholds_stack_pointer
-                                                           : options_.withholds_hw_index) = true;
-                     }
-                   });
+  declare_withheld_fields(arguments, options_);
   arguments.flag("--json", json_, "Print one JSON object for each case");
-  declare_picture(arguments, "--html", html_, "Also write a page with the scores and flame graphs");
-  declare_picture(arguments, "--svg", svg_,
-                  "Also draw the true and the resolved flame graphs in a row");
+  declare_picture_file(arguments, "--html", html_,
+                       "Also write a page with the scores and flame graphs");
+  declare_picture_file(arguments, "--svg", svg_,
+                       "Also draw the true and the resolved flame graphs in a row");
   arguments.flag("--check-perf", check_perf_,
                  "Compare every frame with the installed perf's; exit 1 if one differs");
   arguments.percentage("--max-wrong", max_wrong_,
@@ -89,18 +44,24 @@ validators::Detail Scoring::detail() const {
 }
 
 validators::Results Scoring::score(const validators::Case& scored) const {
-  if (validators::is_trace_case(scored)) {
-    if (names_stitchers()) throw InputError("a trace needs no stitching: it has every call");
-    if (!svg_.empty()) validators::require_samples(scored);
+  if (perfdata::has_only_trace(scored.metadata)) {
+    if (names_stitchers() || !svg_.empty()) replay::require_samples(scored.metadata, scored.folder);
     return validators::score_thread_stacks(scored, ProgressLine("decoding").callback());
   }
-  std::vector<std::string> stitchers = stitchers_;
-  if (stitch_lbr_) add_once("perf", stitchers);
-  if (stitchers.empty()) {
-    const auto all = replay::stitcher_names().first(
-        scored.has_lbr_call_stacks ? replay::stitcher_names().size() : 1);
-    stitchers.assign(all.begin(), all.end());
-  }
+  if (names_stitchers() && stitchers_.names() != std::vector<std::string>{"none"})
+    replay::require_lbr_call_stacks(scored.metadata, scored.folder, "stitch");
+  if (scored.metadata.has_lbr_call_stacks() || scored.info.source != "hardware")
+    return score_stitchers(scored);
+
+  // A machine without an LBR has given its frame-pointer callchains.
+  validators::Results results{.info = scored.info};
+  results.add(validators::score_callchains(scored, ProgressLine("scoring").callback(), detail()));
+  return results;
+}
+
+validators::Results Scoring::score_stitchers(const validators::Case& scored) const {
+  std::vector<std::string> stitchers = stitchers_.names();
+  if (!scored.metadata.has_lbr_call_stacks()) stitchers = {"none"};
   validators::Results results{.info = scored.info};
   for (const std::string& stitcher : stitchers) {
     replay::ResolverOptions options = options_;
@@ -111,14 +72,14 @@ validators::Results Scoring::score(const validators::Case& scored) const {
     score.cost = validators::cost_of_stitcher(scored, options);
     results.add(std::move(score));
   }
-  if (scored.has_plain_branches) results.loop_scores = validators::score_loop_filters(scored);
+  if (scored.metadata.has_plain_branches())
+    results.loop_scores = validators::score_loop_filters(scored);
   // Plain branches say nothing about the stack, so that table would only show it empty.
-  if (!results.loop_scores.empty() && stitchers_.empty()) results.scores.clear();
+  if (!results.loop_scores.empty() && !names_stitchers()) results.scores.clear();
   return results;
 }
 
-ExitCode Scoring::conclude(const validators::Case& scored,
-                           const validators::Results& results) const {
+ExitCode Scoring::conclude(const validators::Case& scored, const validators::Results& results) {
   throw_if_interrupted();
   print(json_ ? validators::results_json(results) : validators::results_table(results));
   warn(results.warnings());
@@ -128,7 +89,7 @@ ExitCode Scoring::conclude(const validators::Case& scored,
   return meets && agrees ? ExitCode::success : ExitCode::check_failed;
 }
 
-void Scoring::write_pictures(const validators::Results& results) const {
+void Scoring::write_pictures(const validators::Results& results) {
   pictured_.push_back(results);
   if (!html_.empty()) write_file(html_, bytes_of(validators::results_page(pictured_)));
   if (!svg_.empty()) write_file(svg_, bytes_of(validators::results_picture(pictured_)));
@@ -160,12 +121,15 @@ bool Scoring::meets_thresholds(const validators::Results& results) const {
 
 bool Scoring::agrees_with_perf(const validators::Case& scored) const {
   ProgressLine progress("comparing with perf");
+  const auto compare = perfdata::has_only_trace(scored.metadata)
+                           ? validators::check_trace_against_perf
+                           : validators::check_against_perf;
   const validators::PerfCheck check =
-      validators::check_against_perf(scored.capture.path(),
-                                     {.stitcher = scored.has_lbr_call_stacks ? "perf" : "none",
-                                      .max_stack = options_.max_stack,
-                                      .search = {.symfs = scored.folder}},
-                                     progress.callback());
+      compare(scored.capture.path(),
+              {.stitcher = scored.metadata.has_lbr_call_stacks() ? "perf" : "none",
+               .max_stack = options_.max_stack,
+               .search = {.symfs = scored.folder}},
+              progress.callback());
   for (const std::string_view line : split_list(check.perf_warnings, '\n'))
     tell(fmt::format("perf says: {}", line));
   tell(check.difference.empty()

@@ -5,15 +5,10 @@
 #include <vector>
 
 #include "cli/common/arguments.hpp"
+#include "cli/common/stitcher_flags.hpp"
 #include "validators/score/results.hpp"
 
 namespace lbrsim::cli {
-
-/// --user-regs, for the commands that make a case.
-void declare_user_registers(Arguments& arguments, bool& stack_pointer);
-
-/// --stitch with a list of names.
-void declare_stitcher_list(Arguments& arguments, std::vector<std::string>& stitchers);
 
 /// What every command that ends in scores shares: its flags, and the steps from a case folder to an
 /// exit code.
@@ -22,24 +17,25 @@ class Scoring {
   void declare(Arguments& arguments);
 
   bool prints_json() const { return json_; }
-  bool names_stitchers() const { return stitch_lbr_ || !stitchers_.empty(); }
+  bool names_stitchers() const { return stitchers_.is_given(); }
   /// Whether the stitchers run as they do by default, which is what expectations describe.
   bool has_default_resolver() const;
   validators::Detail detail() const;
 
-  /// Scores the stitchers that were asked for, or all of them.
+  /// Scores the stitchers that were asked for, or all of them; or what a case has in place of LBR
+  /// call stacks.
   validators::Results score(const validators::Case& scored) const;
   /// Prints the results and their warnings, writes the pictures, and then applies the thresholds
   /// and --check-perf.
-  ExitCode conclude(const validators::Case& scored, const validators::Results& results) const;
+  ExitCode conclude(const validators::Case& scored, const validators::Results& results);
 
  private:
-  void write_pictures(const validators::Results& results) const;
+  validators::Results score_stitchers(const validators::Case& scored) const;
+  void write_pictures(const validators::Results& results);
   bool meets_thresholds(const validators::Results& results) const;
   bool agrees_with_perf(const validators::Case& scored) const;
 
-  std::vector<std::string> stitchers_;
-  bool stitch_lbr_ = false;
+  StitcherList stitchers_;
   replay::ResolverOptions options_;
   bool json_ = false;
   bool check_perf_ = false;
@@ -48,7 +44,7 @@ class Scoring {
   std::string html_;
   std::string svg_;
   /// The pictures are written again after each case, so a later failure leaves the earlier ones.
-  mutable std::vector<validators::Results> pictured_;
+  std::vector<validators::Results> pictured_;
 };
 
 }  // namespace lbrsim::cli

@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include "cli/reference/candidates.hpp"
 #include "cli/reference/writers.hpp"
 
 namespace lbrsim::cli {
@@ -90,11 +89,12 @@ std::string bash_case(const CommandUsage& command) {
     names += " " + option.names.back();
     if (!option.needs_value()) continue;
     values += fmt::format("        {}) value='{}' ;;\n", fmt::join(option.names, " | "),
-                          bash_offer(candidates_for(option)));
+                          bash_offer(option.candidates));
   }
   if (!values.empty()) values = "      case $2 in\n" + values + "      esac\n";
-  return fmt::format("    {})\n      options='{}'\n      operands='{}'\n{}      ;;\n", command.name,
-                     names, bash_offer(candidates_for_operands(command)), values);
+  return fmt::format(
+      "    {})\n      options='{}'\n      operands='{}'\n{}      ;;\n", command.name, names,
+      bash_offer(command.operand ? command.operand->candidates : Candidates()), values);
 }
 
 }  // namespace

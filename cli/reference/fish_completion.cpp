@@ -1,7 +1,6 @@
 #include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
-#include "cli/reference/candidates.hpp"
 #include "cli/reference/writers.hpp"
 
 namespace lbrsim::cli {
@@ -65,13 +64,13 @@ std::string fish_completion(std::span<const CommandUsage> commands) {
     text += fmt::format("\ncomplete -c lbrsim -n __fish_use_subcommand -a {} -d {}\n", command.name,
                         fish_quoted(command.summary));
     const std::string start = fmt::format("complete -c lbrsim -n '__lbrsim_is {}'", command.name);
-    if (!command.operands.empty())
-      text += fmt::format("{} {}\n", start, fish_offer(candidates_for_operands(command)));
+    if (command.operand)
+      text += fmt::format("{} {}\n", start, fish_offer(command.operand->candidates));
     for (const OptionUsage& option : command.options) {
       text += start;
       for (const std::string& name : option.names)
         text += name.starts_with("--") ? " -l " + name.substr(2) : " -s " + name.substr(1);
-      if (option.needs_value()) text += " -r " + fish_offer(candidates_for(option));
+      if (option.needs_value()) text += " -r " + fish_offer(option.candidates);
       text += fmt::format(" -d {}\n", fish_quoted(option.help));
     }
   }

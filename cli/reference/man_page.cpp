@@ -98,11 +98,11 @@ std::string man_entry(const std::string& tag, const std::string& help) {
 std::string man_synopsis(const CommandUsage& command) {
   std::string line = roff_font('B', "lbrsim " + command.name);
   if (!command.options.empty()) line += " [" + roff_font('I', "OPTION") + "]...";
-  for (const OperandUsage& operand : command.operands) {
-    std::string word = roff_font('I', operand.name);
-    if (operand.is_command) word.insert(0, roff_font('B', "-- "));
-    line += fmt::format(fmt::runtime(operand.is_required ? " {}{}" : " [{}]{}"), word,
-                        operand.repeats ? "..." : "");
+  if (const auto& operand = command.operand) {
+    std::string word = roff_font('I', operand->name);
+    if (operand->is_command()) word.insert(0, roff_font('B', "-- "));
+    line += fmt::format(fmt::runtime(operand->is_required ? " {}{}" : " [{}]{}"), word,
+                        operand->repeats ? "..." : "");
   }
   return line;
 }
@@ -110,8 +110,8 @@ std::string man_synopsis(const CommandUsage& command) {
 std::string man_section(const CommandUsage& command) {
   std::string text = fmt::format(".SS {}\n{}\n.PP\n{}.\n", command.name, man_synopsis(command),
                                  roff_text(command.summary));
-  for (const OperandUsage& operand : command.operands)
-    text += man_entry(roff_font('I', operand.name), operand.help);
+  if (const auto& operand = command.operand)
+    text += man_entry(roff_font('I', operand->name), operand->help);
   for (const OptionUsage& option : command.options) {
     std::string tag = roff_font('B', fmt::format("{}", fmt::join(option.names, ", ")));
     if (!option.value.empty()) tag += " " + roff_font('I', option.value);

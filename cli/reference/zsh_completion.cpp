@@ -1,7 +1,6 @@
 #include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
-#include "cli/reference/candidates.hpp"
 #include "cli/reference/writers.hpp"
 #include "perfdata/io/text.hpp"
 
@@ -42,15 +41,15 @@ std::string zsh_case(const CommandUsage& command) {
         continue;
       }
       add(fmt::format("*{}{}[{}]:{}:{}", name, name.starts_with("--") ? '=' : '+', help,
-                      zsh_escaped(option.value), zsh_action(candidates_for(option))));
+                      zsh_escaped(option.value), zsh_action(option.candidates)));
     }
   }
-  for (const OperandUsage& operand : command.operands) {
-    const std::string action = zsh_action(candidates_for_operands(command));
-    if (operand.is_command) {
-      add(fmt::format("--[{}]:*::{}:{}", zsh_escaped(operand.help), operand.name, action));
+  if (const auto& operand = command.operand) {
+    const std::string action = zsh_action(operand->candidates);
+    if (operand->is_command()) {
+      add(fmt::format("--[{}]:*::{}:{}", zsh_escaped(operand->help), operand->name, action));
     } else {
-      add(fmt::format("{}:{}:{}", operand.repeats ? "*" : "", operand.name, action));
+      add(fmt::format("{}:{}:{}", operand->repeats ? "*" : "", operand->name, action));
     }
   }
   return text + " ;;\n";

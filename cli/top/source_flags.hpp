@@ -5,11 +5,9 @@
 #include <string>
 
 #include "cli/common/arguments.hpp"
+#include "cli/common/sampling_flags.hpp"
+#include "cli/common/scenario_flags.hpp"
 #include "validators/live/sources.hpp"
-
-namespace lbrsim::sim {
-struct CpuModel;
-}  // namespace lbrsim::sim
 
 namespace lbrsim::cli {
 
@@ -25,7 +23,7 @@ class SourceFlags {
 
   /// Absent if no flag says.
   std::optional<CallGraph> call_graph() const { return call_graph_; }
-  bool wants_plain_branches() const { return plain_branches_; }
+  bool wants_plain_branches() const { return sampling_.plain_branches; }
 
  private:
   void declare_sources(Arguments& arguments);
@@ -39,12 +37,8 @@ class SourceFlags {
   std::string scenario_;
   std::optional<CallGraph> call_graph_;
   bool any_call_graph_ = false;
-  bool plain_branches_ = false;
-  std::optional<std::uint64_t> frequency_;
-  std::optional<std::uint64_t> buffer_pages_;
-  const sim::CpuModel* cpu_ = nullptr;
-  std::optional<std::uint64_t> seed_;
-  std::optional<std::uint64_t> samples_;
+  MachineFlags sampling_;
+  ScenarioFlags scenario_flags_;
 };
 
 }  // namespace lbrsim::cli

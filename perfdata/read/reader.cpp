@@ -106,8 +106,7 @@ class Reader::State {
     for (const RecordStream& stream : streams_) {
       if (const auto offset = stream.torn_at()) {
         lines.push_back(
-            fmt::format("{}: byte {}: the records are cut short here; those before were "
-                        "read",
+            fmt::format("{}: byte {}: the records are cut short here; those before were read",
                         stream.name(), *offset));
       }
     }
@@ -245,14 +244,17 @@ class Reader::State {
   ReadStatistics statistics_;
 };
 
-Reader::Reader(const Source& source) : metadata_(std::make_unique<Metadata>()) { rewind(source); }
+Reader::Reader(Source source)
+    : source_(std::move(source)), metadata_(std::make_unique<Metadata>()) {
+  rewind();
+}
 Reader::Reader(Reader&&) noexcept = default;
 Reader& Reader::operator=(Reader&&) noexcept = default;
 Reader::~Reader() = default;
 
-void Reader::rewind(const Source& source) {
+void Reader::rewind() {
   *metadata_ = {};
-  state_ = std::make_unique<State>(open_main_file(source.path_, source.copy_.get()), *metadata_);
+  state_ = std::make_unique<State>(open_main_file(source_.path_, source_.copy_.get()), *metadata_);
 }
 
 const std::string& Reader::name() const { return state_->name(); }

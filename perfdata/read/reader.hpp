@@ -46,7 +46,7 @@ struct ReadStatistics {
 /// file. Damage throws InputError; an early end is a warning.
 class Reader {
  public:
-  explicit Reader(const Source& source);
+  explicit Reader(Source source);
   Reader(Reader&&) noexcept;
   Reader& operator=(Reader&&) noexcept;
   ~Reader();
@@ -60,8 +60,8 @@ class Reader {
   /// Has `next` hand over the buffers of a branch trace as it comes by them, in file order.
   using TraceHandler = std::function<void(const TraceInfo&, const TraceBuffer&)>;
   void handle_traces(TraceHandler handler);
-  /// Starts again from the first record. `source` is the same one, and must be repeatable.
-  void rewind(const Source& source);
+  /// Starts again from the first record. The source must be repeatable.
+  void rewind();
   /// The last record as it was stored, header included.
   Bytes stored_bytes() const;
 
@@ -73,6 +73,8 @@ class Reader {
 
  private:
   class State;
+
+  Source source_;
   std::unique_ptr<Metadata> metadata_;  // stays in place through a rewind
   std::unique_ptr<State> state_;
 };

@@ -4,16 +4,12 @@
 #include <filesystem>
 
 #include "perfdata/io/choice.hpp"
+#include "replay/capture/requirements.hpp"
 
 namespace lbrsim::replay {
 namespace {
 
 constexpr std::uint64_t records_between_reports = 1024;
-
-perfdata::Reader open(perfdata::Source& source, const ResolverOptions& options) {
-  if (!options.past_only && stitcher_looks_ahead(options.stitcher)) source.make_repeatable();
-  return perfdata::Reader(source);
-}
 
 template <typename T, typename Value>
 bool allows(const std::vector<T>& list, const Value& value) {
@@ -36,6 +32,11 @@ ResolverOptions beside_capture(ResolverOptions options, const std::string& captu
   return options;
 }
 
+perfdata::Reader open_capture(perfdata::Source source, const ResolverOptions& options) {
+  if (options.looks_ahead()) source.make_repeatable();
+  return perfdata::Reader(std::move(source));
+}
+
 bool SampleFilter::keeps_thread(std::uint32_t pid, std::uint32_t tid, std::string_view name) const {
   return allows(pids, pid) && allows(tids, tid) && allows(names, name);
 }
@@ -46,14 +47,16 @@ bool SampleFilter::keeps(const ResolvedSample& sample) const {
          (!event || *event == sample.sample->event);
 }
 
-Replay::Replay(perfdata::Source source, ResolverOptions options, Progress progress)
+Replay::Replay(perfdata::Reader reader, const ResolverOptions& options, Progress progress)
     : progress_(std::move(progress)),
-      reader_(open(source, options)),
-      resolver_(reader_.metadata(), beside_capture(std::move(options), reader_.name())),
+      reader_(std::move(reader)),
+      resolver_(reader_.metadata(), beside_capture(options, reader_.name())),
       group_counters_(reader_.metadata()) {
-  if (!resolver_.looks_ahead()) return;
+  if (options.stitcher != "none")
+    require_lbr_call_stacks(reader_.metadata(), reader_.name(), "stitch");
+  if (!options.looks_ahead()) return;
   resolver_.learn([this] { return read(); });
-  reader_.rewind(source);
+  reader_.rewind();
 }
 
 const perfdata::Record* Replay::read() {
@@ -81,7 +84,7 @@ const ResolvedSample* Replay::next() {
 
 std::vector<std::string> Replay::warnings() {
   std::vector<std::string> lines = reader_.warnings();
-  std::ranges::move(resolver_.warnings(), std::back_inserter(lines));
+  std::ranges::move(resolver_.warnings("'lbrsim doctor' says more"), std::back_inserter(lines));
   return lines;
 }
 

@@ -28,11 +28,17 @@ std::uint32_t event_named(std::string_view name, const perfdata::Metadata& metad
 /// The same options, set to look for binaries in the capture's own folder too.
 ResolverOptions beside_capture(ResolverOptions options, const std::string& capture);
 
+/// A stitcher that looks ahead reads the capture twice, so for one a pipe is first copied to disk.
+perfdata::Reader open_capture(perfdata::Source source, const ResolverOptions& options);
+
 /// A capture on its way through a resolver.
 class Replay {
  public:
-  /// For a stitcher that looks ahead, this reads the capture once; a pipe is copied to disk first.
-  Replay(perfdata::Source source, ResolverOptions options, Progress progress = {});
+  /// `reader` is from `open_capture`. A stitcher that looks ahead has its first reading here.
+  /// Throws an InputError if stitching is asked for and the capture has no LBR call stacks.
+  Replay(perfdata::Reader reader, const ResolverOptions& options, Progress progress = {});
+  Replay(const perfdata::Source& source, const ResolverOptions& options, Progress progress = {})
+      : Replay(open_capture(source, options), options, std::move(progress)) {}
 
   /// The next sample that `filter` keeps, or null at the end. The others are still stitched from.
   const ResolvedSample* next();

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "perfdata/io/errors.hpp"
 #include "perfdata/io/text.hpp"
 #include "perfdata/write/record_encoder.hpp"
 #include "perfdata/write/writer.hpp"
+#include "replay/capture/requirements.hpp"
 
 namespace lbrsim::replay {
 namespace {
@@ -82,11 +82,7 @@ class SampleRewriter {
 
 std::vector<std::string> inject_callchains(Replay& replay, const std::string& output) {
   const perfdata::Metadata& metadata = replay.reader().metadata();
-  if (!metadata.has_lbr_call_stacks()) {
-    throw InputError::in_file(
-        replay.reader().name(),
-        "has no LBR call stacks to turn into callchains. Record it with --call-graph lbr");
-  }
+  require_lbr_call_stacks(metadata, replay.reader().name(), "turn into callchains");
   const std::size_t early_build_ids = metadata.build_ids.size();
   perfdata::Writer writer(output, without_lbr(metadata));
   SampleRewriter rewriter(replay.locations());

@@ -11,7 +11,7 @@ std::string frame_json(const Label& label) {
   if (label.line != 0) {
     json += fmt::format(R"(, "file": {}, "line": {})", json_string(label.file), label.line);
   } else if (label.module != nullptr) {
-    json += fmt::format(R"(, "file": {})", json_string(label.module_name()));
+    json += fmt::format(R"(, "file": {})", json_string(module_name(label.module)));
   }
   return json + "}";
 }

@@ -15,18 +15,6 @@ namespace {
 constexpr double faintest_sample = 0.01;
 constexpr std::size_t spare_names = 10'000;
 
-bool is_guessed(const Frame& frame) {
-  return frame.origin == Origin::stitched || frame.origin == Origin::inferred;
-}
-
-template <typename Compute>
-NameKey cached_key(std::vector<NameKey>& keys, LocationId location, Compute compute) {
-  if (index(location) >= keys.size()) keys.resize(index(location) + 1);
-  NameKey& key = keys[index(location)];
-  if (key == NameKey{}) key = compute();
-  return key;
-}
-
 }  // namespace
 
 NameKey ProfileState::row_key(NameKey command, NameKey function) {
@@ -39,8 +27,8 @@ LiveProfile::LiveProfile(const LiveProfileSettings& settings)
 void LiveProfile::attach(Resolver& resolver) {
   resolver_ = &resolver;
   histories_ = std::make_unique<ChainBuilder>(resolver, true);
-  function_keys_.clear();
-  place_keys_.clear();
+  function_keys_ = {};
+  place_keys_ = {};
 }
 
 NameKey LiveProfile::intern(const ProfileState::Name& name) {
@@ -50,16 +38,15 @@ NameKey LiveProfile::intern(const ProfileState::Name& name) {
 }
 
 NameKey LiveProfile::function_key(LocationId location) {
-  return cached_key(function_keys_, location, [&] {
+  return function_keys_.get(location, [&] {
     const Function& function = resolver_->locations().function_at(location);
-    if (function.module == nullptr) return intern({function.name, "[unknown]"});
-    return intern(
-        {function.name, printable(function.module->short_name()), function.module->is_kernel()});
+    return intern({function.name, module_name(function.module),
+                   function.module != nullptr && function.module->is_kernel()});
   });
 }
 
 NameKey LiveProfile::place_key(LocationId location) {
-  return cached_key(place_keys_, location, [&] {
+  return place_keys_.get(location, [&] {
     // Two branches on one line read alike, but each has its own figures.
     Locations& locations = resolver_->locations();
     const NameKey key{absl::HashOf(function_key(location), locations[location].offset,
@@ -98,12 +85,12 @@ void LiveProfile::add_calls(NameKey command, const CallStack& stack, double weig
   const std::span<const Frame> frames = stack.frames;
   for (const Frame& frame : frames) {
     count_row(command, function_key(frame.location), weight);
-    if (is_guessed(frame)) state_.guess = frame.origin;
+    if (is_guess(frame.origin)) state_.guess = frame.origin;
   }
   const auto add_path = [&](FadingTree& tree, NameKey start, auto path) {
     FadingTree::Index node = tree.step(FadingTree::root, start, weight);
     for (const Frame& frame : path)
-      node = tree.step(node, function_key(frame.location), weight, is_guessed(frame));
+      node = tree.step(node, function_key(frame.location), weight, is_guess(frame.origin));
     return node;
   };
   const std::size_t depth = std::min(frames.size(), settings_.most_depth);
@@ -178,8 +165,8 @@ void LiveProfile::drop_unused_names() {
   }
   state_.names = std::move(used);
   most_names_ = 2 * state_.names.size() + spare_names;
-  function_keys_.clear();
-  place_keys_.clear();
+  function_keys_ = {};
+  place_keys_ = {};
 }
 
 }  // namespace lbrsim::replay

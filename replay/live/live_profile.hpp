@@ -7,6 +7,7 @@
 
 #include "replay/history/chain_builder.hpp"
 #include "replay/live/fading_tree.hpp"
+#include "replay/process/location_cache.hpp"
 
 namespace lbrsim::replay {
 
@@ -84,9 +85,8 @@ class LiveProfile {
   ProfileState state_;
   Resolver* resolver_ = nullptr;
   std::unique_ptr<ChainBuilder> histories_;
-  // By location; zero where not yet known.
-  std::vector<NameKey> function_keys_;
-  std::vector<NameKey> place_keys_;
+  LocationCache<NameKey> function_keys_;
+  LocationCache<NameKey> place_keys_;
   std::size_t most_names_ = 0;
   std::uint64_t sample_count_ = 0;
   double latest_period_ = 0;

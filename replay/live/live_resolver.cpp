@@ -13,10 +13,7 @@ constexpr std::uint64_t newest_rings_divisor = 10;
 
 LiveResolver::LiveResolver(const perfdata::Metadata& metadata, ResolverOptions options,
                            RenewalLimits limits)
-    : metadata_(&metadata),
-      options_(std::move(options)),
-      limits_(limits),
-      gathers_evidence_(stitcher_looks_ahead(options_.stitcher)) {
+    : metadata_(&metadata), options_(std::move(options)), limits_(limits) {
   options_.past_only = true;
   resolver_ = std::make_unique<Resolver>(metadata, options_);
 }
@@ -36,14 +33,15 @@ const ResolvedSample* LiveResolver::consume(const perfdata::Record& record) {
     ++change_count_;
   }
   deepest_stack_ = std::max(deepest_stack_, resolved->stack.frames.size());
-  if (gathers_evidence_ && resolved->event->has_lbr_call_stack()) keep_if_useful(*resolved->sample);
+  if (options_.gathers_evidence() && resolved->event->has_lbr_call_stack())
+    keep_if_useful(*resolved->sample);
   return resolved;
 }
 
 bool LiveResolver::is_overgrown() const {
   if (change_count_ >= limits_.changes) return true;
   if (resolver_->locations().size() - first_location_count_ >= limits_.locations) return true;
-  if (gathers_evidence_) return sample_count_ >= limits_.samples;
+  if (options_.gathers_evidence()) return sample_count_ >= limits_.samples;
   return options_.stitcher == "perf" && deepest_stack_ >= limits_.stack_frames;
 }
 

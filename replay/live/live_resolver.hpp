@@ -27,7 +27,7 @@ struct RenewalLimits {
 /// and is shown the newest rings and the first ring that held each call.
 class LiveResolver {
  public:
-  /// `metadata` must outlive it. Throws as a Resolver does.
+  /// `metadata` must outlive it.
   LiveResolver(const perfdata::Metadata& metadata, ResolverOptions options,
                RenewalLimits limits = {});
 
@@ -52,7 +52,6 @@ class LiveResolver {
   const perfdata::Metadata* metadata_;
   ResolverOptions options_;
   RenewalLimits limits_;
-  bool gathers_evidence_;
   std::unique_ptr<Resolver> resolver_;
   Census census_;
   std::vector<KeptRing> first_rings_;

@@ -1,11 +1,12 @@
 #include "replay/live/outline.hpp"
 
 #include <absl/hash/hash.h>
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <cctype>
 #include <ranges>
+
+#include "replay/report/call_tree.hpp"
 
 namespace lbrsim::replay {
 namespace {
@@ -152,11 +153,7 @@ class Outliner {
   std::string note_on(const MergedNodes& merged) const {
     if (merged.nodes.empty()) return "";
     if (profile_.chains == Chains::branch_history) return tree_.statistics_text(merged.nodes[0]);
-    if (merged.guessed == 0) return "";
-    if (merged.guessed == merged.weight) return fmt::format(" [{}]", name_of(profile_.guess));
-    return fmt::format(" [{}% {}]",
-                       std::clamp(static_cast<int>(100 * merged.guessed / merged.weight), 1, 99),
-                       name_of(profile_.guess));
+    return guess_mark(profile_.guess, merged.guessed, merged.weight);
   }
 
   /// Heaviest first. `forgotten` is weight that none of `nodes` accounts for.

@@ -25,6 +25,10 @@ enum class Origin : std::uint8_t {
   inferred,
 };
 
+constexpr bool is_guess(Origin origin) {
+  return origin == Origin::stitched || origin == Origin::inferred;
+}
+
 constexpr std::string_view name_of(Origin origin) {
   switch (origin) {
     case Origin::callchain: return "callchain";

@@ -44,11 +44,9 @@ Description Locations::describe_anew(LocationId id) {
       function_ids_.try_emplace({module, start, symbol != nullptr},
                                 FunctionId{static_cast<std::uint32_t>(functions_.size())});
   if (is_new) {
-    const std::string name =
-        symbol != nullptr
-            ? binary::demangle(symbol->linker_name)
-            : fmt::format("{}+{:#x}", module == nullptr ? "[unknown]" : module->short_name(),
-                          start);
+    const std::string name = symbol != nullptr
+                                 ? binary::demangle(symbol->linker_name)
+                                 : fmt::format("{}+{:#x}", module_name(module), start);
     functions_.push_back({printable(name), symbol != nullptr, module});
   }
   description.function = entry->second;
@@ -97,6 +95,10 @@ bool Locations::is_root(LocationId id) {
 
 std::string short_source_line(const binary::SourceLine& line) {
   return fmt::format("{}:{}", line.file.substr(line.file.rfind('/') + 1), line.line);
+}
+
+std::string module_name(const binary::Module* module) {
+  return module == nullptr ? "[unknown]" : printable(module->short_name());
 }
 
 }  // namespace lbrsim::replay

@@ -82,4 +82,7 @@ class Locations {
 /// "file.c:12", as perf shows a source line.
 std::string short_source_line(const binary::SourceLine& line);
 
+/// The printable name of the file without its folder, or "[unknown]".
+std::string module_name(const binary::Module* module);
+
 }  // namespace lbrsim::replay

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "perfdata/io/text.hpp"
+#include "replay/process/module_set.hpp"
 
 namespace lbrsim::replay {
 namespace {
@@ -46,6 +47,20 @@ void ThreadTable::remove(std::uint32_t tid) {
   threads_.erase(found);
 }
 
+void ThreadTable::follow(const perfdata::Record& record, ModuleSet& modules,
+                         bool exec_keeps_mappings) {
+  if (const auto* mmap = std::get_if<perfdata::Mmap>(&record)) {
+    if (!mmap->in_kernel) map(*mmap, modules.mapping_for(*mmap));
+  } else if (const auto* comm = std::get_if<perfdata::Comm>(&record)) {
+    find(comm->pid, comm->tid).name = printable(comm->name);
+    if (comm->from_exec && !exec_keeps_mappings) exec(*comm);
+  } else if (const auto* start = std::get_if<perfdata::Fork>(&record)) {
+    fork(*start);
+  } else if (const auto* end = std::get_if<perfdata::Exit>(&record)) {
+    exit(*end);
+  }
+}
+
 void ThreadTable::fork(const perfdata::Fork& record) {
   const Thread parent = find(record.parent_pid, record.parent_tid);
   const bool is_new_process = record.pid != record.parent_pid;
@@ -55,10 +70,6 @@ void ThreadTable::fork(const perfdata::Fork& record) {
   if (is_new_process && record.preexisting) return;
   child.process->memory = parent.process->memory;
   child.process->image = parent.process->image;
-}
-
-void ThreadTable::rename(const perfdata::Comm& record) {
-  find(record.pid, record.tid).name = printable(record.name);
 }
 
 void ThreadTable::exec(const perfdata::Stamp& record) {

@@ -12,6 +12,8 @@
 
 namespace lbrsim::replay {
 
+class ModuleSet;
+
 /// Unlike a thread id, never used twice in one capture.
 enum class ThreadSerial : std::uint64_t {};
 
@@ -45,18 +47,19 @@ class ThreadTable {
   /// Makes the thread if it is new. The reference lasts until the next change to the table.
   Thread& find(std::uint32_t pid, std::uint32_t tid);
 
-  void fork(const perfdata::Fork& record);
-  void rename(const perfdata::Comm& record);
-  /// Gives the thread's process an empty address space.
-  void exec(const perfdata::Stamp& record);
-  void exit(const perfdata::Exit& record);
-  void map(const perfdata::Stamp& record, const binary::Mapping& mapping);
+  /// Takes note of a mapping in user space, a name, an exec, a fork or an exit, and of nothing
+  /// else.
+  void follow(const perfdata::Record& record, ModuleSet& modules, bool exec_keeps_mappings = false);
 
   /// Back to the start, after which the same records give the same serials.
   void clear() { *this = ThreadTable(*locations_, forget_); }
   std::size_t size() const { return threads_.size(); }
 
  private:
+  void fork(const perfdata::Fork& record);
+  void exec(const perfdata::Stamp& record);
+  void exit(const perfdata::Exit& record);
+  void map(const perfdata::Stamp& record, const binary::Mapping& mapping);
   Thread& create(std::uint32_t pid, std::uint32_t tid);
   void remove(std::uint32_t tid);
 

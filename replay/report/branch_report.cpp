@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "perfdata/io/errors.hpp"
 #include "perfdata/io/text.hpp"
 
 namespace lbrsim::replay {
@@ -26,15 +25,7 @@ BranchReport::BranchReport(Resolver& resolver, const ReportOptions& options)
     : resolver_(&resolver),
       options_(&options),
       tasks_(options.sorts_by(SortKey::pid)),
-      chains_(resolver, uses_callee_order(options, resolver.options().imitate_perf)) {
-  require_plain_branches(resolver.metadata());
-}
-
-void require_plain_branches(const perfdata::Metadata& metadata) {
-  if (metadata.has_plain_branches()) return;
-  throw InputError(
-      "there is no branch history: the capture has no plain branches. Record it with -b");
-}
+      chains_(resolver, uses_callee_order(options, resolver.options().imitate_perf)) {}
 
 std::size_t BranchReport::row_of(const ResolvedSample& sample, EventChains& event) {
   const TaskId task = tasks_.of(*sample.thread);
@@ -77,7 +68,7 @@ std::string branch_place_text(LocationId location, Locations& locations) {
   if (!function.has_symbol) {
     const Location& place = locations[location];
     if (place.module == nullptr) return hexadecimal(raw(place.offset));
-    return fmt::format("{}+{:#x}", printable(place.module->short_name()), raw(place.offset));
+    return fmt::format("{}+{:#x}", module_name(place.module), raw(place.offset));
   }
   const auto lines = locations.source_lines(location);
   return lines.empty()

@@ -10,8 +10,6 @@
 
 namespace lbrsim::replay {
 
-/// Throws an InputError if the capture has none.
-void require_plain_branches(const perfdata::Metadata& metadata);
 /// One end of a branch: "main a.c:12", or as much of that as is known.
 std::string branch_place_text(LocationId location, Locations& locations);
 
@@ -19,7 +17,7 @@ std::string branch_place_text(LocationId location, Locations& locations);
 /// cycles, predictions and loop counts.
 class BranchReport {
  public:
-  /// Throws an InputError if the capture has no plain branches. `options` must outlive the report.
+  /// `options` must outlive the report.
   BranchReport(Resolver& resolver, const ReportOptions& options);
 
   void add(const ResolvedSample& sample);

@@ -87,10 +87,6 @@ std::string Label::source_text() const {
   return line == 0 ? name : short_source_line({"", file, line});
 }
 
-std::string Label::module_name() const {
-  return module == nullptr ? "[unknown]" : printable(module->short_name());
-}
-
 std::vector<Label> labels_of(LocationId location, Origin origin, Locations& locations,
                              const NamingOptions& options) {
   const Function& function = locations.function_at(location);
@@ -107,8 +103,7 @@ std::vector<Label> labels_of(LocationId location, Origin origin, Locations& loca
         labels.emplace_back(Label{.name = is_inlined ? line.inlined_function : function.name,
                                   .is_inlined = is_inlined,
                                   .module = function.module});
-    if (options.marks && (origin == Origin::stitched || origin == Origin::inferred))
-      label.guess = origin;
+    if (options.marks && is_guess(origin)) label.guess = origin;
     if (options.key == FrameKey::function) continue;
     label.file = line.file;
     label.line = line.line;
@@ -142,6 +137,13 @@ CallTree::CallTree(const Profile& profile, const TaskTable& tasks, Locations& lo
   }
   for (const auto& [stack, weight] : profile.weights.entries())
     weights_.add(named[index(stack)], weight);
+}
+
+std::string guess_mark(Origin guess, double guessed, double weight) {
+  if (guessed == 0) return "";
+  if (guessed == weight) return fmt::format(" [{}]", name_of(guess));
+  return fmt::format(" [{}% {}]", std::clamp(static_cast<int>(100 * guessed / weight), 1, 99),
+                     name_of(guess));
 }
 
 }  // namespace lbrsim::replay

@@ -45,7 +45,6 @@ struct Label {
   std::string text(bool with_place = true) const;
   /// "file.c:12", or else the function.
   std::string source_text() const;
-  std::string module_name() const;
 };
 
 enum class LabelId : std::uint32_t {};
@@ -92,5 +91,9 @@ class CallTree {
 /// The labels of a location, outermost first: more than one if calls were inlined there.
 std::vector<Label> labels_of(LocationId location, Origin origin, Locations& locations,
                              const NamingOptions& options);
+
+/// What follows a frame that is a guess in `guessed` of its weight: " [stitched]", or
+/// " [40% stitched]" if the other samples measured it. Empty if none is a guess.
+std::string guess_mark(Origin guess, double guessed, double weight);
 
 }  // namespace lbrsim::replay

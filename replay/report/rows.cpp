@@ -36,7 +36,7 @@ std::string Rows::cell(SortKey key, TaskId task, const Label& frame) const {
     case SortKey::comm: return owner.name;
     case SortKey::pid:
       return fmt::format("{}:{}", static_cast<std::int32_t>(owner.tid), owner.name);
-    case SortKey::dso: return frame.module_name();
+    case SortKey::dso: return module_name(frame.module);
     case SortKey::srcline: return frame.source_text();
     case SortKey::symbol: break;
   }

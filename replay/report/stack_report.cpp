@@ -48,13 +48,9 @@ struct Branch {
     guess = *guessed;
   }
 
-  /// " [stitched]", or " [40% stitched]" if the other samples measured this frame.
   std::string mark() const {
-    if (guessed_samples == 0) return "";
-    if (guessed_samples == weight.samples) return fmt::format(" [{}]", name_of(guess));
-    return fmt::format(" [{}% {}]",
-                       std::max<std::uint64_t>(1, 100 * guessed_samples / weight.samples),
-                       name_of(guess));
+    return guess_mark(guess, static_cast<double>(guessed_samples),
+                      static_cast<double>(weight.samples));
   }
 };
 

@@ -2,7 +2,6 @@
 
 #include <fmt/compile.h>
 
-#include <array>
 #include <iterator>
 
 #include "perfdata/io/choice.hpp"
@@ -17,20 +16,17 @@ FieldSet::FieldSet() {
 }
 
 FieldSet FieldSet::parse(std::string_view list) {
-  static constexpr std::array<std::string_view, 18> names{
-      "comm", "pid", "tid",    "cpu", "time",    "period",  "event",      "addr",  "weight",
-      "ip",   "sym", "symoff", "dso", "srcline", "brstack", "brstacksym", "flags", "callindent"};
   const auto is_change = [](std::string_view word) {
     return word.starts_with('+') || word.starts_with('-');
   };
   const auto words = split_list(list);
-  if (words.empty()) throw InputError("-F needs at least one field, as in -F ip,sym");
+  if (words.empty()) throw InputError("the list is empty");
   FieldSet result;
   result.is_default_ = false;
   if (!is_change(words[0])) result.fields_.reset();
   for (const std::string_view word : words) {
     const std::string_view name = word.substr(is_change(word) ? 1 : 0);
-    result.set(static_cast<Field>(choose("field", name, names)), !word.starts_with('-'));
+    result.set(static_cast<Field>(choose("field", name, field_names)), !word.starts_with('-'));
   }
   return result;
 }

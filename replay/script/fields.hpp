@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <bitset>
 #include <cstdint>
 #include <string>
@@ -29,6 +30,11 @@ enum class Field : std::uint8_t {
   flags,
   callindent,
 };
+
+/// In the order of `Field`.
+inline constexpr std::array<std::string_view, 18> field_names{
+    "comm", "pid", "tid",    "cpu", "time",    "period",  "event",      "addr",  "weight",
+    "ip",   "sym", "symoff", "dso", "srcline", "brstack", "brstacksym", "flags", "callindent"};
 
 class FieldSet {
  public:

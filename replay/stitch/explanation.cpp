@@ -22,7 +22,7 @@ std::string place_name(Locations& locations, LocationId location) {
   const Location& where = locations[location];
   return where.module == nullptr
              ? fmt::format("{:#x}", raw(where.offset))
-             : fmt::format("{}+{:#x}", printable(where.module->short_name()), raw(where.offset));
+             : fmt::format("{}+{:#x}", module_name(where.module), raw(where.offset));
 }
 
 }  // namespace lbrsim::replay

@@ -34,7 +34,7 @@ class Stitcher {
  public:
   virtual ~Stitcher() = default;
 
-  /// One that looks ahead may first be shown every sample here.
+  /// One that looks ahead may first be shown every sample here. Otherwise it works from the past.
   virtual void learn(const RingSample& /*sample*/, const CallStack& /*stack*/) {}
 
   /// `stack` arrives with the leaf and one call for each entry of the ring, and leaves with the
@@ -47,12 +47,6 @@ class Stitcher {
 
 /// In order of ambition, starting with "none".
 std::span<const std::string_view> stitcher_names();
-
-/// Whether it does better for seeing every sample first, through `learn`. If it is not given that
-/// chance, it works from the past alone.
-constexpr bool stitcher_looks_ahead(std::string_view name) {
-  return name == "safe" || name == "best";
-}
 
 /// Throws an InputError for a name that is not in `stitcher_names`. With an `explanation`, which
 /// must outlive it, the stitcher gives its reasons there.

@@ -24,8 +24,11 @@ TraceInput::TraceInput(const std::string& path, const ResolverOptions& options) 
     }
     if (!file.size()) source = perfdata::Source(path, file.spool(start));
   }
-  capture_ = std::make_unique<CaptureDecoder>(source, options);
+  capture_ = std::make_unique<CaptureDecoder>(perfdata::Reader(source), options);
 }
+
+TraceInput::TraceInput(perfdata::Reader reader, const ResolverOptions& options)
+    : capture_(std::make_unique<CaptureDecoder>(std::move(reader), options)) {}
 
 TraceInput::~TraceInput() = default;
 
@@ -50,8 +53,8 @@ std::vector<std::string> TraceInput::warnings() const {
   }
   if (text_ && text_->has_guessed_kinds()) {
     lines.emplace_back(
-        "the text has no flags, so calls and returns were guessed; give perf script -F "
-        "+flags,+addr");
+        "the text has no flags, so calls and returns were guessed; give perf script "
+        "-F +flags,+addr");
   }
   if (!capture_) return lines;
   for (binary::Module* module : capture_->modules().needed()) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "perfdata/io/progress.hpp"
+#include "perfdata/read/reader.hpp"
 #include "replay/resolver_options.hpp"
 #include "replay/trace/trace_event.hpp"
 
@@ -18,6 +19,7 @@ class TraceInput {
  public:
   /// `path` may be a case folder, a pipe or "-".
   TraceInput(const std::string& path, const ResolverOptions& options);
+  TraceInput(perfdata::Reader reader, const ResolverOptions& options);
   TraceInput(const TraceInput&) = delete;
   TraceInput& operator=(const TraceInput&) = delete;
   ~TraceInput();

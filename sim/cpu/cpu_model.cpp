@@ -1,5 +1,6 @@
 #include "sim/cpu/cpu_model.hpp"
 
+#include <algorithm>
 #include <array>
 #include <vector>
 
@@ -49,17 +50,14 @@ constexpr std::array models{
 
 std::span<const CpuModel> cpu_models() { return models; }
 
-std::string cpu_model_list() {
-  std::string list;
-  for (const CpuModel& model : models) list.append(list.empty() ? "" : ", ").append(model.name);
-  return list;
+std::vector<std::string_view> cpu_model_names() {
+  std::vector<std::string_view> names(models.size());
+  std::ranges::transform(models, names.begin(), &CpuModel::name);
+  return names;
 }
 
 const CpuModel& cpu_model(std::string_view name) {
-  std::vector<std::string_view> names;
-  names.reserve(models.size());
-  for (const CpuModel& model : models) names.push_back(model.name);
-  return models.at(choose("CPU", name, names));
+  return models.at(choose("CPU", name, cpu_model_names()));
 }
 
 }  // namespace lbrsim::sim

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 #include <span>
-#include <string>
 #include <string_view>
+#include <vector>
 
 namespace lbrsim::sim {
 
@@ -34,8 +34,7 @@ struct CpuModel {
 };
 
 std::span<const CpuModel> cpu_models();
-/// "haswell, goldmont, ...".
-std::string cpu_model_list();
+std::vector<std::string_view> cpu_model_names();
 
 /// Accepts any case, and spaces, hyphens or underscores. Throws an InputError that lists the
 /// models.

@@ -5,8 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/case/case_writer.hpp"
-#include "sim/cpu/lbr_driver.hpp"
+#include "sim/case/sampled_case.hpp"
 #include "sim/emulator/channel.hpp"
 #include "sim/emulator/tracer.hpp"
 
@@ -30,17 +29,11 @@ class TraceRecorder {
   void add_sample(const perfdata::Stamp& stamp, const SampleMessage& message);
 
   const TraceSettings* settings_;
-  LbrDriver driver_;
-  CaseWriter case_;
-  /// Instructions, and the time that each sample's interrupt would take.
-  std::uint64_t clock_;
+  SampledCase case_;
   bool has_started_ = false;
-  std::uint64_t sample_count_ = 0;
   std::map<std::uint32_t, std::vector<StackId>> stacks_;  // by thread: one for each depth
-  std::map<std::string, std::string> kept_paths_;
   std::set<std::uint32_t> generating_code_;
   std::set<std::string> warnings_;
-  std::vector<perfdata::Branch> entries_;
 };
 
 }  // namespace lbrsim::sim

@@ -272,10 +272,10 @@ void Interpreter::swap_context() {
     const OpIndex entry = task.running.entry;
     task.suspended[entry] = std::exchange(task.running, std::move(task.resumers.back()));
     task.resumers.pop_back();
+    task.resumed.erase(entry);
   } else {
     task.resumers.push_back(std::move(task.running));
-    if (std::ranges::find(task.resumers.begin() + 1, task.resumers.end(), state.pending,
-                          &Context::entry) != task.resumers.end()) {
+    if (!task.resumed.insert(state.pending).second) {
       scenario_->fail(place, "this 'resume' names a coroutine that is already running");
     }
     if (auto found = task.suspended.extract(state.pending)) {

@@ -4,33 +4,17 @@
 
 #include <algorithm>
 #include <deque>
-#include <map>
 
 #include "perfdata/io/text.hpp"
 #include "sim/machine/recorder.hpp"
-#include "sim/machine/thread_ids.hpp"
+#include "sim/machine/threads.hpp"
 #include "sim/machine/watchdog.hpp"
 
 namespace lbrsim::sim {
 namespace {
 
-constexpr Address main_stack_top{0x7ffc'0000'0000};
-constexpr Address first_thread_stack_top{0x7e00'0000'0000};
-constexpr std::uint64_t thread_stack_bytes = std::uint64_t{1} << 28U;
 /// The longest that the machine goes without a look at its limits and its progress.
 constexpr std::uint64_t max_run_instructions = 1U << 22U;
-
-struct Thread : Task {
-  using Task::Task;
-
-  std::uint64_t serial = 0;  // unlike its id, never used again
-  std::uint64_t parent = 0;
-  std::uint64_t live_children = 0;
-  bool is_joining = false;
-  /// Cores are simulated in turn, so one may be behind the moment this thread became ready.
-  std::uint64_t ready_time = 0;
-  std::optional<std::uint32_t> last_core;
-};
 
 struct Core {
   std::uint32_t number = 0;
@@ -45,7 +29,7 @@ struct Core {
   perfdata::Stamp now() const { return {.time = clock, .cpu = number}; }
 };
 
-/// The scheduler and the system calls. Cores run one slice each, in turn, from the same instant.
+/// The scheduler and the counters. Cores run one slice each, in turn, from the same instant.
 class Machine {
  public:
   Machine(const Scenario& scenario, const std::string& folder, const Progress& progress,
@@ -66,15 +50,12 @@ class Machine {
   }
 
   SimulationSummary run() {
-    Thread& first = create_thread(nullptr, {}, cores_[0]);
-    first.pid = first.tid;
-    process_sizes_[first.pid] = 1;
-    exec(first, programs_[0], cores_[0]);
+    threads_.start_first(programs_[0], cores_[0].now());
     const bool migrates = scenario_.machine.migrate || scenario_.cpu->hybrid;
     for (std::size_t round = 0; !is_done() && !ready_.empty(); ++round) {
       run_round(migrates ? round % cores_.size() : 0);
     }
-    for (const auto& [serial, thread] : threads_) thread.pause_trace();
+    for (const auto& [serial, thread] : threads_.all()) thread.pause_trace();
     recorder_.commit();
     return {recorder_.sample_count(), interpreter_.calls_and_returns()};
   }
@@ -171,7 +152,7 @@ class Machine {
   void watch(const Core& core) {
     const std::uint64_t steps = interpreter_.steps();
     watchdog_.check(steps, core.clock);
-    watchdog_.check_stacks(steps, threads_);
+    watchdog_.check_stacks(steps, threads_.all());
     constexpr std::uint64_t steps_between_reports = 1U << 14U;
     if (!progress_ || steps - steps_at_last_report_ < steps_between_reports) return;
     steps_at_last_report_ = steps;
@@ -186,110 +167,21 @@ class Machine {
     ++registers.pc;
     switch (op.code) {
       case OpCode::spawn:
-        for (auto left = events_.draw(op.amount); left > 0; --left) spawn(op, thread, core);
+        for (auto left = events_.draw(op.amount); left > 0; --left)
+          threads_.spawn(op, thread, core.now());
         return true;
-      case OpCode::fork: fork(op, thread, core); return true;
+      case OpCode::fork: threads_.fork(op, thread, core.now()); return true;
       case OpCode::exec:
-        if (process_sizes_[thread.pid] > 1 || thread.tid != thread.pid) {
-          scenario_.fail(op.place,
-                         "only a process's first thread can 'exec', once the others have ended; "
-                         "'join' them first");
-        }
-        exec(thread, programs_[op.amount.low], core);
-        watchdog_.note_start(thread, op.place);
+        threads_.exec(thread, programs_[op.amount.low], op.place, core.now());
         return true;
       case OpCode::join:
         registers.flag = thread.parent == 0;  // tells _start whether to go round again
         core.clock = std::max(core.clock, thread.ready_time);
         thread.is_joining = thread.live_children > 0;
         return !thread.is_joining;
-      case OpCode::exit: exit(thread, core); return false;
+      case OpCode::exit: threads_.exit(thread, core.now()); return false;
       default: return true;
     }
-  }
-
-  Thread& create_thread(Thread* parent, Place place, const Core& core) {
-    if (threads_.size() >= limits::live_threads) {
-      scenario_.fail(place, fmt::format("more than {} threads are alive; is a 'join' missing?",
-                                        with_separators(limits::live_threads)));
-    }
-    const Lbr empty_ring(scenario_.cpu->depth, scenario_.sampling.mode, scenario_.machine.rules);
-    Thread& thread = threads_.try_emplace(++threads_created_, empty_ring).first->second;
-    thread.serial = threads_created_;
-    const auto id = ids_.allocate(core.clock);
-    if (!id)
-      scenario_.fail(place, "every thread id is in use; raise 'thread_ids', or 'join' more often");
-    thread.tid = *id;
-    thread.ready_time = core.clock;
-    if (parent != nullptr) {
-      thread.parent = parent->serial;
-      thread.program = parent->program;
-      ++parent->live_children;
-      start_timers(thread);
-    }
-    ready_.push_back(&thread);
-    return thread;
-  }
-
-  void start_timers(Thread& thread) {
-    thread.until_timer.clear();
-    for (const CompiledTimer& timer : thread.program->timers) {
-      thread.until_timer.push_back(events_.draw(timer.every));
-    }
-  }
-
-  void spawn(const Op& op, Thread& parent, const Core& core) {
-    Thread& child = create_thread(&parent, op.place, core);
-    child.pid = parent.pid;
-    ++process_sizes_[child.pid];
-    child.stack_top =
-        first_thread_stack_top - (child.tid % limits::live_threads) * thread_stack_bytes;
-    child.running = {.registers = {.pc = child.program->thread_start, .frame = child.stack_top},
-                     .entry = op.target};
-    recorder_.note_fork(child, parent, core.now());
-    watchdog_.note_start(child, op.place);
-  }
-
-  void fork(const Op& op, Thread& parent, const Core& core) {
-    Thread& child = create_thread(&parent, op.place, core);
-    child.pid = child.tid;
-    process_sizes_[child.pid] = 1;
-    child.stack_top = parent.stack_top;
-    child.running = parent.running;
-    child.resumers = parent.resumers;
-    child.suspended = parent.suspended;
-    child.running.registers.flag = false;
-    parent.running.registers.flag = true;
-    recorder_.note_fork(child, parent, core.now());
-    watchdog_.note_start(child, op.place);
-  }
-
-  /// The ring is left as it is: Linux does not reset it on exec.
-  void exec(Thread& thread, const Program& program, const Core& core) {
-    thread.program = &program;
-    thread.stack_top = main_stack_top;
-    thread.running = {.registers = {.pc = program.process_start, .frame = thread.stack_top}};
-    thread.resumers.clear();
-    thread.suspended.clear();
-    start_timers(thread);
-    recorder_.note_exec(thread, core.now());
-  }
-
-  void exit(Thread& thread, const Core& core) {
-    recorder_.note_exit(thread, core.now());
-    // A process keeps its id for as long as any of its threads lives.
-    if (thread.tid != thread.pid) ids_.release(thread.tid, core.clock);
-    if (--process_sizes_[thread.pid] == 0) {
-      process_sizes_.erase(thread.pid);
-      ids_.release(thread.pid, core.clock);
-    }
-    if (const auto found = threads_.find(thread.parent); found != threads_.end()) {
-      Thread& parent = found->second;
-      parent.ready_time = std::max(parent.ready_time, core.clock);
-      if (--parent.live_children == 0 && std::exchange(parent.is_joining, false))
-        ready_.push_back(&parent);
-    }
-    threads_.erase(threads_.find(thread.serial));
   }
 
   const Scenario& scenario_;
@@ -303,11 +195,8 @@ class Machine {
   Random events_;
   Watchdog watchdog_{scenario_};
 
-  std::map<std::uint64_t, Thread> threads_;  // by serial
-  std::deque<Thread*> ready_;
-  std::map<std::uint32_t, std::uint64_t> process_sizes_;
-  ThreadIds ids_{scenario_.machine.thread_ids};
-  std::uint64_t threads_created_ = 0;
+  Threads threads_{scenario_, recorder_, watchdog_, events_};
+  std::deque<Thread*>& ready_ = threads_.ready();
   std::uint64_t round_start_ = boot_time;
   std::uint64_t steps_at_last_report_ = 0;
 };

@@ -191,6 +191,7 @@ void Recorder::commit() {
                 .cpu = std::string(scenario_->cpu->name),
                 .seed = scenario_->seed,
                 .period = scenario_->sampling.period,
+                .overrides = scenario_->overrides,
                 .lost_samples = lost_count_,
                 .register_reads = driver_.register_reads()});
 }

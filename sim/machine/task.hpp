@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <vector>
 
 #include "sim/case/truth_writer.hpp"
@@ -81,6 +82,8 @@ struct Task {
   Context running;
   /// The contexts that resumed the running one, outermost first.
   std::vector<Context> resumers;
+  /// The functions of the coroutines among those and the running one.
+  std::set<OpIndex> resumed;
   std::map<OpIndex, Context> suspended;  // coroutines, by their function
   std::vector<std::uint64_t> until_timer;
   /// While the task is switched out, this is the kernel's saved copy.

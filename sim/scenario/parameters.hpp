@@ -22,6 +22,7 @@ struct Override {
   static Override parse(std::string_view text);
 };
 
+Scenario load_scenario(const std::string& path, const std::vector<Override>& overrides);
 Scenario parse_scenario(std::string text, const std::string& path,
                         const std::vector<Override>& overrides);
 

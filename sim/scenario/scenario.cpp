@@ -17,67 +17,6 @@ constexpr std::uint64_t scenario_format = 1;
 constexpr std::uint64_t max_frame_bytes = 1U << 20U;
 constexpr std::size_t max_binaries = 64;
 
-constexpr auto sampling_keys = std::to_array<std::string_view>(
-    {"mode", "period", "samples", "jitter", "skid", "precise", "keep_flags", "branch_types",
-     "stack_pointer", "kernel", "system_wide", "lost", "hw_index", "capabilities", "pipe"});
-constexpr auto machine_keys =
-    std::to_array<std::string_view>({"cores", "time_slice", "migrate", "first_slot", "thread_ids",
-                                     "load_address", "pushes_zero_length_calls"});
-
-void read_flag(const std::optional<Value>& value, bool& flag) {
-  if (value) flag = value->boolean();
-}
-
-template <typename Number>
-void read_count(const std::optional<Value>& value, std::uint64_t least, std::uint64_t most,
-                Number& number) {
-  if (value) number = static_cast<Number>(value->count(least, most));
-}
-
-void parse_sampling(const Value& section, Scenario& scenario) {
-  const Fields fields = section.fields(sampling_keys);
-  Sampling& sampling = scenario.sampling;
-  if (const auto mode = fields["mode"]) {
-    static constexpr std::array<std::string_view, 2> modes{"call-stack", "branches"};
-    sampling.mode = static_cast<LbrMode>(mode->choice("mode", modes));
-  }
-  if (const auto period = fields["period"]) {
-    static constexpr std::array<std::string_view, 1> manual{"manual"};
-    sampling.period =
-        find_choice(period->text(), manual) ? 0 : period->count(1, limits::instructions);
-  }
-  read_count(fields["samples"], 1, limits::samples, scenario.samples);
-  if (const auto jitter = fields["jitter"]) sampling.jitter = jitter->share();
-  if (const auto skid = fields["skid"]) sampling.skid = skid->range(0, 1'000'000);
-  if (const auto lost = fields["lost"]) {
-    if (lost->share() > 0.99) lost->fail("at most 99% of the samples can be lost");
-    sampling.lost = Chance(lost->share());
-  }
-  read_flag(fields["precise"], sampling.precise);
-  read_flag(fields["keep_flags"], sampling.keep_flags);
-  read_flag(fields["branch_types"], sampling.branch_types);
-  read_flag(fields["stack_pointer"], sampling.stack_pointer);
-  read_flag(fields["kernel"], sampling.kernel);
-  read_flag(fields["system_wide"], sampling.system_wide);
-  read_flag(fields["hw_index"], sampling.hw_index);
-  read_flag(fields["capabilities"], sampling.capabilities);
-  read_flag(fields["pipe"], sampling.pipe);
-}
-
-void parse_machine(const Value& section, MachineSettings& machine) {
-  const Fields fields = section.fields(machine_keys);
-  read_count(fields["cores"], 1, 256, machine.cores);
-  read_count(fields["time_slice"], 10, limits::instructions, machine.time_slice);
-  read_flag(fields["migrate"], machine.migrate);
-  read_count(fields["first_slot"], 0, Lbr::max_depth - 1, machine.first_slot);
-  read_count(fields["thread_ids"], 1, 4'000'000, machine.thread_ids);
-  read_count(fields["load_address"], 0x10000, 0x6000'0000'0000, machine.load_address);
-  if (machine.load_address % 0x1000 != 0) {
-    fields.required("load_address").fail("a load address is a multiple of 0x1000");
-  }
-  read_flag(fields["pushes_zero_length_calls"], machine.rules.pushes_zero_length_calls);
-}
-
 /// A list of steps, or `{frame: BYTES, do: STEPS}`.
 Function parse_function(const Value& name, const Value& body) {
   Function function{.name = name.name()};
@@ -161,29 +100,14 @@ void check_format(const Value& root) {
   }
 }
 
-void parse_cpu(const Value& value, Scenario& scenario) {
-  const std::string& name = value.text();
-  try {
-    scenario.cpu = &cpu_model(name);
-  } catch (const InputError& error) {
-    value.fail(error.what());
-  }
-}
-
-std::vector<std::string> with_setting_names(std::vector<std::string> names) {
-  names.emplace_back("cpu");
-  names.insert(names.end(), sampling_keys.begin(), sampling_keys.end());
-  names.insert(names.end(), machine_keys.begin(), machine_keys.end());
-  return names;
-}
-
 /// Sets the parameters that `overrides` name, and returns the others, which are for settings.
-std::vector<Override> set_parameters(const std::vector<Override>& overrides,
-                                     Parameters& parameters) {
+std::vector<Override> set_parameters(const std::vector<Override>& overrides, Parameters& parameters,
+                                     Scenario& scenario) {
   const std::vector<std::string> names = with_setting_names(parameters.names());
   std::vector<Override> settings;
   for (const Override& change : overrides) {
     const std::size_t position = choose_overridable(change.name, names);
+    scenario.overrides.push_back(names[position] + "=" + change.value);
     if (position < parameters.names().size()) {
       parameters.set(names[position], change.value);
     } else {
@@ -191,42 +115,6 @@ std::vector<Override> set_parameters(const std::vector<Override>& overrides,
     }
   }
   return settings;
-}
-
-/// Reads the value as if it stood in the file.
-void override_setting(const Override& setting, Scenario& scenario) {
-  const YamlNode key{.kind = YamlNode::Kind::scalar, .text = setting.name};
-  const YamlNode value{.kind = YamlNode::Kind::scalar, .text = setting.value};
-  const YamlNode section{.kind = YamlNode::Kind::map, .children = {&key, &value}};
-  ValueSource source;
-  try {
-    if (setting.name == "cpu") {
-      parse_cpu(Value(value, source), scenario);
-    } else if (find_choice(setting.name, sampling_keys)) {
-      parse_sampling(Value(section, source), scenario);
-    } else {
-      parse_machine(Value(section, source), scenario.machine);
-    }
-  } catch (const InputError& error) {
-    // The setting's name takes the place of the line and column, which it does not have.
-    const std::string_view message = error.what();
-    throw InputError::in_file(setting.name, message.substr(message.find(": ") + 2));
-  }
-}
-
-void parse_settings(const Fields& fields, const std::vector<Override>& overrides,
-                    Scenario& scenario) {
-  const auto cpu = fields["cpu"];
-  if (cpu) parse_cpu(*cpu, scenario);
-  const CpuModel* const written_cpu = scenario.cpu;
-  read_count(fields["seed"], 0, forever, scenario.seed);
-  if (const auto sampling = fields["sampling"]) parse_sampling(*sampling, scenario);
-  if (const auto machine = fields["machine"]) parse_machine(*machine, scenario.machine);
-  for (const Override& setting : overrides) override_setting(setting, scenario);
-  if (scenario.sampling.mode != LbrMode::call_stack || scenario.cpu->has_call_stack_mode()) return;
-  if (cpu && scenario.cpu == written_cpu)
-    cpu->fail("this CPU has no call-stack mode; add 'mode: branches' to 'sampling'");
-  throw InputError(fmt::format("{} has no call-stack mode", scenario.cpu->name));
 }
 
 }  // namespace
@@ -255,7 +143,7 @@ Scenario parse_scenario(std::string text, const std::string& path,
   if (root.is(YamlNode::Kind::null)) root.fail("the scenario is empty; it needs 'functions'");
   check_format(root);
   Parameters parameters(tree.root(), source);
-  const std::vector<Override> settings = set_parameters(overrides, parameters);
+  const std::vector<Override> settings = set_parameters(overrides, parameters, scenario);
   const Fields fields = Value(parameters.substitute(), source)
                             .fields({"format", "name", "about", "parameters", "cpu", "seed",
                                      "sampling", "machine", "entry", "timers", "functions",
@@ -267,8 +155,10 @@ Scenario parse_scenario(std::string text, const std::string& path,
   return scenario;
 }
 
-Scenario load_scenario(const std::string& path) {
-  return parse_scenario(read_text_file(path, limits::file_bytes), path);
+Scenario load_scenario(const std::string& path) { return load_scenario(path, {}); }
+
+Scenario load_scenario(const std::string& path, const std::vector<Override>& overrides) {
+  return parse_scenario(read_text_file(path, limits::file_bytes), path, overrides);
 }
 
 }  // namespace lbrsim::sim

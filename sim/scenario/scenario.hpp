@@ -142,6 +142,8 @@ struct Scenario {
   std::string path;
   std::string text;
   std::string about;
+  /// The values that were given in place of the text's, each as "NAME=VALUE".
+  std::vector<std::string> overrides;
   const CpuModel* cpu = &cpu_model("skylake");
   std::uint64_t seed = 1;
   std::uint64_t samples = 10'000;

@@ -1,10 +1,17 @@
 #pragma once
 
+#include "sim/scenario/parameters.hpp"
 #include "sim/scenario/value.hpp"
 
 // The parsers for the parts of a scenario file.
 
 namespace lbrsim::sim {
+
+/// `cpu`, `seed`, `sampling` and `machine`; and then the overrides, which must be of those.
+void parse_settings(const Fields& fields, const std::vector<Override>& overrides,
+                    Scenario& scenario);
+/// `names`, and after them those of the settings that can be overridden.
+std::vector<std::string> with_setting_names(std::vector<std::string> names);
 
 Steps parse_steps(const std::optional<Value>& list);
 

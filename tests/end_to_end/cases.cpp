@@ -151,14 +151,14 @@ BOOST_AUTO_TEST_CASE(check_perf_reports_the_first_sample_that_differs) {
       shell(R"(chmod +x "$1/perf"; PATH="$1:$PATH" "$LBRSIM" score "$2" --check-perf)",
             {folder / "bin", simulate("chain-43")});
   BOOST_TEST(outcome.exit_code == 1);
-  BOOST_TEST(contains(outcome.err, "at sample 1: thread 1000"));
+  BOOST_TEST(contains(outcome.err, "at sample 2: thread 1000"));
   BOOST_TEST(contains(outcome.err, "perf   (43 frames)"));
   write("bin/perf", "#!/bin/sh\nPATH=${PATH#*:} perf \"$@\" | sed -n 1,40p; exit 139\n");
   BOOST_TEST(
       contains(shell(R"(chmod +x "$1/perf"; PATH="$1:$PATH" "$LBRSIM" score "$2" --check-perf)",
                      {folder / "bin", folder / "case"})
                    .err,
-               "sample 1: perf ended here, with exit code 139"));
+               "sample 2: perf ended here, with exit code 139"));
 }
 
 BOOST_AUTO_TEST_CASE(stock_perf_reads_a_case_with_symbols_and_without_a_warning) {

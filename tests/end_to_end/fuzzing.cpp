@@ -64,9 +64,10 @@ BOOST_AUTO_TEST_CASE(merge_refuses_shards_that_do_not_make_one_run) {
   output_of(
       here("f='lbrsim fuzz --stitch none --programs 4'; $f --shard 1/2 -o a && "
            "$f --shard 2/2 --seed 2 -o b && $f --shard 2/2 -o c"));
-  BOOST_TEST(contains(here("lbrsim merge a").err, "shard 2/2 is missing"));
+  BOOST_TEST(contains(here("lbrsim merge a").err, "missing shard 2/2"));
   BOOST_TEST(contains(here("lbrsim merge a b").err, "another --seed"));
-  BOOST_TEST(contains(here("cp -r a d; lbrsim merge a c d").err, "is shard 1/2, and so is a"));
+  BOOST_TEST(
+      contains(here("cp -r a d; lbrsim merge a c d").err, "shard 1/2 is given twice: a and d"));
   BOOST_TEST(contains(here(R"(sed -i 's/"format": 1/"format": 2/' c/*; lbrsim merge a c)").err,
                       "needs a newer lbrsim"));
 }

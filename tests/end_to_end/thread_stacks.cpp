@@ -5,7 +5,7 @@
 #include "sim/machine/machine.hpp"
 #include "sim/trace/trace_request.hpp"
 #include "tests/support/harness.hpp"
-#include "validators/referee/perf_check.hpp"
+#include "validators/referee/trace_check.hpp"
 #include "validators/trace/trace_score.hpp"
 
 namespace lbrsim::test {
@@ -35,7 +35,7 @@ struct TraceScratch : Scratch {
 
   static void check_perf(const std::string& path) {
     const auto check =
-        validators::check_against_perf(path + "/perf.data", {.search = {.symfs = path}});
+        validators::check_trace_against_perf(path + "/perf.data", {.search = {.symfs = path}});
     BOOST_TEST(check.difference == "");
     BOOST_TEST(check.samples > 0U);
   }

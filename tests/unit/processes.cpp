@@ -65,11 +65,12 @@ BOOST_AUTO_TEST_CASE(exec_and_a_reused_pid_start_afresh) {
 
 BOOST_AUTO_TEST_CASE(threads_that_have_exited_are_forgotten) {
   replay::Locations locations;
+  replay::ModuleSet modules(metadata, {});
   std::size_t forgotten = 0;
   replay::ThreadTable threads(locations, [&](replay::ThreadSerial /*thread*/) { ++forgotten; });
   for (std::uint32_t tid = 2; tid < 10'002; ++tid) {
-    threads.fork({{1, tid}, 1, 1});
-    threads.exit({{1, tid}});
+    threads.follow(perfdata::Fork{{1, tid}, 1, 1}, modules);
+    threads.follow(perfdata::Exit{{1, tid}}, modules);
   }
   BOOST_TEST(threads.size() < 300U);
   BOOST_TEST(forgotten + threads.size() == 10'001U);

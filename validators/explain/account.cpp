@@ -7,6 +7,7 @@
 #include "perfdata/io/errors.hpp"
 #include "perfdata/io/text.hpp"
 #include "replay/capture/replay.hpp"
+#include "replay/capture/requirements.hpp"
 #include "validators/score/outside_stacks.hpp"
 #include "validators/score/scorer.hpp"
 
@@ -154,10 +155,7 @@ SampleAccount::Answer stitchers_answer(const Case& scored, std::uint64_t number,
 
 std::optional<SampleAccount> account_for_sample(const Case& scored, const AccountRequest& request,
                                                 const Progress& progress) {
-  if (!scored.has_lbr_call_stacks) {
-    throw InputError::in_file(scored.folder,
-                              "has no LBR call stacks, so there is nothing to explain");
-  }
+  replay::require_lbr_call_stacks(scored.metadata, scored.folder, "explain");
   SamplePicker picker(request);
   std::optional<SampleAccount::Answer> outside;
   if (!request.stacks_path.empty()) {

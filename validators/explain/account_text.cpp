@@ -5,6 +5,7 @@
 #include "perfdata/io/text.hpp"
 #include "sim/cpu/cpu_model.hpp"
 #include "validators/explain/account.hpp"
+#include "validators/text/table.hpp"
 
 namespace lbrsim::validators {
 namespace {
@@ -162,33 +163,15 @@ class AccountWriter {
                        return column.mark(row) != column.mark(row - 1);
                      });
     }
-    std::vector<Row> rows{{"call", "slot"}};
+    Cells rows{{"call", "slot"}};
     for (const Column& column : columns_) rows[0].push_back("  " + column.title);
     for_each_shown(
         lines_to_show(matters), [&](std::size_t row) { rows.push_back(row_at(row)); },
         [&](std::size_t hidden) {
           rows.push_back({"...", "", fmt::format("  {} more", with_separators(hidden))});
         });
-    return lined_up(rows);
-  }
-
-  /// The two numbers to the right, and the names to the left.
-  static std::string lined_up(const std::vector<Row>& rows) {
-    std::vector<std::size_t> widths(rows[0].size());
-    for (const Row& row : rows) {
-      for (std::size_t column = 0; column < row.size(); ++column)
-        widths[column] = std::max(widths[column], character_count(row[column]));
-    }
-    std::string text;
-    for (const Row& row : rows) {
-      for (std::size_t column = 0; column < row.size(); ++column) {
-        const std::string padding(widths[column] - character_count(row[column]), ' ');
-        text += (column < 2 ? padding + row[column] : row[column] + padding) + "  ";
-      }
-      text.erase(text.find_last_not_of(' ') + 1);
-      text += '\n';
-    }
-    return text;
+    // The two numbers to the right, and the names to the left.
+    return format_table(rows, 2, rows[0].size());
   }
 
   std::string verdict(const NamedStack& stack) const {

@@ -7,7 +7,7 @@
 
 #include "sim/case/case_info.hpp"
 #include "validators/fuzz/features.hpp"
-#include "validators/sweep/shard.hpp"
+#include "validators/process/shard.hpp"
 
 namespace lbrsim::validators {
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <map>
 
 #include "perfdata/io/errors.hpp"
 #include "validators/fuzz/run_folder.hpp"
@@ -28,27 +27,19 @@ std::string_view differing_setting(const FuzzRun& one, const FuzzRun& other) {
 }
 
 std::vector<FuzzRun> load_all_fuzz_shards(const std::vector<std::string>& folders) {
-  if (folders.empty()) throw InputError("there is no shard to merge");
   std::vector<FuzzRun> shards;
-  std::map<std::uint64_t, std::string> folder_of_shard;
+  ShardFolders given;
   for (const std::string& folder : folders) {
-    if (!is_fuzz_folder(folder)) throw InputError::in_file(folder, "is not a fuzz run's folder");
     const FuzzRun& run = shards.emplace_back(load_fuzz_run(folder));
     if (const auto setting = differing_setting(run, shards[0]); !setting.empty()) {
       throw InputError::in_file(
-          folder,
-          fmt::format("is not of the same run as {}: it has another {}", folders[0], setting));
+          folder, fmt::format("belongs to another fuzz run than {}: it has another {}", folders[0],
+                              setting));
     }
     if (run.was_interrupted) throw InputError::in_file(folder, "was interrupted; run it again");
-    if (const auto [entry, is_new] = folder_of_shard.emplace(run.shard.index, folder); !is_new) {
-      throw InputError::in_file(
-          folder, fmt::format("is shard {}, and so is {}", run.shard.text(), entry->second));
-    }
+    given.add(run.shard, folder);
   }
-  for (Shard shard{1, shards[0].shard.count}; shard.index <= shard.count; ++shard.index) {
-    if (!folder_of_shard.contains(shard.index))
-      throw InputError(fmt::format("shard {} is missing", shard.text()));
-  }
+  given.check_none_missing();
   return shards;
 }
 

@@ -1,5 +1,6 @@
 #include "validators/fuzz/subject.hpp"
 
+#include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -38,18 +39,10 @@ void copy_for_resolver(const std::string& case_folder, const std::string& destin
   fs::copy(case_folder, destination, fs::copy_options::recursive | fs::copy_options::copy_symlinks);
 }
 
-void replace_all(std::string& text, std::string_view part, std::string_view replacement) {
-  for (std::size_t at = 0; (at = text.find(part, at)) != std::string::npos;
-       at += replacement.size()) {
-    text.replace(at, part.size(), replacement);
-  }
-}
-
 /// The last line of the errors. The folder's name is random, and would differ from run to run.
 std::string last_words_of(const Subprocess& resolver, const std::string& folder) {
   constexpr std::size_t most_bytes = 200;
-  std::string errors = resolver.errors();
-  replace_all(errors, folder, "{}");
+  std::string errors = absl::StrReplaceAll(resolver.errors(), {{folder, "{}"}});
   errors.erase(errors.find_last_not_of(" \t\r\n") + 1);
   return printable(errors.substr(errors.rfind('\n') + 1, most_bytes));
 }
@@ -67,8 +60,7 @@ Failure crash_of(int exit_code, const std::string& last_words) {
 /// For `sh -c`: `command` with the folder in place of each `{}`, or else as its last word.
 std::string resolver_command_line(std::string command, const std::string& folder) {
   if (command.find("{}") == std::string::npos) command += " {}";
-  replace_all(command, "{}", shell_word(folder));
-  return command;
+  return absl::StrReplaceAll(command, {{"{}", shell_word(folder)}});
 }
 
 }  // namespace
@@ -109,8 +101,7 @@ std::optional<Failure> Subject::try_resolver(const Case& scored, Patience patien
   try {
     return failure_in(score_outside_stacks(scored, InputFile(output, "output"), heartbeat_));
   } catch (const InputError& error) {
-    std::string cause = error.what();
-    replace_all(cause, scored.folder, "the capture");
+    const std::string cause = absl::StrReplaceAll(error.what(), {{scored.folder, "the capture"}});
     return Failure{Fault::bad_output, "prints what cannot be scored: " + cause};
   }
 }

@@ -35,7 +35,7 @@ Observations::Observations(const Case& observed) {
   };
   while (const replay::ResolvedSample* resolved = replay.next()) {
     const perfdata::Sample& sample = *resolved->sample;
-    Observation seen{.number = samples++, .hw_index = sample.hw_index};
+    Observation seen{.number = ++samples, .hw_index = sample.hw_index};
     const sim::TrueSample* truth = observed.truth.find(sample.tid, sample.time);
     if (truth == nullptr) {
       ++unscored;

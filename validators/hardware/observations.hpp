@@ -18,7 +18,7 @@ struct ObservedEntry {
 
 /// A sample of a microbenchmark in one of its spins, beside its truth.
 struct Observation {
-  /// The sample's place in the capture, from 0.
+  /// The sample's place in the capture, from 1.
   std::uint64_t number = 0;
   std::string function;
   std::vector<ObservedEntry> ring;  // newest first

@@ -24,7 +24,7 @@ Results stitcher_results(const Case& scored) {
   Results results{.info = scored.info};
   for (const std::string_view stitcher : replay::stitcher_names()) {
     results.add(score_stitcher(scored, {.stitcher = std::string(stitcher)}));
-    if (!scored.has_lbr_call_stacks) {
+    if (!scored.metadata.has_lbr_call_stacks()) {
       results.scores.clear();
       break;
     }

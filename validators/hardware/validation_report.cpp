@@ -1,8 +1,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <sstream>
 
 #include "perfdata/io/text.hpp"
+#include "replay/export/html.hpp"
 #include "validators/hardware/validation.hpp"
 #include "validators/text/table.hpp"
 
@@ -10,7 +12,7 @@ namespace lbrsim::validators {
 namespace {
 
 using Result = Verdict::Result;
-using TableRows = std::vector<std::vector<std::string>>;
+using replay::html_text;
 
 std::string_view word_for(Result result) {
   if (result == Result::skipped) return "skipped";
@@ -33,7 +35,7 @@ std::string origin_of(const Validation& validation) {
 }
 
 std::string benchmark_scores(const std::vector<Results>& cases) {
-  TableRows rows{{"", "", ""}, {"benchmark", "samples", "unscored"}};
+  Cells rows{{"", "", ""}, {"benchmark", "samples", "unscored"}};
   for (const Score& score : cases.at(0).scores) {
     rows[0].insert(rows[0].end(), {"  " + score.stitcher, ""});
     rows[1].insert(rows[1].end(), {"exact", "wrong"});
@@ -43,7 +45,7 @@ std::string benchmark_scores(const std::vector<Results>& cases) {
                     with_separators(results.unscored)});
     for (const Score& score : results.scores) {
       for (const std::uint64_t part : {score.tally.exact, score.tally.wrong}) {
-        rows.back().push_back(format_percent(percent(part, score.tally.samples())));
+        rows.back().push_back(format_share(part, score.tally.samples()));
       }
     }
   }
@@ -65,7 +67,7 @@ std::string rule_lines(const std::vector<Verdict>& rules) {
 
 std::string overhead_table(const Validation& validation) {
   if (validation.overheads.empty()) return "Overhead is measured only while recording hardware.\n";
-  TableRows rows{{"overhead", "samples", "CPU time", "unsampled", "slowdown", "per sample"}};
+  Cells rows{{"overhead", "samples", "CPU time", "unsampled", "slowdown", "per sample"}};
   for (const auto& [name, overhead] : validation.overheads) {
     const double extra = overhead.cpu_seconds - overhead.plain_cpu_seconds;
     const auto samples = static_cast<double>(std::max<std::uint64_t>(overhead.samples, 1));
@@ -78,23 +80,21 @@ std::string overhead_table(const Validation& validation) {
   return format_table(rows);
 }
 
-/// `text` must be printable, apart from newlines.
-std::string xml_escaped(std::string_view text) {
+/// Keeps the lines of `text` apart.
+std::string xml_lines(const std::string& text) {
+  std::istringstream lines(text);
   std::string escaped;
-  for (const char letter : text) {
-    const bool is_markup = std::string_view("<>&\"'").find(letter) != std::string_view::npos;
-    escaped += is_markup ? fmt::format("&#{};", int{letter}) : std::string(1, letter);
-  }
+  for (std::string line; std::getline(lines, line);) escaped += html_text(line) + "\n";
   return escaped;
 }
 
 std::string junit_case(const Verdict& verdict) {
   const std::string start = fmt::format(R"(  <testcase classname="{}" name="{}")",
-                                        xml_escaped(verdict.benchmark), xml_escaped(verdict.name));
+                                        html_text(verdict.benchmark), html_text(verdict.name));
   if (verdict.result == Result::passed) return start + "/>\n";
   return fmt::format("{}>\n    <{} message=\"{}\"/>\n  </testcase>\n", start,
                      verdict.result == Result::failed ? "failure" : "skipped",
-                     xml_escaped(verdict.statement + ": " + verdict.reason));
+                     html_text(verdict.statement + ": " + verdict.reason));
 }
 
 }  // namespace
@@ -119,12 +119,12 @@ std::string validation_junit(const Validation& validation) {
   std::string text = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n";
   text +=
       fmt::format(R"(<testsuite name="lbrsim validate: {}" tests="{}" failures="{}" skipped="{}">)",
-                  xml_escaped(origin_of(validation)), verdicts.size(),
+                  html_text(origin_of(validation)), verdicts.size(),
                   count_of(Result::failed, verdicts), count_of(Result::skipped, verdicts));
   text += "\n";
   for (const Verdict& verdict : verdicts) text += junit_case(verdict);
   return text + fmt::format("  <system-out>{}</system-out>\n</testsuite>\n",
-                            xml_escaped(validation_table(validation)));
+                            xml_lines(validation_table(validation)));
 }
 
 }  // namespace lbrsim::validators

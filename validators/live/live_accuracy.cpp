@@ -6,19 +6,9 @@ namespace lbrsim::validators {
 
 void LiveAccuracy::add(const replay::CallStack& answer, std::span<const Address> true_calls) {
   const auto calls = answer.calls();
-  const auto [in_answer, in_truth] =
-      std::ranges::mismatch(calls, true_calls, {}, &replay::Frame::address);
-  for (FadingTally* tally : {&recent, &overall}) {
-    if (in_answer != calls.end()) {
-      ++tally->wrong;
-    } else if (in_truth != true_calls.end()) {
-      ++tally->truncated;
-    } else {
-      ++tally->exact;
-    }
-    tally->right_frames += static_cast<double>(in_truth - true_calls.begin());
-    tally->true_frames += static_cast<double>(true_calls.size());
-  }
+  const auto right = static_cast<std::size_t>(
+      std::ranges::mismatch(calls, true_calls, {}, &replay::Frame::address).in1 - calls.begin());
+  for (FadingTally* tally : {&recent, &overall}) tally->add(right, calls.size(), true_calls.size());
 }
 
 void LiveAccuracy::fade(double kept_share) {

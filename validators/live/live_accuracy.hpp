@@ -3,20 +3,11 @@
 #include <span>
 
 #include "replay/process/frame.hpp"
+#include "validators/score/tally.hpp"
 
 namespace lbrsim::validators {
 
-/// The classes of a Tally, as counts that can fade.
-struct FadingTally {
-  double exact = 0;
-  double truncated = 0;
-  double wrong = 0;
-  double right_frames = 0;
-  double true_frames = 0;
-
-  double samples() const { return exact + truncated + wrong; }
-  double frame_recall() const { return true_frames == 0 ? 1 : right_frames / true_frames; }
-};
+using FadingTally = BasicTally<double>;
 
 /// Scores each answer as it is given.
 struct LiveAccuracy {

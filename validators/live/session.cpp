@@ -5,10 +5,9 @@
 #include <algorithm>
 #include <csignal>
 
-#include "perfdata/io/errors.hpp"
 #include "perfdata/io/text.hpp"
 #include "replay/capture/replay.hpp"
-#include "replay/report/branch_report.hpp"
+#include "replay/capture/requirements.hpp"
 
 namespace lbrsim::validators {
 namespace {
@@ -116,11 +115,10 @@ LiveSession::Outcome LiveSession::take(FeedItem& item) {
 
 void LiveSession::start(FeedStart first_item) {
   const perfdata::Metadata& metadata = first_item.metadata;
-  if (settings_.needs_plain_branches) replay::require_plain_branches(metadata);
-  if (settings_.needs_lbr_call_stacks && !metadata.has_lbr_call_stacks()) {
-    throw InputError::in_file(first_item.title,
-                              "has no LBR call stacks. Record it with --call-graph lbr");
-  }
+  replay::require_samples(metadata, first_item.title);
+  if (settings_.needs_plain_branches) replay::require_plain_branches(metadata, first_item.title);
+  if (settings_.needs_lbr_call_stacks)
+    replay::require_lbr_call_stacks(metadata, first_item.title, "show");
   if (!settings_.event.empty()) event_ = replay::event_named(settings_.event, metadata);
   running_ = std::make_unique<Running>(std::move(first_item), settings_);
 }
@@ -157,10 +155,7 @@ void LiveSession::count(const replay::ResolvedSample& sample, std::span<const Ad
     ++other_event_count_;
     return;
   }
-  if (!settings_.commands.empty() &&
-      std::ranges::count(settings_.commands, sample.thread->name) == 0) {
-    return;
-  }
+  if (!settings_.filter.keeps(sample)) return;
   fade_if_due();
   ++sample_count_;
   running_->profile.add(sample);

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "replay/capture/group_counters.hpp"
+#include "replay/capture/replay.hpp"
 #include "replay/live/live_profile.hpp"
 #include "replay/live/live_resolver.hpp"
 #include "validators/live/live_accuracy.hpp"
@@ -17,8 +18,7 @@ struct SessionSettings {
   double decay = replay::LiveProfileSettings().decay;
   /// The event to show; the first that is sampled if empty.
   std::string event;
-  /// Only threads with these printable names; all if empty.
-  std::vector<std::string> commands;
+  replay::SampleFilter filter;
   bool keeps_chains = true;
   /// A source without these is refused.
   bool needs_lbr_call_stacks = false;

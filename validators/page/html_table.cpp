@@ -4,10 +4,11 @@
 
 #include "perfdata/io/text.hpp"
 #include "replay/export/html.hpp"
+#include "validators/text/table.hpp"
 
 namespace lbrsim::validators {
 
-std::string html_table(const std::vector<std::vector<std::string>>& rows, std::size_t header_rows,
+std::string html_table(const Cells& rows, std::size_t header_rows,
                        const std::vector<std::string>& pictures) {
   std::string text = "<div class=\"scroll\"><table>\n<tr>";
   for (std::size_t column = 0; column < rows.front().size(); ++column) {

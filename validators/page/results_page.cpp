@@ -42,8 +42,8 @@ std::string scores_figure(const Results& results) {
   return replay::html_figure(
       "Scores", results.info.source, legend + html_table(stitcher_cells(results.scores), 2, bars),
       "Shares of the scored samples. Wrong in LBR: the ring itself had the first false frame. "
-      "False "
-      "complete: claimed whole, but not exact. Frame recall: the true frames found, from the leaf "
+      "False complete: claimed whole, but not exact. Frame recall: the true frames found, from the "
+      "leaf "
       "outwards. Profile error: the largest error in a function's inclusive share.");
 }
 
@@ -57,8 +57,8 @@ std::string flame_view(const Score& score) {
       R"(<div class="tall"><div class="panels">{4}{5}</div></div></section>)"
       "\n",
       name, replay::html_text(format_percent(100 * tally.frame_recall())),
-      replay::html_text(format_percent(percent(tally.exact, tally.samples()))),
-      replay::html_text(format_percent(percent(tally.wrong, tally.samples()))),
+      replay::html_text(format_share(tally.exact, tally.samples())),
+      replay::html_text(format_share(tally.wrong, tally.samples())),
       flame_svg(score.flames->truth, rows, "The true stacks"),
       flame_svg(score.flames->answers, rows, "The stacks from " + score.stitcher));
 }
@@ -124,7 +124,7 @@ std::string cost_panel(const Results& results, const std::string& title, std::st
                        Measure measure) {
   double greatest = 0;
   for (const Score& score : results.scores) greatest = std::max(greatest, measure(score.cost));
-  std::vector<std::vector<std::string>> rows{{"stitcher", title}};
+  Cells rows{{"stitcher", title}};
   std::vector<std::string> bars;
   for (const Score& score : results.scores) {
     if (score.cost.cpu_seconds <= 0) continue;

@@ -66,10 +66,10 @@ std::string picture_row(const Results& results) {
                             "the stacks that the program had");
     }
     const Tally& tally = score.tally;
-    text += picture_panel(column++, score.flames->answers, rows, score.stitcher,
-                          fmt::format("{} of stacks exact, {} wrong",
-                                      format_percent(percent(tally.exact, tally.samples())),
-                                      format_percent(percent(tally.wrong, tally.samples()))));
+    text += picture_panel(
+        column++, score.flames->answers, rows, score.stitcher,
+        fmt::format("{} of stacks exact, {} wrong", format_share(tally.exact, tally.samples()),
+                    format_share(tally.wrong, tally.samples())));
   }
   return text;
 }

@@ -4,11 +4,9 @@
 
 #include <algorithm>
 
-#include "perfdata/format/trace.hpp"
 #include "perfdata/io/text.hpp"
 #include "replay/capture/replay.hpp"
 #include "validators/process/subprocess.hpp"
-#include "validators/referee/trace_check.hpp"
 #include "validators/text/stack_text.hpp"
 
 namespace lbrsim::validators {
@@ -74,8 +72,6 @@ std::string difference_between(const PrintedSample& ours, const PrintedSample& p
 
 PerfCheck check_against_perf(const std::string& capture, replay::ResolverOptions options,
                              const Progress& progress) {
-  if (perfdata::has_only_trace(perfdata::Reader(perfdata::Source(capture)).metadata()))
-    return check_trace_against_perf(capture, options, progress);
   options.imitate_perf = true;
   Subprocess perf(perf_command(capture, options));
   replay::Replay replay(perfdata::Source(capture), options, progress);
@@ -97,7 +93,7 @@ PerfCheck check_against_perf(const std::string& capture, replay::ResolverOptions
       break;
     }
     if (difference.empty()) continue;
-    check.difference = fmt::format("sample {}: {}", check.samples, difference);
+    check.difference = fmt::format("sample {}: {}", check.samples + 1, difference);
     break;
   }
   check.perf_warnings = perf.errors();

@@ -11,7 +11,7 @@ namespace lbrsim::validators {
 struct PerfCheck {
   /// Those that agreed, up to the first that did not.
   std::uint64_t samples = 0;
-  /// The first sample that differs, with both stacks; empty if none does.
+  /// The first sample that differs, counted from 1, with both stacks; empty if none does.
   std::string difference;
   /// What perf wrote to standard error.
   std::string perf_warnings;

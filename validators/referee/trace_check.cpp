@@ -109,7 +109,7 @@ PerfCheck check_trace_against_perf(const std::string& capture, replay::ResolverO
   const auto differ = [&](const std::string& thread, std::string_view ours,
                           std::string_view perfs) {
     check.difference = printable(fmt::format("sample {}: in thread {} we have {}, and perf has {}",
-                                             check.samples, thread, ours, perfs));
+                                             check.samples + 1, thread, ours, perfs));
   };
   TraceLines lines;
   for (LineReader output(perf.output()); const auto line = output.peek(); output.advance()) {

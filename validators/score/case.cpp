@@ -11,11 +11,8 @@ Case::Case(const std::string& path)
     : folder(path),
       info(sim::CaseInfo::load(path)),
       capture(path + "/" + sim::case_file::capture),
-      truth(sim::Truth::load(path + "/" + sim::case_file::truth)) {
-  const perfdata::Reader reader(capture);
-  has_lbr_call_stacks = reader.metadata().has_lbr_call_stacks();
-  has_plain_branches = reader.metadata().has_plain_branches();
-}
+      truth(sim::Truth::load(path + "/" + sim::case_file::truth)),
+      metadata(perfdata::Reader(capture).metadata()) {}
 
 Score score_stitcher(const Case& scored, const replay::ResolverOptions& options,
                      const Progress& progress, Detail detail) {

@@ -20,8 +20,7 @@ struct Case {
   sim::CaseInfo info;
   perfdata::Source capture;
   sim::Truth truth;
-  bool has_lbr_call_stacks = false;
-  bool has_plain_branches = false;
+  perfdata::Metadata metadata;
 };
 
 /// Replays the case's perf.data, and scores what comes out. The resolver never sees the truth.

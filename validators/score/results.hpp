@@ -6,6 +6,7 @@
 #include "sim/case/case_info.hpp"
 #include "validators/score/loop_score.hpp"
 #include "validators/score/score.hpp"
+#include "validators/text/table.hpp"
 
 namespace lbrsim::validators {
 
@@ -30,8 +31,8 @@ struct Results {
 std::string describe_samples(const Results& results);
 
 /// The cells of the tables, each with two rows of header.
-std::vector<std::vector<std::string>> stitcher_cells(const std::vector<Score>& scores);
-std::vector<std::vector<std::string>> loop_cells(const std::vector<LoopScore>& scores);
+Cells stitcher_cells(const std::vector<Score>& scores);
+Cells loop_cells(const std::vector<LoopScore>& scores);
 
 /// For people: a table of the stitchers, then accuracy by true depth.
 std::string results_table(const Results& results);

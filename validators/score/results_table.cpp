@@ -9,12 +9,6 @@
 namespace lbrsim::validators {
 namespace {
 
-using Rows = std::vector<std::vector<std::string>>;
-
-std::string share(std::uint64_t part, std::uint64_t whole) {
-  return whole == 0 ? "-" : format_percent(percent(part, whole));
-}
-
 std::string heading(const Results& results) {
   const sim::CaseInfo& info = results.info;
   std::string text = printable(info.name) + ": " + describe_samples(results);
@@ -27,7 +21,7 @@ std::string heading(const Results& results) {
 }
 
 std::string depth_table(const std::vector<Score>& scores) {
-  Rows rows{{"", ""}, {"true depth", "samples"}};
+  Cells rows{{"", ""}, {"true depth", "samples"}};
   for (const DepthBand& band : scores.front().by_depth) {
     rows.push_back(
         {fmt::format("{}-{}", band.least, band.most), with_separators(band.tally.samples())});
@@ -38,9 +32,9 @@ std::string depth_table(const std::vector<Score>& scores) {
     for (std::size_t band = 0; band < score.by_depth.size(); ++band) {
       const Tally& tally = score.by_depth[band].tally;
       auto& row = rows.at(band + 2);
-      row.insert(row.end(),
-                 {share(tally.exact, tally.samples()), share(tally.wrong, tally.samples()),
-                  format_percent(100 * tally.frame_recall())});
+      row.insert(row.end(), {format_share(tally.exact, tally.samples()),
+                             format_share(tally.wrong, tally.samples()),
+                             format_percent(100 * tally.frame_recall())});
     }
   }
   return format_table(rows);
@@ -70,17 +64,18 @@ std::string describe_samples(const Results& results) {
   return text;
 }
 
-Rows stitcher_cells(const std::vector<Score>& scores) {
-  Rows rows{{"", "", "", "", "wrong", "false", "frame", "profile", "", "CPU", "peak"},
-            {"stitcher", "exact", "truncated", "wrong", "in LBR", "complete", "recall", "error",
-             "deepest", "time", "memory"}};
+Cells stitcher_cells(const std::vector<Score>& scores) {
+  Cells rows{{"", "", "", "", "wrong", "false", "frame", "profile", "", "CPU", "peak"},
+             {"stitcher", "exact", "truncated", "wrong", "in LBR", "complete", "recall", "error",
+              "deepest", "time", "memory"}};
   for (const Score& score : scores) {
     const Tally& tally = score.tally;
     const std::uint64_t all = tally.samples();
     const bool has_cost = score.cost.cpu_seconds > 0;
-    rows.push_back({printable(score.stitcher), share(tally.exact, all), share(tally.truncated, all),
-                    share(tally.wrong, all), share(score.wrong_in_lbr, all),
-                    share(score.false_complete, all), format_percent(100 * tally.frame_recall()),
+    rows.push_back({printable(score.stitcher), format_share(tally.exact, all),
+                    format_share(tally.truncated, all), format_share(tally.wrong, all),
+                    format_share(score.wrong_in_lbr, all), format_share(score.false_complete, all),
+                    format_percent(100 * tally.frame_recall()),
                     format_percent(100 * score.profile_error), with_separators(score.deepest),
                     has_cost ? fmt::format("{:.0f} ms", 1e3 * score.cost.cpu_seconds) : "-",
                     has_cost
@@ -90,17 +85,18 @@ Rows stitcher_cells(const std::vector<Score>& scores) {
   return rows;
 }
 
-Rows loop_cells(const std::vector<LoopScore>& scores) {
-  Rows rows{{"", "", "", "partly", "", "right", "cycles", "mispredictions"},
-            {"loop filter", "loops", "missed", "collapsed", "collapsed", "count", "kept", "kept"}};
+Cells loop_cells(const std::vector<LoopScore>& scores) {
+  Cells rows{{"", "", "", "partly", "", "right", "cycles", "mispredictions"},
+             {"loop filter", "loops", "missed", "collapsed", "collapsed", "count", "kept", "kept"}};
   const auto kept = [](std::optional<double> value) {
     return value ? format_percent(100 * *value) : "-";
   };
   for (const LoopScore& score : scores) {
-    rows.push_back({score.filter, with_separators(score.loops), share(score.missed, score.loops),
-                    share(score.partly_collapsed, score.loops), share(score.collapsed, score.loops),
-                    share(score.right_count, score.loops), kept(score.cycles_kept),
-                    kept(score.mispredictions_kept)});
+    rows.push_back(
+        {score.filter, with_separators(score.loops), format_share(score.missed, score.loops),
+         format_share(score.partly_collapsed, score.loops),
+         format_share(score.collapsed, score.loops), format_share(score.right_count, score.loops),
+         kept(score.cycles_kept), kept(score.mispredictions_kept)});
   }
   return rows;
 }

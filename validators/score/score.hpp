@@ -6,26 +6,9 @@
 #include <vector>
 
 #include "perfdata/io/percent.hpp"
+#include "validators/score/tally.hpp"
 
 namespace lbrsim::validators {
-
-/// Every scored sample is in exactly one of the three classes.
-struct Tally {
-  /// Equal to the truth.
-  std::uint64_t exact = 0;
-  /// A proper inner part of the truth, possibly empty.
-  std::uint64_t truncated = 0;
-  std::uint64_t wrong = 0;
-  /// Right from the leaf outwards.
-  std::uint64_t right_frames = 0;
-  std::uint64_t true_frames = 0;
-
-  std::uint64_t samples() const { return exact + truncated + wrong; }
-  double frame_recall() const {
-    return true_frames == 0 ? 1
-                            : static_cast<double>(right_frames) / static_cast<double>(true_frames);
-  }
-};
 
 /// The samples whose true depth is within the bounds, both included.
 struct DepthBand {

@@ -20,18 +20,6 @@ DepthBand& band_for(std::uint64_t depth, std::vector<DepthBand>& bands) {
   return bands[number];
 }
 
-void count(std::size_t right, std::size_t answered, std::size_t depth, Tally& tally) {
-  if (right < answered) {
-    ++tally.wrong;
-  } else if (right < depth) {
-    ++tally.truncated;
-  } else {
-    ++tally.exact;
-  }
-  tally.right_frames += right;
-  tally.true_frames += depth;
-}
-
 void count_confidences(std::span<const replay::Frame> calls, std::size_t right,
                        std::vector<ConfidenceBand>& bands) {
   for (std::size_t position = 0; position < calls.size(); ++position) {
@@ -78,8 +66,8 @@ void Scorer::add(const replay::CallStack& answer, bool claims_complete,
   const std::size_t answered = answer.calls().size();
   const std::size_t depth = truth->calls().size();
   const std::size_t right = right_calls(answer, *truth);
-  count(right, answered, depth, score_.tally);
-  count(right, answered, depth, band_for(depth, score_.by_depth).tally);
+  score_.tally.add(right, answered, depth);
+  band_for(depth, score_.by_depth).tally.add(right, answered, depth);
   if (right < answered && answer.calls()[right].origin == replay::Origin::lbr)
     ++score_.wrong_in_lbr;
   if (claims_complete) ++score_.complete;

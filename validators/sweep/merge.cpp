@@ -9,9 +9,6 @@
 namespace lbrsim::validators {
 namespace {
 
-/// By their index.
-using ShardFolders = std::map<std::uint64_t, std::string>;
-
 void check_same_sweep(const JournalHeader& part, const std::string& folder,
                       const JournalHeader& first, const std::string& first_folder) {
   std::string difference = part.plan.difference_from(first.plan);
@@ -36,19 +33,6 @@ void check_finished(const Journal& part, const std::string& folder) {
   throw InputError::in_file(folder, cause);
 }
 
-void check_none_missing(const ShardFolders& given, std::uint64_t count) {
-  constexpr std::size_t shown = 10;
-  std::vector<std::string> missing;
-  for (std::uint64_t index = 1; index <= count && missing.size() < shown; ++index) {
-    if (!given.contains(index)) missing.push_back(Shard{index, count}.text());
-  }
-  if (missing.empty()) return;
-  const std::uint64_t all = count - given.size();
-  if (all > shown) missing.push_back(fmt::format("and {} more", with_separators(all - shown)));
-  throw InputError(
-      fmt::format("missing shard{} {}", all == 1 ? "" : "s", fmt::join(missing, ", ")));
-}
-
 }  // namespace
 
 Journal merge_journals(const std::vector<std::string>& folders) {
@@ -57,12 +41,9 @@ Journal merge_journals(const std::vector<std::string>& folders) {
   bool builds_differ = false;
   for (const std::string& folder : folders) {
     Journal part = Journal::load(folder);
-    if (given.empty()) whole.header = part.header;
+    if (&folder == folders.data()) whole.header = part.header;
     check_same_sweep(part.header, folder, whole.header, folders.front());
-    if (const auto [earlier, is_new] = given.emplace(part.header.shard.index, folder); !is_new) {
-      throw InputError(fmt::format("shard {} is given twice: {} and {}", part.header.shard.text(),
-                                   earlier->second, folder));
-    }
+    given.add(part.header.shard, folder);
     check_finished(part, folder);
     std::ranges::move(part.warnings, std::back_inserter(whole.warnings));
     // Only a warning, since each machine of a CI matrix may build the same source for itself.
@@ -72,7 +53,7 @@ Journal merge_journals(const std::vector<std::string>& folders) {
     }
     whole.runs.merge(part.runs);
   }
-  check_none_missing(given, whole.header.shard.count);
+  given.check_none_missing();
   whole.header.shard = {};
   if (builds_differ) whole.header.build = "mixed";
   return whole;

@@ -8,6 +8,7 @@
 
 #include "validators/sweep/plan.hpp"
 #include "validators/sweep/run.hpp"
+#include "validators/text/table.hpp"
 
 namespace lbrsim::validators {
 
@@ -77,8 +78,7 @@ struct SweepSummary {
 /// "6 points with 5 seeds from the model (skylake, period 10,000)".
 std::string describe_sweep(const SweepSummary& summary);
 /// For people: a header, then each row's values and main figures.
-std::vector<std::vector<std::string>> summary_cells(const SweepSummary& summary,
-                                                    std::string_view plus_minus);
+Cells summary_cells(const SweepSummary& summary, std::string_view plus_minus);
 std::string summary_table(const SweepSummary& summary);
 
 std::string summary_csv(const SweepSummary& summary);

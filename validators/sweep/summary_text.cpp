@@ -93,10 +93,9 @@ std::string describe_sweep(const SweepSummary& summary) {
   return printable(text);
 }
 
-std::vector<std::vector<std::string>> summary_cells(const SweepSummary& summary,
-                                                    std::string_view plus_minus) {
+Cells summary_cells(const SweepSummary& summary, std::string_view plus_minus) {
   const SweepPlan& plan = summary.plan;
-  std::vector<std::vector<std::string>> lines(1);
+  Cells lines(1);
   for (const Axis& axis : plan.axes) {
     if (axis.values.size() > 1) lines[0].push_back(printable(axis.name));
   }

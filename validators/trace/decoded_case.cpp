@@ -10,8 +10,7 @@
 #include "replay/trace/decode/capture_decoder.hpp"
 #include "replay/trace/instruction_sampler.hpp"
 #include "replay/trace/stack/thread_stack.hpp"
-#include "sim/case/case_writer.hpp"
-#include "sim/cpu/lbr_driver.hpp"
+#include "sim/case/sampled_case.hpp"
 
 namespace lbrsim::validators {
 namespace {
@@ -25,8 +24,7 @@ class DecodedRecorder {
                   const std::string& folder)
       : decoder_(decoder),
         settings_(settings),
-        driver_(*settings.cpu, settings.sampling),
-        case_(folder, driver_.metadata(settings.cpu->hybrid ? 2 : 1)),
+        case_(*settings.cpu, settings.sampling, folder),
         timing_(settings.seed, "sampling"),
         sampler_([this] { return settings_.sampling.draw_period(timing_); }) {}
 
@@ -35,7 +33,7 @@ class DecodedRecorder {
     sim::Lbr& lbr =
         rings_.try_emplace(thread.tid, settings_.cpu->depth, settings_.sampling.mode).first->second;
     sampler_.run_up_to(event, [&](const replay::TracePoint& ip, std::uint64_t period) {
-      take_sample(thread, lbr, ip, period);
+      case_.add_sample(thread.pid, thread.tid, {ip.address}, lbr, period, truth_at(thread, ip));
     });
     stacks_.follow(event);
     const replay::TracedBranch& branch = event.branch;
@@ -52,10 +50,11 @@ class DecodedRecorder {
   /// Copies what says who ran which code.
   void copy(perfdata::Record record) {
     if (std::holds_alternative<perfdata::Sample>(record) ||
-        std::holds_alternative<perfdata::OtherRecord>(record))
+        std::holds_alternative<perfdata::Lost>(record) ||
+        std::holds_alternative<perfdata::OtherRecord>(record)) {
       return;
-    std::visit([&](perfdata::Stamp& stamp) { stamp = {stamp.pid, stamp.tid, ++clock_, 0}; },
-               record);
+    }
+    std::visit([&](perfdata::Stamp& stamp) { stamp = case_.stamp(stamp.pid, stamp.tid); }, record);
     if (const auto* comm = std::get_if<perfdata::Comm>(&record);
         comm != nullptr && name_.empty() && comm->from_exec)
       name_ = comm->name;
@@ -63,24 +62,21 @@ class DecodedRecorder {
     if (auto* mmap = std::get_if<perfdata::Mmap>(&record)) {
       if (mmap->in_kernel || !mmap->executable) return;
       const binary::ElfFile* code = decoder_.modules().mapping_for(*mmap).module->code();
-      if (code != nullptr) mmap->path = kept_path = keep(*code, mmap->path);
+      if (code != nullptr)
+        mmap->path = kept_path = case_.keep_binary(*code, std::string(mmap->path));
     }
-    case_.capture().write(record);
+    case_.writer().capture().write(record);
   }
 
   std::vector<std::string> commit() {
-    if (sample_count_ == 0) {
+    if (case_.sample_count() == 0) {
       throw InputError::in_file(decoder_.reader().name(),
                                 fmt::format("fewer than {} instructions could be decoded; lower "
                                             "--period, or see 'lbrsim script --itrace=e'",
                                             with_separators(settings_.sampling.period)));
     }
-    case_.commit({.name = name_.empty() ? "trace" : name_,
-                  .source = "decoded",
-                  .cpu = std::string(settings_.cpu->name),
-                  .seed = settings_.seed,
-                  .period = settings_.sampling.period,
-                  .register_reads = driver_.register_reads()});
+    case_.commit(
+        {.name = name_.empty() ? "trace" : name_, .source = "decoded", .seed = settings_.seed});
     std::vector<std::string> warnings = decoder_.reader().warnings();
     if (gap_count_ > 0) {
       warnings.push_back(fmt::format("gaps in the trace, each of which empties the ring: {}",
@@ -90,54 +86,26 @@ class DecodedRecorder {
   }
 
  private:
-  /// Returns the path that the new capture knows it by.
-  std::string keep(const binary::ElfFile& code, std::string_view mapped_path) {
-    const Bytes content = std::as_bytes(code.content());
-    const auto [entry, is_new] = kept_paths_.try_emplace(&code);
-    if (!is_new) return entry->second;
-    const std::string id = code.build_id().empty()
-                               ? fmt::format("{:016x}", sim::stable_hash(text_of(content)))
-                               : code.build_id();
-    entry->second = sim::CaseWriter::binary_path(
-        id, std::string(mapped_path.substr(mapped_path.rfind('/') + 1)));
-    code.build_id().empty() ? case_.add_file(entry->second, content)
-                            : case_.add_binary({entry->second, id}, content);
-    return entry->second;
-  }
-
-  void take_sample(const replay::TracedThread& thread, const sim::Lbr& lbr,
-                   const replay::TracePoint& ip, std::uint64_t period) {
-    constexpr std::uint64_t samples_per_round = 512;
-    clock_ += period + sim::interrupt_cycles;
-    driver_.read_entries(lbr, entries_);
-    perfdata::Sample sample =
-        driver_.make_sample({thread.pid, thread.tid, clock_, 0}, {ip.address}, entries_, lbr);
-    sample.period = period;
-    case_.capture().write(sample);
-    if (++sample_count_ % samples_per_round == 0) case_.capture().end_round();
-
+  /// Absent unless the thread stack is certain and whole.
+  std::optional<StackId> truth_at(const replay::TracedThread& thread,
+                                  const replay::TracePoint& ip) {
     stacks_.of(thread).copy_calls(ip, replay::all_calls, calls_);
-    if (!(calls_.empty() ? ip : calls_.back().site).place->is_root) return;
+    if (!(calls_.empty() ? ip : calls_.back().site).place->is_root) return std::nullopt;
     StackId stack = empty_stack;
     for (const replay::OpenCall& call : std::views::reverse(calls_))
-      stack = case_.truth().push(stack, call.site.address);
-    case_.truth().write(sim::TrueSample{clock_, ip.address, thread.pid, thread.tid, stack});
+      stack = case_.writer().truth().push(stack, call.site.address);
+    return stack;
   }
 
   replay::CaptureDecoder& decoder_;
   const sim::TraceSettings& settings_;
-  sim::LbrDriver driver_;
-  sim::CaseWriter case_;
+  sim::SampledCase case_;
   sim::Random timing_;
   replay::InstructionSampler sampler_;
   replay::ThreadStacks stacks_{false};
   std::map<std::uint32_t, sim::Lbr> rings_;  // by thread id
-  std::map<const binary::ElfFile*, std::string> kept_paths_;
-  std::vector<perfdata::Branch> entries_;
   std::vector<replay::OpenCall> calls_;
   std::string name_;
-  std::uint64_t clock_ = sim::boot_time;
-  std::uint64_t sample_count_ = 0;
   std::uint64_t gap_count_ = 0;
 };
 
@@ -149,7 +117,7 @@ std::vector<std::string> make_decoded_case(const std::string& capture,
                                            const std::string& folder, const Progress& progress) {
   if (settings.sampling.stack_pointer)
     throw InputError("a branch trace has no stack pointer for --user-regs");
-  replay::CaptureDecoder decoder(perfdata::Source(capture), {.search = search});
+  replay::CaptureDecoder decoder(perfdata::Reader(perfdata::Source(capture)), {.search = search});
   DecodedRecorder recorder(decoder, settings, folder);
   decoder.run([&](const TraceEvent& event) { recorder.follow(event); }, progress,
               [&](const perfdata::Record& record) { recorder.copy(record); });

@@ -3,7 +3,6 @@
 #include <deque>
 #include <map>
 
-#include "perfdata/io/errors.hpp"
 #include "replay/trace/decode/capture_decoder.hpp"
 #include "replay/trace/stack/thread_stack.hpp"
 #include "validators/score/cost.hpp"
@@ -22,7 +21,7 @@ Score score_thread_stack(const Case& scored, bool imitate_perf, const Progress& 
   std::map<std::uint32_t, Moments> threads;
   for (const sim::TrueSample& sample : scored.truth.samples())
     threads[sample.tid].waiting.push_back(&sample);
-  replay::CaptureDecoder decoder(scored.capture, {.imitate_perf = imitate_perf});
+  replay::CaptureDecoder decoder(perfdata::Reader(scored.capture), {.imitate_perf = imitate_perf});
   replay::ThreadStacks stacks(imitate_perf);
   Scorer scorer(decoder.locations());
   std::vector<replay::OpenCall> calls;
@@ -63,23 +62,12 @@ Score score_thread_stack(const Case& scored, bool imitate_perf, const Progress& 
 Cost cost_of_thread_stack(const Case& scored, bool imitate_perf) {
   return measure_cost([&] {
     replay::ThreadStacks stacks(imitate_perf);
-    replay::CaptureDecoder(scored.capture, {.imitate_perf = imitate_perf})
+    replay::CaptureDecoder(perfdata::Reader(scored.capture), {.imitate_perf = imitate_perf})
         .run([&](const replay::TraceEvent& event) { stacks.follow(event); });
   });
 }
 
 }  // namespace
-
-bool is_trace_case(const Case& scored) {
-  return perfdata::has_only_trace(perfdata::Reader(scored.capture).metadata());
-}
-
-void require_samples(const Case& scored) {
-  if (is_trace_case(scored)) {
-    throw InputError::in_file(scored.folder,
-                              "holds a branch trace, not samples; 'lbrsim trace -i' samples it");
-  }
-}
 
 Results score_thread_stacks(const Case& scored, const Progress& progress) {
   Results results{.info = scored.info};

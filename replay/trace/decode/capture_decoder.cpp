@@ -20,9 +20,9 @@ std::string advice_to_pipe(const std::string& capture) {
       shell_word(capture));
 }
 
-CaptureDecoder::CaptureDecoder(const perfdata::Source& source, const ResolverOptions& options)
+CaptureDecoder::CaptureDecoder(perfdata::Reader reader, const ResolverOptions& options)
     : imitates_perf_(options.imitate_perf),
-      reader_(source),
+      reader_(std::move(reader)),
       modules_(reader_.metadata(), beside_capture(options, reader_.name()).search) {}
 
 void CaptureDecoder::run(const TraceListener& listener, const Progress& progress,
@@ -88,23 +88,15 @@ void CaptureDecoder::take_buffer(const perfdata::TraceInfo& info,
 }
 
 void CaptureDecoder::take_record(const perfdata::Record& record) {
-  if (const auto* mmap = std::get_if<perfdata::Mmap>(&record)) {
-    if (!mmap->in_kernel) threads_.map(*mmap, modules_.mapping_for(*mmap));
-  } else if (const auto* comm = std::get_if<perfdata::Comm>(&record)) {
-    if (comm->from_exec) {
-      decode_waiting(comm->tid, TraceEvent::Kind::exec);
-      threads_.exec(*comm);
-    }
-    threads_.rename(*comm);
-  } else if (const auto* fork = std::get_if<perfdata::Fork>(&record)) {
-    threads_.fork(*fork);
+  if (const auto* comm = std::get_if<perfdata::Comm>(&record)) {
+    if (comm->from_exec) decode_waiting(comm->tid, TraceEvent::Kind::exec);
   } else if (const auto* exit = std::get_if<perfdata::Exit>(&record)) {
     decode_waiting(exit->tid, TraceEvent::Kind::exit);
-    threads_.exit(*exit);
   } else if (const auto* other = std::get_if<perfdata::OtherRecord>(&record)) {
     if (const auto offset = perfdata::decode_trace_loss(reader_.stored_bytes()))
       queues_[other->tid].losses.push_back(*offset);
   }
+  threads_.follow(record, modules_);
 }
 
 void CaptureDecoder::decode_waiting(std::uint32_t tid, std::optional<TraceEvent::Kind> then) {

@@ -20,7 +20,7 @@ namespace lbrsim::replay {
 /// bulky for that, and is decoded at once wherever the records before it have been seen.
 class CaptureDecoder {
  public:
-  CaptureDecoder(const perfdata::Source& source, const ResolverOptions& options);
+  CaptureDecoder(perfdata::Reader reader, const ResolverOptions& options);
 
   /// Throws an InputError if there is no trace, or one that only perf can decode. `on_record` sees
   /// the other records, each after the branches that it ends.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 
@@ -23,6 +24,18 @@ struct Shard {
   std::string text() const;
 
   bool operator==(const Shard&) const = default;
+};
+
+/// The folders that are to be merged. Each shard must be there exactly once, or an InputError says
+/// which is not.
+class ShardFolders {
+ public:
+  void add(Shard shard, const std::string& folder);
+  void check_none_missing() const;
+
+ private:
+  std::map<std::uint64_t, std::string> by_index_;
+  std::uint64_t count_ = 0;
 };
 
 }  // namespace lbrsim::validators

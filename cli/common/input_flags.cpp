@@ -1,0 +1,50 @@
+#include "cli/common/input_flags.hpp"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "cli/common/resolver_flags.hpp"
+#include "perfdata/io/errors.hpp"
+#include "sim/case/case_info.hpp"
+
+namespace lbrsim::cli {
+
+void InputFlags::declare(Arguments& arguments) {
+  arguments.text("-i,--input", "FILE", path_,
+                 "A capture or a case folder; - is standard input (default: perf.data)");
+  stitcher_.declare(arguments);
+  declare_stack_flags(arguments, options_);
+  declare_search_flags(arguments, options_.search);
+  arguments.flag("-f,--force", force_, "Accepted for perf's sake; a file's owner is never checked");
+}
+
+std::string InputFlags::input() const {
+  if (!path_.empty()) return path_;
+  struct stat status{};
+  const bool is_piped = ::fstat(STDIN_FILENO, &status) == 0 && S_ISFIFO(status.st_mode);
+  return is_piped ? "-" : "perf.data";
+}
+
+replay::ResolverOptions InputFlags::resolver_options() const {
+  replay::ResolverOptions result = options_;
+  result.stitcher = stitcher_.name();
+  return result;
+}
+
+void InputFlags::check_not_input(const std::string& output) const {
+  namespace fs = std::filesystem;
+  std::error_code ignored;
+  if (output == "-" || !fs::is_regular_file(output, ignored)) return;
+  const fs::path source = input() == "-" ? "/dev/stdin" : input();
+  const fs::path folder = fs::absolute(source).parent_path();
+  const fs::path whole = fs::exists(folder / sim::case_file::info, ignored) ? folder : source;
+  for (fs::path part = fs::canonical(output); part != part.parent_path();
+       part = part.parent_path()) {
+    if (!fs::equivalent(part, source, ignored) && !fs::equivalent(part, whole, ignored)) continue;
+    throw InputError::in_file(output, "is the input, or a part of it, and is not overwritten");
+  }
+}
+
+}  // namespace lbrsim::cli

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+
+#include "cli/common/arguments.hpp"
+#include "cli/common/stitcher_flags.hpp"
+#include "replay/resolver_options.hpp"
+
+namespace lbrsim::cli {
+
+/// What `script`, `report` and `inject` share: the capture, and how it is resolved.
+class InputFlags {
+ public:
+  void declare(Arguments& arguments);
+
+  /// As in perf: the file that -i names, else a pipe on standard input, else perf.data.
+  std::string input() const;
+  replay::ResolverOptions resolver_options() const;
+  /// Throws an InputError if writing to `output` would destroy the input.
+  void check_not_input(const std::string& output) const;
+
+ private:
+  std::string path_;
+  StitcherChoice stitcher_{"none"};
+  replay::ResolverOptions options_;
+  bool force_ = false;
+};
+
+}  // namespace lbrsim::cli

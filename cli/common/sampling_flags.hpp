@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+
+#include "cli/common/arguments.hpp"
+#include "perfdata/live/event_plan.hpp"
+#include "sim/cpu/cpu_model.hpp"
+#include "sim/cpu/sampling.hpp"
+
+namespace lbrsim::cli {
+
+// The flags of the commands that take samples, on a model or on this machine.
+
+void declare_cpu(Arguments& arguments, const sim::CpuModel*& cpu, const std::string& help);
+void declare_user_registers(Arguments& arguments, bool& stack_pointer);
+
+/// What each sample holds, and the period: -b, --keep-flags, --user-regs and --period.
+struct SamplingFlags {
+  bool plain_branches = false;
+  bool keep_flags = false;
+  bool stack_pointer = false;
+  std::optional<std::uint64_t> period;
+
+  void declare(Arguments& arguments, const std::string& period_help);
+  /// Changes only what a flag has asked for.
+  void apply_to(sim::Sampling& sampling) const;
+};
+
+/// Those, with what only a real machine has: -F and -m.
+struct MachineFlags : SamplingFlags {
+  std::optional<std::uint64_t> frequency;
+  std::optional<std::size_t> buffer_bytes;
+
+  void declare(Arguments& arguments, const std::string& period_help,
+               const std::string& frequency_help);
+  /// Throws an InputError if -b stands in the way of LBR call stacks.
+  void check_branches(bool wants_lbr_call_stacks) const;
+  /// Checks that too, and that -F and --period are not both given.
+  perfdata::EventRequest request(bool wants_lbr_call_stacks) const;
+};
+
+}  // namespace lbrsim::cli

@@ -1,0 +1,50 @@
+#include "cli/common/stitcher_flags.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "perfdata/io/errors.hpp"
+#include "replay/stitch/stitcher.hpp"
+
+namespace lbrsim::cli {
+namespace {
+
+void declare_stitch_lbr(Arguments& arguments, bool& stitch_lbr) {
+  arguments.flag("--stitch-lbr", stitch_lbr, "The same as --stitch perf");
+}
+
+}  // namespace
+
+void StitcherChoice::declare(Arguments& arguments) {
+  arguments.choice("--stitch", "stitcher", words_of(replay::stitcher_names()),
+                   fmt::format("The stitcher (default: {})", usual_),
+                   [this](std::size_t chosen) { given_ = replay::stitcher_names()[chosen]; });
+  declare_stitch_lbr(arguments, stitch_lbr_);
+}
+
+std::string StitcherChoice::name() const {
+  if (!stitch_lbr_) return std::string(given_.empty() ? usual_ : given_);
+  if (given_.empty() || given_ == "perf") return "perf";
+  throw InputError(
+      fmt::format("--stitch-lbr means --stitch perf, so it cannot go with --stitch {}", given_));
+}
+
+void StitcherList::declare(Arguments& arguments) {
+  arguments.choices(
+      "--stitch", "stitcher", words_of(replay::stitcher_names()), "Only these stitchers",
+      [this](std::size_t chosen) { given_.push_back(replay::stitcher_names()[chosen]); });
+  declare_stitch_lbr(arguments, stitch_lbr_);
+}
+
+std::vector<std::string> StitcherList::names() const {
+  Arguments::Words wanted = is_given() ? given_ : words_of(replay::stitcher_names());
+  if (stitch_lbr_) wanted.emplace_back("perf");
+  std::vector<std::string> names;
+  for (const std::string_view name : wanted) {
+    if (std::ranges::find(names, name) == names.end()) names.emplace_back(name);
+  }
+  return names;
+}
+
+}  // namespace lbrsim::cli

@@ -1,0 +1,56 @@
+#include "sim/case/sampled_case.hpp"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+
+namespace lbrsim::sim {
+
+SampledCase::SampledCase(const CpuModel& cpu, const Sampling& sampling, const std::string& folder)
+    : cpu_(&cpu),
+      period_(sampling.period),
+      driver_(cpu, sampling),
+      case_(folder, driver_.metadata(cpu.hybrid ? 2 : 1)) {}
+
+std::string SampledCase::keep_binary(const binary::ElfFile& code, const std::string& mapped_path) {
+  const Bytes content = std::as_bytes(code.content());
+  const bool has_id = !code.build_id().empty();
+  const std::string id =
+      has_id ? code.build_id() : fmt::format("{:016x}", stable_hash(text_of(content)));
+  const auto [entry, is_new] = kept_paths_.try_emplace(id + mapped_path);
+  if (!is_new) return entry->second;
+
+  // A capture ties one build id to each path. A file without an id, or a second build at one path,
+  // goes by its place in the case instead.
+  const bool goes_by_path = has_id && kept_paths_.try_emplace(mapped_path).second;
+  entry->second = goes_by_path
+                      ? mapped_path
+                      : CaseWriter::binary_path(id, std::filesystem::path(mapped_path).filename());
+  if (has_id) {
+    case_.add_binary({entry->second, id}, content);
+  } else {
+    case_.add_file(entry->second, content);
+  }
+  return entry->second;
+}
+
+void SampledCase::add_sample(std::uint32_t pid, std::uint32_t tid, const Interruption& where,
+                             const Lbr& lbr, std::uint64_t period, std::optional<StackId> truth) {
+  constexpr std::uint64_t samples_per_round = 512;
+  clock_ += period + interrupt_cycles;
+  driver_.read_entries(lbr, entries_);
+  perfdata::Sample sample = driver_.make_sample({pid, tid, clock_, 0}, where, entries_, lbr);
+  sample.period = period;
+  case_.capture().write(sample);
+  if (truth) case_.truth().write(TrueSample{clock_, where.user_ip, pid, tid, *truth});
+  if (++sample_count_ % samples_per_round == 0) case_.capture().end_round();
+}
+
+void SampledCase::commit(CaseInfo info) {
+  info.cpu = cpu_->name;
+  info.period = period_;
+  info.register_reads = driver_.register_reads();
+  case_.commit(info);
+}
+
+}  // namespace lbrsim::sim
