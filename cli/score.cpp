@@ -6,6 +6,7 @@
 #include "cli/common/resolver_flags.hpp"
 #include "cli/common/sampling_flags.hpp"
 #include "perfdata/io/errors.hpp"
+#include "replay/capture/requirements.hpp"
 #include "validators/hardware/case_builder.hpp"
 #include "validators/score/outside_stacks.hpp"
 
@@ -59,6 +60,7 @@ class ScoreCommand {
 
   ExitCode score(const validators::Case& scored) {
     if (stacks_.empty()) return scoring_.conclude(scored, scoring_.score(scored));
+    replay::require_samples(scored.metadata, scored.folder);
     validators::Results results{.info = scored.info};
     if (scoring_.names_stitchers()) results = scoring_.score(scored);
     results.add(validators::score_outside_stacks(

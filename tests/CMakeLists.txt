@@ -49,18 +49,20 @@ foreach(source IN LISTS test_sources)
     add_test(NAME ${suite}/${case} COMMAND lbrsim_tests --run_test=${suite}/${case})
     set_tests_properties(${suite}/${case} PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED: "
                          TIMEOUT $<IF:$<BOOL:${LBRSIM_SANITIZE}>,1800,300>)
+    # Locked memory is counted for each user, and one recording may take all of it.
+    if(text MATCHES "\\(${case}\\) {[ \n]*SKIP_WITHOUT_PERF_EVENTS")
+      set_tests_properties(${suite}/${case} PROPERTIES RESOURCE_LOCK locked_memory)
+    endif()
   endforeach()
 endforeach()
-# Locked memory is counted for each user, so no other recording may run beside this one.
-set_tests_properties(recording/an_ordinary_user_gets_the_buffers_that_may_be_locked
-                     PROPERTIES RUN_SERIAL ON)
 
 # Each scenario meets its own expectations, and stock perf reads it as we do.
 file(GLOB scenarios CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/scenarios/*.yaml)
 foreach(scenario IN LISTS scenarios)
   cmake_path(GET scenario STEM name)
   add_test(NAME scenario/${name} COMMAND lbrsim run ${scenario})
-  add_test(NAME stock_perf/${name} COMMAND lbrsim run ${scenario} --stitch none --check-perf)
+  add_test(NAME stock_perf/${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/support/with_stock_perf.sh
+           $<TARGET_FILE:lbrsim> run ${scenario} --stitch none --check-perf)
   set_tests_properties(stock_perf/${name} PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()
 
@@ -86,6 +88,10 @@ add_test(NAME hardware/call_stacks
 add_test(NAME hardware/branches COMMAND lbrsim record -b --call-graph fp --check-perf -- ${chain})
 set_tests_properties(hardware/validate hardware/call_stacks hardware/branches PROPERTIES
   LABELS hardware SKIP_RETURN_CODE 77 RUN_SERIAL ON)
+
+# Neither the user's locale nor their perf settings may change a result.
+get_directory_property(all_tests TESTS)
+set_tests_properties(${all_tests} PROPERTIES ENVIRONMENT "LC_ALL=C.UTF-8;PERF_CONFIG=/dev/null")
 
 file(GLOB benchmark_sources CONFIGURE_DEPENDS benchmarks/*.cpp)
 add_executable(lbrsim_benchmarks ${benchmark_sources})

@@ -144,7 +144,7 @@ BOOST_AUTO_TEST_CASE(truth_and_script_print_the_same_line_for_an_exact_stack) {
 }
 
 BOOST_AUTO_TEST_CASE(check_perf_reports_the_first_sample_that_differs) {
-  SKIP_WITHOUT("perf");
+  SKIP_WITHOUT_PERF();
   // A perf that drops one frame of the second sample.
   write("bin/perf", "#!/bin/sh\nPATH=${PATH#*:} perf \"$@\" | sed 40d\n");
   const Outcome outcome =
@@ -162,7 +162,7 @@ BOOST_AUTO_TEST_CASE(check_perf_reports_the_first_sample_that_differs) {
 }
 
 BOOST_AUTO_TEST_CASE(stock_perf_reads_a_case_with_symbols_and_without_a_warning) {
-  SKIP_WITHOUT("perf");
+  SKIP_WITHOUT_PERF();
   simulate(
       "sampling: {samples: 200}\nfunctions: {main: [call: read]}\nlibraries: {libc.so: {functions: "
       "{read: [work: 500, syscall: 500]}}}");
@@ -179,7 +179,7 @@ BOOST_AUTO_TEST_CASE(stock_perf_reads_a_case_with_symbols_and_without_a_warning)
 }
 
 BOOST_AUTO_TEST_CASE(another_tools_stacks_score_as_ours_do) {
-  SKIP_WITHOUT("perf");
+  SKIP_WITHOUT_PERF();
   const Words paths{simulate("recursion"), folder / "perf"};
   const auto classes = [](const std::string& json) {
     return json.substr(json.find("\"exact\""),

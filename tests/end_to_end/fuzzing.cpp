@@ -133,7 +133,7 @@ BOOST_AUTO_TEST_CASE(a_command_that_can_never_work_is_no_find) {
 }
 
 BOOST_AUTO_TEST_CASE(stock_perf_fails_on_the_find_for_its_rule) {
-  SKIP_WITHOUT("perf");
+  SKIP_WITHOUT_PERF();
   here("lbrsim fuzz --stitch perf --features none --programs 200 --finds 1");
   const std::string replay = "--replay fuzz-finds/*.yaml";
   const Outcome stitched = fuzz_resolver("perf script -f --stitch-lbr -i {}/perf.data", replay);

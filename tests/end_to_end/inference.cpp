@@ -107,13 +107,11 @@ BOOST_AUTO_TEST_CASE(a_real_compilers_stacks_are_mostly_recovered) {
 }
 
 BOOST_AUTO_TEST_CASE(frame_sizes_lead_from_real_mid_function_samples_to_one_stack_top) {
+  SKIP_WITHOUT_PERF_EVENTS();
   const std::string source =
       write("small.cpp", "#include <regex>\nint main() { std::regex(\"a\"); }\n");
-  const Outcome recorded =
-      lbrsim({"record", "-o", folder / "case", "--call-graph", "fp", "--truth", "--user-regs", "sp",
-              "--", compiler_path(), "-fsyntax-only", source});
-  SKIP_UNLESS(recorded.exit_code != 77, "this machine may not record");
-  output_of(recorded);
+  output_of(lbrsim({"record", "-o", folder / "case", "--call-graph", "fp", "--truth", "-F", "2000",
+                    "--user-regs", "sp", "--", compiler_path(), "-fsyntax-only", source}));
   const validators::Case scored(folder / "case");
   replay::Replay replay(scored.capture, {});
   validators::TrueStacks truths(scored.truth, replay.resolver());
@@ -139,10 +137,10 @@ BOOST_AUTO_TEST_CASE(frame_sizes_lead_from_real_mid_function_samples_to_one_stac
   std::uint64_t agreeing = 0;
   for (const auto& [stack, counts] : tops)
     agreeing += std::ranges::max(counts | std::views::values);
-  BOOST_TEST_MESSAGE(with_truth << " samples, " << stepped << " with every frame's size, "
-                                << agreeing << " at the same top");
-  BOOST_TEST(percent(stepped, with_truth) > 40);
-  BOOST_TEST(percent(agreeing, stepped) > 99);
+  BOOST_TEST(percent(stepped, with_truth) > 40,
+             stepped << " of " << with_truth << " have every size");
+  BOOST_TEST(percent(agreeing, stepped) > 99,
+             agreeing << " of " << stepped << " have the same top");
 }
 
 BOOST_AUTO_TEST_CASE(the_call_graph_and_frame_sizes_come_from_a_stripped_binary) {

@@ -61,7 +61,7 @@ BOOST_AUTO_TEST_CASE(each_gives_its_sample_count_from_a_file_and_from_a_pipe) {
 
 BOOST_AUTO_TEST_CASE(script_prints_what_perf_prints_byte_for_byte) {
   SKIP_WITHOUT_CAPTURES();
-  SKIP_WITHOUT("perf");
+  SKIP_WITHOUT_PERF();
   const auto compare = [&](const std::string& name, const std::string& flags) {
     // An empty symfs keeps this machine's own binaries out of it.
     const std::string arguments = R"( script -f -i "$1" --symfs "$2" )" + flags;
@@ -111,7 +111,7 @@ BOOST_AUTO_TEST_CASE(a_longer_attr_reads_like_the_short_one) {
 
 BOOST_AUTO_TEST_CASE(branch_history_and_its_statistics_agree_with_perf) {
   SKIP_WITHOUT_CAPTURES();
-  SKIP_WITHOUT("perf");
+  SKIP_WITHOUT_PERF();
   for (const char* name :
        {"branches-skylake", "branches-amd", "branches-injected", "branches-and-callchains"}) {
     check_branch_history(capture_path(name), folder.path());
@@ -119,7 +119,7 @@ BOOST_AUTO_TEST_CASE(branch_history_and_its_statistics_agree_with_perf) {
 }
 
 BOOST_AUTO_TEST_CASE(branch_history_agrees_with_perf_on_modelled_loops_too) {
-  SKIP_WITHOUT("perf");
+  SKIP_WITHOUT_PERF();
   output_of(
       lbrsim({"run", scenario_path("many-loops"), "--samples", "1000", "-o", folder / "case"}));
   check_branch_history(folder / "case/perf.data", folder / "case");
@@ -127,7 +127,7 @@ BOOST_AUTO_TEST_CASE(branch_history_agrees_with_perf_on_modelled_loops_too) {
 
 BOOST_AUTO_TEST_CASE(stock_perf_reads_an_injected_capture_that_it_would_refuse_before) {
   SKIP_WITHOUT_CAPTURES();
-  SKIP_WITHOUT("perf");
+  SKIP_WITHOUT_PERF();
   output_of(lbrsim({"inject", "-i", capture_path("callstack-haswell"), "--stitch-lbr", "-o",
                     folder / "out.data"}));
   const auto check =

@@ -3,7 +3,6 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "perfdata/io/errors.hpp"
 #include "perfdata/io/installation.hpp"
 #include "perfdata/live/event_plan.hpp"
 #include "tests/support/backtraces.hpp"
@@ -15,20 +14,8 @@
 
 // These record for real, on the software clock.
 
-#define SKIP_WITHOUT_PERF_EVENTS() \
-  SKIP_UNLESS(can_record(perfdata::EventRequest::Branches::none), "perf events are not allowed")
-
 namespace lbrsim::test {
 namespace {
-
-bool can_record(perfdata::EventRequest::Branches branches) {
-  try {
-    perfdata::plan_events({.branches = branches}, perfdata::Host::read());
-    return true;
-  } catch (const UnavailableError&) {
-    return false;
-  }
-}
 
 struct RecordingFixture : Scratch {
   std::string case_folder = folder / "case";
@@ -102,7 +89,7 @@ BOOST_AUTO_TEST_CASE(the_frame_pointer_chain_beside_an_lbr_call_stack_is_withhel
 
 BOOST_AUTO_TEST_CASE(stock_perf_reads_a_recording_as_we_do) {
   SKIP_WITHOUT_PERF_EVENTS();
-  SKIP_WITHOUT("perf");
+  SKIP_WITHOUT_PERF();
   const Outcome outcome =
       record(R"(--check-perf -- "$2" 1000000)", companion_path("microbenchmarks/threads"));
   BOOST_TEST(outcome.exit_code == 0);
@@ -110,9 +97,33 @@ BOOST_AUTO_TEST_CASE(stock_perf_reads_a_recording_as_we_do) {
   BOOST_TEST(contains(outcome.err, "nothing is scored without --truth"));
 }
 
+BOOST_AUTO_TEST_CASE(frame_pointer_stacks_from_stock_perf_agree_with_it_in_every_file_mode) {
+  SKIP_WITHOUT_PERF_EVENTS();
+  SKIP_WITHOUT_PERF();
+  write("spin.c", R"(#include <time.h>
+    __attribute__((noinline)) void inner(void) { struct timespec t; for (int i = 0; i < 100; ++i) clock_gettime(CLOCK_MONOTONIC, &t); }
+    int main(void) { while (clock() < CLOCKS_PER_SEC / 10) inner(); })");
+  const auto in_folder = [&](const std::string& line) {
+    return shell(R"(cd "$1"; export HOME="$1"; )" + line, {folder.path(), compiler_path()});
+  };
+  output_of(in_folder(R"("$2" -x c -fno-omit-frame-pointer spin.c -o spin)"));
+  SKIP_UNLESS(in_folder("perf record -e cpu-clock -o probe true").exit_code == 0,
+              "perf may not record here");
+  for (const std::string mode : {"-o out", "-z -o out", "--threads -o out", "-o - >out"}) {
+    output_of(in_folder("rm -rf out; perf record -e cpu-clock -g " + mode + " ./spin"));
+    // perf 6.1 misnames PLT stubs, and alone names the code that BPF and ftrace generate.
+    const std::string script =
+        R"( script -i out -F comm,tid,time,ip,sym,dso | sed -E 's/ (_init|[^ ]*@plt) / /; /^\t/{/kallsyms|vdso|\(\//!d}')";
+    const std::string ours =
+        output_of(in_folder(R"(ours() { "$LBRSIM" "$@" --compat 6.1; }; ours)" + script));
+    BOOST_TEST((ours == output_of(in_folder("perf" + script))), mode);
+    BOOST_TEST(contains(ours, " main ("));
+  }
+}
+
 BOOST_AUTO_TEST_CASE(score_takes_the_truth_from_a_stock_capture) {
   SKIP_WITHOUT_PERF_EVENTS();
-  SKIP_WITHOUT("perf");
+  SKIP_WITHOUT_PERF();
   const std::string record_with =
       R"(perf record -q -N -F 1000 -e cpu-clock:u -o "$1" --call-graph "$3" -- "$2" 2000000)";
   output_of(shell(record_with, {folder / "stock.data", chain, "dwarf,4096"}));
@@ -142,7 +153,7 @@ BOOST_AUTO_TEST_CASE(the_vdso_is_kept_and_unwound_through) {
   SKIP_WITHOUT_PERF_EVENTS();
   SKIP_UNLESS(contains(read_file("/proc/self/maps"), "[vdso]"), "this kernel maps no vDSO");
   const std::string program = compile(R"(#include <time.h>
-    int main() { timespec t; for (long n = 0; n < 2e7; ++n) clock_gettime(CLOCK_REALTIME_COARSE, &t); })");
+    int main() { timespec t; while (clock() < CLOCKS_PER_SEC / 3) for (int n = 0; n < 1e5; ++n) clock_gettime(CLOCK_REALTIME_COARSE, &t); })");
   const auto json = nlohmann::json::parse(output_of(record(R"(--truth --json -- "$2")", program)));
   BOOST_TEST(json["unscored"].get<int>() * 10 < json["samples"].get<int>());
   BOOST_TEST(contains(script(), "([vdso])"));
@@ -168,7 +179,7 @@ BOOST_AUTO_TEST_CASE(a_running_process_is_recorded_with_its_threads_and_mappings
 
 BOOST_AUTO_TEST_CASE(an_interrupt_ends_the_program_and_keeps_the_samples) {
   SKIP_WITHOUT_PERF_EVENTS();
-  output_of(record(R"(-- sh -c '"$0" 500000; kill -INT $PPID; exec sleep 600' "$2")", chain));
+  output_of(record(R"(-- sh -c '"$0" 2000000; kill -INT $PPID; exec sleep 600' "$2")", chain));
   BOOST_TEST(contains(script(), "f43"));
 }
 
@@ -227,7 +238,7 @@ BOOST_AUTO_TEST_CASE(overhead_is_measured_against_the_same_work_unsampled) {
 }
 
 BOOST_AUTO_TEST_CASE(without_an_lbr_the_commands_exit_77_and_show_the_way_out) {
-  SKIP_UNLESS(!can_record(perfdata::EventRequest::Branches::call_stack), "this machine has an LBR");
+  SKIP_UNLESS(!can_record(true), "this machine has an LBR");
   const Outcome recorded = lbrsim({"record", "--", "touch", folder / "ran"});
   BOOST_TEST(recorded.exit_code == 77);
   BOOST_TEST(contains(recorded.err, "lbrsim trace"));

@@ -58,7 +58,7 @@ BOOST_AUTO_TEST_CASE(without_children_a_row_shows_its_callers) {
 }
 
 BOOST_AUTO_TEST_CASE(rows_agree_with_perf) {
-  SKIP_WITHOUT("perf");
+  SKIP_WITHOUT_PERF();
   // perf ends with a random tip, and some tips hold a percent sign.
   const std::string flags =
       R"( report -i "$1/perf.data" --symfs "$1" --stdio --stitch-lbr --max-stack 1000 -g none -s sym | awk '$1 ~ /%$/ {print $1, $2, $4}' | sort)";
@@ -115,10 +115,10 @@ BOOST_AUTO_TEST_CASE(filters_keep_some_threads) {
 }
 
 BOOST_AUTO_TEST_CASE(flamegraph_draws_the_folded_format) {
-  SKIP_UNLESS(std::filesystem::exists(flamegraph), "flamegraph.pl is not installed");
   const std::string folded = write("folded", report(ten_samples, {"--format", "folded"}));
   BOOST_TEST(read_file(folded) ==
              "demo;_start;main;parse 6\ndemo;_start;main;load 1\ndemo;_start;main;load;parse 3\n");
+  SKIP_UNLESS(std::filesystem::exists(flamegraph), "flamegraph.pl is not installed");
   BOOST_TEST(
       contains(output_of(execute({"perl", flamegraph, folded})), "load (4 samples, 40.00%)"));
 }
@@ -146,7 +146,7 @@ BOOST_AUTO_TEST_CASE(speedscope_gets_one_profile_for_each_thread) {
 }
 
 BOOST_AUTO_TEST_CASE(stock_perf_shows_injected_stacks_without_knowing_of_the_lbr) {
-  SKIP_WITHOUT("perf");
+  SKIP_WITHOUT_PERF();
   output_of(lbrsim(
       {"inject", "-i", simulate("chain-43"), "--stitch", "perf", "-o", folder / "out.data"}));
   const Outcome outcome = execute(

@@ -67,7 +67,7 @@ struct LibraryFixture : Scratch {
   }
 
   bool finds_draw(const std::string& flags = "") const {
-    return script("-F ip,sym " + flags).out == "\nshapes::draw<int>\n\n";
+    return output_of(script("-F ip,sym " + flags)) == "\nshapes::draw<int>\n\n";
   }
 };
 
@@ -172,30 +172,6 @@ BOOST_FIXTURE_TEST_CASE(kallsyms_and_jit_maps_name_their_code, Scratch) {
       "LazyCompile:*render app.js:3+0x8 (/tmp/perf-7.map)\n"
       // A return address belongs to the function that it is at the end of.
       "LazyCompile:*render app.js:3+0x10 (/tmp/perf-7.map)\n\n");
-}
-
-BOOST_FIXTURE_TEST_CASE(frame_pointer_stacks_from_stock_perf_agree_with_it_in_every_file_mode,
-                        Scratch) {
-  SKIP_WITHOUT("perf");
-  write("spin.c", R"(#include <time.h>
-    __attribute__((noinline)) void inner(void) { struct timespec t; for (int i = 0; i < 100; ++i) clock_gettime(CLOCK_MONOTONIC, &t); }
-    int main(void) { while (clock() < CLOCKS_PER_SEC / 10) inner(); })");
-  const auto in_folder = [&](const std::string& line) {
-    return shell(R"(cd "$1"; export HOME="$1"; )" + line, {folder.path(), compiler_path()});
-  };
-  output_of(in_folder(R"("$2" -x c -fno-omit-frame-pointer spin.c -o spin)"));
-  SKIP_UNLESS(in_folder("perf record -e cpu-clock -o probe true").exit_code == 0,
-              "perf may not record here");
-  for (const std::string mode : {"-o out", "-z -o out", "--threads -o out", "-o - >out"}) {
-    output_of(in_folder("rm -rf out; perf record -e cpu-clock -g " + mode + " ./spin"));
-    // perf 6.1 misnames PLT stubs.
-    const std::string script =
-        " script -i out -F comm,tid,time,ip,sym,dso | sed -E 's/ (_init|[^ ]*@plt) / /'";
-    const std::string ours =
-        output_of(in_folder(R"(ours() { "$LBRSIM" "$@" --compat 6.1; }; ours)" + script));
-    BOOST_TEST((ours == output_of(in_folder("perf" + script))), mode);
-    BOOST_TEST(contains(ours, " main ("));
-  }
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -121,7 +121,7 @@ BOOST_AUTO_TEST_CASE(a_gap_is_marked_and_the_stack_recovers_after_it) {
 }
 
 BOOST_AUTO_TEST_CASE(stock_perf_has_the_same_depths_and_callchains_under_compat) {
-  SKIP_WITHOUT("perf");
+  SKIP_WITHOUT_PERF();
   for (const TraceKind kind : trace_kinds) {
     for (const char* name :
          {"longjmp", "longjmp-into-recursion", "exceptions", "coroutines", "fibers", "retpoline",
@@ -134,7 +134,7 @@ BOOST_AUTO_TEST_CASE(stock_perf_has_the_same_depths_and_callchains_under_compat)
 }
 
 BOOST_AUTO_TEST_CASE(the_text_equals_stock_perfs_byte_for_byte) {
-  SKIP_WITHOUT("perf");
+  SKIP_WITHOUT_PERF();
   for (const TraceKind kind : trace_kinds) {
     const std::string path = trace("signals", {kind}, 1, 200);
     Words choices{"--itrace=c", "--itrace=r -F+callindent",
@@ -159,8 +159,10 @@ BOOST_AUTO_TEST_CASE(the_filter_chooses_lines_and_changes_no_depth) {
       "2 recover"};
   const Words returns{"0 _start", "2 recover", "1 main"};
   const Words only_calls = indents("c");
+  BOOST_TEST_REQUIRE(only_calls.size() >= calls.size());
   BOOST_TEST(std::ranges::equal(std::span(only_calls).first(calls.size()), calls));
   const Words only_returns = indents("r");
+  BOOST_TEST_REQUIRE(only_returns.size() >= returns.size());
   BOOST_TEST(std::ranges::equal(std::span(only_returns).first(returns.size()), returns));
   BOOST_TEST(indents("cr") == indents("b"), boost::test_tools::per_element());
 }
@@ -174,7 +176,7 @@ BOOST_AUTO_TEST_CASE(g_gives_each_call_its_callchain) {
 }
 
 BOOST_AUTO_TEST_CASE(perfs_text_gives_the_depths_of_the_capture_itself) {
-  SKIP_WITHOUT("perf");
+  SKIP_WITHOUT_PERF();
   for (const char* name : {"longjmp", "exceptions", "coroutines", "signals"}) {
     const std::string path = trace(name, {TraceKind::intel_pt}, 1, 1500);
     const std::string direct =
@@ -192,6 +194,7 @@ BOOST_AUTO_TEST_CASE(perfs_text_gives_the_depths_of_the_capture_itself) {
       // An end of tracing has a name unless perf's flags say that it is a call.
       const auto without_end = [](Words lines) {
         std::erase(lines, "0 _start");
+        BOOST_TEST_REQUIRE(lines.size() >= 20U);
         lines.resize(20);
         return lines;
       };
@@ -238,7 +241,7 @@ BOOST_AUTO_TEST_CASE(missing_binaries_are_named_with_the_way_around) {
 
 BOOST_AUTO_TEST_CASE(a_real_per_cpu_capture_is_refused_and_its_text_is_read) {
   SKIP_WITHOUT_CAPTURES();
-  SKIP_WITHOUT("perf");
+  SKIP_WITHOUT_PERF();
   const Outcome refusal = lbrsim({"script", "--itrace=cr", "-i", capture_path("intel-pt")});
   BOOST_TEST(refusal.exit_code == 2);
   BOOST_TEST(contains(refusal.err, "it follows CPUs, not threads"));

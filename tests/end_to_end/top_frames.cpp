@@ -5,7 +5,7 @@
 #include "perfdata/io/installation.hpp"
 #include "perfdata/io/text.hpp"
 #include "tests/support/captures.hpp"
-#include "tests/support/tmux.hpp"
+#include "tests/support/harness.hpp"
 
 // `top --stdio`. Frames of a file or a scenario follow its own clock, so they are the same each
 // time.
@@ -168,9 +168,10 @@ BOOST_AUTO_TEST_CASE(a_reader_that_leaves_ends_the_run_and_no_file_stays) {
 }
 
 BOOST_AUTO_TEST_CASE(a_program_is_sampled_until_it_ends) {
+  SKIP_WITHOUT_PERF_EVENTS();
   const Outcome outcome = lbrsim({"top", "--", "sh", "-c", R"(echo said; "$0" 200000; exit 3)",
                                   companion_path("microbenchmarks/chain")});
-  SKIP_UNLESS(outcome.exit_code != 77, "perf events are not allowed");
+
   BOOST_TEST(has_match(output_of(outcome), "% +chain +chain +\\[\\.\\] spin$"));
   BOOST_TEST(!has_match(outcome.out, "^said"));
   BOOST_TEST(contains(outcome.err, "said\n"));
@@ -180,6 +181,7 @@ BOOST_AUTO_TEST_CASE(a_program_is_sampled_until_it_ends) {
 }
 
 BOOST_AUTO_TEST_CASE(every_process_is_sampled_with_its_symbols) {
+  SKIP_WITHOUT_PERF_EVENTS();
   // In a namespace of its own, the test's processes are all that it can see.
   const std::string alone = "unshare --pid --fork --mount-proc ";
   SKIP_UNLESS(shell(alone + "true").exit_code == 0, "a PID namespace is not allowed");
@@ -193,11 +195,30 @@ BOOST_AUTO_TEST_CASE(every_process_is_sampled_with_its_symbols) {
   BOOST_TEST(!contains(outcome.out, "[unknown]"));
 }
 
+BOOST_AUTO_TEST_CASE(a_program_outside_the_pid_namespace_is_not_taken_for_one_inside) {
+  SKIP_WITHOUT_PERF_EVENTS();
+  const std::string alone = "unshare --pid --fork --mount-proc ";
+  SKIP_UNLESS(shell(alone + "true").exit_code == 0, "a PID namespace is not allowed");
+  // The program inside ends once the one outside has run.
+  const Outcome outcome = shell(R"(cd "$1"; mkfifo started finished
+      (read -r <started && "$2" 1000000 && echo >finished) >/dev/null & trap 'kill $! 2>/dev/null' EXIT
+      )" + alone + R"("$LBRSIM" top -a -- sh -c 'echo >started; read -r line <finished')",
+                                {folder.path(), companion_path("microbenchmarks/chain")});
+  SKIP_UNLESS(outcome.exit_code != 77, "sampling every process is not allowed");
+  BOOST_TEST(contains(output_of(outcome), "[outside]"));
+  BOOST_TEST(!contains(outcome.out, "chain"));
+}
+
 BOOST_AUTO_TEST_CASE(the_lbr_is_unavailable_exactly_where_record_finds_it_so) {
+  SKIP_WITHOUT_PERF_EVENTS();
+  const int expected = can_record(true) ? 0 : 77;
   BOOST_TEST(lbrsim({"top", "--call-graph", "lbr", "--stitch-lbr", "--", "true"}).exit_code ==
-             lbrsim({"record", "--", "true"}).exit_code);
+             expected);
+  BOOST_TEST(lbrsim({"record", "--", "true"}).exit_code == expected);
+  const int for_branches = lbrsim({"record", "-b", "--", "true"}).exit_code;
+  BOOST_TEST((for_branches == 0 || for_branches == 77));
   BOOST_TEST(lbrsim({"top", "-b", "--call-graph", "branch", "--", "true"}).exit_code ==
-             lbrsim({"record", "-b", "--", "true"}).exit_code);
+             for_branches);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -26,8 +26,6 @@ struct TopTerminalFixture : Scratch {
   std::string forked = write("forked.yaml", forked_scenario);
   std::string chain = companion_path("microbenchmarks/chain");
 
-  static bool can_sample() { return lbrsim({"top", "--stdio", "--", "true"}).exit_code != 77; }
-
   static void await_samples_above(const TmuxTerminal& terminal, double count) {
     terminal.await([&](const std::string& text) { return number_in(text, shown_samples) > count; },
                    "more samples");
@@ -172,8 +170,8 @@ BOOST_AUTO_TEST_CASE(a_view_that_falls_behind_counts_what_it_drops) {
 }
 
 BOOST_AUTO_TEST_CASE(a_live_program_is_sampled_and_its_output_waits_for_the_end) {
+  SKIP_WITHOUT_PERF_EVENTS();
   SKIP_WITHOUT("tmux");
-  SKIP_UNLESS(can_sample(), "perf events are not allowed");
   const TmuxTerminal terminal(
       R"(lbrsim top -g -d 0.1 --no-children -- sh -c 'echo said $((6 * 7)); exec "$0" 50000000000' "$1")",
       {chain});
@@ -186,8 +184,8 @@ BOOST_AUTO_TEST_CASE(a_live_program_is_sampled_and_its_output_waits_for_the_end)
 }
 
 BOOST_AUTO_TEST_CASE(a_running_process_is_joined_and_kernel_losses_are_counted) {
+  SKIP_WITHOUT_PERF_EVENTS();
   SKIP_WITHOUT("tmux");
-  SKIP_UNLESS(can_sample(), "perf events are not allowed");
   // The program is ended once the test has stopped the view for longer than its buffers last.
   const TmuxTerminal terminal(R"sh(
       "$1" 50000000000 & program=$!

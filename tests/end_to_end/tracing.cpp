@@ -134,7 +134,7 @@ BOOST_AUTO_TEST_CASE(what_cannot_be_emulated_is_refused_or_reported) {
 
 BOOST_AUTO_TEST_CASE(stock_perf_agrees_on_every_cpu_and_in_both_modes) {
   SKIP_WITHOUT("qemu-x86_64");
-  SKIP_WITHOUT("perf");
+  SKIP_WITHOUT_PERF();
   for (const Words& flags :
        {Words{"--cpu", "haswell"}, Words{"--cpu", "goldmont"},
         Words{"--cpu", "icelake", "--user-regs", "sp"}, Words{"--cpu", "arch-lbr"},

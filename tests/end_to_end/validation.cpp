@@ -126,8 +126,8 @@ BOOST_AUTO_TEST_CASE(a_rule_that_a_cpu_cannot_show_is_skipped) {
 BOOST_AUTO_TEST_CASE(names_from_a_case_stay_text_in_the_junit_file) {
   const validators::Validation report{.cases = {{.info = {.name = "<a>", .cpu = "\"&\x1b"}}}};
   const std::string xml = validation_junit(report);
-  BOOST_TEST(contains(xml, "&#60;a&#62;"));
-  BOOST_TEST(contains(xml, "(&#34;&#38;\\x1b)"));
+  BOOST_TEST(contains(xml, "&lt;a&gt;"));
+  BOOST_TEST(contains(xml, "(&quot;&amp;\\x1b)"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -6,7 +6,7 @@ set -euo pipefail
 build=$1
 seconds=${2:-600}
 targets=("${@:3}")
-((${#targets[@]} > 0)) || targets=(truth text scenario capture)
+((${#targets[@]} > 0)) || targets=(truth text scenario capture index)
 if [[ ! $seconds =~ ^[1-9][0-9]*$ ]]; then
   echo "fuzz-parsers: '$seconds' is not a number of seconds" >&2
   exit 2

@@ -8,7 +8,7 @@ seeds=$2
 shift 2
 here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 scenarios=$here/../../scenarios
-mkdir -p "$seeds"/{binaries,cases,capture,scenario,text,truth}
+mkdir -p "$seeds"/{binaries,cases,capture,index,scenario,text,truth}
 
 # add_capture NAME FILE CHOICE...: one seed for each first byte, which capture_target.cpp explains.
 add_capture() {
@@ -72,3 +72,10 @@ add_text jsonl --format jsonl --max-stack 4
 
 "$lbrsim" inject -i "$seeds/cases/shared-libraries" -o - >"$seeds/injected"
 add_capture injected "$seeds/injected" 00 10
+
+cp "$seeds/cases/shared-libraries/case.json" "$seeds/index/"
+"$lbrsim" sweep "$scenarios/chain-43.yaml" --cpu haswell,skylake --seed 1,2 --stitch none,perf \
+  -o "$seeds/sweep" >/dev/null
+# It exits 1, for its find.
+"$lbrsim" fuzz --resolver false -o "$seeds/finds" >/dev/null || true
+cp "$seeds/sweep/sweep.jsonl" "$seeds/finds/fuzz.json" "$seeds/index/"

@@ -15,7 +15,8 @@
 namespace lbrsim::test {
 namespace {
 
-constexpr std::array<std::string_view, 4> target_names{"truth", "text", "scenario", "capture"};
+constexpr std::array<std::string_view, 5> target_names{"truth", "text", "scenario", "capture",
+                                                       "index"};
 
 /// Scenarios may be large and may run for long, but a fuzzer needs many short runs.
 constexpr std::size_t max_simulated_operations = 5000;
@@ -91,7 +92,8 @@ FuzzTarget scenario_target(const FuzzFolders& folders) {
 std::span<const std::string_view> fuzz_target_names() { return target_names; }
 
 FuzzTarget make_fuzz_target(std::string_view name, const FuzzFolders& folders) {
-  constexpr std::array makers{truth_target, text_target, scenario_target, capture_target};
+  constexpr std::array makers{truth_target, text_target, scenario_target, capture_target,
+                              index_target};
   return makers.at(choose("fuzz target", name, target_names))(folders);
 }
 

@@ -29,6 +29,7 @@ using FuzzTarget = std::function<void(Bytes input)>;
 
 /// `folders` must outlive the target.
 FuzzTarget capture_target(const FuzzFolders& folders);
+FuzzTarget index_target(const FuzzFolders& folders);
 FuzzTarget scenario_target(const FuzzFolders& folders);
 FuzzTarget text_target(const FuzzFolders& folders);
 FuzzTarget truth_target(const FuzzFolders& folders);

@@ -91,6 +91,45 @@ check_bash_completes_commands_flags_and_values() {
   expect '[]' completed run --seed ''
 }
 
+# fish_completed LINE: what fish offers at its end, in brackets.
+fish_completed() {
+  # shellcheck disable=SC2016  # fish's own variables
+  fish --no-config -c 'source $argv[1]; echo "[$(complete -C $argv[2] | cut -f1 | string join " ")]"' \
+    "$prefix/share/fish/vendor_completions.d/lbrsim.fish" "$1"
+}
+
+check_fish_completes_commands_flags_and_values() {
+  skip_without fish
+  expect '[record report]' fish_completed 'lbrsim re'
+  expect '[--stitch --stitch-lbr]' fish_completed 'lbrsim script --stit'
+  expect '[best none perf safe]' fish_completed 'lbrsim script --stitch '
+  expect '[perf,safe]' fish_completed 'lbrsim run --stitch perf,s'
+  expect '[deep]' fish_completed 'lbrsim run dee'
+}
+
+# zsh_completed LINE: the line after a Tab, in brackets. zsh completes only on a terminal.
+zsh_completed() {
+  cat >"$scratch/.zshrc" <<'ZSH'
+fpath=("$LBRSIM_PREFIX/share/zsh/vendor-completions" $fpath)
+autoload compinit && compinit -u -D
+show() { print -r -- "[$BUFFER]" >"$ZDOTDIR/line"; exit; }
+zle -N show && bindkey '^T' show
+ZSH
+  # shellcheck disable=SC2016  # zsh's own variables
+  ZDOTDIR=$scratch LBRSIM_PREFIX=$prefix TERM=vt100 zsh -fc 'zmodload zsh/zpty; zpty shell zsh -d -i
+    zpty -w -n shell "$1"$'\''\t\C-t'\''; zpty -r shell >/dev/null' zsh "$1"
+  cat "$scratch/line"
+}
+
+check_zsh_completes_commands_flags_and_values() {
+  skip_without zsh
+  expect '[lbrsim report ]' zsh_completed 'lbrsim rep'
+  expect '[lbrsim script --past-only ]' zsh_completed 'lbrsim script --past'
+  expect '[lbrsim script --stitch safe ]' zsh_completed 'lbrsim script --stitch s'
+  expect '[lbrsim run --stitch perf,safe' zsh_completed 'lbrsim run --stitch perf,s'
+  expect '[lbrsim run deep ]' zsh_completed 'lbrsim run dee'
+}
+
 check_the_example_builds_with_find_package_and_runs() {
   cmake -S "$prefix/share/doc/lbrsim/examples/stitch" -B example -G Ninja \
     -DCMAKE_PREFIX_PATH="$prefix" -DCMAKE_C_FLAGS='-std=c99 -Wall -Wextra -Wpedantic -Werror'

@@ -22,8 +22,7 @@ class StoredStream {
   StoredStream(FileMode mode, sim::Random& random) : mode_(mode), random_(&random) {}
 
   void add(const perfdata::Record& record, const perfdata::Metadata& metadata) {
-    const auto event = std::visit([](const perfdata::Stamp& stamp) { return stamp.event; }, record);
-    perfdata::encode_record(record, metadata.events[event], record_);
+    perfdata::encode_record(record, metadata.events[stamp_of(record).event], record_);
     waiting_.append(record_.bytes());
   }
 

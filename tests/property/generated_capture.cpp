@@ -199,7 +199,7 @@ std::string GeneratedCapture::description() const {
 }
 
 std::string text_of_record(const perfdata::Record& record) {
-  const auto stamp = std::visit([](const perfdata::Stamp& base) { return base; }, record);
+  const perfdata::Stamp& stamp = stamp_of(record);
   return fmt::format("time={} event={} thread={}/{} cpu={:x} {}", stamp.time, stamp.event,
                      stamp.pid, stamp.tid, stamp.cpu, std::visit(RecordText(), record));
 }

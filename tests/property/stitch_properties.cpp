@@ -181,7 +181,7 @@ BOOST_AUTO_TEST_CASE(perf_only_appends_to_the_frames_of_the_ring) {
 }
 
 BOOST_AUTO_TEST_CASE(perf_equals_stock_perf) {
-  SKIP_WITHOUT("perf");
+  SKIP_WITHOUT_PERF();
   std::size_t stitched = 0;
   // perf 6.1 never stitches a pipe.
   for_all_batches(10, 15, Features::all().without({Feature::pipe}), [&](const auto& programs) {

@@ -1,10 +1,15 @@
 #include "tests/support/harness.hpp"
 
+#include <regex.h>
+
+#include <array>
 #include <filesystem>
+#include <optional>
 #include <sstream>
 
 #include "perfdata/io/errors.hpp"
 #include "perfdata/io/output_file.hpp"
+#include "perfdata/live/event_plan.hpp"
 #include "sim/machine/machine.hpp"
 #include "validators/process/subprocess.hpp"
 
@@ -17,6 +22,18 @@ std::string read_all(InputFile file) {
   while (const std::size_t count = file.read_some(block))
     text += text_of(Bytes(block).first(count));
   return text;
+}
+
+/// The first group. POSIX's expressions, unlike <regex>, cost nothing to compile.
+std::optional<std::string> first_group_in(const std::string& text, const std::string& pattern) {
+  regex_t compiled{};
+  BOOST_REQUIRE(::regcomp(&compiled, pattern.c_str(), REG_EXTENDED | REG_NEWLINE) == 0);
+  std::array<regmatch_t, 2> groups{};
+  const bool matches = ::regexec(&compiled, text.c_str(), groups.size(), groups.data(), 0) == 0;
+  ::regfree(&compiled);
+  if (!matches) return std::nullopt;
+  if (groups[1].rm_so < 0) return "";
+  return std::string(text.begin() + groups[1].rm_so, text.begin() + groups[1].rm_eo);
 }
 
 }  // namespace
@@ -49,6 +66,22 @@ std::string output_of(const Outcome& outcome) {
 bool is_installed(const std::string& program) {
   return shell("command -v \"$1\"", {program}).exit_code == 0;
 }
+
+bool has_stock_perf() {
+  return execute({source_path("tests/support/with_stock_perf.sh"), "true"}).exit_code == 0;
+}
+
+bool can_record(bool with_lbr) {
+  using Branches = perfdata::EventRequest::Branches;
+  try {
+    perfdata::plan_events({.branches = with_lbr ? Branches::call_stack : Branches::none},
+                          perfdata::Host::read());
+    return true;
+  } catch (const UnavailableError&) {
+    return false;
+  }
+}
+
 bool has_captures() { return std::filesystem::is_directory(LBRSIM_CAPTURES); }
 std::string capture_path(const std::string& name) { return LBRSIM_CAPTURES "/" + name + ".data"; }
 std::string source_path(const std::string& name) { return LBRSIM_SOURCE "/" + name; }
@@ -57,6 +90,16 @@ std::string scenario_path(const std::string& name) {
 }
 std::string compiler_path() { return LBRSIM_COMPILER; }
 std::string read_file(const std::string& path) { return read_all(InputFile(path)); }
+
+bool has_match(const std::string& text, const std::string& pattern) {
+  return first_group_in(text, pattern).has_value();
+}
+
+double number_in(const std::string& text, const std::string& pattern) {
+  std::string digits = first_group_in(text, pattern).value_or("-1");
+  std::erase(digits, ',');
+  return std::stod(digits);
+}
 
 Words lines_of(const std::string& text) {
   Words lines;

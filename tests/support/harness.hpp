@@ -16,6 +16,9 @@
   }
 
 #define SKIP_WITHOUT(program) SKIP_UNLESS(is_installed(program), program " is not installed")
+#define SKIP_WITHOUT_PERF() SKIP_UNLESS(has_stock_perf(), "perf 6.1 is not installed")
+/// As a test's first line, it also keeps CTest from running two that record at a time.
+#define SKIP_WITHOUT_PERF_EVENTS() SKIP_UNLESS(can_record(), "perf events are not allowed")
 #define SKIP_WITHOUT_CAPTURES() \
   SKIP_UNLESS(has_captures(), "the captures from real machines are absent; see LBRSIM_CAPTURES")
 
@@ -37,6 +40,9 @@ Outcome lbrsim(Words arguments);
 std::string output_of(const Outcome& outcome);
 
 bool is_installed(const std::string& program);
+/// Whether the installed perf is the release that we imitate.
+bool has_stock_perf();
+bool can_record(bool with_lbr = false);
 bool has_captures();
 std::string capture_path(const std::string& name);
 std::string source_path(const std::string& name);
@@ -45,6 +51,10 @@ std::string compiler_path();
 
 std::string read_file(const std::string& path);
 Words lines_of(const std::string& text);
+/// These take POSIX's extended expressions, in which ^ and $ are the ends of a line.
+bool has_match(const std::string& text, const std::string& pattern);
+/// The first group of the first match, without its commas; -1 if there is no match.
+double number_in(const std::string& text, const std::string& pattern);
 /// The message of the InputError that `action` throws; "no error" if it throws none.
 std::string error_from(const std::function<void()>& action);
 /// On failure, shows both texts.

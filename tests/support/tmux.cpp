@@ -1,10 +1,6 @@
 #include "tests/support/tmux.hpp"
 
-#include <regex.h>
-
-#include <array>
 #include <chrono>
-#include <optional>
 #include <thread>
 
 namespace lbrsim::test {
@@ -32,29 +28,7 @@ echo "ended with $status."
 cat
 )sh";
 
-/// The first group. POSIX's expressions, unlike <regex>, cost nothing to compile.
-std::optional<std::string> first_group_in(const std::string& text, const std::string& pattern) {
-  regex_t compiled{};
-  BOOST_REQUIRE(::regcomp(&compiled, pattern.c_str(), REG_EXTENDED | REG_NEWLINE) == 0);
-  std::array<regmatch_t, 2> groups{};
-  const bool matches = ::regexec(&compiled, text.c_str(), groups.size(), groups.data(), 0) == 0;
-  ::regfree(&compiled);
-  if (!matches) return std::nullopt;
-  if (groups[1].rm_so < 0) return "";
-  return std::string(text.begin() + groups[1].rm_so, text.begin() + groups[1].rm_eo);
-}
-
 }  // namespace
-
-bool has_match(const std::string& text, const std::string& pattern) {
-  return first_group_in(text, pattern).has_value();
-}
-
-double number_in(const std::string& text, const std::string& pattern) {
-  std::string digits = first_group_in(text, pattern).value_or("-1");
-  std::erase(digits, ',');
-  return std::stod(digits);
-}
 
 TmuxTerminal::TmuxTerminal(const std::string& line, const Words& arguments) {
   Words words{scratch_.folder / "socket",

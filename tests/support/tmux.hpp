@@ -36,8 +36,4 @@ class TmuxTerminal {
   Scratch scratch_;
 };
 
-/// The first group of the first match, without its commas; -1 if there is no match.
-double number_in(const std::string& text, const std::string& pattern);
-bool has_match(const std::string& text, const std::string& pattern);
-
 }  // namespace lbrsim::test

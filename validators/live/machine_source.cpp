@@ -18,6 +18,14 @@ using perfdata::Sampler;
 
 constexpr std::chrono::milliseconds longest_live_round{50};
 
+/// Every process outside our PID namespace has the id 0, so what the kernel says of one would be
+/// taken for all.
+bool describes_outsider(const perfdata::Record& record) {
+  if (const auto* mmap = std::get_if<perfdata::Mmap>(&record)) return mmap->pid == 0;
+  const auto* comm = std::get_if<perfdata::Comm>(&record);
+  return comm != nullptr && comm->pid == 0;
+}
+
 class MachineSource : public LiveSource {
  public:
   explicit MachineSource(MachineSourceSettings settings) : settings_(std::move(settings)) {
@@ -92,6 +100,8 @@ class MachineSource : public LiveSource {
   }
 
   void describe_processes(Feed& feed) const {
+    if (settings_.all_processes)
+      feed.put(FeedRecord{perfdata::OwnedRecord(perfdata::Comm{{0, 0}, "[outside]"})});
     for (const pid_t process :
          settings_.all_processes ? perfdata::running_processes() : settings_.processes) {
       perfdata::describe_running_process(process, [&](const perfdata::Record& record) {
@@ -107,9 +117,8 @@ class MachineSource : public LiveSource {
 
   void drain(Feed& feed) {
     sampler_->drain([&](const perfdata::Record& record, Bytes /*stored*/) {
-      perfdata::OwnedRecord owned(record);
-      const std::uint64_t time = owned.stamp().time;
-      sorter_.push(time, {std::move(owned)});
+      if (!describes_outsider(record))
+        sorter_.push(stamp_of(record).time, {perfdata::OwnedRecord(record)});
     });
     sorter_.end_round();
     pass_on(feed);
