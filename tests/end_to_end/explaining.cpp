@@ -47,6 +47,13 @@ BOOST_AUTO_TEST_CASE(safe_says_what_it_inferred_and_why_it_stopped) {
   BOOST_TEST(contains(text, "but render fits as well"));
 }
 
+BOOST_AUTO_TEST_CASE(far_out_in_a_deep_stack_the_previous_samples_choices_are_taken_over) {
+  const std::string text =
+      explained(simulate("deep-descents"), {"--sample", "190", "--stitch", "safe"});
+  BOOST_TEST(contains(text, "safe: exact, 1,396 calls"));
+  BOOST_TEST(contains(text, "Calls 512 to 1396: as in the thread's previous sample"));
+}
+
 BOOST_AUTO_TEST_CASE(a_fault_of_the_ring_is_told_from_a_stitchers) {
   const std::string case_path = simulate("longjmp");
   BOOST_TEST(contains(explained(case_path, {"--first-wrong", "--stitch", "none,safe"}),

@@ -56,6 +56,16 @@ class InferringStitcher : public Stitcher {
     std::uint32_t frame_count;
   };
 
+  /// The callers that have been added to a sample so far.
+  struct Chain {
+    /// Of the outermost frame.
+    StackPosition position;
+    /// That all are right.
+    double chance = 1;
+    /// How many of the frames stay if it does not reach the root.
+    std::size_t sure_count = 0;
+  };
+
   void read(const RingSample& sample, const CallStack& stack) {
     rings_.read(sample, stack, reading_);
     rings_.survey(reading_);
@@ -96,11 +106,11 @@ class InferringStitcher : public Stitcher {
   }
 
   /// Lines the ring up with the thread's previous stack. Returns its outermost frame's position.
-  StackPosition follow_ring(StackPosition position, PreviousStack& previous) {
+  StackPosition follow_ring(StackPosition position, const CallStack& stack,
+                            PreviousStack& previous) {
     const std::vector<LocationId>& frames = reading_.frames;
     previous.start_next();
-    for (const LocationId call : std::span(frames).subspan(1))
-      position = step_out(position, call, previous);
+    for (const Frame& call : stack.calls()) position = step_out(position, call, 1, previous);
     // In a recursion one call is at every depth, and only its height can tell which it is.
     const bool is_recursing =
         std::ranges::count(frames, frames.back()) > std::ssize(frames) / 4 + 1;
@@ -108,60 +118,83 @@ class InferringStitcher : public Stitcher {
     return position;
   }
 
-  StackPosition step_out(StackPosition position, LocationId call, PreviousStack& previous) {
-    position = position.caller_at(code_.at(call));
-    if (position.is_known()) previous.add(mix(position.key(), index(call)), call);
+  StackPosition step_out(StackPosition position, const Frame& call, double chance,
+                         PreviousStack& previous) {
+    position = position.caller_at(code_.at(call.location));
+    if (position.is_known()) {
+      previous.add({mix(position.key(), index(call.location)), call.address, call.location,
+                    static_cast<float>(1 - chance)});
+    }
     return position;
   }
 
-  /// `chance` is that of the chain so far, and `trust` what is left of a choice among callers.
-  InferenceStep next_step(StackPosition position, double chance, double trust,
-                          PreviousStack& previous) {
+  /// `trust` is what is left of a choice among callers.
+  InferenceStep next_step(const Chain& chain, double trust, PreviousStack& previous) {
     const std::vector<LocationId>& frames = reading_.frames;
-    InferenceStep step{frames, position, predictor_.caller_of(frames, position, now_)};
+    InferenceStep step{frames, chain.position, predictor_.caller_of(frames, chain.position, now_)};
     Prediction& caller = step.caller;
     step.is_carried = previous.continues_with(caller.site) && caller.chance > 0.5;
     if (step.is_carried) caller.chance = 1 - (1 - caller.chance) * tuning::carried_doubt;
     if (!code_.has_one_caller(code_.at(frames.back()).procedure)) caller.chance *= trust;
     const bool is_barred = caller.hidden_rival && boldness_ == Boldness::safe;
-    step.chain_chance = is_barred ? 0 : chance * caller.chance;
+    step.chain_chance = is_barred ? 0 : chain.chance * caller.chance;
     return step;
   }
 
+  void append(Address address, LocationId site, Chain& chain, CallStack& stack) {
+    reading_.frames.push_back(site);
+    stack.frames.push_back({address, site, Origin::inferred,
+                            static_cast<std::uint16_t>(std::lround(1000 * chain.chance))});
+    if (chain.chance >= tuning::partial_chance) chain.sure_count = reading_.frames.size();
+  }
+
+  /// Adds the previous stack's outer calls without weighing them again, while the chain is safe.
+  void take_over(PreviousStack& previous, Chain& chain, CallStack& stack) {
+    std::size_t count = 0;
+    for (const PreviousStack::Call& call : previous.rest()) {
+      const double chance = chain.chance * (1 - static_cast<double>(call.doubt));
+      if (chance < tuning::safe_chance) break;
+      chain.chance = chance;
+      chain.position = chain.position.caller_at(code_.at(call.site));
+      append(call.address, call.site, chain, stack);
+      ++count;
+    }
+    previous.keep(count);
+    if (narrator_) narrator_->took_over(reading_.frames.size() - count, reading_.frames.size() - 1);
+  }
+
   /// Adds callers one at a time, for as long as the whole chain is likely enough.
-  void extend(const RingSample& sample, StackPosition position, CallStack& stack) {
-    std::vector<LocationId>& frames = reading_.frames;
+  void extend(const RingSample& sample, StackPosition leaf, CallStack& stack) {
+    const std::vector<LocationId>& frames = reading_.frames;
     PreviousStack& previous = previous_stacks_[sample.thread.serial];
-    position = follow_ring(position, previous);
+    Chain chain{follow_ring(leaf, stack, previous), 1, frames.size()};
     const double least_chance =
         boldness_ == Boldness::safe ? tuning::safe_chance : tuning::whole_chance;
     // Where many rings are broken, some that seem sound are not, and what they taught is false.
     const double broken_share = rings_.broken_share(reading_.position);
     const double trust = 1 - tuning::distrust * broken_share;
-    if (narrator_) narrator_->starts_from(frames.back(), position, broken_share);
-    std::size_t sure_count = frames.size();
-    for (double chance = 1; !code_.at(frames.back()).is_root;) {
-      const InferenceStep step = next_step(position, chance, trust, previous);
+    if (narrator_) narrator_->starts_from(frames.back(), chain.position, broken_share);
+    while (!code_.at(frames.back()).is_root) {
+      const InferenceStep step = next_step(chain, trust, previous);
       const LocationId site = step.caller.site;
-      chance = step.chain_chance;
+      chain.chance = step.chain_chance;
       const auto address =
-          chance >= least_chance ? sample.thread.memory().address_of(site) : std::nullopt;
+          chain.chance >= least_chance ? sample.thread.memory().address_of(site) : std::nullopt;
       if (!address) {
         // A guess that does not even reach the root is not worth the risk.
-        stack.frames.resize(stack.kernel_frames + sure_count);
+        stack.frames.resize(stack.kernel_frames + chain.sure_count);
         if (narrator_) {
           narrator_->refused(step, least_chance);
-          narrator_->withdrew(sure_count, frames.size() - 1);
+          narrator_->withdrew(chain.sure_count, frames.size() - 1);
         }
         return;
       }
       if (narrator_) narrator_->added(step);
-      frames.push_back(site);
-      stack.frames.push_back({*address, site, Origin::inferred,
-                              static_cast<std::uint16_t>(std::lround(1000 * chance))});
-      if (chance >= tuning::partial_chance) sure_count = frames.size();
-      if (chance < tuning::safe_chance) previous.close();
-      position = step_out(position, site, previous);
+      append(*address, site, chain, stack);
+      if (chain.chance < tuning::safe_chance) previous.close();
+      chain.position = step_out(chain.position, stack.frames.back(), step.caller.chance, previous);
+      if (frames.size() == tuning::weighed_frames && previous.is_at(*address))
+        take_over(previous, chain, stack);
     }
     if (narrator_) narrator_->reached_root(frames.back());
   }

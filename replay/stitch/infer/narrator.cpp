@@ -143,6 +143,11 @@ void Narrator::added(const InferenceStep& step) {
                         chance_text(step.chain_chance), grounds(step), rivals(step)));
 }
 
+void Narrator::took_over(std::size_t first_call, std::size_t last_call) {
+  for (std::size_t call = first_call; call <= last_call; ++call)
+    explanation_->add(call, "as in the thread's previous sample, which agrees all the way to here");
+}
+
 void Narrator::refused(const InferenceStep& step, double least_chance) {
   const std::string callee = function_of(step.frames.back());
   if (step.caller.chance <= 0) {

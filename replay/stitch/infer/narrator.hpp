@@ -29,6 +29,7 @@ class Narrator {
                     std::size_t trusted);
   void starts_from(LocationId frame, StackPosition position, double broken_share);
   void added(const InferenceStep& step);
+  void took_over(std::size_t first_call, std::size_t last_call);
   void refused(const InferenceStep& step, double least_chance);
   void withdrew(std::size_t first_call, std::size_t last_call);
   void reached_root(LocationId frame);

@@ -52,6 +52,9 @@ inline constexpr unsigned few_callers = 3;
 inline constexpr double proven_fit = 0.1;
 /// The part of a doubt that stays if the previous sample had the same call in the same place.
 inline constexpr double carried_doubt = 0.05;
+/// Further out than this, a stack that still agrees with the previous one takes over its choices.
+/// Weighing them again would cost far more than it could change.
+inline constexpr unsigned weighed_frames = 512;
 
 // Rings that longjmp or signals have broken.
 
