@@ -20,18 +20,11 @@ class StackTree {
 
   /// The stack that has `frame` inside `outer`.
   StackId push(StackId outer, const Frame& frame) {
-    const StackId next{static_cast<std::uint32_t>(nodes_.size())};
-    Node& parent = nodes_[index(outer)];
-    if (parent.first_child == empty_stack) {
-      parent.first_child = next;
-    } else if (top(parent.first_child) == frame) {
-      return parent.first_child;
-    } else if (const auto [entry, is_new] = later_children_.try_emplace({outer, frame}, next);
-               !is_new) {
-      return entry->second;
-    }
-    nodes_.push_back({frame, outer, parent.depth + 1});
-    return next;
+    // A chain is mostly stored in a row. Guessing so lets the CPU run ahead of the loads.
+    const StackId neighbour{static_cast<std::uint32_t>(index(outer) + 1)};
+    const bool is_next_in_row =
+        index(neighbour) < size() && parent(neighbour) == outer && top(neighbour) == frame;
+    return is_next_in_row ? neighbour : find_or_add(outer, frame);
   }
 
   void reserve(std::size_t stack_count) { nodes_.reserve(stack_count); }
@@ -77,6 +70,21 @@ class StackTree {
     /// Most stacks have one child at most, and so never touch the hash table.
     StackId first_child = empty_stack;
   };
+
+  [[gnu::noinline]] StackId find_or_add(StackId outer, const Frame& frame) {
+    const StackId next{static_cast<std::uint32_t>(nodes_.size())};
+    Node& parent = nodes_[index(outer)];
+    if (parent.first_child == empty_stack) {
+      parent.first_child = next;
+    } else if (top(parent.first_child) == frame) {
+      return parent.first_child;
+    } else if (const auto [entry, is_new] = later_children_.try_emplace({outer, frame}, next);
+               !is_new) {
+      return entry->second;
+    }
+    nodes_.push_back({frame, outer, parent.depth + 1});
+    return next;
+  }
 
   LargeVector<Node> nodes_;
   using Edge = std::pair<StackId, Frame>;

@@ -102,7 +102,8 @@ struct Profile {
 
   std::string event_name;
   bool has_stacks = false;
-  Weight total;
+  /// Another core may write from here on, while the reader looks at the name.
+  alignas(64) Weight total;
   binary::StackTree<Node> tree;
   /// Of the samples that have exactly each stack.
   SparseWeights weights;

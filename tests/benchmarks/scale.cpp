@@ -155,8 +155,7 @@ SCALE(live_threads, best, "best", 1000, 10'000);
 SCALE(mappings, perf, "perf", 5000, 50'000);
 SCALE(mappings, best, "best", 5000, 50'000);
 SCALE(depth, perf, "perf", 10'000, 100'000);
-// At 100,000 this one would take minutes.
-SCALE(depth, best, "best", 1000, 10'000);
+SCALE(depth, best, "best", 10'000, 100'000);
 
 }  // namespace
 }  // namespace lbrsim::test
