@@ -26,9 +26,10 @@ void SourceFlags::declare_sources(Arguments& arguments) {
   arguments.command(machine_.command, "A program to run and sample, after --");
   arguments.option("-p,--pid", "PID,...", "Sample these processes",
                    [this](const std::string& list) {
-                     for (const std::string_view id : items_in(list))
+                     for (const std::string_view id : items_in(list)) {
                        machine_.processes.push_back(
                            static_cast<pid_t>(count_in(id, 1, std::numeric_limits<pid_t>::max())));
+                     }
                    });
   arguments.flag("-a,--all-cpus", machine_.all_processes, "Sample every process (the default)");
   arguments.text("-i,--input", "FILE", input_,
