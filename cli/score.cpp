@@ -5,6 +5,7 @@
 #include "cli/common/console.hpp"
 #include "cli/common/resolver_flags.hpp"
 #include "cli/common/sampling_flags.hpp"
+#include "cli/common/scoring.hpp"
 #include "perfdata/io/errors.hpp"
 #include "replay/capture/requirements.hpp"
 #include "validators/hardware/case_builder.hpp"

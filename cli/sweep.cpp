@@ -1,7 +1,5 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "cli/commands.hpp"
 #include "cli/common/console.hpp"
 #include "cli/common/sampling_flags.hpp"

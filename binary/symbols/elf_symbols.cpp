@@ -1,6 +1,5 @@
 #include <gelf.h>
 
-#include <algorithm>
 #include <map>
 
 #include "binary/code/instruction.hpp"

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "binary/address.hpp"
 #include "perfdata/io/text.hpp"
 

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <ranges>
 
-#include "perfdata/io/text.hpp"
 #include "replay/report/branch_report.hpp"
 
 namespace lbrsim::replay {

@@ -3,7 +3,6 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <string>
-#include <vector>
 
 #include "replay/history/chain_builder.hpp"
 #include "replay/live/fading_tree.hpp"

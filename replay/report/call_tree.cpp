@@ -4,8 +4,6 @@
 
 #include <ranges>
 
-#include "perfdata/io/text.hpp"
-
 namespace lbrsim::replay {
 namespace {
 

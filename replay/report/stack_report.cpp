@@ -1,7 +1,5 @@
 #include "replay/report/stack_report.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <atomic>
 #include <future>

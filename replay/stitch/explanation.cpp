@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "perfdata/io/text.hpp"
 #include "replay/process/locations.hpp"
 
 namespace lbrsim::replay {

@@ -7,7 +7,6 @@
 #include <string_view>
 #include <vector>
 
-#include "perfdata/format/metadata.hpp"
 #include "perfdata/format/records.hpp"
 #include "replay/process/frame.hpp"
 

@@ -1,7 +1,5 @@
 #include "sim/case/truth.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "perfdata/io/errors.hpp"

@@ -13,7 +13,6 @@
 
 #include "perfdata/format/records.hpp"
 #include "perfdata/io/text.hpp"
-#include "sim/emulator/channel.hpp"
 
 namespace lbrsim::sim {
 namespace {

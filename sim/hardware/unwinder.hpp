@@ -3,7 +3,6 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <map>
-#include <optional>
 #include <vector>
 
 #include "binary/memory/address_space.hpp"

@@ -19,7 +19,7 @@ boost::test_tools::assertion_result is_refused_for(const Words& arguments,
   const Outcome outcome = lbrsim(arguments);
   boost::test_tools::assertion_result result =
       outcome.exit_code == 2 && outcome.out.empty() && outcome.err.starts_with("lbrsim: ") &&
-      lines_of(outcome.err).size() == 1 && contains(outcome.err, cause);
+      lines_of(outcome.err).size() == 1 && outcome.err.find(cause) != std::string::npos;
   result.message() << arguments[0] << " exited " << outcome.exit_code << " with " << outcome.err;
   return result;
 }

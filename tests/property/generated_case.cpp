@@ -4,7 +4,6 @@
 
 #include "replay/capture/replay.hpp"
 #include "sim/machine/machine.hpp"
-#include "tests/property/for_all.hpp"
 
 namespace lbrsim::test {
 

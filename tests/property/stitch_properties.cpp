@@ -1,4 +1,3 @@
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -10,7 +9,6 @@
 #include "tests/property/for_all.hpp"
 #include "tests/property/generated_case.hpp"
 #include "tests/support/captures.hpp"
-#include "tests/support/harness.hpp"
 #include "validators/referee/perf_check.hpp"
 
 namespace lbrsim::test {

@@ -1,4 +1,3 @@
-#include "tests/support/harness.hpp"
 #include "validators/score/scorer.hpp"
 
 namespace lbrsim::test {

@@ -3,7 +3,6 @@
 #include <csignal>
 
 #include "binary/elf/elf_file.hpp"
-#include "perfdata/io/errors.hpp"
 #include "perfdata/live/held_command.hpp"
 #include "perfdata/live/running_process.hpp"
 #include "perfdata/live/sampler.hpp"

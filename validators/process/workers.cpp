@@ -1,6 +1,5 @@
 #include "validators/process/workers.hpp"
 
-#include <fmt/core.h>
 #include <poll.h>
 #include <sched.h>
 #include <sys/prctl.h>

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "perfdata/io/progress.hpp"
 #include "perfdata/read/reader.hpp"

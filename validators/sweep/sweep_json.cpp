@@ -1,7 +1,5 @@
 #include "validators/sweep/sweep_json.hpp"
 
-#include <fmt/core.h>
-
 #include "perfdata/io/errors.hpp"
 #include "sim/case/json.hpp"
 

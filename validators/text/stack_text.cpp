@@ -1,7 +1,5 @@
 #include "validators/text/stack_text.hpp"
 
-#include <algorithm>
-
 #include "perfdata/io/numbers.hpp"
 #include "perfdata/io/text.hpp"
 

@@ -1,6 +1,5 @@
 #include "replay/trace/decode/text_decoder.hpp"
 
-#include <algorithm>
 #include <array>
 
 #include "perfdata/io/numbers.hpp"

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <optional>
 #include <span>
 
 #include "replay/trace/stack/suspended_stacks.hpp"
