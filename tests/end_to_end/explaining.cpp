@@ -49,7 +49,7 @@ BOOST_AUTO_TEST_CASE(safe_says_what_it_inferred_and_why_it_stopped) {
 
 BOOST_AUTO_TEST_CASE(far_out_in_a_deep_stack_the_previous_samples_choices_are_taken_over) {
   const std::string text =
-      explained(simulate("deep-descents"), {"--sample", "190", "--stitch", "safe"});
+      explained(simulate("two-descents"), {"--sample", "190", "--stitch", "safe"});
   BOOST_TEST(contains(text, "safe: exact, 1,396 calls"));
   BOOST_TEST(contains(text, "Calls 512 to 1396: as in the thread's previous sample"));
 }

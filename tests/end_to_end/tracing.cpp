@@ -3,6 +3,7 @@
 
 #include "perfdata/io/installation.hpp"
 #include "replay/capture/replay.hpp"
+#include "tests/support/captures.hpp"
 #include "tests/support/harness.hpp"
 #include "validators/score/case.hpp"
 #include "validators/score/scorer.hpp"

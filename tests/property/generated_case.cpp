@@ -4,6 +4,7 @@
 
 #include "replay/capture/replay.hpp"
 #include "sim/machine/machine.hpp"
+#include "tests/property/for_all.hpp"
 
 namespace lbrsim::test {
 

@@ -8,6 +8,7 @@
 #include "replay/script/trace_writer.hpp"
 #include "replay/trace/trace_input.hpp"
 #include "sim/machine/machine.hpp"
+#include "sim/trace/trace_request.hpp"
 #include "tests/property/for_all.hpp"
 #include "tests/property/generated_case.hpp"
 #include "tests/support/captures.hpp"

@@ -8,6 +8,7 @@
 #include "tests/property/for_all.hpp"
 #include "tests/property/generated_case.hpp"
 #include "tests/support/captures.hpp"
+#include "tests/support/harness.hpp"
 #include "validators/score/case.hpp"
 
 namespace lbrsim::test {

@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -9,6 +10,7 @@
 #include "tests/property/for_all.hpp"
 #include "tests/property/generated_case.hpp"
 #include "tests/support/captures.hpp"
+#include "tests/support/harness.hpp"
 #include "validators/referee/perf_check.hpp"
 
 namespace lbrsim::test {

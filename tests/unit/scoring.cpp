@@ -1,3 +1,4 @@
+#include "tests/support/harness.hpp"
 #include "validators/score/scorer.hpp"
 
 namespace lbrsim::test {
