@@ -32,6 +32,8 @@ class ScoreCommand {
 
   ExitCode run() {
     std::error_code ignored;
+    if (std::filesystem::status(input_, ignored).type() == std::filesystem::file_type::not_found)
+      throw InputError::in_file(input_, "no such case folder or capture");
     if (std::filesystem::is_regular_file(input_, ignored)) {
       defer_interrupts();
       const CaseFolder folder(output_);

@@ -73,6 +73,12 @@ BOOST_AUTO_TEST_CASE(stitch_lbr_means_perf_wherever_there_is_a_stitcher) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_missing_input_is_named_with_what_it_could_have_been) {
+  BOOST_TEST(is_refused_for({"score", folder / "x"}, "/x: no such case folder or capture"));
+  BOOST_TEST(is_refused_for({"truth", folder / "x"}, "/x: no such case folder"));
+  BOOST_TEST(is_refused_for({"report", "-i", folder / "x"}, "/x: cannot open: No such file"));
+}
+
 BOOST_AUTO_TEST_CASE(the_last_of_two_opposite_flags_holds) {
   const std::string path = simulate("chain-43");
   BOOST_TEST(contains(output_of(lbrsim({"report", "-i", path, "--no-children", "--children"})),
