@@ -30,13 +30,17 @@ std::uint64_t pair_of(std::uint32_t first, std::uint32_t second) {
 
 }  // namespace
 
-Metadata trace_metadata(TraceKind kind) {
+Metadata trace_metadata(TraceKind kind, bool is_timed) {
   Event event{.name = std::string(pmu_name_of(kind)) + "//u", .ids = {written_event_id}};
   perf_event_attr& attr = event.attr;
   attr.type = written_pmu_type;
   attr.config = kind == TraceKind::intel_pt ? pt_branches : 0;
   attr.sample_period = 1;
   attr.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_IDENTIFIER;
+  if (is_timed) {
+    attr.config |= pt_timestamp_bit;
+    attr.sample_type |= PERF_SAMPLE_TIME;
+  }
   attr.disabled = attr.enable_on_exec = attr.exclude_kernel = attr.exclude_hv = 1;
   attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = attr.sample_id_all = 1;
   // An index without entries. Without one perf does not expect a trace at all.
@@ -103,25 +107,32 @@ std::optional<std::uint64_t> decode_trace_loss(Bytes record) {
 
 void encode_trace_info(TraceKind kind, ByteWriter& output) {
   output.clear();
-  // perf divides by the clock's multiplier, which is the fourth word.
+  // perf divides by the clock's multiplier, which is the fourth word. The sixth says that the
+  // conversion can be used.
   if (kind == TraceKind::bts) {
     const std::array<std::uint64_t, 7> words{2, written_pmu_type, 0, 1};
     put_record(user_record::auxtrace_info, words, output);
   } else {
     const std::array<std::uint64_t, 11> words{
-        1, written_pmu_type, 0, 1, 0, 0, pt_timestamp_bit, pt_no_compression_bit};
+        1, written_pmu_type, 0, 1, 0, 1, pt_timestamp_bit, pt_no_compression_bit};
     put_record(user_record::auxtrace_info, words, output);
   }
 }
 
-void encode_trace_buffer(const TraceBuffer& buffer, std::uint32_t pid, bool loses_what_follows,
+void encode_trace_buffer(const TraceBuffer& buffer, std::uint32_t pid,
+                         std::optional<std::uint64_t> time, bool loses_what_follows,
                          ByteWriter& output) {
   output.clear();
   const std::uint64_t size = round_up(buffer.content.size(), sizeof(std::uint64_t));
   const std::uint64_t flags = loses_what_follows ? PERF_AUX_FLAG_TRUNCATED : 0;
-  put_record(PERF_RECORD_AUX,
-             std::array{buffer.offset, size, flags, pair_of(pid, buffer.tid), written_event_id},
-             output);
+  const std::uint64_t ids = pair_of(pid, buffer.tid);
+  if (time) {
+    put_record(PERF_RECORD_AUX,
+               std::array{buffer.offset, size, flags, ids, *time, written_event_id}, output);
+  } else {
+    put_record(PERF_RECORD_AUX, std::array{buffer.offset, size, flags, ids, written_event_id},
+               output);
+  }
   // perf decodes a buffer once the clock reaches this, and gives up on a BTS queue that runs dry.
   // Later than all records, which have no time, it has perf wait for the whole trace.
   const std::uint64_t clock = 1 + (std::uint64_t{buffer.queue} << 40U) + buffer.offset;

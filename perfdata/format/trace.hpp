@@ -38,8 +38,9 @@ struct BtsRecord {
   std::uint64_t flags = 0;
 };
 
-/// The header of a capture that holds nothing but a trace of each thread, in user space.
-Metadata trace_metadata(TraceKind kind);
+/// The header of a capture that holds nothing but a trace of each thread, in user space. If it
+/// `is_timed`, records have times, and Intel PT has timestamps in the same unit.
+Metadata trace_metadata(TraceKind kind, bool is_timed = false);
 /// Whether the events trace branches, and none takes samples.
 bool has_only_trace(const Metadata& metadata);
 
@@ -53,8 +54,9 @@ std::optional<std::uint64_t> decode_trace_loss(Bytes record);
 
 /// These replace the content of `output` with whole records, for a capture with `trace_metadata`.
 void encode_trace_info(TraceKind kind, ByteWriter& output);
-/// The kernel's notice of the buffer, then the buffer.
-void encode_trace_buffer(const TraceBuffer& buffer, std::uint32_t pid, bool loses_what_follows,
+/// The kernel's notice of the buffer, then the buffer. `time` is for a timed capture.
+void encode_trace_buffer(const TraceBuffer& buffer, std::uint32_t pid,
+                         std::optional<std::uint64_t> time, bool loses_what_follows,
                          ByteWriter& output);
 
 }  // namespace lbrsim::perfdata

@@ -1,5 +1,6 @@
 #include "sim/machine/recorder.hpp"
 
+#include <algorithm>
 #include <filesystem>
 #include <ranges>
 
@@ -13,6 +14,16 @@ std::string source_name_of(const Scenario& scenario) {
   return path.has_extension() ? path.filename().string() : scenario.name() + ".yaml";
 }
 
+/// Without times perf decodes Intel PT at a thread's exit, and so after an exec with the wrong
+/// code.
+bool needs_times(const TraceRequest* trace, const std::vector<Program>& programs) {
+  const auto has_exec = [](const Program& program) {
+    return std::ranges::find(program.ops, OpCode::exec, &Op::code) != program.ops.end();
+  };
+  return trace != nullptr && trace->kind == perfdata::TraceKind::intel_pt &&
+         std::ranges::any_of(programs, has_exec);
+}
+
 }  // namespace
 
 Recorder::Recorder(const Scenario& scenario, const std::vector<Program>& programs,
@@ -21,8 +32,10 @@ Recorder::Recorder(const Scenario& scenario, const std::vector<Program>& program
     : scenario_(&scenario),
       programs_(&programs),
       trace_(trace),
+      trace_clock_(needs_times(trace, programs) ? std::optional<std::uint64_t>(0) : std::nullopt),
       driver_(*scenario.cpu, scenario.sampling),
-      case_(folder, trace != nullptr ? trace_metadata(trace->kind) : driver_.metadata(cores)),
+      case_(folder, trace != nullptr ? trace_metadata(trace->kind, trace_clock_.has_value())
+                                     : driver_.metadata(cores)),
       observer_(observer),
       source_name_(source_name_of(scenario)),
       losses_(scenario.seed, "losses") {
@@ -48,13 +61,28 @@ void Recorder::emit(const perfdata::Record& record, std::span<const Address> tru
   observer_ != nullptr ? observer_->take(record, true_calls) : case_.capture().write(record);
 }
 
+/// Leaves a nanosecond after each fork, exec and exit, in which the trace that follows can start.
+perfdata::Stamp Recorder::in_trace_order(perfdata::Stamp at) {
+  if (trace_clock_) at.time = *trace_clock_ = std::max(at.time, *trace_clock_ + 2);
+  return at;
+}
+
+void Recorder::end_task_change() {
+  round_has_records_ = true;
+  if (!trace_clock_) return;
+  // Readers hold timed records back for two rounds, but not the buffers that come after them.
+  case_.capture().end_round();
+  case_.capture().end_round();
+}
+
 void Recorder::start_trace(Task& task) {
   if (trace_ == nullptr) return;
   if (task.trace == nullptr) {
-    task.trace = &traces_.try_emplace(task.tid, *trace_, case_.capture()).first->second;
+    task.trace =
+        &traces_.try_emplace(task.tid, *trace_, case_.capture(), trace_clock_).first->second;
     task.trace->start_thread(task.pid, task.tid, queue_count_++);
   }
-  task.trace->finish_program();
+  task.trace->start_program();
 }
 
 std::string Recorder::add_binary(const Image& image) {
@@ -84,8 +112,8 @@ perfdata::Stamp Recorder::stamp(const Task& task, perfdata::Stamp at) const {
 }
 
 void Recorder::note_exec(Task& task, perfdata::Stamp at) {
+  at = in_trace_order(at);
   start_trace(task);
-  round_has_records_ = true;
   const Program& program = *task.program;
   const std::string_view name = program.images[0].image.name;
   emit(perfdata::Comm{stamp(task, at), name.substr(0, perfdata::Comm::max_name_bytes), true});
@@ -96,18 +124,20 @@ void Recorder::note_exec(Task& task, perfdata::Stamp at) {
                         round_up(loaded.image.code.size() + 1, Image::page_bytes),
                         Image::code_offset, paths[number]});
   }
+  end_task_change();
 }
 
 void Recorder::note_fork(Task& child, const Task& parent, perfdata::Stamp at) {
+  at = in_trace_order(at);
   start_trace(child);
-  round_has_records_ = true;
   emit(perfdata::Fork{stamp(child, at), parent.pid, parent.tid});
+  end_task_change();
 }
 
 void Recorder::note_exit(const Task& task, perfdata::Stamp at) {
   if (task.trace != nullptr) task.trace->finish_program();
-  round_has_records_ = true;
-  emit(perfdata::Exit{stamp(task, at)});
+  emit(perfdata::Exit{stamp(task, in_trace_order(at))});
+  end_task_change();
 }
 
 void Recorder::read_ring(Task& task, Snapshot& snapshot) {

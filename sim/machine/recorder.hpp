@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "sim/case/case_writer.hpp"
@@ -49,12 +50,16 @@ class Recorder {
   void read_ring(Task& task, Snapshot& snapshot);
   std::string add_binary(const Image& image);
   void add_kernel(const Kernel& kernel);
+  perfdata::Stamp in_trace_order(perfdata::Stamp at);
   void start_trace(Task& task);
+  void end_task_change();
   void note_traced_moment(Task& task, const Interruption& where);
 
   const Scenario* scenario_;
   const std::vector<Program>* programs_;
   const TraceRequest* trace_;  // null if the run is sampled
+  /// Only if the trace has times: that of the latest fork, exec or exit.
+  std::optional<std::uint64_t> trace_clock_;
   LbrDriver driver_;
   CaseWriter case_;
   RunObserver* observer_;

@@ -21,7 +21,7 @@ class BtsEncoder final : public TraceEncoder {
 
   void fall_through() override {}
   bool overflow() override { return false; }
-  void restart() override {}
+  void restart(std::optional<std::uint64_t> /*time*/) override {}
 
   ByteWriter take() override {
     // perf drops the last record of each buffer, and ignores one that is all zero.

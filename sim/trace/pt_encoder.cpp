@@ -80,7 +80,8 @@ class PtEncoder final : public TraceEncoder {
     return true;
   }
 
-  void restart() override {
+  void restart(std::optional<std::uint64_t> time) override {
+    time_ = time;
     needs_sync_ = true;
     has_overflowed_ = false;
   }
@@ -107,6 +108,11 @@ class PtEncoder final : public TraceEncoder {
   void begin_sync() {
     flush_bits();
     put({.type = ppt_psb});
+    if (time_) {
+      pt_packet packet{.type = ppt_tsc};
+      packet.payload.tsc.tsc = *time_;
+      put(packet);
+    }
     forget_context();
     bytes_since_sync_ = 0;
   }
@@ -153,6 +159,7 @@ class PtEncoder final : public TraceEncoder {
   std::unique_ptr<pt_encoder, decltype(&pt_free_encoder)> encoder_{nullptr, pt_free_encoder};
   ByteWriter output_;
   std::deque<Address> returns_;
+  std::optional<std::uint64_t> time_;
   std::uint64_t last_ip_ = 0;
   std::uint64_t bits_ = 0;
   std::uint8_t bit_count_ = 0;

@@ -4,9 +4,11 @@
 
 namespace lbrsim::sim {
 
-ThreadTrace::ThreadTrace(const TraceRequest& request, perfdata::Writer& capture)
+ThreadTrace::ThreadTrace(const TraceRequest& request, perfdata::Writer& capture,
+                         const std::optional<std::uint64_t>& clock)
     : request_(&request),
       capture_(&capture),
+      clock_(&clock),
       encoder_(request.kind == perfdata::TraceKind::bts ? make_bts_encoder() : make_pt_encoder()) {}
 
 void ThreadTrace::start_thread(std::uint32_t pid, std::uint32_t tid, std::uint32_t queue) {
@@ -50,9 +52,11 @@ void ThreadTrace::fall_through() {
   if (!is_in_gap()) encoder_->fall_through();
 }
 
-void ThreadTrace::finish_program() {
-  write_buffer(false);
-  encoder_->restart();
+void ThreadTrace::start_program() {
+  finish_program();
+  std::optional<std::uint64_t> time = *clock_;
+  if (time) ++*time;
+  encoder_->restart(time);
   left_to_lose_ = 0;
 }
 
@@ -67,7 +71,7 @@ void ThreadTrace::write_buffer(bool loses_what_follows) {
   if (content.size() == 0) return;
   next_buffer_.content = content.bytes();
   ByteWriter records;
-  encode_trace_buffer(next_buffer_, pid_, loses_what_follows, records);
+  encode_trace_buffer(next_buffer_, pid_, *clock_, loses_what_follows, records);
   capture_->write_stored(records.bytes());
   next_buffer_.offset += round_up(content.size(), sizeof(std::uint64_t));
   in_buffer_ = 0;

@@ -12,7 +12,9 @@ namespace lbrsim::sim {
 /// were asked for.
 class ThreadTrace {
  public:
-  ThreadTrace(const TraceRequest& request, perfdata::Writer& capture);
+  /// `clock` is the time of the latest record. It is empty if the capture has no times.
+  ThreadTrace(const TraceRequest& request, perfdata::Writer& capture,
+              const std::optional<std::uint64_t>& clock);
 
   /// Starts the trace of a new thread, which has a queue of its own even if its id was used before.
   void start_thread(std::uint32_t pid, std::uint32_t tid, std::uint32_t queue);
@@ -23,8 +25,10 @@ class ThreadTrace {
   void branch(const RetiredBranch& branch);
   void fall_through();
 
-  /// Writes out what is left of a program that has ended. Another may follow it.
-  void finish_program();
+  /// Ends the program before, if any. All of the new one is dated a nanosecond from now.
+  void start_program();
+  /// Writes out what is left of a program that has ended.
+  void finish_program() { write_buffer(false); }
 
   /// What a decoder will find so far, each begin and end included.
   std::uint64_t branch_count() const { return branch_count_; }
@@ -36,6 +40,7 @@ class ThreadTrace {
 
   const TraceRequest* request_;
   perfdata::Writer* capture_;
+  const std::optional<std::uint64_t>* clock_;
   std::unique_ptr<TraceEncoder> encoder_;
   perfdata::TraceBuffer next_buffer_;
   std::uint32_t pid_ = 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "perfdata/io/bytes.hpp"
 #include "sim/cpu/lbr.hpp"
@@ -29,8 +30,9 @@ class TraceEncoder {
   virtual void fall_through() = 0;
   /// Starts a gap, which the next `begin` ends. Returns false if the format has no mark for one.
   virtual bool overflow() = 0;
-  /// Makes what follows readable without what came before. Tracing must have ended.
-  virtual void restart() = 0;
+  /// Makes what follows readable without what came before, and dates it if there is a `time`.
+  /// Tracing must have ended.
+  virtual void restart(std::optional<std::uint64_t> time) = 0;
   /// All that was written since the last call.
   virtual ByteWriter take() = 0;
 };
