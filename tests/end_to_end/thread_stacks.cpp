@@ -126,10 +126,11 @@ BOOST_AUTO_TEST_CASE(stock_perf_has_the_same_depths_and_callchains_under_compat)
     for (const char* name :
          {"longjmp", "longjmp-into-recursion", "exceptions", "coroutines", "fibers", "retpoline",
           "signals", "timer-signals", "tail-call", "zero-length-call", "shared-libraries",
-          "short-threads", "context-switch", "system-calls"}) {
+          "short-threads", "context-switch", "system-calls", "fork-exec"}) {
       BOOST_TEST_CONTEXT(name) { check_perf(trace(name, {kind}, 211, 100)); }
     }
     check_perf(trace("random-graph", {kind, 300, 200, 1000}, 97));
+    check_perf(trace("many-execs", {kind, 300, 200, 1000}, 300, 1000));
   }
 }
 

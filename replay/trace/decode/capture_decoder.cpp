@@ -13,6 +13,13 @@ namespace lbrsim::replay {
 
 using perfdata::TraceKind;
 
+namespace {
+
+/// How much of a thread's BTS is held back to imitate perf.
+constexpr std::size_t max_late_bytes = 64U << 20U;
+
+}  // namespace
+
 std::string advice_to_pipe(const std::string& capture) {
   return fmt::format(
       "Where perf can decode it, pipe in its text:\n"
@@ -82,21 +89,28 @@ void CaptureDecoder::take_buffer(const perfdata::TraceInfo& info,
   if (queue.waiting.empty() || follows_loss || info.kind == TraceKind::bts)
     queue.waiting.push_back({.follows_loss = follows_loss});
   queue.waiting.back().content.append(buffer.content);
+  queue.waiting_bytes += buffer.content.size();
   // Records with a time are held back to be sorted.
-  if (info.kind == TraceKind::bts && !reader_.metadata().events[0].samples(PERF_SAMPLE_TIME))
+  if (is_untimed_bts() && (!imitates_perf_ || queue.waiting_bytes > max_late_bytes))
     decode_waiting(buffer.tid);
+}
+
+bool CaptureDecoder::is_untimed_bts() const {
+  return kind_ == TraceKind::bts && !reader_.metadata().events[0].samples(PERF_SAMPLE_TIME);
 }
 
 void CaptureDecoder::take_record(const perfdata::Record& record) {
   if (const auto* comm = std::get_if<perfdata::Comm>(&record)) {
-    if (comm->from_exec) decode_waiting(comm->tid, TraceEvent::Kind::exec);
+    // perf waits for the thread's exit, and so takes all its branches to be of the last program.
+    const bool is_put_off = imitates_perf_ && is_untimed_bts();
+    if (comm->from_exec && !is_put_off) decode_waiting(comm->tid, TraceEvent::Kind::exec);
   } else if (const auto* exit = std::get_if<perfdata::Exit>(&record)) {
     decode_waiting(exit->tid, TraceEvent::Kind::exit);
   } else if (const auto* other = std::get_if<perfdata::OtherRecord>(&record)) {
     if (const auto offset = perfdata::decode_trace_loss(reader_.stored_bytes()))
       queues_[other->tid].losses.push_back(*offset);
   }
-  threads_.follow(record, modules_);
+  threads_.follow(record, modules_, imitates_perf_);
 }
 
 void CaptureDecoder::decode_waiting(std::uint32_t tid, std::optional<TraceEvent::Kind> then) {
@@ -104,6 +118,7 @@ void CaptureDecoder::decode_waiting(std::uint32_t tid, std::optional<TraceEvent:
   ThreadCode code(code_, known.memory());
   const TracedThread thread{known.pid, tid, known.name, &code};
   const TraceListener& listener = *listener_;
+  queues_[tid].waiting_bytes = 0;
   for (const Stretch& stretch : std::exchange(queues_[tid].waiting, {})) {
     if (stretch.follows_loss) {
       listener({.kind = TraceEvent::Kind::gap,

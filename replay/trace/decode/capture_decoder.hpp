@@ -17,7 +17,8 @@ namespace lbrsim::replay {
 ///
 /// Such a trace has no clock to place it among the mappings. So a thread's buffers wait until its
 /// mappings are about to go, at its exec, at its exit or at the end of the capture. BTS is too
-/// bulky for that, and is decoded at once wherever the records before it have been seen.
+/// bulky for that, and is decoded at once wherever the records before it have been seen; only
+/// to imitate perf does some of it wait.
 class CaptureDecoder {
  public:
   CaptureDecoder(perfdata::Reader reader, const ResolverOptions& options);
@@ -39,12 +40,14 @@ class CaptureDecoder {
   };
   struct Queue {
     std::vector<Stretch> waiting;
+    std::size_t waiting_bytes = 0;
     /// The offsets after which the kernel lost data.
     std::deque<std::uint64_t> losses;
   };
 
   void check_decodable(const perfdata::TraceInfo& info, const perfdata::TraceBuffer& buffer) const;
   void take_buffer(const perfdata::TraceInfo& info, const perfdata::TraceBuffer& buffer);
+  bool is_untimed_bts() const;
   void take_record(const perfdata::Record& record);
   void decode_waiting(std::uint32_t tid, std::optional<TraceEvent::Kind> then = {});
 
