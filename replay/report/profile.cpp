@@ -32,13 +32,14 @@ std::size_t Profile::write_path(TaskId task, const ResolvedSample& sample, std::
 }
 
 void Profile::add(std::span<const Node> path, std::uint64_t period) {
-  auto depth = static_cast<std::size_t>(std::ranges::mismatch(path, last_path_).in1 - path.begin());
-  last_path_.resize(path.size());
-  last_stacks_.resize(path.size());
-  StackId stack = depth == 0 ? empty_stack : last_stacks_[depth - 1];
+  auto& [nodes, stacks] = recent_[(index(path[1]) * 0x9e37'79b9'7f4a'7c15 >> 40U) % recent_.size()];
+  auto depth = static_cast<std::size_t>(std::ranges::mismatch(path, nodes).in1 - path.begin());
+  nodes.resize(path.size());
+  stacks.resize(path.size());
+  StackId stack = depth == 0 ? empty_stack : stacks[depth - 1];
   for (; depth < path.size(); ++depth) {
-    last_path_[depth] = path[depth];
-    last_stacks_[depth] = stack = tree.push(stack, path[depth]);
+    nodes[depth] = path[depth];
+    stacks[depth] = stack = tree.push(stack, path[depth]);
   }
 
   const Weight weight{1, period};

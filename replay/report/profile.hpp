@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <array>
 #include <string>
 #include <vector>
 
@@ -111,9 +112,14 @@ struct Profile {
   void add(std::span<const Node> path, std::uint64_t period);
 
  private:
-  /// Neighbouring samples share most of their outer frames, and need not look them up again.
-  std::vector<Node> last_path_;
-  std::vector<StackId> last_stacks_;
+  struct RecentPath {
+    std::vector<Node> nodes;
+    std::vector<StackId> stacks;
+  };
+
+  /// Neighbouring samples share most of their outer frames, and need not look them up again. Cut
+  /// stacks start in different places, so each outermost frame has a slot.
+  std::array<RecentPath, 16> recent_;
 };
 
 /// One for each event of a capture, in its order.

@@ -70,7 +70,7 @@ for case in cc1plus deep; do
 done
 # In turns, since the difference is smaller than a machine's drift.
 TIMEFORMAT='%3R %3U %3S'
-for _ in {1..15}; do
+for _ in {1..30}; do
   for stitcher in none perf; do
     printf '%s ' $stitcher
     { time "$lbrsim" report --format folded --stitch $stitcher -i chain >/dev/null; } 2>&1
