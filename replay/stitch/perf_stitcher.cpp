@@ -5,9 +5,11 @@
 namespace lbrsim::replay {
 
 void PerfStitcher::stitch(const RingSample& sample, CallStack& stack) {
-  lacks_index_ = lacks_index_ || !sample.hw_index;
-  lacks_depth_ = lacks_depth_ || !sample.ring_depth;
-  if (!sample.hw_index || !sample.ring_depth) return;
+  if (!sample.hw_index || !sample.ring_depth) {
+    lacks_index_ = lacks_index_ || !sample.hw_index;
+    lacks_depth_ = lacks_depth_ || !sample.ring_depth;
+    return;
+  }
   if (!saw_moving_index_) {
     saw_partial_ring_ = saw_partial_ring_ || sample.entries.size() % *sample.ring_depth != 0;
     saw_moving_index_ = *sample.hw_index != 0 && *sample.hw_index != perfdata::no_hw_index;

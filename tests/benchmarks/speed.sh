@@ -68,18 +68,25 @@ for case in cc1plus deep; do
   folded=$(seconds 7 "$lbrsim" report --format folded --stitch perf -i $case)
   echo "$case: perf walks the records in $walk s; the folded report takes $(ratio "$folded" "$walk") times that."
 done
-# In turns, since the difference is smaller than a machine's drift.
+
+# The difference is smaller than a machine's drift, so each run is compared with its neighbour.
 TIMEFORMAT='%3R %3U %3S'
-for _ in {1..30}; do
+pairs=61
+for ((pair = 0; pair < pairs; ++pair)); do
   for stitcher in none perf; do
-    printf '%s ' $stitcher
     { time "$lbrsim" report --format folded --stitch $stitcher -i chain >/dev/null; } 2>&1
-  done
-done | tr , . | LC_ALL=C awk '
-  !($1 in wall) || $2 < wall[$1] { wall[$1] = $2 }
-  !($1 in cpu) || $3 + $4 < cpu[$1] { cpu[$1] = $3 + $4 }
-  function show(name, best) {
-    printf "43-deep chain, folded: %.3f s of %s, and %.3f s with --stitch perf: %+.1f%%.\n",
-      best["none"], name, best["perf"], 100 * (best["perf"] / best["none"] - 1)
-  }
-  END { show("CPU time", cpu); show("wall time", wall) }'
+  done | tr ',\n' '. '
+  echo
+done >chain.times
+
+# quartiles AWK_EXPRESSION: of that ratio over the pairs, as a percentage above 1.
+quartiles() {
+  LC_ALL=C awk "{ print 100 * ($1 - 1) }" chain.times | LC_ALL=C sort -g | LC_ALL=C awk '
+    { value[NR - 1] = $1 }
+    END {
+      quarter = int(NR / 4)
+      printf "%+.1f%% (%+.1f%% to %+.1f%%)", value[2 * quarter], value[quarter], value[3 * quarter]
+    }'
+}
+echo "43-deep chain, folded, --stitch perf over none; median and quartiles of $pairs pairs:"
+echo "wall time $(quartiles "\$4 / \$1"), CPU time $(quartiles "(\$5 + \$6) / (\$2 + \$3)")"
