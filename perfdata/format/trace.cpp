@@ -134,8 +134,9 @@ void encode_trace_buffer(const TraceBuffer& buffer, std::uint32_t pid,
                output);
   }
   // perf decodes a buffer once the clock reaches this, and gives up on a BTS queue that runs dry.
-  // Later than all records, which have no time, it has perf wait for the whole trace.
-  const std::uint64_t clock = 1 + (std::uint64_t{buffer.queue} << 40U) + buffer.offset;
+  // Later than all records without a time, it has perf wait for the whole trace.
+  const std::uint64_t clock =
+      time.value_or(1 + (std::uint64_t{buffer.queue} << 40U) + buffer.offset);
   put_record(user_record::auxtrace,
              std::array{size, buffer.offset, clock, pair_of(buffer.queue, buffer.tid),
                         pair_of(buffer.cpu, 0)},

@@ -40,7 +40,7 @@ struct BtsRecord {
 
 /// The header of a capture that holds nothing but a trace of each thread, in user space. If it
 /// `is_timed`, records have times, and Intel PT has timestamps in the same unit.
-Metadata trace_metadata(TraceKind kind, bool is_timed = false);
+Metadata trace_metadata(TraceKind kind, bool is_timed);
 /// Whether the events trace branches, and none takes samples.
 bool has_only_trace(const Metadata& metadata);
 
