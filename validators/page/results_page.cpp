@@ -43,8 +43,7 @@ std::string scores_figure(const Results& results) {
       "Scores", results.info.source, legend + html_table(stitcher_cells(results.scores), 2, bars),
       "Shares of the scored samples. Wrong in LBR: the ring itself had the first false frame. "
       "False complete: claimed whole, but not exact. Frame recall: the true frames found, from the "
-      "leaf "
-      "outwards. Profile error: the largest error in a function's inclusive share.");
+      "leaf outwards. Profile error: the largest error in a function's inclusive share.");
 }
 
 std::string flame_view(const Score& score) {
