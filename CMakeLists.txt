@@ -71,8 +71,9 @@ function(lbrsim_library folder)
   endif()
 endfunction()
 
-lbrsim_library(perfdata PkgConfig::LBRSIM_ZSTD Threads::Threads)
-lbrsim_library(binary absl::flat_hash_map PkgConfig::LBRSIM_ELFUTILS Zydis::Zydis ZLIB::ZLIB
+lbrsim_library(base absl::flat_hash_map Threads::Threads)
+lbrsim_library(perfdata lbrsim_base PkgConfig::LBRSIM_ZSTD)
+lbrsim_library(binary lbrsim_base PkgConfig::LBRSIM_ELFUTILS Zydis::Zydis ZLIB::ZLIB
                lbrsim::iberty)
 lbrsim_library(replay lbrsim_perfdata lbrsim_binary lbrsim::ipt)
 target_include_directories(lbrsim_replay SYSTEM PRIVATE ${LBRSIM_PROTOZERO})

@@ -1,9 +1,9 @@
 #include <array>
 
+#include "base/text/choice.hpp"
 #include "cli/commands.hpp"
 #include "cli/common/console.hpp"
 #include "cli/reference/writers.hpp"
-#include "perfdata/io/choice.hpp"
 
 namespace lbrsim::cli {
 namespace {

@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
+#include "base/errors.hpp"
 #include "cli/commands.hpp"
 #include "cli/common/console.hpp"
 #include "cli/common/resolver_flags.hpp"
 #include "cli/common/stitcher_flags.hpp"
-#include "perfdata/io/errors.hpp"
 #include "validators/explain/account.hpp"
 
 namespace lbrsim::cli {

@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
+#include "base/errors.hpp"
+#include "base/files/output_file.hpp"
+#include "base/text/numbers.hpp"
+#include "base/text/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/common/console.hpp"
 #include "cli/common/shard_flag.hpp"
 #include "cli/common/stitcher_flags.hpp"
-#include "perfdata/io/errors.hpp"
-#include "perfdata/io/numbers.hpp"
-#include "perfdata/io/output_file.hpp"
-#include "perfdata/io/text.hpp"
 #include "sim/scenario/catalog.hpp"
 #include "validators/fuzz/run_folder.hpp"
 #include "validators/fuzz/search.hpp"
@@ -59,7 +59,7 @@ class FuzzCommand {
 
  private:
   void declare_search(Arguments& arguments) {
-    using validators::Features;
+    using sim::Features;
     arguments.option(
         "--time", "TIME", "Search for this long (default: 10s, unless --programs is given)",
         [this](const std::string& text) { seconds_ = duration_in(text, max_fuzz_time).count(); });
@@ -68,7 +68,7 @@ class FuzzCommand {
     arguments.count("--finds", max_finds_, 1, max_fuzz_finds,
                     "Stop at this many kinds of find (default: 3)");
     arguments.count("--seed", seed_, 0, sim::forever, "Fixes the programs (default: 1)");
-    arguments.list("--features", "NAME,...", words_of(validators::feature_names()),
+    arguments.list("--features", "NAME,...", words_of(sim::feature_names()),
                    "What programs may have beside plain calls; all (the default), none, or some of",
                    [this](const std::string& list) { settings_.features = Features::parse(list); });
     arguments
@@ -76,7 +76,7 @@ class FuzzCommand {
                 [this](const std::string& list) {
                   left_out_ = Features::parse(left_out_.text() + "," + list);
                 })
-        .candidates = {Candidates::Kind::word_list, words_of(validators::feature_names())};
+        .candidates = {Candidates::Kind::word_list, words_of(sim::feature_names())};
     declare_shard(arguments, shard_);
   }
 
@@ -114,7 +114,7 @@ class FuzzCommand {
 
   ExitCode replay() const {
     if (!output_.empty() || seconds_ || seed_ || max_finds_ || settings_.programs ||
-        shard_.count > 1 || settings_.features != validators::Features::all()) {
+        shard_.count > 1 || settings_.features != sim::Features::all()) {
       throw InputError(
           "--replay does not search, so it takes only --stitch, --resolver and --timeout");
     }
@@ -136,11 +136,11 @@ class FuzzCommand {
 
   validators::FuzzSettings settings_;
   StitcherChoice stitcher_{"safe"};
-  validators::Features left_out_;
+  sim::Features left_out_;
   std::optional<double> seconds_;
   std::optional<std::uint64_t> seed_;
   std::optional<std::uint64_t> max_finds_;
-  validators::Shard shard_;
+  Shard shard_;
   std::string output_;
   std::vector<std::string> replayed_;
 };

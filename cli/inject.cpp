@@ -1,9 +1,9 @@
 #include "replay/export/inject.hpp"
 
+#include "base/errors.hpp"
 #include "cli/commands.hpp"
 #include "cli/common/console.hpp"
 #include "cli/common/input_flags.hpp"
-#include "perfdata/io/errors.hpp"
 
 namespace lbrsim::cli {
 namespace {

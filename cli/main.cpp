@@ -2,10 +2,10 @@
 #include <csignal>
 #include <new>
 
+#include "base/errors.hpp"
 #include "cli/commands.hpp"
 #include "cli/common/console.hpp"
 #include "cli/common/dispatch.hpp"
-#include "perfdata/io/errors.hpp"
 
 namespace lbrsim::cli {
 namespace {

@@ -1,9 +1,9 @@
 #include <filesystem>
 
+#include "base/errors.hpp"
 #include "cli/commands.hpp"
 #include "cli/common/console.hpp"
 #include "cli/common/sweep_output.hpp"
-#include "perfdata/io/errors.hpp"
 #include "validators/fuzz/shards.hpp"
 
 namespace lbrsim::cli {

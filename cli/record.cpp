@@ -2,12 +2,12 @@
 
 #include <limits>
 
+#include "base/errors.hpp"
 #include "cli/commands.hpp"
 #include "cli/common/case_folder.hpp"
 #include "cli/common/console.hpp"
 #include "cli/common/sampling_flags.hpp"
 #include "cli/common/scoring.hpp"
-#include "perfdata/io/errors.hpp"
 #include "validators/hardware/record_case.hpp"
 
 namespace lbrsim::cli {

@@ -2,12 +2,12 @@
 
 #include <filesystem>
 
+#include "base/errors.hpp"
+#include "base/text/numbers.hpp"
 #include "cli/commands.hpp"
 #include "cli/common/console.hpp"
 #include "cli/common/input_flags.hpp"
 #include "cli/common/resolver_flags.hpp"
-#include "perfdata/io/errors.hpp"
-#include "perfdata/io/numbers.hpp"
 #include "replay/capture/replay.hpp"
 #include "replay/capture/requirements.hpp"
 #include "replay/export/exports.hpp"

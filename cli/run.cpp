@@ -4,14 +4,14 @@
 #include <filesystem>
 #include <set>
 
+#include "base/errors.hpp"
+#include "base/text/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/common/case_folder.hpp"
 #include "cli/common/console.hpp"
 #include "cli/common/sampling_flags.hpp"
 #include "cli/common/scenario_flags.hpp"
 #include "cli/common/scoring.hpp"
-#include "perfdata/io/errors.hpp"
-#include "perfdata/io/text.hpp"
 #include "sim/machine/machine.hpp"
 #include "sim/trace/trace_request.hpp"
 #include "validators/score/expectations.hpp"

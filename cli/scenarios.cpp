@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "base/errors.hpp"
+#include "base/files/input_file.hpp"
+#include "base/text/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/common/console.hpp"
-#include "perfdata/io/errors.hpp"
-#include "perfdata/io/input_file.hpp"
-#include "perfdata/io/text.hpp"
 #include "sim/scenario/catalog.hpp"
 #include "sim/scenario/scenario.hpp"
 

@@ -1,12 +1,12 @@
 #include <filesystem>
 
+#include "base/errors.hpp"
 #include "cli/commands.hpp"
 #include "cli/common/case_folder.hpp"
 #include "cli/common/console.hpp"
 #include "cli/common/resolver_flags.hpp"
 #include "cli/common/sampling_flags.hpp"
 #include "cli/common/scoring.hpp"
-#include "perfdata/io/errors.hpp"
 #include "replay/capture/requirements.hpp"
 #include "validators/hardware/case_builder.hpp"
 #include "validators/score/outside_stacks.hpp"

@@ -1,11 +1,11 @@
 
+#include "base/errors.hpp"
+#include "base/files/output_file.hpp"
 #include "cli/commands.hpp"
 #include "cli/common/console.hpp"
 #include "cli/common/input_flags.hpp"
 #include "cli/common/resolver_flags.hpp"
 #include "perfdata/format/trace.hpp"
-#include "perfdata/io/errors.hpp"
-#include "perfdata/io/output_file.hpp"
 #include "replay/capture/replay.hpp"
 #include "replay/script/jsonl_writer.hpp"
 #include "replay/script/text_writer.hpp"

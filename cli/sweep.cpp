@@ -1,17 +1,17 @@
 #include <fmt/format.h>
 
+#include "base/errors.hpp"
+#include "base/process/workers.hpp"
+#include "base/text/numbers.hpp"
+#include "base/text/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/common/console.hpp"
 #include "cli/common/sampling_flags.hpp"
 #include "cli/common/shard_flag.hpp"
 #include "cli/common/stitcher_flags.hpp"
 #include "cli/common/sweep_output.hpp"
-#include "perfdata/io/errors.hpp"
-#include "perfdata/io/numbers.hpp"
-#include "perfdata/io/text.hpp"
 #include "sim/scenario/catalog.hpp"
 #include "sim/scenario/parameters.hpp"
-#include "validators/process/workers.hpp"
 #include "validators/sweep/experiment.hpp"
 #include "validators/sweep/value_list.hpp"
 
@@ -100,7 +100,7 @@ class SweepCommand {
     const std::vector<std::uint64_t> missing = journal.missing_runs();
     ProgressLine progress("making " + counted(missing.size(), "run"));
     experiment.run(
-        missing, static_cast<unsigned>(jobs_.value_or(validators::available_cores())),
+        missing, static_cast<unsigned>(jobs_.value_or(available_cores())),
         [&](validators::SweepRun run) {
           output_.add(run);
           journal.runs.emplace(run.number, std::move(run));
@@ -114,7 +114,7 @@ class SweepCommand {
   StitcherList stitchers_;
   bool stack_pointer_ = false;
   std::optional<std::uint64_t> jobs_;
-  validators::Shard shard_;
+  Shard shard_;
   SweepOutput output_;
 };
 

@@ -2,6 +2,8 @@
 
 #include <csignal>
 
+#include "base/errors.hpp"
+#include "base/text/numbers.hpp"
 #include "cli/commands.hpp"
 #include "cli/common/console.hpp"
 #include "cli/common/resolver_flags.hpp"
@@ -9,8 +11,6 @@
 #include "cli/top/help.hpp"
 #include "cli/top/source_flags.hpp"
 #include "cli/top/views.hpp"
-#include "perfdata/io/errors.hpp"
-#include "perfdata/io/numbers.hpp"
 
 namespace lbrsim::cli {
 namespace {

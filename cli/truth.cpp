@@ -1,6 +1,6 @@
+#include "base/files/output_file.hpp"
 #include "cli/commands.hpp"
 #include "cli/common/console.hpp"
-#include "perfdata/io/output_file.hpp"
 #include "replay/capture/replay.hpp"
 #include "replay/capture/requirements.hpp"
 #include "replay/script/jsonl_writer.hpp"

@@ -2,11 +2,11 @@
 
 #include <array>
 
+#include "base/errors.hpp"
+#include "base/files/output_file.hpp"
 #include "cli/commands.hpp"
 #include "cli/common/console.hpp"
 #include "cli/common/sampling_flags.hpp"
-#include "perfdata/io/errors.hpp"
-#include "perfdata/io/output_file.hpp"
 #include "validators/hardware/validation.hpp"
 
 namespace lbrsim::cli {

@@ -14,10 +14,10 @@ install(DIRECTORY replay/library/lbrsim TYPE INCLUDE COMPONENT dev)
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/lbrsim RENAME copyright)
 
 set(resolver_headers ${CMAKE_INSTALL_INCLUDEDIR}/lbrsim/resolver)
-install(TARGETS lbrsim_perfdata lbrsim_binary lbrsim_replay EXPORT lbrsim-resolver
+install(TARGETS lbrsim_base lbrsim_perfdata lbrsim_binary lbrsim_replay EXPORT lbrsim-resolver
         ARCHIVE COMPONENT dev
         INCLUDES DESTINATION ${resolver_headers})
-install(DIRECTORY perfdata binary replay DESTINATION ${resolver_headers} COMPONENT dev
+install(DIRECTORY base perfdata binary replay DESTINATION ${resolver_headers} COMPONENT dev
         FILES_MATCHING PATTERN *.hpp PATTERN library EXCLUDE)
 
 set(cmake_folder ${CMAKE_INSTALL_LIBDIR}/cmake/lbrsim)

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "perfdata/io/text.hpp"
+#include "base/text/text.hpp"
 
 namespace lbrsim::replay {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "base/text/choice.hpp"
 #include "cli/common/usage.hpp"
-#include "perfdata/io/choice.hpp"
 
 namespace lbrsim::cli {
 

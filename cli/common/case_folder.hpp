@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "sim/case/folder.hpp"
+#include "base/files/folder.hpp"
 
 namespace lbrsim::cli {
 
@@ -16,7 +16,7 @@ class CaseFolder {
   const std::string& path() const { return path_; }
 
  private:
-  std::optional<sim::TemporaryFolder> scratch_;
+  std::optional<TemporaryFolder> scratch_;
   std::string path_;
 };
 

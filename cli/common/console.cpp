@@ -6,8 +6,8 @@
 #include <cstdio>
 #include <utility>
 
-#include "perfdata/io/output_file.hpp"
-#include "perfdata/io/text.hpp"
+#include "base/files/output_file.hpp"
+#include "base/text/text.hpp"
 
 namespace lbrsim::cli {
 namespace {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "perfdata/io/progress.hpp"
+#include "base/progress.hpp"
 
 namespace lbrsim::cli {
 

@@ -5,11 +5,11 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 
+#include "base/errors.hpp"
+#include "base/text/choice.hpp"
+#include "base/text/text.hpp"
 #include "cli/common/console.hpp"
 #include "cli/reference/writers.hpp"
-#include "perfdata/io/choice.hpp"
-#include "perfdata/io/errors.hpp"
-#include "perfdata/io/text.hpp"
 #include "sim/case/case_info.hpp"
 
 namespace lbrsim::cli {

@@ -5,8 +5,8 @@
 
 #include <filesystem>
 
+#include "base/errors.hpp"
 #include "cli/common/resolver_flags.hpp"
-#include "perfdata/io/errors.hpp"
 #include "sim/case/case_info.hpp"
 
 namespace lbrsim::cli {

@@ -3,10 +3,10 @@
 #include <array>
 #include <filesystem>
 
-#include "perfdata/io/errors.hpp"
-#include "perfdata/io/input_file.hpp"
-#include "perfdata/io/output_file.hpp"
-#include "sim/case/folder.hpp"
+#include "base/errors.hpp"
+#include "base/files/folder.hpp"
+#include "base/files/input_file.hpp"
+#include "base/files/output_file.hpp"
 
 namespace lbrsim::cli {
 
@@ -29,7 +29,7 @@ void prepare_picture_file(const std::string& path) {
     // A reader would take the closing of a pipe for its end.
     return;
   }
-  if (file.has_parent_path()) sim::make_folders(file.parent_path());
+  if (file.has_parent_path()) make_folders(file.parent_path());
   const OutputFile trial(path);
 }
 

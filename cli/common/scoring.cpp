@@ -2,12 +2,12 @@
 
 #include <fmt/format.h>
 
+#include "base/files/output_file.hpp"
+#include "base/text/text.hpp"
 #include "cli/common/console.hpp"
 #include "cli/common/picture_file.hpp"
 #include "cli/common/resolver_flags.hpp"
 #include "perfdata/format/trace.hpp"
-#include "perfdata/io/output_file.hpp"
-#include "perfdata/io/text.hpp"
 #include "replay/capture/requirements.hpp"
 #include "validators/hardware/callchain_score.hpp"
 #include "validators/page/pages.hpp"

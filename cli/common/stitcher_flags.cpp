@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "perfdata/io/errors.hpp"
+#include "base/errors.hpp"
 #include "replay/stitch/stitcher.hpp"
 
 namespace lbrsim::cli {

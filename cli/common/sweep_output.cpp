@@ -4,10 +4,10 @@
 
 #include <filesystem>
 
+#include "base/errors.hpp"
+#include "base/files/output_file.hpp"
 #include "cli/common/console.hpp"
 #include "cli/common/picture_file.hpp"
-#include "perfdata/io/errors.hpp"
-#include "perfdata/io/output_file.hpp"
 #include "validators/page/pages.hpp"
 
 namespace lbrsim::cli {
@@ -38,7 +38,7 @@ void SweepOutput::add(const validators::SweepRun& run) {
 
 void SweepOutput::finish(const validators::Journal& journal) {
   if (kept_) kept_->rewrite();
-  if (const validators::Shard& shard = journal.header.shard; shard.count > 1) {
+  if (const Shard& shard = journal.header.shard; shard.count > 1) {
     tell(fmt::format("shard {} is finished; 'lbrsim merge' joins all {} folders", shard.text(),
                      shard.count));
     return;

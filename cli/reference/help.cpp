@@ -2,8 +2,8 @@
 
 #include <sstream>
 
+#include "base/text/text.hpp"
 #include "cli/reference/writers.hpp"
-#include "perfdata/io/text.hpp"
 
 namespace lbrsim::cli {
 namespace {

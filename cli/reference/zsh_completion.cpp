@@ -1,8 +1,8 @@
 #include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
+#include "base/text/text.hpp"
 #include "cli/reference/writers.hpp"
-#include "perfdata/io/text.hpp"
 
 namespace lbrsim::cli {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/text/text.hpp"
 #include "cli/top/browser.hpp"
 #include "cli/top/help.hpp"
-#include "perfdata/io/text.hpp"
 
 namespace lbrsim::cli {
 namespace {

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "perfdata/io/text.hpp"
+#include "base/text/table.hpp"
+#include "base/text/text.hpp"
 #include "validators/live/session.hpp"
-#include "validators/text/table.hpp"
 
 namespace lbrsim::cli {
 namespace {
@@ -23,7 +23,7 @@ TextSpan share_span(double share, std::size_t width) {
 }
 
 std::string percent_of(double part, double whole) {
-  return validators::format_percent(part == whole ? 100 : 100 * part / whole);
+  return format_percent(part == whole ? 100 : 100 * part / whole);
 }
 
 /// Pads or shortens to `width` columns.

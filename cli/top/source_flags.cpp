@@ -4,8 +4,8 @@
 
 #include <limits>
 
-#include "perfdata/io/errors.hpp"
-#include "perfdata/io/numbers.hpp"
+#include "base/errors.hpp"
+#include "base/text/numbers.hpp"
 #include "sim/scenario/scenario.hpp"
 
 namespace lbrsim::cli {

@@ -10,7 +10,7 @@
 #include <cstdlib>
 #include <cwchar>
 
-#include "perfdata/io/errors.hpp"
+#include "base/errors.hpp"
 
 // Otherwise `erase`, `move` and `clear` would be macros.
 #define NCURSES_NOMACROS

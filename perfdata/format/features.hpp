@@ -3,8 +3,8 @@
 #include <map>
 #include <string>
 
+#include "base/files/bytes.hpp"
 #include "perfdata/format/metadata.hpp"
-#include "perfdata/io/bytes.hpp"
 
 // The header's sections in both directions, side by side so that they stay each other's inverse.
 

@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <array>
 
+#include "base/files/bytes.hpp"
+#include "base/text/numbers.hpp"
+#include "base/text/text.hpp"
 #include "perfdata/format/layout.hpp"
-#include "perfdata/io/bytes.hpp"
-#include "perfdata/io/numbers.hpp"
-#include "perfdata/io/text.hpp"
 
 namespace lbrsim::perfdata {
 namespace {

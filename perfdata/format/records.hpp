@@ -8,9 +8,9 @@
 #include <string_view>
 #include <variant>
 
+#include "base/files/bytes.hpp"
 #include "perfdata/format/branch.hpp"
 #include "perfdata/format/layout.hpp"
-#include "perfdata/io/bytes.hpp"
 
 // The views in these records point into a reader's buffers and last until its next record.
 

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "base/errors.hpp"
 #include "perfdata/format/layout.hpp"
-#include "perfdata/io/errors.hpp"
 
 namespace lbrsim::perfdata {
 namespace {

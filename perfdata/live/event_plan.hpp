@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "perfdata/io/descriptor.hpp"
+#include "base/files/descriptor.hpp"
 #include "perfdata/live/host.hpp"
 
 namespace lbrsim::perfdata {

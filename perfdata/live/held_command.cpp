@@ -8,8 +8,8 @@
 #include <csignal>
 #include <thread>
 
-#include "perfdata/io/argument_pointers.hpp"
-#include "perfdata/io/errors.hpp"
+#include "base/errors.hpp"
+#include "base/process/argument_pointers.hpp"
 
 namespace lbrsim::perfdata {
 namespace {

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "perfdata/io/child_process.hpp"
-#include "perfdata/io/descriptor.hpp"
+#include "base/files/descriptor.hpp"
+#include "base/process/child_process.hpp"
 
 namespace lbrsim::perfdata {
 

@@ -8,7 +8,7 @@
 #include <fstream>
 #include <map>
 
-#include "perfdata/io/text.hpp"
+#include "base/text/text.hpp"
 
 namespace lbrsim::perfdata {
 namespace {

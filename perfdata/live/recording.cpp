@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "perfdata/io/errors.hpp"
-#include "perfdata/io/text.hpp"
+#include "base/errors.hpp"
+#include "base/text/text.hpp"
 #include "perfdata/live/running_process.hpp"
 #include "perfdata/live/stop_signals.hpp"
 

@@ -6,7 +6,7 @@
 #include <atomic>
 #include <cerrno>
 
-#include "perfdata/io/errors.hpp"
+#include "base/errors.hpp"
 
 namespace lbrsim::perfdata {
 

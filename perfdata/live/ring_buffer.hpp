@@ -8,8 +8,8 @@
 #include <optional>
 #include <vector>
 
-#include "perfdata/io/bytes.hpp"
-#include "perfdata/io/descriptor.hpp"
+#include "base/files/bytes.hpp"
+#include "base/files/descriptor.hpp"
 
 namespace lbrsim::perfdata {
 

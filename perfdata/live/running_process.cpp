@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <sstream>
 
-#include "perfdata/io/errors.hpp"
+#include "base/errors.hpp"
 #include "perfdata/live/host.hpp"
 
 namespace lbrsim::perfdata {

@@ -9,7 +9,7 @@
 #include <cerrno>
 #include <map>
 
-#include "perfdata/io/errors.hpp"
+#include "base/errors.hpp"
 #include "perfdata/read/record_decoder.hpp"
 
 namespace lbrsim::perfdata {

@@ -2,7 +2,7 @@
 
 #include <sys/signalfd.h>
 
-#include "perfdata/io/errors.hpp"
+#include "base/errors.hpp"
 
 namespace lbrsim::perfdata {
 

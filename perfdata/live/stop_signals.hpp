@@ -3,7 +3,7 @@
 #include <csignal>
 #include <optional>
 
-#include "perfdata/io/descriptor.hpp"
+#include "base/files/descriptor.hpp"
 
 namespace lbrsim::perfdata {
 

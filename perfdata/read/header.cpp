@@ -4,8 +4,8 @@
 
 #include <array>
 
+#include "base/errors.hpp"
 #include "perfdata/format/features.hpp"
-#include "perfdata/io/errors.hpp"
 
 namespace lbrsim::perfdata {
 namespace {

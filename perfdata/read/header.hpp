@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "base/files/input_file.hpp"
 #include "perfdata/format/metadata.hpp"
-#include "perfdata/io/input_file.hpp"
 #include "perfdata/read/record_decoder.hpp"
 
 namespace lbrsim::perfdata {

@@ -5,8 +5,8 @@
 #include <deque>
 #include <filesystem>
 
+#include "base/errors.hpp"
 #include "perfdata/format/trace.hpp"
-#include "perfdata/io/errors.hpp"
 #include "perfdata/read/header.hpp"
 #include "perfdata/read/record_stream.hpp"
 #include "perfdata/read/round_sorter.hpp"

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "base/files/descriptor.hpp"
 #include "perfdata/format/metadata.hpp"
 #include "perfdata/format/records.hpp"
-#include "perfdata/io/descriptor.hpp"
 
 namespace lbrsim::perfdata {
 

@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "perfdata/io/input_file.hpp"
+#include "base/files/input_file.hpp"
 #include "perfdata/read/record_buffer.hpp"
 
 struct ZSTD_DCtx_s;

@@ -2,9 +2,9 @@
 
 #include <string>
 
+#include "base/files/output_file.hpp"
 #include "perfdata/format/metadata.hpp"
 #include "perfdata/format/records.hpp"
-#include "perfdata/io/output_file.hpp"
 
 namespace lbrsim::perfdata {
 

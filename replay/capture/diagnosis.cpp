@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "perfdata/io/percent.hpp"
-#include "perfdata/io/text.hpp"
+#include "base/text/percent.hpp"
+#include "base/text/text.hpp"
 
 namespace lbrsim::replay {
 namespace {

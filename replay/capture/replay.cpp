@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "perfdata/io/choice.hpp"
+#include "base/text/choice.hpp"
 #include "replay/capture/requirements.hpp"
 
 namespace lbrsim::replay {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "perfdata/io/progress.hpp"
+#include "base/progress.hpp"
 #include "perfdata/read/reader.hpp"
 #include "replay/capture/group_counters.hpp"
 #include "replay/resolver.hpp"

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "base/errors.hpp"
 #include "perfdata/format/trace.hpp"
-#include "perfdata/io/errors.hpp"
 
 namespace lbrsim::replay {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "perfdata/io/output_file.hpp"
+#include "base/files/output_file.hpp"
 #include "replay/report/call_tree.hpp"
 
 namespace lbrsim::replay {

@@ -7,7 +7,7 @@
 #include <functional>
 #include <utility>
 
-#include "perfdata/io/percent.hpp"
+#include "base/text/percent.hpp"
 #include "replay/export/html.hpp"
 
 namespace lbrsim::replay {

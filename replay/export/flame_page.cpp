@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "perfdata/io/text.hpp"
+#include "base/text/text.hpp"
 #include "replay/export/exports.hpp"
 #include "replay/export/flame_tree.hpp"
 #include "replay/export/html.hpp"

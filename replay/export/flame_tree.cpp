@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <span>
 
-#include "perfdata/io/text.hpp"
+#include "base/text/text.hpp"
 #include "replay/export/html.hpp"
 
 namespace lbrsim::replay {

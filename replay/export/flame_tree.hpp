@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "binary/memory/stack_tree.hpp"
+#include "base/containers/stack_tree.hpp"
 #include "replay/export/flame_graph.hpp"
 
 namespace lbrsim::replay {
@@ -34,7 +34,7 @@ class FlameTree {
 
   std::vector<std::string> names_;
   absl::flat_hash_map<std::string, FlameNameId> name_ids_;
-  binary::StackTree<FlameNameId> stacks_;
+  StackTree<FlameNameId> stacks_;
   std::deque<ToneWeights> weights_;
   /// By depth. Neighbouring samples share most of their outer frames, and need not look them up.
   std::vector<StackId> recent_;

@@ -23,7 +23,7 @@ void write_folded(const CallTree& tree, bool counts_samples, OutputFile& output)
   std::vector<std::string> texts;
   texts.reserve(tree.labels().size());
   for (const Label& label : tree.labels()) texts.push_back(folded_text(label) + ";");
-  const binary::StackTree<LabelId>& stacks = tree.stacks();
+  const StackTree<LabelId>& stacks = tree.stacks();
   // Neighbouring lines share most of their text, so it is kept from one to the next.
   std::string line;
   const auto enter = [&](StackId stack) {

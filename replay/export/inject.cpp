@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "perfdata/io/text.hpp"
+#include "base/text/text.hpp"
 #include "perfdata/write/record_encoder.hpp"
 #include "perfdata/write/writer.hpp"
 #include "replay/capture/requirements.hpp"

@@ -6,7 +6,7 @@
 #include <protozero/pbf_writer.hpp>
 #include <ranges>
 
-#include "perfdata/io/text.hpp"
+#include "base/text/text.hpp"
 #include "replay/export/exports.hpp"
 
 namespace lbrsim::replay {

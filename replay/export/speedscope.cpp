@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "perfdata/io/text.hpp"
+#include "base/text/text.hpp"
 #include "replay/export/exports.hpp"
 
 namespace lbrsim::replay {

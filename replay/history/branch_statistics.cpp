@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "perfdata/io/percent.hpp"
+#include "base/text/percent.hpp"
 #include "replay/history/branch_types.hpp"
 
 namespace lbrsim::replay {

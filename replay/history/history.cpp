@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "base/text/text.hpp"
 #include "binary/address.hpp"
-#include "perfdata/io/text.hpp"
 
 namespace lbrsim::replay {
 namespace {

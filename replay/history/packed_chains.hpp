@@ -1,6 +1,6 @@
 #pragma once
 
-#include "binary/memory/large_vector.hpp"
+#include "base/containers/large_vector.hpp"
 #include "replay/history/chain_builder.hpp"
 
 namespace lbrsim::replay {

@@ -5,7 +5,7 @@
 #include <stdexcept>
 #include <string_view>
 
-#include "perfdata/io/text.hpp"
+#include "base/text/text.hpp"
 
 struct lbrsim_stitcher {  // NOLINT(readability-identifier-naming)
   lbrsim::SampleStitcher stitcher;

@@ -8,9 +8,9 @@
 #include <lbrsim/stitcher.hpp>
 #include <stdexcept>
 
+#include "base/text/choice.hpp"
+#include "base/text/text.hpp"
 #include "perfdata/format/features.hpp"
-#include "perfdata/io/choice.hpp"
-#include "perfdata/io/text.hpp"
 #include "replay/process/location_cache.hpp"
 #include "replay/resolver.hpp"
 

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/containers/stack_id.hpp"
 #include "binary/address.hpp"
-#include "binary/memory/stack_id.hpp"
 
 namespace lbrsim::replay {
 

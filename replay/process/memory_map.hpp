@@ -5,7 +5,7 @@
 #include <array>
 #include <vector>
 
-#include "binary/memory/address_space.hpp"
+#include "binary/address_space.hpp"
 #include "replay/process/locations.hpp"
 
 namespace lbrsim::replay {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "binary/memory/address_space.hpp"
+#include "binary/address_space.hpp"
 #include "binary/module.hpp"
 #include "perfdata/format/metadata.hpp"
 #include "perfdata/format/records.hpp"

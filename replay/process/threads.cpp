@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "perfdata/io/text.hpp"
+#include "base/text/text.hpp"
 #include "replay/process/module_set.hpp"
 
 namespace lbrsim::replay {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "perfdata/io/background_worker.hpp"
+#include "base/process/background_worker.hpp"
 #include "replay/report/profile.hpp"
 
 namespace lbrsim::replay {

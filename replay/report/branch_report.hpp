@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "perfdata/io/background_worker.hpp"
+#include "base/process/background_worker.hpp"
 #include "replay/history/chain_builder.hpp"
 #include "replay/process/location_cache.hpp"
 #include "replay/report/branch_tree.hpp"

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "binary/memory/stack_tree.hpp"
+#include "base/containers/stack_tree.hpp"
 #include "replay/history/packed_chains.hpp"
 #include "replay/report/profile.hpp"
 
@@ -49,7 +49,7 @@ class BranchTree {
   bool keeps_addresses_;
   absl::flat_hash_map<std::pair<LocationId, Address>, std::uint32_t> address_keys_;
   /// A root's key is its row.
-  binary::StackTree<std::uint32_t> tree_;
+  StackTree<std::uint32_t> tree_;
   LargeVector<Node> nodes_{1};
   PackedChains tails_;
 };

@@ -59,7 +59,7 @@ class CallTree {
   const std::string& event_name() const { return event_name_; }
   bool has_stacks() const { return has_stacks_; }
   Weight total() const { return total_; }
-  const binary::StackTree<LabelId>& stacks() const { return stacks_; }
+  const StackTree<LabelId>& stacks() const { return stacks_; }
   const std::vector<Label>& labels() const { return labels_; }
   const Label& label_at(StackId stack) const { return labels_[index(stacks_.top(stack))]; }
   /// Of the samples that end at `stack`.
@@ -83,7 +83,7 @@ class CallTree {
   std::string event_name_;
   bool has_stacks_;
   Weight total_;
-  binary::StackTree<LabelId> stacks_;
+  StackTree<LabelId> stacks_;
   std::vector<Label> labels_;
   SparseWeights weights_;
 };

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "perfdata/io/percent.hpp"
+#include "base/text/percent.hpp"
 
 namespace lbrsim::replay {
 namespace {

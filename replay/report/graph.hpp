@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "perfdata/io/output_file.hpp"
+#include "base/files/output_file.hpp"
 #include "replay/report/report_options.hpp"
 
 namespace lbrsim::replay {

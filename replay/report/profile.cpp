@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "perfdata/io/text.hpp"
+#include "base/text/text.hpp"
 
 namespace lbrsim::replay {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "binary/memory/stack_tree.hpp"
+#include "base/containers/stack_tree.hpp"
 #include "replay/resolver.hpp"
 
 namespace lbrsim::replay {
@@ -105,7 +105,7 @@ struct Profile {
   bool has_stacks = false;
   /// Another core may write from here on, while the reader looks at the name.
   alignas(64) Weight total;
-  binary::StackTree<Node> tree;
+  StackTree<Node> tree;
   /// Of the samples that have exactly each stack.
   SparseWeights weights;
 

@@ -4,10 +4,10 @@
 #include <array>
 #include <utility>
 
-#include "perfdata/io/choice.hpp"
-#include "perfdata/io/errors.hpp"
-#include "perfdata/io/numbers.hpp"
-#include "perfdata/io/text.hpp"
+#include "base/errors.hpp"
+#include "base/text/choice.hpp"
+#include "base/text/numbers.hpp"
+#include "base/text/text.hpp"
 
 namespace lbrsim::replay {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 
-#include "perfdata/io/percent.hpp"
-#include "perfdata/io/text.hpp"
+#include "base/text/percent.hpp"
+#include "base/text/text.hpp"
 
 namespace lbrsim::replay {
 namespace {

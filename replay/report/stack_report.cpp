@@ -111,7 +111,7 @@ class StackReport {
       std::uint32_t node = 0;
       std::uint32_t row = no_row;
     };
-    const binary::StackTree<LabelId>& stacks = tree_.stacks();
+    const StackTree<LabelId>& stacks = tree_.stacks();
     std::vector<KnownLabel> known(tree_.labels().size());
     std::vector<Open> path{{}};
     std::vector<std::uint32_t> occurrences;  // of each row in the path

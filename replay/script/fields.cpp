@@ -4,9 +4,9 @@
 
 #include <iterator>
 
-#include "perfdata/io/choice.hpp"
-#include "perfdata/io/errors.hpp"
-#include "perfdata/io/text.hpp"
+#include "base/errors.hpp"
+#include "base/text/choice.hpp"
+#include "base/text/text.hpp"
 
 namespace lbrsim::replay {
 

@@ -4,8 +4,8 @@
 
 #include <iterator>
 
-#include "perfdata/io/errors.hpp"
-#include "perfdata/io/text.hpp"
+#include "base/errors.hpp"
+#include "base/text/text.hpp"
 #include "replay/history/branch_types.hpp"
 
 namespace lbrsim::replay {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <iterator>
 
-#include "perfdata/io/bytes.hpp"
-#include "perfdata/io/errors.hpp"
+#include "base/errors.hpp"
+#include "base/files/bytes.hpp"
 #include "replay/trace/branch_names.hpp"
 #include "replay/trace/decode/traced_code.hpp"
 

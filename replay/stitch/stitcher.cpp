@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "perfdata/io/choice.hpp"
+#include "base/text/choice.hpp"
 #include "replay/stitch/explained_perf_stitcher.hpp"
 #include "replay/stitch/infer/inferring_stitcher.hpp"
 #include "replay/stitch/perf_stitcher.hpp"

@@ -4,7 +4,7 @@
 
 #include <charconv>
 
-#include "perfdata/io/errors.hpp"
+#include "base/errors.hpp"
 
 namespace lbrsim::replay {
 namespace {

@@ -5,7 +5,7 @@
 #include <array>
 #include <filesystem>
 
-#include "perfdata/io/text.hpp"
+#include "base/text/text.hpp"
 #include "replay/trace/decode/capture_decoder.hpp"
 #include "replay/trace/decode/text_decoder.hpp"
 

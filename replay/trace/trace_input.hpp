@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "perfdata/io/progress.hpp"
+#include "base/progress.hpp"
 #include "perfdata/read/reader.hpp"
 #include "replay/resolver_options.hpp"
 #include "replay/trace/trace_event.hpp"

@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
-#include "perfdata/io/errors.hpp"
-#include "perfdata/io/input_file.hpp"
+#include "base/errors.hpp"
+#include "base/files/input_file.hpp"
 #include "sim/case/json.hpp"
 
 namespace lbrsim::sim {

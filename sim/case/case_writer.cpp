@@ -6,8 +6,8 @@
 #include <array>
 #include <filesystem>
 
-#include "perfdata/io/errors.hpp"
-#include "sim/case/placement.hpp"
+#include "base/errors.hpp"
+#include "base/files/placement.hpp"
 
 namespace lbrsim::sim {
 namespace {

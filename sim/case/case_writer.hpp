@@ -3,9 +3,9 @@
 #include <set>
 #include <string>
 
+#include "base/files/folder.hpp"
 #include "perfdata/write/writer.hpp"
 #include "sim/case/case_info.hpp"
-#include "sim/case/folder.hpp"
 #include "sim/case/truth_writer.hpp"
 
 namespace lbrsim::sim {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "perfdata/io/errors.hpp"
-#include "perfdata/io/input_file.hpp"
+#include "base/errors.hpp"
+#include "base/files/input_file.hpp"
 #include "sim/case/truth_format.hpp"
 
 namespace lbrsim::sim {

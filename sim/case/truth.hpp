@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "base/containers/stack_id.hpp"
 #include "binary/address.hpp"
-#include "binary/memory/stack_id.hpp"
 
 namespace lbrsim::sim {
 

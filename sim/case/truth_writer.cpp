@@ -1,6 +1,6 @@
 #include "sim/case/truth_writer.hpp"
 
-#include "perfdata/io/errors.hpp"
+#include "base/errors.hpp"
 #include "sim/case/truth_format.hpp"
 
 namespace lbrsim::sim {

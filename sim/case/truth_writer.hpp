@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "perfdata/io/output_file.hpp"
+#include "base/files/output_file.hpp"
 #include "sim/case/truth.hpp"
 
 namespace lbrsim::sim {

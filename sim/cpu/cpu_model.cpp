@@ -4,7 +4,7 @@
 #include <array>
 #include <vector>
 
-#include "perfdata/io/choice.hpp"
+#include "base/text/choice.hpp"
 
 namespace lbrsim::sim {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "perfdata/io/errors.hpp"
+#include "base/errors.hpp"
 
 namespace lbrsim::sim {
 namespace {

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <memory>
 
-#include "perfdata/io/errors.hpp"
-#include "perfdata/io/input_file.hpp"
-#include "perfdata/io/output_file.hpp"
+#include "base/errors.hpp"
+#include "base/files/input_file.hpp"
+#include "base/files/output_file.hpp"
 #include "sim/elf/image.hpp"
 
 namespace lbrsim::sim {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "perfdata/io/bytes.hpp"
+#include "base/files/bytes.hpp"
 
 namespace lbrsim::sim {
 

@@ -8,7 +8,7 @@
 #include <cerrno>
 #include <csignal>
 
-#include "perfdata/io/errors.hpp"
+#include "base/errors.hpp"
 
 namespace lbrsim::sim {
 namespace {

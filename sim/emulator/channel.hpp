@@ -9,8 +9,8 @@
 #include <memory>
 #include <string>
 
-#include "perfdata/io/bytes.hpp"
-#include "perfdata/io/descriptor.hpp"
+#include "base/files/bytes.hpp"
+#include "base/files/descriptor.hpp"
 #include "sim/cpu/sampling.hpp"
 
 // How the plugin in each emulated process reports to `lbrsim trace`. Both sides are one build, so

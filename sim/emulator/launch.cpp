@@ -11,8 +11,8 @@
 #include <cstring>
 #include <fstream>
 
+#include "base/text/text.hpp"
 #include "perfdata/format/records.hpp"
-#include "perfdata/io/text.hpp"
 
 namespace lbrsim::sim {
 namespace {

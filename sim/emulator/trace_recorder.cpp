@@ -4,8 +4,8 @@
 
 #include <filesystem>
 
+#include "base/files/input_file.hpp"
 #include "binary/elf/elf_file.hpp"
-#include "perfdata/io/input_file.hpp"
 
 namespace lbrsim::sim {
 namespace {

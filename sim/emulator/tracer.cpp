@@ -5,9 +5,9 @@
 
 #include <csignal>
 
-#include "perfdata/io/argument_pointers.hpp"
-#include "perfdata/io/errors.hpp"
-#include "perfdata/io/installation.hpp"
+#include "base/errors.hpp"
+#include "base/files/installation.hpp"
+#include "base/process/argument_pointers.hpp"
 #include "sim/emulator/launch.hpp"
 #include "sim/emulator/trace_recorder.hpp"
 

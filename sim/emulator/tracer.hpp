@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "perfdata/io/child_process.hpp"
-#include "perfdata/io/progress.hpp"
+#include "base/process/child_process.hpp"
+#include "base/progress.hpp"
 #include "sim/cpu/cpu_model.hpp"
 #include "sim/cpu/sampling.hpp"
 

@@ -5,8 +5,8 @@
 #include <memory>
 #include <optional>
 
+#include "base/files/bytes.hpp"
 #include "binary/elf/elf_file.hpp"
-#include "perfdata/io/bytes.hpp"
 
 struct Dwarf_CFI_s;
 

@@ -5,7 +5,7 @@
 #include <map>
 #include <vector>
 
-#include "binary/memory/address_space.hpp"
+#include "binary/address_space.hpp"
 #include "perfdata/format/records.hpp"
 #include "sim/hardware/frame_rules.hpp"
 

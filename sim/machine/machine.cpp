@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <deque>
 
-#include "perfdata/io/text.hpp"
+#include "base/text/text.hpp"
 #include "sim/machine/recorder.hpp"
 #include "sim/machine/threads.hpp"
 #include "sim/machine/watchdog.hpp"

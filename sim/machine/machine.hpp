@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "perfdata/io/progress.hpp"
+#include "base/progress.hpp"
 #include "sim/case/run_observer.hpp"
 #include "sim/scenario/scenario.hpp"
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "perfdata/io/text.hpp"
+#include "base/text/text.hpp"
 
 namespace lbrsim::sim {
 namespace {

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "perfdata/io/text.hpp"
+#include "base/text/text.hpp"
 #include "sim/program/linker.hpp"
 #include "sim/program/runtime.hpp"
 

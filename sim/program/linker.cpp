@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "perfdata/io/choice.hpp"
+#include "base/text/choice.hpp"
 
 namespace lbrsim::sim {
 

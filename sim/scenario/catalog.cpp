@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "perfdata/io/choice.hpp"
-#include "perfdata/io/errors.hpp"
-#include "perfdata/io/installation.hpp"
+#include "base/errors.hpp"
+#include "base/files/installation.hpp"
+#include "base/text/choice.hpp"
 
 namespace lbrsim::sim {
 namespace {

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "perfdata/io/numbers.hpp"
+#include "base/text/numbers.hpp"
 #include "sim/scenario/sections.hpp"
 
 namespace lbrsim::sim {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 
-#include "perfdata/io/errors.hpp"
-#include "perfdata/io/text.hpp"
+#include "base/errors.hpp"
+#include "base/text/text.hpp"
 
 namespace lbrsim::sim {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
-#include "perfdata/io/errors.hpp"
-#include "perfdata/io/input_file.hpp"
-#include "perfdata/io/text.hpp"
+#include "base/errors.hpp"
+#include "base/files/input_file.hpp"
+#include "base/text/text.hpp"
 #include "sim/scenario/parameters.hpp"
 #include "sim/scenario/sections.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "perfdata/io/errors.hpp"
+#include "base/errors.hpp"
 #include "sim/scenario/sections.hpp"
 
 namespace lbrsim::sim {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "perfdata/io/numbers.hpp"
+#include "base/text/numbers.hpp"
 #include "sim/scenario/sections.hpp"
 
 namespace lbrsim::sim {

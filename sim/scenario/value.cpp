@@ -6,9 +6,9 @@
 #include <array>
 #include <set>
 
-#include "perfdata/io/errors.hpp"
-#include "perfdata/io/numbers.hpp"
-#include "perfdata/io/text.hpp"
+#include "base/errors.hpp"
+#include "base/text/numbers.hpp"
+#include "base/text/text.hpp"
 
 namespace lbrsim::sim {
 namespace {

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "perfdata/io/choice.hpp"
+#include "base/text/choice.hpp"
 #include "sim/scenario/yaml_tree.hpp"
 
 namespace lbrsim::sim {

@@ -10,7 +10,7 @@
 #include <map>
 #include <sstream>
 
-#include "perfdata/io/errors.hpp"
+#include "base/errors.hpp"
 
 namespace lbrsim::sim {
 namespace {

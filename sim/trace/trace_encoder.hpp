@@ -3,7 +3,7 @@
 #include <memory>
 #include <optional>
 
-#include "perfdata/io/bytes.hpp"
+#include "base/files/bytes.hpp"
 #include "sim/cpu/lbr.hpp"
 
 namespace lbrsim::sim {

@@ -1,7 +1,7 @@
 #include <benchmark/benchmark.h>
 
+#include "base/files/folder.hpp"
 #include "replay/capture/replay.hpp"
-#include "sim/case/folder.hpp"
 #include "sim/machine/machine.hpp"
 
 namespace lbrsim::test {
@@ -14,7 +14,7 @@ sim::Scenario shipped_scenario(const std::string& name) {
 /// The whole simulation, files included, of a scenario that does little but call and return.
 void model(benchmark::State& state, const std::string& text) {
   const sim::Scenario scenario = sim::parse_scenario(text, "benchmark.yaml");
-  const sim::TemporaryFolder folder;
+  const TemporaryFolder folder;
   double events = 0;
   while (state.KeepRunning())
     events += static_cast<double>(sim::simulate(scenario, folder / "case").calls_and_returns);
@@ -22,7 +22,7 @@ void model(benchmark::State& state, const std::string& text) {
 }
 
 void resolver(benchmark::State& state, const std::string& stitcher) {
-  const sim::TemporaryFolder folder;
+  const TemporaryFolder folder;
   sim::simulate(shipped_scenario("deep"), folder / "case");
   double samples = 0;
   while (state.KeepRunning()) {

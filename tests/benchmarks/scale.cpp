@@ -5,14 +5,14 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
+#include "base/files/folder.hpp"
+#include "base/process/subprocess.hpp"
 #include "perfdata/write/writer.hpp"
 #include "replay/capture/replay.hpp"
 #include "replay/export/exports.hpp"
 #include "replay/report/background_profiler.hpp"
-#include "sim/case/folder.hpp"
 #include "sim/cpu/lbr_driver.hpp"
 #include "sim/machine/machine.hpp"
-#include "validators/process/subprocess.hpp"
 #include "validators/score/cost.hpp"
 
 namespace lbrsim::test {
@@ -73,7 +73,7 @@ class SyntheticCapture {
 
 void samples_of_1000_stacks(benchmark::State& state, bool is_pipe) {
   constexpr std::uint64_t stack_count = 1000;
-  const sim::TemporaryFolder folder;
+  const TemporaryFolder folder;
   const std::string path = folder / "perf.data";
   SyntheticCapture capture(path, is_pipe);
   for (std::uint64_t number = 0; number < stack_count; ++number) capture.map(number);
@@ -82,7 +82,7 @@ void samples_of_1000_stacks(benchmark::State& state, bool is_pipe) {
   capture.finish();
   report_cost(state, [&] {
     const std::string fifo = folder / "pipe";
-    std::optional<validators::Subprocess> sender;
+    std::optional<Subprocess> sender;
     if (is_pipe && ::mkfifo(fifo.c_str(), 0600) == 0)
       sender.emplace(std::vector<std::string>{"cp", path, fifo});
     fold(is_pipe ? fifo : path, "perf");
@@ -90,7 +90,7 @@ void samples_of_1000_stacks(benchmark::State& state, bool is_pipe) {
 }
 
 void mappings(benchmark::State& state, const std::string& stitcher) {
-  const sim::TemporaryFolder folder;
+  const TemporaryFolder folder;
   SyntheticCapture capture(folder / "perf.data", false);
   sim::Random random(1, "mappings");
   for (std::uint64_t number = 0; number < static_cast<std::uint64_t>(state.range()); ++number) {
@@ -105,7 +105,7 @@ void mappings(benchmark::State& state, const std::string& stitcher) {
 
 void report_cost_of_scenario(benchmark::State& state, const std::string& text,
                              const std::string& stitcher) {
-  const sim::TemporaryFolder folder;
+  const TemporaryFolder folder;
   sim::simulate(sim::parse_scenario(text, "benchmark.yaml"), folder / "case");
   report_cost(state, [&] { fold(folder / "case", stitcher); });
 }

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "perfdata/io/installation.hpp"
+#include "base/files/installation.hpp"
 #include "perfdata/live/event_plan.hpp"
 #include "tests/support/backtraces.hpp"
 #include "tests/support/captures.hpp"

@@ -5,9 +5,9 @@
 #include <map>
 #include <sstream>
 
-#include "perfdata/io/text.hpp"
+#include "base/process/workers.hpp"
+#include "base/text/text.hpp"
 #include "tests/support/harness.hpp"
-#include "validators/process/workers.hpp"
 #include "validators/sweep/summary.hpp"
 #include "validators/sweep/value_list.hpp"
 
@@ -265,13 +265,13 @@ BOOST_AUTO_TEST_CASE(a_failed_run_names_its_point_and_seed) {
 
 BOOST_AUTO_TEST_CASE(a_worker_that_is_killed_fails_its_own_job_alone) {
   std::map<std::uint64_t, std::string> texts;
-  validators::run_in_processes(
+  run_in_processes(
       {1, 2, 3}, 2,
       [](std::uint64_t job) {
         if (job == 2) std::raise(SIGKILL);
         return std::string(100'000 * job, 'x');
       },
-      [&](std::uint64_t job, const validators::JobOutcome& outcome) {
+      [&](std::uint64_t job, const JobOutcome& outcome) {
         BOOST_TEST(outcome.succeeded == (job != 2));
         texts[job] = outcome.text;
       });

@@ -2,8 +2,8 @@
 #include <csignal>
 #include <filesystem>
 
-#include "perfdata/io/installation.hpp"
-#include "perfdata/io/text.hpp"
+#include "base/files/installation.hpp"
+#include "base/text/text.hpp"
 #include "tests/support/captures.hpp"
 #include "tests/support/harness.hpp"
 
@@ -159,7 +159,7 @@ BOOST_AUTO_TEST_CASE(a_long_silence_is_one_frame_and_losses_are_shown) {
 }
 
 BOOST_AUTO_TEST_CASE(a_reader_that_leaves_ends_the_run_and_no_file_stays) {
-  sim::make_folders(folder / "scratch");
+  make_folders(folder / "scratch");
   const Outcome outcome = shell(R"(TMPDIR=$2 "$LBRSIM" top --scenario "$1" -F 10 | head -n 1)",
                                 {scenario_path("chain-43"), folder / "scratch"});
   BOOST_TEST(outcome.exit_code == 128 + SIGPIPE);

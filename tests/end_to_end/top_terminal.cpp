@@ -1,6 +1,6 @@
 #include <csignal>
 
-#include "perfdata/io/installation.hpp"
+#include "base/files/installation.hpp"
 #include "tests/support/captures.hpp"
 #include "tests/support/tmux.hpp"
 

@@ -1,7 +1,7 @@
 #include <filesystem>
 #include <set>
 
-#include "perfdata/io/installation.hpp"
+#include "base/files/installation.hpp"
 #include "replay/capture/replay.hpp"
 #include "tests/support/captures.hpp"
 #include "tests/support/harness.hpp"

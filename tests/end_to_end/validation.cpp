@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <set>
 
-#include "perfdata/io/installation.hpp"
+#include "base/files/installation.hpp"
 #include "sim/case/truth_writer.hpp"
 #include "tests/support/backtraces.hpp"
 #include "tests/support/harness.hpp"
@@ -17,7 +17,7 @@ using RuleNames = std::set<std::string>;
 /// Traces one microbenchmark, and returns those of its rules that end with `result`.
 RuleNames rules_that(Verdict::Result result, const std::string& benchmark, const std::string& cpu,
                      const sim::LbrRules& rules) {
-  const sim::TemporaryFolder scratch;
+  const TemporaryFolder scratch;
   std::ranges::find(validators::microbenchmarks(), benchmark, &validators::Microbenchmark::name)
       ->trace(sim::cpu_model(cpu), rules, scratch / "case");
   const validators::Observations observations{validators::Case(scratch / "case")};

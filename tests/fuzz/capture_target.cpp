@@ -1,7 +1,7 @@
 #include <array>
 #include <stdexcept>
 
-#include "perfdata/io/errors.hpp"
+#include "base/errors.hpp"
 #include "replay/capture/diagnosis.hpp"
 #include "replay/export/exports.hpp"
 #include "replay/export/inject.hpp"

@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <iostream>
 
-#include "perfdata/io/errors.hpp"
+#include "base/errors.hpp"
 #include "tests/fuzz/targets.hpp"
 
 namespace {

@@ -1,4 +1,4 @@
-#include "perfdata/io/output_file.hpp"
+#include "base/files/output_file.hpp"
 #include "sim/case/case_info.hpp"
 #include "tests/fuzz/targets.hpp"
 #include "validators/fuzz/run_folder.hpp"
@@ -32,7 +32,7 @@ FuzzTarget index_target(const FuzzFolders& folders) {
       merge_one_sweep(folder);
     } else if (has_key("\"finds\"")) {
       write_file(folders.scratch / validators::fuzz_index_name, input);
-      const sim::TemporaryFolder merged;
+      const TemporaryFolder merged;
       validators::merge_fuzz_folders({folder}, merged.path());
     } else {
       write_file(folders.scratch / sim::case_file::info, input);

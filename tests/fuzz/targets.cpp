@@ -4,8 +4,8 @@
 #include <array>
 #include <memory>
 
-#include "perfdata/io/choice.hpp"
-#include "perfdata/io/output_file.hpp"
+#include "base/files/output_file.hpp"
+#include "base/text/choice.hpp"
 #include "sim/machine/machine.hpp"
 #include "sim/program/program.hpp"
 #include "validators/score/expectations.hpp"

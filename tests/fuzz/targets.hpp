@@ -5,9 +5,9 @@
 #include <string>
 #include <string_view>
 
-#include "perfdata/io/bytes.hpp"
+#include "base/files/bytes.hpp"
+#include "base/files/folder.hpp"
 #include "replay/resolver_options.hpp"
-#include "sim/case/folder.hpp"
 
 // What libFuzzer runs: each of our parsers, and the code that trusts its result. The ordinary tests
 // run the same targets on the seeds. See docs/testing.md.
@@ -18,7 +18,7 @@ namespace lbrsim::test {
 struct FuzzFolders {
   /// Written by seeds.sh: a folder of inputs for each target, and the cases that they came from.
   std::string seeds;
-  sim::TemporaryFolder scratch;
+  TemporaryFolder scratch;
 
   /// Stores an input, over the one before, and returns its path.
   std::string store(Bytes input) const;

@@ -101,7 +101,7 @@ void write_in_rounds(const CaptureContent& content, FileMode mode, sim::Random& 
 
 void write_directory(const CaptureContent& content, FileMode mode, sim::Random& random,
                      const std::string& path) {
-  sim::make_folders(path);
+  make_folders(path);
   std::vector<StoredStream> streams;
   for (auto left = random.draw({2, 4}); left > 0; --left) streams.emplace_back(mode, random);
   for (const perfdata::Record& record : content.records)

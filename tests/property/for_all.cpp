@@ -10,8 +10,8 @@
 #include <cstdlib>
 #include <sstream>
 
-#include "perfdata/io/numbers.hpp"
-#include "validators/fuzz/generator.hpp"
+#include "base/text/numbers.hpp"
+#include "sim/generator/generator.hpp"
 #include "validators/fuzz/shrink.hpp"
 
 namespace lbrsim::test {
@@ -65,8 +65,7 @@ void check_property(int cases, const rc::Gen<Value>& values, const Property<Valu
 rc::Gen<GeneratedProgram> any_program(Features allowed) {
   return [allowed](rc::Random random, int /*size*/) {
     return rc::shrinkable::shrinkRecur(
-        validators::generate_program(random.next(), 0, allowed),
-        [](const GeneratedProgram& program) {
+        sim::generate_program(random.next(), 0, allowed), [](const GeneratedProgram& program) {
           return rc::seq::fromContainer(validators::simpler_variants(program));
         });
   };
@@ -108,7 +107,7 @@ rc::Gen<perfdata::Branch> any_branch() {
 }  // namespace
 
 void for_all_programs(int cases, Features allowed, const Property<GeneratedProgram>& property) {
-  check_property(cases, any_program(allowed), property, validators::to_yaml);
+  check_property(cases, any_program(allowed), property, sim::to_yaml);
 }
 
 void for_all_batches(int cases, std::size_t batch_size, Features allowed,
@@ -117,7 +116,7 @@ void for_all_batches(int cases, std::size_t batch_size, Features allowed,
   const rc::Gen<Batch> batches = [batch_size, allowed](rc::Random random, int /*size*/) {
     Batch batch;
     while (batch.size() < batch_size)
-      batch.push_back(validators::generate_program(random.next(), 0, allowed));
+      batch.push_back(sim::generate_program(random.next(), 0, allowed));
     // Programs are dropped first, and those that are left are then made simpler.
     return rc::shrinkable::shrinkRecur(std::move(batch), [](const Batch& larger) {
       return rc::seq::concat(rc::shrink::removeChunks(larger),

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "perfdata/format/branch.hpp"
+#include "sim/generator/features.hpp"
 #include "tests/property/generated_capture.hpp"
-#include "validators/fuzz/features.hpp"
 
 // Runs a property on generated values, and fails the test with the smallest counterexample that
 // rapidcheck finds. A property fails by throwing. rapidcheck is slow to compile, and so stays
@@ -15,9 +15,9 @@
 
 namespace lbrsim::test {
 
-using validators::Feature;
-using validators::Features;
-using validators::GeneratedProgram;
+using sim::Feature;
+using sim::Features;
+using sim::GeneratedProgram;
 
 template <typename Value>
 using Property = std::function<void(const Value&)>;

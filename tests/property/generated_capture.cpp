@@ -5,8 +5,8 @@
 #include <bit>
 #include <utility>
 
+#include "base/text/text.hpp"
 #include "perfdata/format/features.hpp"
-#include "perfdata/io/text.hpp"
 
 namespace lbrsim::test {
 namespace {

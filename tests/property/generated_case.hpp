@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
+#include "base/files/folder.hpp"
 #include "replay/resolver.hpp"
-#include "sim/case/folder.hpp"
-#include "validators/fuzz/program.hpp"
+#include "sim/generator/program.hpp"
 
 // For the properties that run a generated program and resolve its capture.
 
@@ -14,14 +14,14 @@ namespace lbrsim::test {
 /// A generated program's case folder, which is gone with this object.
 class GeneratedCase {
  public:
-  explicit GeneratedCase(const validators::GeneratedProgram& program);
+  explicit GeneratedCase(const sim::GeneratedProgram& program);
 
   std::string folder() const { return scratch_ / "case"; }
   std::string capture() const { return scratch_ / "case/perf.data"; }
   std::uint64_t samples() const { return samples_; }
 
  private:
-  sim::TemporaryFolder scratch_;
+  TemporaryFolder scratch_;
   std::uint64_t samples_;
 };
 

@@ -52,9 +52,9 @@ std::vector<RingAndTruth> inner_rings(const GeneratedProgram& program) {
 GeneratedProgram sampled_at_every_instruction(GeneratedProgram program) {
   program.settings.period = 1;
   program.settings.samples *= 8;
-  for (validators::GeneratedFunction& function : program.functions) {
-    for_each_step(function.steps, [](validators::GeneratedStep& step) {
-      using enum validators::GeneratedStep::Kind;
+  for (sim::GeneratedFunction& function : program.functions) {
+    for_each_step(function.steps, [](sim::GeneratedStep& step) {
+      using enum sim::GeneratedStep::Kind;
       if (step.kind == work || step.kind == syscall) step.amount = {1, 1};
     });
   }

@@ -186,7 +186,7 @@ BOOST_AUTO_TEST_CASE(perf_equals_stock_perf) {
   // perf 6.1 never stitches a pipe.
   for_all_batches(10, 15, Features::all().without({Feature::pipe}), [&](const auto& programs) {
     if (programs.empty()) return;
-    const sim::TemporaryFolder folder;
+    const TemporaryFolder folder;
     write_batch(programs, folder.path());
     const validators::PerfCheck check = validators::check_against_perf(
         folder / "perf.data", {.stitcher = "perf", .search = {.symfs = folder.path()}});

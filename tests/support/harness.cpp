@@ -7,11 +7,11 @@
 #include <optional>
 #include <sstream>
 
-#include "perfdata/io/errors.hpp"
-#include "perfdata/io/output_file.hpp"
+#include "base/errors.hpp"
+#include "base/files/output_file.hpp"
+#include "base/process/subprocess.hpp"
 #include "perfdata/live/event_plan.hpp"
 #include "sim/machine/machine.hpp"
-#include "validators/process/subprocess.hpp"
 
 namespace lbrsim::test {
 namespace {
@@ -39,7 +39,7 @@ std::optional<std::string> first_group_in(const std::string& text, const std::st
 }  // namespace
 
 Outcome execute(const Words& command) {
-  validators::Subprocess process(command);
+  Subprocess process(command);
   std::string out = read_all(process.output());
   const int exit_code = process.wait();
   return {exit_code, std::move(out), process.errors()};
@@ -125,7 +125,7 @@ boost::test_tools::assertion_result contains(const std::string& text, const std:
 
 std::string Scratch::write(const std::string& name, std::string_view content) const {
   const std::filesystem::path path = folder / name;
-  sim::make_folders(path.parent_path());
+  make_folders(path.parent_path());
   write_file(path, bytes_of(content));
   return path;
 }

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/case/folder.hpp"
+#include "base/files/folder.hpp"
 
 /// Ends a test that cannot run here. CTest reports it as skipped, and `./dev test` shows why.
 #define SKIP_UNLESS(condition, reason)            \
@@ -62,7 +62,7 @@ boost::test_tools::assertion_result contains(const std::string& text, const std:
 
 /// A fixture: a folder that is gone after the test.
 struct Scratch {
-  sim::TemporaryFolder folder;
+  TemporaryFolder folder;
 
   /// Returns the file's path.
   std::string write(const std::string& name, std::string_view content) const;

@@ -1,7 +1,7 @@
 #include <numeric>
 #include <stdexcept>
 
-#include "perfdata/io/background_worker.hpp"
+#include "base/process/background_worker.hpp"
 #include "replay/capture/replay.hpp"
 #include "replay/report/background_profiler.hpp"
 #include "tests/support/harness.hpp"

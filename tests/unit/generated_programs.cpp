@@ -1,19 +1,19 @@
 #include <set>
 
+#include "sim/generator/generator.hpp"
 #include "sim/machine/machine.hpp"
 #include "tests/support/harness.hpp"
-#include "validators/fuzz/generator.hpp"
 #include "validators/fuzz/shrink.hpp"
 
 namespace lbrsim::test {
 namespace {
 
-using validators::Feature;
-using validators::Features;
-using validators::GeneratedProgram;
-using GeneratedKind = validators::GeneratedStep::Kind;
+using sim::Feature;
+using sim::Features;
+using sim::GeneratedProgram;
+using GeneratedKind = sim::GeneratedStep::Kind;
 
-validators::GeneratedStep call_to(const std::string& name) {
+sim::GeneratedStep call_to(const std::string& name) {
   return {.kind = GeneratedKind::call, .targets = {name}};
 }
 
@@ -42,7 +42,7 @@ BOOST_AUTO_TEST_CASE(every_program_takes_all_its_samples) {
 BOOST_AUTO_TEST_CASE(variants_run_and_gain_no_feature) {
   for (std::uint64_t number = 0; number < 30; ++number) {
     const GeneratedProgram program = generate_program(2, number, Features::all());
-    const auto variants = simpler_variants(program);
+    const auto variants = validators::simpler_variants(program);
     for (std::size_t next = 0; next < variants.size(); ++next) {
       BOOST_TEST(Features::of(variants[next]).without(Features::of(program)).text() == "none");
       if (next % 16 == number % 16) check_takes_all_samples(variants[next], *this);
@@ -71,13 +71,13 @@ BOOST_AUTO_TEST_CASE(seed_and_number_fix_the_program) {
 }
 
 BOOST_AUTO_TEST_CASE(programs_that_could_fail_or_never_sample_are_unsound) {
-  const auto is_sound_with = [](validators::GeneratedSteps main, validators::GeneratedSteps leaf) {
+  const auto is_sound_with = [](sim::GeneratedSteps main, sim::GeneratedSteps leaf) {
     return is_sound(GeneratedProgram{.functions = {{.name = "main", .steps = std::move(main)},
                                                    {.name = "a", .steps = std::move(leaf)}}});
   };
-  const validators::GeneratedStep sample{.kind = GeneratedKind::sample};
-  const validators::GeneratedStep jump{.kind = GeneratedKind::longjmp};
-  const validators::GeneratedStep landing{.kind = GeneratedKind::setjmp, .body = {call_to("a")}};
+  const sim::GeneratedStep sample{.kind = GeneratedKind::sample};
+  const sim::GeneratedStep jump{.kind = GeneratedKind::longjmp};
+  const sim::GeneratedStep landing{.kind = GeneratedKind::setjmp, .body = {call_to("a")}};
   BOOST_TEST(is_sound_with({landing}, {sample, jump}));
   BOOST_TEST(!is_sound_with({landing}, {jump, sample}));
   BOOST_TEST(!is_sound_with({call_to("a")}, {sample, jump}));
@@ -96,7 +96,7 @@ BOOST_AUTO_TEST_CASE(shrinking_keeps_only_what_the_failure_needs) {
   for (std::uint64_t number = 0; number < 20; ++number) {
     const GeneratedProgram program = generate_program(4, number, Features::all());
     if (!has_long_chain(program)) continue;
-    const GeneratedProgram small = shrink(program, has_long_chain);
+    const GeneratedProgram small = validators::shrink(program, has_long_chain);
     BOOST_TEST_CONTEXT(to_yaml(small)) {
       BOOST_TEST_REQUIRE(small.functions.size() == 2U);
       BOOST_TEST(small.functions[1].links == 20U);

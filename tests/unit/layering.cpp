@@ -8,11 +8,12 @@ namespace lbrsim::test {
 namespace {
 
 const std::map<std::string, std::set<std::string>> may_use{
-    {"perfdata", {}},
-    {"binary", {}},
-    {"sim", {"perfdata", "binary"}},
-    {"replay", {"perfdata", "binary"}},
-    {"validators", {"perfdata", "binary", "sim", "replay"}},
+    {"base", {}},
+    {"perfdata", {"base"}},
+    {"binary", {"base"}},
+    {"sim", {"base", "perfdata", "binary"}},
+    {"replay", {"base", "perfdata", "binary"}},
+    {"validators", {"base", "perfdata", "binary", "sim", "replay"}},
 };
 
 }  // namespace

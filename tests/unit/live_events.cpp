@@ -1,6 +1,6 @@
 #include <cerrno>
 
-#include "perfdata/io/errors.hpp"
+#include "base/errors.hpp"
 #include "perfdata/live/event_plan.hpp"
 #include "tests/support/harness.hpp"
 #include "validators/hardware/host_diagnosis.hpp"

@@ -1,5 +1,5 @@
-#include "perfdata/io/numbers.hpp"
-#include "perfdata/io/text.hpp"
+#include "base/text/numbers.hpp"
+#include "base/text/text.hpp"
 #include "tests/support/harness.hpp"
 
 namespace lbrsim::test {

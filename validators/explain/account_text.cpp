@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "perfdata/io/text.hpp"
+#include "base/text/table.hpp"
+#include "base/text/text.hpp"
 #include "sim/cpu/cpu_model.hpp"
 #include "validators/explain/account.hpp"
-#include "validators/text/table.hpp"
 
 namespace lbrsim::validators {
 namespace {

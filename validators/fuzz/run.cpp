@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <sstream>
 
-#include "perfdata/io/text.hpp"
+#include "base/text/text.hpp"
 
 namespace lbrsim::validators {
 namespace {

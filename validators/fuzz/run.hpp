@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "base/process/shard.hpp"
 #include "sim/case/case_info.hpp"
-#include "validators/fuzz/features.hpp"
-#include "validators/process/shard.hpp"
+#include "sim/generator/features.hpp"
 
 namespace lbrsim::validators {
 
@@ -18,7 +18,7 @@ struct FuzzSettings {
   std::string resolver;
   double timeout_seconds = 5;
   std::uint64_t seed = 1;
-  Features features = Features::all();
+  sim::Features features = sim::Features::all();
   /// Over all shards. Absent if only the time ends the run.
   std::optional<std::uint64_t> programs;
   std::uint64_t max_finds = 3;
@@ -38,7 +38,7 @@ struct Find {
   std::uint64_t program = 0;
   Fault fault = Fault::wrong_frame;
   /// Those that it still has.
-  Features features;
+  sim::Features features;
   /// What the subject does, as in "adds a wrong frame to 1 of 2 samples".
   std::string symptom;
   std::string scenario;

@@ -4,13 +4,13 @@
 
 #include <filesystem>
 
-#include "perfdata/io/choice.hpp"
-#include "perfdata/io/errors.hpp"
-#include "perfdata/io/input_file.hpp"
-#include "perfdata/io/output_file.hpp"
+#include "base/errors.hpp"
+#include "base/files/input_file.hpp"
+#include "base/files/output_file.hpp"
+#include "base/files/placement.hpp"
+#include "base/text/choice.hpp"
 #include "replay/stitch/stitcher.hpp"
 #include "sim/case/json.hpp"
-#include "sim/case/placement.hpp"
 
 namespace lbrsim::validators {
 namespace {
@@ -56,7 +56,7 @@ FuzzRun run_of_json(const sim::Json& json) {
                            .resolver = json.at("resolver"),
                            .timeout_seconds = json.at("timeout"),
                            .seed = count_at(json, "seed"),
-                           .features = Features::parse(json.at("features").get<std::string>()),
+                           .features = sim::Features::parse(json.at("features").get<std::string>()),
                            .max_finds = count_at(json, "max_finds"),
                            .made_by = json.at("version")},
               .shard = Shard::parse(json.at("shard").get<std::string>()),
@@ -72,7 +72,7 @@ FuzzRun run_of_json(const sim::Json& json) {
     const std::string fault = find.at("fault");
     run.finds.push_back({.program = count_at(find, "program"),
                          .fault = static_cast<Fault>(choose("fault", fault, fault_names())),
-                         .features = Features::parse(find.at("features").get<std::string>()),
+                         .features = sim::Features::parse(find.at("features").get<std::string>()),
                          .symptom = find.at("symptom"),
                          .scenario = find.at("scenario"),
                          .is_simplest = find.at("simplest"),
@@ -82,7 +82,7 @@ FuzzRun run_of_json(const sim::Json& json) {
 }
 
 void check_holds_only_its_run(const std::string& folder) {
-  if (!sim::is_occupied(folder, "a fuzz run")) return;
+  if (!is_occupied(folder, "a fuzz run")) return;
   FuzzRun earlier;
   try {
     earlier = load_fuzz_run(folder);
@@ -131,21 +131,21 @@ FuzzRun load_fuzz_run(const std::string& folder) {
 
 void check_fuzz_destination(const std::string& folder) {
   check_holds_only_its_run(folder);
-  const sim::TemporaryFolder trial(sim::prepare_destination(folder) + ".partial-");
+  const TemporaryFolder trial(prepare_destination(folder) + ".partial-");
 }
 
 std::string save_fuzz_run(const FuzzRun& run, std::string folder) {
   if (folder.empty() && run.finds.empty()) return "";
   if (folder.empty()) folder = unused_fuzz_folder();
   check_holds_only_its_run(folder);
-  const std::string destination = sim::prepare_destination(folder);
-  const sim::TemporaryFolder staging(destination + ".partial-");
+  const std::string destination = prepare_destination(folder);
+  const TemporaryFolder staging(destination + ".partial-");
   const std::string staged = staging / "run";
-  sim::make_folders(staged);
+  make_folders(staged);
   for (const Find& find : run.finds)
     write_file(staged + "/" + find.name() + ".yaml", bytes_of(find.scenario));
   write_file(staged + "/" + fuzz_index_name, bytes_of(sim::json_text(json_of_run(run), 2)));
-  sim::move_into_place(staged, destination, staging);
+  move_into_place(staged, destination, staging);
   return folder;
 }
 

@@ -7,9 +7,9 @@
 #include <chrono>
 #include <cstdlib>
 
-#include "perfdata/io/errors.hpp"
-#include "perfdata/io/output_file.hpp"
-#include "validators/fuzz/generator.hpp"
+#include "base/errors.hpp"
+#include "base/files/output_file.hpp"
+#include "sim/generator/generator.hpp"
 #include "validators/fuzz/shrink.hpp"
 #include "validators/fuzz/subject.hpp"
 
@@ -37,11 +37,11 @@ void check_resolver_is_usable(const Failure& on_simplest) {
   }
 }
 
-std::string scenario_of_find(const GeneratedProgram& program, const Failure& failure,
+std::string scenario_of_find(const sim::GeneratedProgram& program, const Failure& failure,
                              const FuzzSettings& settings, std::uint64_t number) {
   std::string text =
       fmt::format("format: 1\nabout: Shrunk from program {} of lbrsim fuzz --seed {}.\n{}", number,
-                  settings.seed, to_yaml(program));
+                  settings.seed, sim::to_yaml(program));
   if (settings.stitcher.empty()) return text;
   // So that `run` fails on it until the stitcher is mended.
   return text + fmt::format("expect:\n  {}: {{wrong: {}{}}}\n", settings.stitcher,
@@ -60,7 +60,8 @@ class FuzzSearch {
     const FuzzSettings& settings = run_->settings;
     while (!run_->has_enough_finds() && share_done() < 1) {
       const std::uint64_t number = run_->next_program();
-      const GeneratedProgram program = generate_program(settings.seed, number, settings.features);
+      const sim::GeneratedProgram program =
+          sim::generate_program(settings.seed, number, settings.features);
       if (const auto failure = try_program(program)) {
         const bool is_new = run_->keep(shrunk(program, *failure, number));
         run_->failing.push_back(number);
@@ -82,16 +83,16 @@ class FuzzSearch {
     return std::min(1.0, std::max(of_programs, seconds_ ? elapsed_seconds() / *seconds_ : 0));
   }
 
-  std::optional<Failure> try_program(const GeneratedProgram& program,
+  std::optional<Failure> try_program(const sim::GeneratedProgram& program,
                                      Subject::Patience patience = Subject::Patience::full) {
-    return subject_.try_on(sim::parse_scenario(to_yaml(program), "program.yaml"), patience);
+    return subject_.try_on(sim::parse_scenario(sim::to_yaml(program), "program.yaml"), patience);
   }
 
-  Find shrunk(const GeneratedProgram& original, const Failure& first, std::uint64_t number) {
+  Find shrunk(const sim::GeneratedProgram& original, const Failure& first, std::uint64_t number) {
     const bool is_hang = first.fault == Fault::hang;
     Failure failure = first;
     bool is_out_of_time = false;
-    const auto still_fails = [&](const GeneratedProgram& variant, Subject::Patience patience) {
+    const auto still_fails = [&](const sim::GeneratedProgram& variant, Subject::Patience patience) {
       is_out_of_time = seconds_ && elapsed_seconds() > *seconds_ + shrink_grace_seconds;
       const auto found = is_out_of_time ? std::nullopt : try_program(variant, patience);
       if (!found || found->fault != first.fault) return false;
@@ -102,7 +103,7 @@ class FuzzSearch {
       return shrink(original, [&](const auto& variant) { return still_fails(variant, patience); });
     };
     // Every step towards a smaller hang costs a timeout, so a short one is tried first.
-    GeneratedProgram program =
+    sim::GeneratedProgram program =
         shrink_with(is_hang ? Subject::Patience::short_cut : Subject::Patience::full);
     if (is_hang && try_program(program).value_or(Failure{}).fault != Fault::hang) {
       failure = first;
@@ -112,7 +113,7 @@ class FuzzSearch {
     if (is_simplest) check_resolver_is_usable(failure);
     return {.program = number,
             .fault = failure.fault,
-            .features = Features::of(program),
+            .features = sim::Features::of(program),
             .symptom = failure.symptom,
             .scenario = scenario_of_find(program, failure, run_->settings, number),
             .is_simplest = is_simplest,

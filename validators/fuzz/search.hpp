@@ -3,7 +3,7 @@
 #include <functional>
 #include <optional>
 
-#include "perfdata/io/progress.hpp"
+#include "base/progress.hpp"
 #include "validators/fuzz/run.hpp"
 
 namespace lbrsim::validators {

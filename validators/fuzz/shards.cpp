@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "perfdata/io/errors.hpp"
+#include "base/errors.hpp"
 #include "validators/fuzz/run_folder.hpp"
 
 namespace lbrsim::validators {

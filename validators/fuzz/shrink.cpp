@@ -6,7 +6,7 @@
 namespace lbrsim::validators {
 namespace {
 
-using StepKind = GeneratedStep::Kind;
+using StepKind = sim::GeneratedStep::Kind;
 
 /// From `least` up towards `value`, halving the distance.
 std::vector<std::uint64_t> smaller_numbers(std::uint64_t value, std::uint64_t least) {
@@ -20,16 +20,16 @@ std::vector<std::uint64_t> smaller_numbers(std::uint64_t value, std::uint64_t le
 }
 
 /// What can stand in a step's place: nothing, what it holds, or a plainer step.
-std::vector<GeneratedSteps> plainer_steps(const GeneratedStep& step) {
-  std::vector<GeneratedSteps> options{{}};
+std::vector<sim::GeneratedSteps> plainer_steps(const sim::GeneratedStep& step) {
+  std::vector<sim::GeneratedSteps> options{{}};
   if (!step.body.empty()) options.push_back(step.body);
   if (step.targets.size() > 1) {
     for (const std::string& target : step.targets) {
-      GeneratedStep fewer = step;
+      sim::GeneratedStep fewer = step;
       std::erase(fewer.targets, target);
       options.push_back({fewer});
     }
-    GeneratedSteps& in_turn = options.emplace_back();
+    sim::GeneratedSteps& in_turn = options.emplace_back();
     for (const std::string& target : step.targets)
       in_turn.push_back({.kind = StepKind::call, .amount = step.amount, .targets = {target}});
   }
@@ -39,8 +39,8 @@ std::vector<GeneratedSteps> plainer_steps(const GeneratedStep& step) {
   return options;
 }
 
-std::vector<GeneratedSteps> smaller_steps(const GeneratedStep& step) {
-  std::vector<GeneratedSteps> options;
+std::vector<sim::GeneratedSteps> smaller_steps(const sim::GeneratedStep& step) {
+  std::vector<sim::GeneratedSteps> options;
   const auto add = [&](sim::Range amount) {
     options.emplace_back(1, step).front().amount = amount;
   };
@@ -56,14 +56,15 @@ std::vector<GeneratedSteps> smaller_steps(const GeneratedStep& step) {
 
 /// The lists in which one step, at any depth, is replaced by one of its `options`.
 template <typename Options>
-std::vector<GeneratedSteps> with_one_replaced(const GeneratedSteps& steps, const Options& options) {
-  std::vector<GeneratedSteps> lists;
+std::vector<sim::GeneratedSteps> with_one_replaced(const sim::GeneratedSteps& steps,
+                                                   const Options& options) {
+  std::vector<sim::GeneratedSteps> lists;
   for (auto step = steps.begin(); step != steps.end(); ++step) {
-    std::vector<GeneratedSteps> replacements = options(*step);
-    for (GeneratedSteps& body : with_one_replaced(step->body, options))
+    std::vector<sim::GeneratedSteps> replacements = options(*step);
+    for (sim::GeneratedSteps& body : with_one_replaced(step->body, options))
       replacements.emplace_back(1, *step).front().body = std::move(body);
-    for (const GeneratedSteps& replacement : replacements) {
-      GeneratedSteps& list = lists.emplace_back(steps.begin(), step);
+    for (const sim::GeneratedSteps& replacement : replacements) {
+      sim::GeneratedSteps& list = lists.emplace_back(steps.begin(), step);
       list.insert(list.end(), replacement.begin(), replacement.end());
       list.insert(list.end(), step + 1, steps.end());
     }
@@ -71,7 +72,7 @@ std::vector<GeneratedSteps> with_one_replaced(const GeneratedSteps& steps, const
   return lists;
 }
 
-void remove_target(const std::string& name, GeneratedSteps& steps) {
+void remove_target(const std::string& name, sim::GeneratedSteps& steps) {
   for (auto step = steps.begin(); step != steps.end();) {
     remove_target(name, step->body);
     const bool was_only_target = std::erase(step->targets, name) > 0 && step->targets.empty();
@@ -79,13 +80,13 @@ void remove_target(const std::string& name, GeneratedSteps& steps) {
   }
 }
 
-bool is_direct_call(const GeneratedStep& step, const std::string& name) {
+bool is_direct_call(const sim::GeneratedStep& step, const std::string& name) {
   return step.kind == StepKind::call && step.targets == std::vector{name};
 }
 
-bool is_recursive(const GeneratedFunction& function) {
+bool is_recursive(const sim::GeneratedFunction& function) {
   bool is_found = false;
-  for_each_step(function.steps, [&](const GeneratedStep& step) {
+  sim::for_each_step(function.steps, [&](const sim::GeneratedStep& step) {
     is_found = is_found || step.kind == StepKind::recurse;
   });
   return is_found;
@@ -93,10 +94,10 @@ bool is_recursive(const GeneratedFunction& function) {
 
 class Variants {
  public:
-  explicit Variants(const GeneratedProgram& program) : program_(&program) {}
+  explicit Variants(const sim::GeneratedProgram& program) : program_(&program) {}
 
-  std::vector<GeneratedProgram> list() {
-    offer([&](GeneratedProgram& program) {
+  std::vector<sim::GeneratedProgram> list() {
+    offer([&](sim::GeneratedProgram& program) {
       program = simplest_program();
       program.settings.mode = program_->settings.mode;
     });
@@ -107,26 +108,26 @@ class Variants {
     fold_functions();
     shorten_chains();
     replace_steps(smaller_steps);
-    lower(&GeneratedSettings::samples, 1);
-    lower(&GeneratedSettings::skid, 1);
+    lower(&sim::GeneratedSettings::samples, 1);
+    lower(&sim::GeneratedSettings::skid, 1);
     return std::move(variants_);
   }
 
  private:
   template <typename Change>
   void offer(const Change& change) {
-    GeneratedProgram variant = *program_;
+    sim::GeneratedProgram variant = *program_;
     change(variant);
-    drop_unreached(variant);
-    if (variant != *program_ && is_sound(variant)) variants_.push_back(std::move(variant));
+    sim::drop_unreached(variant);
+    if (variant != *program_ && sim::is_sound(variant)) variants_.push_back(std::move(variant));
   }
 
   std::size_t function_count() const { return program_->functions.size(); }
 
   void drop_functions() {
     for (std::size_t number = 1; number < function_count(); ++number) {
-      offer([&](GeneratedProgram& program) {
-        for (GeneratedFunction& caller : program.functions)
+      offer([&](sim::GeneratedProgram& program) {
+        for (sim::GeneratedFunction& caller : program.functions)
           remove_target(program_->functions[number].name, caller.steps);
       });
     }
@@ -134,17 +135,19 @@ class Variants {
 
   template <typename... Members>
   void reset(Members... members) {
-    const GeneratedSettings usual;
-    offer([&](GeneratedProgram& program) { ((program.settings.*members = usual.*members), ...); });
+    const sim::GeneratedSettings usual;
+    offer([&](sim::GeneratedProgram& program) {
+      ((program.settings.*members = usual.*members), ...);
+    });
   }
 
-  void lower(std::uint64_t GeneratedSettings::* member, std::uint64_t least) {
+  void lower(std::uint64_t sim::GeneratedSettings::* member, std::uint64_t least) {
     for (const std::uint64_t less : smaller_numbers(program_->settings.*member, least))
-      offer([&](GeneratedProgram& program) { program.settings.*member = less; });
+      offer([&](sim::GeneratedProgram& program) { program.settings.*member = less; });
   }
 
   void reset_settings() {
-    using Settings = GeneratedSettings;
+    using Settings = sim::GeneratedSettings;
     reset(&Settings::skid);
     reset(&Settings::timer_period);
     reset(&Settings::system_wide);
@@ -157,18 +160,18 @@ class Variants {
     reset(&Settings::stack_pointer);
     reset(&Settings::seed);
     reset(&Settings::cpu);
-    offer([](GeneratedProgram& program) {
-      for (GeneratedFunction& function : program.functions) function.is_in_library = false;
+    offer([](sim::GeneratedProgram& program) {
+      for (sim::GeneratedFunction& function : program.functions) function.is_in_library = false;
     });
   }
 
   /// A `sample` step shows the reader where the samples fall, which a period does not.
   void sample_by_hand() {
     if (program_->settings.period == 0) return;
-    offer([](GeneratedProgram& program) {
+    offer([](sim::GeneratedProgram& program) {
       program.settings.period = program.settings.skid = 0;
-      for (GeneratedFunction& function : program.functions) {
-        for_each_step(function.steps, [](GeneratedStep& step) {
+      for (sim::GeneratedFunction& function : program.functions) {
+        sim::for_each_step(function.steps, [](sim::GeneratedStep& step) {
           if (step.kind == StepKind::work) step = {.kind = StepKind::sample};
         });
         if (function.steps.empty()) function.steps.push_back({.kind = StepKind::sample});
@@ -179,30 +182,31 @@ class Variants {
   template <typename Options>
   void replace_steps(const Options& options) {
     for (std::size_t number = 0; number < function_count(); ++number) {
-      for (const GeneratedSteps& steps :
+      for (const sim::GeneratedSteps& steps :
            with_one_replaced(program_->functions[number].steps, options))
-        offer([&](GeneratedProgram& program) { program.functions[number].steps = steps; });
+        offer([&](sim::GeneratedProgram& program) { program.functions[number].steps = steps; });
     }
   }
 
   /// Moves a function's steps to its caller. Only a change that rids us of a function is simpler.
   void fold_functions() {
     const std::size_t first = variants_.size();
-    for (const GeneratedFunction& callee : program_->functions) {
+    for (const sim::GeneratedFunction& callee : program_->functions) {
       if (is_recursive(callee)) continue;
-      replace_steps([&](const GeneratedStep& step) {
-        return std::vector<GeneratedSteps>(is_direct_call(step, callee.name) ? 1 : 0, callee.steps);
+      replace_steps([&](const sim::GeneratedStep& step) {
+        return std::vector<sim::GeneratedSteps>(is_direct_call(step, callee.name) ? 1 : 0,
+                                                callee.steps);
       });
       for (std::size_t number = 1; number < function_count(); ++number) {
-        const GeneratedSteps& steps = program_->functions[number].steps;
+        const sim::GeneratedSteps& steps = program_->functions[number].steps;
         if (steps.size() != 1 || !is_direct_call(steps[0], callee.name)) continue;
-        offer([&](GeneratedProgram& program) {
+        offer([&](sim::GeneratedProgram& program) {
           program.functions[number].links += callee.links;
           program.functions[number].steps = callee.steps;
         });
       }
     }
-    const auto keeps_all = [&](const GeneratedProgram& variant) {
+    const auto keeps_all = [&](const sim::GeneratedProgram& variant) {
       return variant.functions.size() == function_count();
     };
     variants_.erase(std::remove_if(variants_.begin() + static_cast<std::ptrdiff_t>(first),
@@ -213,33 +217,33 @@ class Variants {
   void shorten_chains() {
     for (std::size_t number = 1; number < function_count(); ++number) {
       for (const std::uint64_t links : smaller_numbers(program_->functions[number].links, 1))
-        offer([&](GeneratedProgram& program) { program.functions[number].links = links; });
+        offer([&](sim::GeneratedProgram& program) { program.functions[number].links = links; });
     }
   }
 
-  const GeneratedProgram* program_;
-  std::vector<GeneratedProgram> variants_;
+  const sim::GeneratedProgram* program_;
+  std::vector<sim::GeneratedProgram> variants_;
 };
 
 }  // namespace
 
-GeneratedProgram simplest_program() {
+sim::GeneratedProgram simplest_program() {
   return {.functions = {{.name = "main", .steps = {{.kind = StepKind::sample}}}}};
 }
 
-std::vector<GeneratedProgram> simpler_variants(const GeneratedProgram& program) {
+std::vector<sim::GeneratedProgram> simpler_variants(const sim::GeneratedProgram& program) {
   return Variants(program).list();
 }
 
-GeneratedProgram shrink(GeneratedProgram program,
-                        const std::function<bool(const GeneratedProgram&)>& still_fails) {
+sim::GeneratedProgram shrink(sim::GeneratedProgram program,
+                             const std::function<bool(const sim::GeneratedProgram&)>& still_fails) {
   std::set<std::string> tried;
-  std::vector<GeneratedProgram> variants = simpler_variants(program);
+  std::vector<sim::GeneratedProgram> variants = simpler_variants(program);
   // After a success the search goes on from the same place in the new list, since the changes
   // before it have just failed. They get their next turn when it comes round.
   for (std::size_t next = 0, misses = 0; misses < variants.size();) {
     next %= variants.size();
-    if (tried.insert(to_yaml(variants[next])).second && still_fails(variants[next])) {
+    if (tried.insert(sim::to_yaml(variants[next])).second && still_fails(variants[next])) {
       program = std::move(variants[next]);
       variants = simpler_variants(program);
       misses = 0;

@@ -6,12 +6,12 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "perfdata/io/errors.hpp"
-#include "perfdata/io/output_file.hpp"
-#include "perfdata/io/text.hpp"
-#include "sim/case/folder.hpp"
+#include "base/errors.hpp"
+#include "base/files/folder.hpp"
+#include "base/files/output_file.hpp"
+#include "base/process/subprocess.hpp"
+#include "base/text/text.hpp"
 #include "sim/machine/machine.hpp"
-#include "validators/process/subprocess.hpp"
 #include "validators/score/outside_stacks.hpp"
 
 namespace lbrsim::validators {
@@ -66,7 +66,7 @@ std::string resolver_command_line(std::string command, const std::string& folder
 
 std::optional<Failure> Subject::try_on(const sim::Scenario& scenario, Patience patience) {
   heartbeat_(0);
-  const sim::TemporaryFolder scratch(scratch_prefix_);
+  const TemporaryFolder scratch(scratch_prefix_);
   sim::simulate(scenario, scratch / "case", heartbeat_);
   const Case scored(scratch / "case");
   if (settings_.stitcher.empty()) return try_resolver(scored, patience);
@@ -74,7 +74,7 @@ std::optional<Failure> Subject::try_on(const sim::Scenario& scenario, Patience p
 }
 
 std::optional<Failure> Subject::try_resolver(const Case& scored, Patience patience) {
-  const sim::TemporaryFolder given(scratch_prefix_);
+  const TemporaryFolder given(scratch_prefix_);
   copy_for_resolver(scored.folder, given.path());
   std::chrono::duration<double> limit(settings_.timeout_seconds);
   if (patience == Patience::short_cut && longest_run_.count() > 0)

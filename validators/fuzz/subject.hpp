@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "perfdata/io/progress.hpp"
+#include "base/progress.hpp"
 #include "sim/scenario/scenario.hpp"
 #include "validators/fuzz/run.hpp"
 #include "validators/score/case.hpp"

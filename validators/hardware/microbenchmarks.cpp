@@ -6,8 +6,8 @@
 #include <csignal>
 #include <limits>
 
-#include "perfdata/io/errors.hpp"
-#include "perfdata/io/installation.hpp"
+#include "base/errors.hpp"
+#include "base/files/installation.hpp"
 #include "sim/emulator/tracer.hpp"
 #include "validators/hardware/record_case.hpp"
 

@@ -14,7 +14,7 @@ perfdata::RecordSummary record_case(const perfdata::RecordSettings& settings,
   perfdata::Recording recording(settings);
   CaseBuilder builder(folder, recording.metadata(), settings.request.stack_pointer);
   // Unwinding comes afterwards: it needs the records in order, and would make the buffers overflow.
-  const sim::TemporaryFolder scratch;
+  const TemporaryFolder scratch;
   perfdata::Writer writer(scratch / sim::case_file::capture, recording.metadata());
   if (const auto vdso = sim::save_vdso(scratch.path())) writer.add_build_id(*vdso);
   perfdata::RecordSummary summary = recording.run(writer);

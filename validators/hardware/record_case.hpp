@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "perfdata/io/progress.hpp"
+#include "base/progress.hpp"
 #include "perfdata/live/recording.hpp"
 
 namespace lbrsim::validators {

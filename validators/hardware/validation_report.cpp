@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <sstream>
 
-#include "perfdata/io/text.hpp"
+#include "base/text/table.hpp"
+#include "base/text/text.hpp"
 #include "replay/export/html.hpp"
 #include "validators/hardware/validation.hpp"
-#include "validators/text/table.hpp"
 
 namespace lbrsim::validators {
 namespace {

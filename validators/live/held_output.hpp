@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "perfdata/io/child_process.hpp"
+#include "base/process/child_process.hpp"
 #include "perfdata/live/held_command.hpp"
 
 namespace lbrsim::validators {

@@ -2,9 +2,9 @@
 
 #include <filesystem>
 
+#include "base/files/folder.hpp"
 #include "perfdata/read/round_sorter.hpp"
 #include "sim/case/case_info.hpp"
-#include "sim/case/folder.hpp"
 #include "sim/machine/machine.hpp"
 #include "validators/live/sources.hpp"
 
@@ -76,7 +76,7 @@ class ScenarioSource : public LiveSource, private sim::RunObserver {
   sim::Scenario scenario_;
   std::uint64_t samples_per_second_;
   bool is_paced_;
-  sim::TemporaryFolder scratch_;
+  TemporaryFolder scratch_;
   Feed* feed_ = nullptr;
   perfdata::RoundSorter<FeedRecord> sorter_;
   std::size_t unsorted_bytes_ = 0;

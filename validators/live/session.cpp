@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <csignal>
 
-#include "perfdata/io/text.hpp"
+#include "base/text/text.hpp"
 #include "replay/capture/replay.hpp"
 #include "replay/capture/requirements.hpp"
 

@@ -7,11 +7,11 @@
 #include <cmath>
 #include <numeric>
 
-#include "perfdata/io/numbers.hpp"
-#include "perfdata/io/text.hpp"
+#include "base/text/numbers.hpp"
+#include "base/text/table.hpp"
+#include "base/text/text.hpp"
 #include "replay/export/html.hpp"
 #include "replay/stitch/stitcher.hpp"
-#include "validators/text/table.hpp"
 
 namespace lbrsim::validators {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "perfdata/io/text.hpp"
+#include "base/text/table.hpp"
+#include "base/text/text.hpp"
 #include "replay/export/html.hpp"
-#include "validators/text/table.hpp"
 
 namespace lbrsim::validators {
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "validators/text/table.hpp"
+#include "base/text/table.hpp"
 
 namespace lbrsim::validators {
 

@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "perfdata/io/text.hpp"
+#include "base/text/table.hpp"
+#include "base/text/text.hpp"
 #include "replay/export/html.hpp"
 #include "validators/page/chart.hpp"
 #include "validators/page/html_table.hpp"
 #include "validators/page/pages.hpp"
 #include "validators/score/flame_comparison.hpp"
 #include "validators/score/results.hpp"
-#include "validators/text/table.hpp"
 
 namespace lbrsim::validators {
 namespace {

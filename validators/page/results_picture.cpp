@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "base/text/table.hpp"
 #include "replay/export/html.hpp"
 #include "validators/page/pages.hpp"
 #include "validators/score/flame_comparison.hpp"
 #include "validators/score/results.hpp"
-#include "validators/text/table.hpp"
 
 namespace lbrsim::validators {
 namespace {

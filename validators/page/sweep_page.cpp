@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "perfdata/io/text.hpp"
+#include "base/text/text.hpp"
 #include "replay/export/html.hpp"
 #include "validators/page/chart.hpp"
 #include "validators/page/html_table.hpp"

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "perfdata/io/text.hpp"
+#include "base/process/subprocess.hpp"
+#include "base/text/text.hpp"
 #include "replay/capture/replay.hpp"
-#include "validators/process/subprocess.hpp"
 #include "validators/text/stack_text.hpp"
 
 namespace lbrsim::validators {

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "perfdata/io/progress.hpp"
+#include "base/progress.hpp"
 #include "replay/resolver_options.hpp"
 
 namespace lbrsim::validators {

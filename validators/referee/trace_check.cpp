@@ -6,12 +6,12 @@
 #include <deque>
 #include <map>
 
-#include "perfdata/io/line_reader.hpp"
-#include "perfdata/io/text.hpp"
+#include "base/files/line_reader.hpp"
+#include "base/process/subprocess.hpp"
+#include "base/text/text.hpp"
 #include "perfdata/read/reader.hpp"
 #include "replay/script/trace_writer.hpp"
 #include "replay/trace/trace_input.hpp"
-#include "validators/process/subprocess.hpp"
 
 namespace lbrsim::validators {
 namespace {

@@ -1,6 +1,6 @@
 #include "validators/score/case.hpp"
 
-#include "perfdata/io/errors.hpp"
+#include "base/errors.hpp"
 #include "replay/capture/replay.hpp"
 #include "validators/score/cost.hpp"
 #include "validators/score/scorer.hpp"

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "perfdata/io/progress.hpp"
+#include "base/progress.hpp"
 #include "perfdata/read/reader.hpp"
 #include "replay/resolver_options.hpp"
 #include "sim/case/case_info.hpp"

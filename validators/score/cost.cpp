@@ -5,9 +5,9 @@
 
 #include <ctime>
 
-#include "perfdata/io/bytes.hpp"
-#include "perfdata/io/errors.hpp"
-#include "validators/process/workers.hpp"
+#include "base/errors.hpp"
+#include "base/files/bytes.hpp"
+#include "base/process/workers.hpp"
 
 namespace lbrsim::validators {
 namespace {

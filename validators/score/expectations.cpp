@@ -6,7 +6,7 @@
 #include <array>
 #include <cmath>
 
-#include "perfdata/io/choice.hpp"
+#include "base/text/choice.hpp"
 #include "replay/stitch/stitcher.hpp"
 
 namespace lbrsim::validators {

@@ -6,9 +6,9 @@
 #include <map>
 #include <set>
 
-#include "binary/memory/stack_tree.hpp"
-#include "perfdata/io/errors.hpp"
-#include "perfdata/io/text.hpp"
+#include "base/containers/stack_tree.hpp"
+#include "base/errors.hpp"
+#include "base/text/text.hpp"
 #include "replay/capture/replay.hpp"
 #include "validators/score/scorer.hpp"
 #include "validators/text/stack_text.hpp"
@@ -58,11 +58,11 @@ class Answers {
   }
 
   std::size_t left() const { return answers_.size(); }
-  const binary::StackTree<OutsideFrame>& tree() const { return tree_; }
+  const StackTree<OutsideFrame>& tree() const { return tree_; }
 
  private:
   std::set<std::string> module_names_;
-  binary::StackTree<OutsideFrame> tree_;
+  StackTree<OutsideFrame> tree_;
   std::set<std::uint64_t> time_steps_;
   std::multimap<std::tuple<std::uint32_t, std::uint64_t, std::uint64_t>, Answer> answers_;
 };

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "perfdata/io/input_file.hpp"
+#include "base/files/input_file.hpp"
 #include "replay/process/locations.hpp"
 #include "validators/score/case.hpp"
 

@@ -3,10 +3,10 @@
 #include <string>
 #include <vector>
 
+#include "base/text/table.hpp"
 #include "sim/case/case_info.hpp"
 #include "validators/score/loop_score.hpp"
 #include "validators/score/score.hpp"
-#include "validators/text/table.hpp"
 
 namespace lbrsim::validators {
 

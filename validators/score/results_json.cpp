@@ -1,5 +1,5 @@
+#include "base/text/json_object.hpp"
 #include "validators/score/results.hpp"
-#include "validators/text/json_object.hpp"
 
 namespace lbrsim::validators {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "perfdata/io/percent.hpp"
+#include "base/text/percent.hpp"
 #include "validators/score/tally.hpp"
 
 namespace lbrsim::validators {

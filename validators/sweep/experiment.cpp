@@ -6,14 +6,14 @@
 #include <array>
 #include <set>
 
-#include "perfdata/io/errors.hpp"
-#include "perfdata/io/input_file.hpp"
-#include "perfdata/io/numbers.hpp"
-#include "perfdata/io/text.hpp"
-#include "sim/case/folder.hpp"
+#include "base/errors.hpp"
+#include "base/files/folder.hpp"
+#include "base/files/input_file.hpp"
+#include "base/process/workers.hpp"
+#include "base/text/numbers.hpp"
+#include "base/text/text.hpp"
 #include "sim/machine/machine.hpp"
 #include "sim/scenario/parameters.hpp"
-#include "validators/process/workers.hpp"
 #include "validators/score/case.hpp"
 #include "validators/sweep/summary.hpp"
 #include "validators/sweep/sweep_json.hpp"
@@ -156,9 +156,9 @@ SweepRun Experiment::make_run(std::uint64_t number, const std::string& folder) c
 void Experiment::run(const std::vector<std::uint64_t>& runs, unsigned workers,
                      const std::function<void(SweepRun)>& take, const Progress& progress) const {
   // This outlives the workers, so it also removes what a stopped one leaves.
-  const sim::TemporaryFolder scratch;
+  const TemporaryFolder scratch;
   const auto work = [&](std::uint64_t number) {
-    const sim::TemporaryFolder own(scratch / "run-");
+    const TemporaryFolder own(scratch / "run-");
     return run_line(plan_, make_run(number, own / "case"));
   };
   const auto finish = [&](std::uint64_t number, const JobOutcome& outcome) {

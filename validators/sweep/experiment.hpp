@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "perfdata/io/progress.hpp"
+#include "base/progress.hpp"
 #include "replay/resolver_options.hpp"
 #include "sim/scenario/scenario.hpp"
 #include "validators/sweep/plan.hpp"

@@ -7,12 +7,12 @@
 #include <cerrno>
 #include <filesystem>
 
+#include "base/errors.hpp"
+#include "base/files/folder.hpp"
+#include "base/files/input_file.hpp"
+#include "base/files/output_file.hpp"
+#include "base/text/text.hpp"
 #include "binary/elf/elf_file.hpp"
-#include "perfdata/io/errors.hpp"
-#include "perfdata/io/input_file.hpp"
-#include "perfdata/io/output_file.hpp"
-#include "perfdata/io/text.hpp"
-#include "sim/case/folder.hpp"
 
 namespace lbrsim::validators {
 namespace {
@@ -81,7 +81,7 @@ std::vector<std::uint64_t> Journal::missing_runs() const {
 
 SweepFolder::SweepFolder(std::string path, Journal& journal)
     : path_(std::move(path)), journal_(&journal) {
-  sim::make_folders(path_);
+  make_folders(path_);
   lock();
   is_sweep_folder(path_) ? take_earlier_runs() : check_unused();
   // This also drops a line that was cut short, which the next would otherwise be joined to.

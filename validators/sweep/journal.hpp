@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "perfdata/io/descriptor.hpp"
+#include "base/files/descriptor.hpp"
 #include "validators/sweep/sweep_json.hpp"
 
 namespace lbrsim::validators {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "perfdata/io/errors.hpp"
-#include "perfdata/io/text.hpp"
+#include "base/errors.hpp"
+#include "base/text/text.hpp"
 #include "validators/sweep/journal.hpp"
 
 namespace lbrsim::validators {

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "perfdata/io/text.hpp"
+#include "base/text/text.hpp"
 
 namespace lbrsim::validators {
 namespace {

@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
+#include "base/text/table.hpp"
 #include "validators/sweep/plan.hpp"
 #include "validators/sweep/run.hpp"
-#include "validators/text/table.hpp"
 
 namespace lbrsim::validators {
 

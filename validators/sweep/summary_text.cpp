@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "perfdata/io/text.hpp"
+#include "base/text/table.hpp"
+#include "base/text/text.hpp"
 #include "validators/sweep/summary.hpp"
-#include "validators/text/table.hpp"
 
 namespace lbrsim::validators {
 namespace {

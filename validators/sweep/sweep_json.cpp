@@ -1,6 +1,6 @@
 #include "validators/sweep/sweep_json.hpp"
 
-#include "perfdata/io/errors.hpp"
+#include "base/errors.hpp"
 #include "sim/case/json.hpp"
 
 namespace lbrsim::validators {

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "validators/process/shard.hpp"
+#include "base/process/shard.hpp"
 #include "validators/sweep/summary.hpp"
 
 // docs/sweeps.md lists the keys. Each text is one line with its newline, and each parser throws an

@@ -4,9 +4,9 @@
 
 #include <set>
 
-#include "perfdata/io/errors.hpp"
-#include "perfdata/io/numbers.hpp"
-#include "perfdata/io/text.hpp"
+#include "base/errors.hpp"
+#include "base/text/numbers.hpp"
+#include "base/text/text.hpp"
 
 namespace lbrsim::validators {
 namespace {

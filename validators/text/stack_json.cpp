@@ -1,4 +1,4 @@
-#include "perfdata/io/errors.hpp"
+#include "base/errors.hpp"
 #include "sim/case/json.hpp"
 #include "validators/text/stack_text.hpp"
 

@@ -1,7 +1,7 @@
 #include "validators/text/stack_text.hpp"
 
-#include "perfdata/io/numbers.hpp"
-#include "perfdata/io/text.hpp"
+#include "base/text/numbers.hpp"
+#include "base/text/text.hpp"
 
 namespace lbrsim::validators {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "perfdata/io/line_reader.hpp"
+#include "base/files/line_reader.hpp"
 
 namespace lbrsim::validators {
 

@@ -5,8 +5,8 @@
 #include <map>
 #include <ranges>
 
-#include "perfdata/io/errors.hpp"
-#include "perfdata/io/text.hpp"
+#include "base/errors.hpp"
+#include "base/text/text.hpp"
 #include "replay/trace/decode/capture_decoder.hpp"
 #include "replay/trace/instruction_sampler.hpp"
 #include "replay/trace/stack/thread_stack.hpp"

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "perfdata/io/progress.hpp"
+#include "base/progress.hpp"
 #include "replay/resolver_options.hpp"
 #include "sim/emulator/tracer.hpp"
 

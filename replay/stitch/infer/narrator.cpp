@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "perfdata/io/text.hpp"
+#include "base/text/text.hpp"
 #include "replay/process/threads.hpp"
 #include "replay/stitch/infer/tuning.hpp"
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "perfdata/io/errors.hpp"
-#include "perfdata/io/text.hpp"
+#include "base/errors.hpp"
+#include "base/text/text.hpp"
 #include "replay/capture/replay.hpp"
 #include "replay/trace/decode/decoders.hpp"
 

@@ -3,8 +3,8 @@
 #include <deque>
 #include <map>
 
+#include "base/progress.hpp"
 #include "perfdata/format/trace.hpp"
-#include "perfdata/io/progress.hpp"
 #include "perfdata/read/reader.hpp"
 #include "replay/process/module_set.hpp"
 #include "replay/process/threads.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "perfdata/io/bytes.hpp"
+#include "base/files/bytes.hpp"
 #include "replay/trace/trace_event.hpp"
 
 // Both need the thread's code. Whatever they cannot decode becomes a gap, and they go on after it.

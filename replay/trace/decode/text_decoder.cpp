@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "perfdata/io/numbers.hpp"
-#include "perfdata/io/text.hpp"
+#include "base/text/numbers.hpp"
+#include "base/text/text.hpp"
 #include "replay/trace/branch_names.hpp"
 
 // A line is, with all but the thread, the event and the two addresses optional:

@@ -7,7 +7,7 @@
 
 #include <string>
 
-#include "perfdata/io/line_reader.hpp"
+#include "base/files/line_reader.hpp"
 #include "replay/trace/trace_event.hpp"
 
 namespace lbrsim::replay {

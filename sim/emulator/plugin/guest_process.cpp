@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-#include "perfdata/io/argument_pointers.hpp"
+#include "base/process/argument_pointers.hpp"
 #include "perfdata/live/running_process.hpp"
 
 namespace lbrsim::sim {

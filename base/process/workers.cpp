@@ -1,0 +1,128 @@
+#include "base/process/workers.hpp"
+
+#include <poll.h>
+#include <sched.h>
+#include <sys/prctl.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <list>
+#include <thread>
+
+#include "base/errors.hpp"
+#include "base/files/output_file.hpp"
+#include "base/process/child_process.hpp"
+
+namespace lbrsim {
+namespace {
+
+constexpr int progress_interval_milliseconds = 100;
+
+using JobFunction = std::function<std::string(std::uint64_t)>;
+
+/// Leaves by `_exit`, since the objects of the parent are not this process's to clean up.
+[[noreturn]] void do_job(const JobFunction& work, std::uint64_t job, pid_t parent, int output) {
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (::getppid() != parent || ::dup2(output, STDOUT_FILENO) < 0) ::_exit(2);
+  // An inherited descriptor would hold the parent's lock.
+  ::closefrom(STDERR_FILENO + 1);
+  try {
+    JobOutcome outcome;
+    try {
+      outcome = {true, work(job)};
+    } catch (const std::bad_alloc&) {
+      outcome.text = "out of memory";
+    } catch (const std::exception& error) {
+      outcome.text = error.what();
+    }
+    write_all(STDOUT_FILENO, bytes_of(outcome.text), "a worker's pipe");
+    ::_exit(outcome.succeeded ? 0 : 1);
+  } catch (...) {
+    ::_exit(2);
+  }
+}
+
+/// One job's process. It is killed if it is not waited for.
+class JobProcess {
+ public:
+  JobProcess(const JobFunction& work, std::uint64_t job) : job_(job) {
+    auto [reading, writing] = open_pipe("worker");
+    output_ = std::move(reading);
+    const pid_t parent = ::getpid();
+    pid_ = ::fork();
+    if (pid_ < 0) throw InputError::from_errno("worker", "start a process");
+    if (pid_ == 0) do_job(work, job, parent, writing.number());
+  }
+  JobProcess(const JobProcess&) = delete;
+  JobProcess& operator=(const JobProcess&) = delete;
+  ~JobProcess() {
+    if (pid_ == 0) return;
+    ::kill(pid_, SIGKILL);
+    wait_for(pid_);
+  }
+
+  std::uint64_t job() const { return job_; }
+  int descriptor() const { return output_.number(); }
+
+  /// Takes what is at hand, and says whether that was all.
+  bool read_to_end() {
+    std::array<char, 4096> buffer{};
+    const ssize_t count = ::read(output_.number(), buffer.data(), buffer.size());
+    if (count < 0 && errno != EINTR) throw InputError::from_errno("worker", "read");
+    if (count > 0) text_.append(buffer.data(), static_cast<std::size_t>(count));
+    return count == 0;
+  }
+
+  JobOutcome wait() {
+    const ProcessEnd end = wait_for(std::exchange(pid_, 0));
+    if (end.signal != 0) return {false, "a worker " + end.text()};
+    if (text_.empty()) return {false, "a worker ended without a result"};
+    return {end.status == 0, text_};
+  }
+
+ private:
+  std::uint64_t job_;
+  Descriptor output_;
+  pid_t pid_ = 0;
+  std::string text_;
+};
+
+}  // namespace
+
+unsigned available_cores() {
+  cpu_set_t cores{};
+  if (::sched_getaffinity(0, sizeof(cores), &cores) == 0)
+    return static_cast<unsigned>(CPU_COUNT(&cores));
+  return std::max(1U, std::thread::hardware_concurrency());
+}
+
+void run_in_processes(const std::vector<std::uint64_t>& jobs, unsigned workers,
+                      const JobFunction& work,
+                      const std::function<void(std::uint64_t, const JobOutcome&)>& finish,
+                      const Progress& progress) {
+  std::list<JobProcess> running;
+  std::vector<pollfd> pipes;
+  for (std::size_t started = 0; started < jobs.size() || !running.empty();) {
+    if (progress)
+      progress(static_cast<double>(started - running.size()) / static_cast<double>(jobs.size()));
+    while (started < jobs.size() && running.size() < workers)
+      running.emplace_back(work, jobs[started++]);
+    pipes.clear();
+    for (const JobProcess& process : running) pipes.push_back({process.descriptor(), POLLIN, 0});
+    if (::poll(pipes.data(), pipes.size(), progress_interval_milliseconds) < 0 && errno != EINTR)
+      throw InputError::from_errno("worker", "wait");
+    auto process = running.begin();
+    for (const pollfd& pipe : pipes) {
+      if (pipe.revents != 0 && process->read_to_end()) {
+        finish(process->job(), process->wait());
+        process = running.erase(process);
+      } else {
+        ++process;
+      }
+    }
+  }
+}
+
+}  // namespace lbrsim
