@@ -3,6 +3,7 @@
 #include <new>
 
 #include "base/errors.hpp"
+#include "base/process/signals.hpp"
 #include "cli/commands.hpp"
 #include "cli/common/console.hpp"
 #include "cli/common/dispatch.hpp"
@@ -81,6 +82,8 @@ std::vector<CommandUsage> all_commands() {
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   // A limit on file size is then an error like a full disk, and is cleaned up after.
-  std::signal(SIGXFSZ, SIG_IGN);
+  lbrsim::set_own_disposition(SIGXFSZ, SIG_IGN);
+  // While it is ignored, nobody can tell how a child ended.
+  lbrsim::set_own_disposition(SIGCHLD, SIG_DFL);
   return static_cast<int>(lbrsim::cli::run_and_report({argv, static_cast<std::size_t>(argc)}));
 }

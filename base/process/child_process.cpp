@@ -25,6 +25,7 @@ std::optional<ProcessEnd> reap(pid_t child, int options) {
   while ((result = ::wait4(child, &status, options, &usage)) < 0 && errno == EINTR) {
   }
   if (result == 0) return std::nullopt;
+  if (result < 0) return ProcessEnd{.status = ProcessEnd::unknown_status};
   const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
   return ProcessEnd{signal != 0 ? 128 + signal : WEXITSTATUS(status), signal,
                     seconds_in(usage.ru_utime) + seconds_in(usage.ru_stime)};
@@ -39,6 +40,7 @@ Pipe open_pipe(std::string_view name) {
 }
 
 std::string ProcessEnd::text() const {
+  if (status == unknown_status) return "ended with an unknown status, since SIGCHLD is ignored";
   return signal != 0 ? fmt::format("was ended by signal {} ({})", signal, ::strsignal(signal))
                      : fmt::format("exited with status {}", status);
 }

@@ -19,6 +19,9 @@ struct Pipe {
 Pipe open_pipe(std::string_view name);
 
 struct ProcessEnd {
+  /// While SIGCHLD is ignored, the kernel keeps no child's status.
+  static constexpr int unknown_status = -1;
+
   /// The exit code; or, as a shell has it, 128 plus the signal.
   int status = 0;
   /// The one that ended it, or 0.

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <chrono>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "base/files/input_file.hpp"
+#include "base/process/launcher.hpp"
 #include "base/progress.hpp"
 
 namespace lbrsim {
@@ -21,9 +21,6 @@ class Subprocess {
 
   /// Throws an UnavailableError if the program is not installed.
   explicit Subprocess(const std::vector<std::string>& arguments, Group group = Group::ours);
-  Subprocess(const Subprocess&) = delete;
-  Subprocess& operator=(const Subprocess&) = delete;
-  ~Subprocess();
 
   InputFile output() const { return {output_, name_ + "'s output"}; }
   /// Copies the output to a file until the program exits, or passes a limit. Its errors count
@@ -31,19 +28,15 @@ class Subprocess {
   End copy_output(const Descriptor& file, std::chrono::duration<double> most_time,
                   std::uint64_t most_bytes, const Progress& heartbeat);
   /// The exit code, or 128 plus the signal that ended it.
-  int wait();
+  int wait() { return child_->wait().status; }
   /// What it wrote to standard error; whole once it has been waited for.
   std::string errors() const;
 
  private:
-  bool has_exited() const;
-
   std::string name_;
-  Group group_;
   Descriptor output_;
   Descriptor errors_;
-  pid_t pid_ = 0;
-  int exit_code_ = 0;
+  std::unique_ptr<ChildProcess> child_;
 };
 
 }  // namespace lbrsim

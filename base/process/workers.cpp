@@ -19,6 +19,9 @@ namespace lbrsim {
 namespace {
 
 constexpr int progress_interval_milliseconds = 100;
+/// One of these follows a worker's text, since its exit status is lost if SIGCHLD is ignored.
+constexpr std::string_view after_result{"\0+", 2};
+constexpr std::string_view after_failure{"\0-", 2};
 
 using JobFunction = std::function<std::string(std::uint64_t)>;
 
@@ -37,8 +40,9 @@ using JobFunction = std::function<std::string(std::uint64_t)>;
     } catch (const std::exception& error) {
       outcome.text = error.what();
     }
+    outcome.text += outcome.succeeded ? after_result : after_failure;
     write_all(STDOUT_FILENO, bytes_of(outcome.text), "a worker's pipe");
-    ::_exit(outcome.succeeded ? 0 : 1);
+    ::_exit(0);
   } catch (...) {
     ::_exit(2);
   }
@@ -78,8 +82,10 @@ class JobProcess {
   JobOutcome wait() {
     const ProcessEnd end = wait_for(std::exchange(pid_, 0));
     if (end.signal != 0) return {false, "a worker " + end.text()};
-    if (text_.empty()) return {false, "a worker ended without a result"};
-    return {end.status == 0, text_};
+    const bool succeeded = text_.ends_with(after_result);
+    if (!succeeded && !text_.ends_with(after_failure))
+      return {false, "a worker ended without a result"};
+    return {succeeded, text_.substr(0, text_.size() - after_result.size())};
   }
 
  private:

@@ -1,13 +1,12 @@
 #include "sim/emulator/tracer.hpp"
 
 #include <fmt/core.h>
-#include <spawn.h>
 
 #include <csignal>
 
 #include "base/errors.hpp"
 #include "base/files/installation.hpp"
-#include "base/process/argument_pointers.hpp"
+#include "base/process/launcher.hpp"
 #include "sim/emulator/launch.hpp"
 #include "sim/emulator/trace_recorder.hpp"
 
@@ -20,42 +19,20 @@ constexpr const char* qemu_name = "qemu-x86_64";
 /// its samples can still be written.
 class EmulatedProgram {
  public:
-  EmulatedProgram(EmulatorCommand command, int output_descriptor) {
+  EmulatedProgram(const EmulatorCommand& command, int output_descriptor)
+      : child_({.arguments = command.arguments,
+                .executable = command.arguments[0],
+                .environment = command.environment,
+                .descriptors = {{output_descriptor, STDOUT_FILENO}}}) {
     sigemptyset(&watched_);
     for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGCHLD})
       sigaddset(&watched_, number);
+    child_.release();
     ::pthread_sigmask(SIG_BLOCK, &watched_, &earlier_mask_);
-    sigset_t ignored_by_us;
-    sigemptyset(&ignored_by_us);
-    sigaddset(&ignored_by_us, SIGXFSZ);
-    posix_spawnattr_t attributes;
-    ::posix_spawnattr_init(&attributes);
-    ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-    ::posix_spawnattr_setsigmask(&attributes, &earlier_mask_);
-    ::posix_spawnattr_setsigdefault(&attributes, &ignored_by_us);
-    posix_spawn_file_actions_t actions;
-    ::posix_spawn_file_actions_init(&actions);
-    ::posix_spawn_file_actions_adddup2(&actions, output_descriptor, STDOUT_FILENO);
-    const int error = ::posix_spawn(&pid_, command.arguments[0].c_str(), &actions, &attributes,
-                                    pointers_to(command.arguments).data(),
-                                    pointers_to(command.environment).data());
-    ::posix_spawn_file_actions_destroy(&actions);
-    ::posix_spawnattr_destroy(&attributes);
-    if (error == 0) return;
-    ::pthread_sigmask(SIG_SETMASK, &earlier_mask_, nullptr);
-    errno = error;
-    throw InputError::from_errno(command.arguments[0], "start");
   }
   EmulatedProgram(const EmulatedProgram&) = delete;
   EmulatedProgram& operator=(const EmulatedProgram&) = delete;
-
-  ~EmulatedProgram() {
-    if (!end_) {
-      ::kill(pid_, SIGKILL);
-      wait_for(pid_);
-    }
-    ::pthread_sigmask(SIG_SETMASK, &earlier_mask_, nullptr);
-  }
+  ~EmulatedProgram() { ::pthread_sigmask(SIG_SETMASK, &earlier_mask_, nullptr); }
 
   /// Absent while it runs.
   std::optional<ProcessEnd> poll(bool may_wait) {
@@ -64,16 +41,15 @@ class EmulatedProgram {
     // The terminal sends its signals to the whole group, so the program has those already.
     if (::sigtimedwait(&watched_, &signal, &timeout) > 0 && signal.si_signo != SIGCHLD &&
         signal.si_code != SI_KERNEL) {
-      ::kill(pid_, signal.si_signo);
+      ::kill(child_.pid(), signal.si_signo);
     }
-    return end_ = reap_if_ended(pid_);
+    return child_.poll();
   }
 
  private:
   sigset_t watched_{};
   sigset_t earlier_mask_{};
-  pid_t pid_ = 0;
-  std::optional<ProcessEnd> end_;
+  ChildProcess child_;
 };
 
 Launch launch_for(const Words& command) {
