@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text/text.hpp"
+#include "binary/code/return_address.hpp"
 
 namespace lbrsim::replay {
 namespace {
@@ -12,13 +13,13 @@ namespace {
 /// How many words at the start of a callchain perf takes to repeat the branches. Each branch gets
 /// one chance to pass a context marker, or a return address just behind its source.
 std::size_t overlapping_words(const History& history, std::span<const std::uint64_t> words) {
-  constexpr std::uint64_t longest_call = 8;
+  constexpr binary::CallLength perfs_call_length{1, 8};
   std::size_t count = 0;
   for (const HistoryEntry& entry : history) {
     if (count == words.size()) break;
     const std::uint64_t word = words[count];
     if (word >= PERF_CONTEXT_MAX ||
-        (entry.branch.from < word && word - entry.branch.from <= longest_call))
+        binary::is_return_address(Address{word}, Address{entry.branch.from}, perfs_call_length))
       ++count;
   }
   return count;

@@ -1,5 +1,6 @@
 #include "validators/hardware/callchain_score.hpp"
 
+#include "binary/code/return_address.hpp"
 #include "replay/capture/replay.hpp"
 #include "validators/score/scorer.hpp"
 
@@ -12,7 +13,8 @@ void replace_returns_by_calls(const replay::CallStack& truth, replay::Locations&
   for (std::size_t age = 0; age < std::min(answer.calls().size(), truth.calls().size()); ++age) {
     const replay::Frame& call = truth.calls()[age];
     replay::Frame& frame = answer.frames[first_call + age];
-    if (frame.address == call.address + locations.instruction_length(call.location)) frame = call;
+    const auto length = binary::CallLength::exactly(locations.instruction_length(call.location));
+    if (binary::is_return_address(frame.address, call.address, length)) frame = call;
   }
 }
 

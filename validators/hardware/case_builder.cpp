@@ -6,12 +6,13 @@
 #include <ranges>
 
 #include "base/text/text.hpp"
+#include "replay/process/sampled_frame.hpp"
 
 namespace lbrsim::validators {
 namespace {
 
 using perfdata::UserRegister;
-using UnwindOutcome = sim::Unwinder::Outcome;
+using UnwindOutcome = binary::Unwinder::Outcome;
 
 /// The fields that a `Sample` can be written back with, less those that give the truth away.
 constexpr std::uint64_t kept_sample_fields =
@@ -101,7 +102,9 @@ std::vector<std::string> CaseBuilder::build(replay::Replay& capture, sim::CaseIn
 
 void CaseBuilder::write_truth(const replay::ResolvedSample& resolved) {
   const perfdata::Sample& sample = *resolved.sample;
-  const UnwindOutcome outcome = unwinder_.unwind(sample, resolved.thread->memory().space(), sites_);
+  const UnwindOutcome outcome =
+      unwinder_.unwind(replay::sampled_registers(sample), replay::sampled_stack(sample),
+                       resolved.thread->memory().space(), sites_);
   ++outcomes_[outcome];
   if (outcome != UnwindOutcome::reached_root) return;
   StackId stack = empty_stack;

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "binary/unwind/unwinder.hpp"
 #include "replay/capture/replay.hpp"
 #include "sim/case/case_writer.hpp"
-#include "sim/hardware/unwinder.hpp"
 
 namespace lbrsim::validators {
 
@@ -32,9 +32,9 @@ class CaseBuilder {
   void explain_unscored();
 
   sim::CaseWriter case_;
-  sim::Unwinder unwinder_;
+  binary::Unwinder unwinder_;
   std::vector<Address> sites_;
-  std::map<sim::Unwinder::Outcome, std::uint64_t> outcomes_;
+  std::map<binary::Unwinder::Outcome, std::uint64_t> outcomes_;
   std::vector<std::string> warnings_;
 };
 

@@ -9,6 +9,7 @@
 #include "base/containers/stack_tree.hpp"
 #include "base/errors.hpp"
 #include "base/text/text.hpp"
+#include "binary/code/return_address.hpp"
 #include "replay/capture/replay.hpp"
 #include "validators/score/scorer.hpp"
 #include "validators/text/stack_text.hpp"
@@ -96,19 +97,21 @@ class Translator {
  private:
   bool denotes(const OutsideFrame& printed, const replay::Frame& frame, bool is_call) {
     replay::Locations& locations = resolver_->locations();
-    const std::uint64_t length = is_call ? locations.instruction_length(frame.location) : 0;
+    const auto length =
+        binary::CallLength::exactly(is_call ? locations.instruction_length(frame.location) : 0);
     // Some unwinders step one byte back from the return address, into the call.
-    const auto is_at = [&](std::uint64_t start) {
-      const std::uint64_t distance = printed.first - start;
-      return distance == 0 || distance == length || distance + 1 == length;
+    const auto is_at = [&]<Position T>(T call) {
+      const T given{printed.first};
+      return given == call || binary::is_return_address(given, call, length) ||
+             binary::is_return_address(given + 1, call, length);
     };
-    if (is_at(raw(frame.address))) return true;
+    if (is_at(frame.address)) return true;
     const replay::Location& location = locations[frame.location];
     if (location.module == nullptr) return false;
     const std::string& name = *printed.second;
     if (!name.empty() && name != location.module->short_name()) return false;
     const auto link_address = locations.describe(frame.location).link_address;
-    return is_at(raw(location.offset)) || (link_address && is_at(raw(*link_address)));
+    return is_at(location.offset) || (link_address && is_at(*link_address));
   }
 
   /// For a frame that is not the true one, which matters only to the profile's error.

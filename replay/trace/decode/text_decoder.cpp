@@ -4,6 +4,7 @@
 
 #include "base/text/numbers.hpp"
 #include "base/text/text.hpp"
+#include "binary/code/return_address.hpp"
 #include "replay/trace/branch_names.hpp"
 
 // A line is, with all but the thread, the event and the two addresses optional:
@@ -15,7 +16,6 @@ namespace lbrsim::replay {
 namespace {
 
 constexpr std::string_view wanted_text = "the text of 'perf script --itrace=cre -F +flags,+addr'";
-constexpr std::uint64_t max_call_bytes = 8;
 
 std::string_view first_word(std::string_view text) { return text.substr(0, text.find(' ')); }
 std::string_view last_word(std::string_view text) { return text.substr(text.rfind(' ') + 1); }
@@ -200,7 +200,8 @@ BranchType TextDecoder::guess_type(const TracedBranch& branch) {
   if (branch.begins() || branch.ends()) return BranchType::unknown;
   has_guessed_kinds_ = true;
   if (!branch.to.place->starts_function) {
-    for (std::uint64_t length = 2; length <= max_call_bytes; ++length) {
+    using binary::usual_call_length;
+    for (auto length = usual_call_length.least; length <= usual_call_length.most; ++length) {
       if (call_sites_.contains(branch.to.address - length) &&
           branch.to.address - length != branch.from.address)
         return BranchType::ret;

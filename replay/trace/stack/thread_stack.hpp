@@ -6,6 +6,7 @@
 #include <memory>
 #include <vector>
 
+#include "binary/code/return_address.hpp"
 #include "replay/trace/trace_event.hpp"
 
 namespace lbrsim::replay {
@@ -15,11 +16,13 @@ struct OpenCall {
   TracePoint site;
   std::uint8_t length = 0;  // of the call; 0 if it is not known
 
-  /// Text gives no lengths, and then any that an instruction can have will do.
+  /// Text gives no lengths, and an interrupt has none: it returns to where it struck.
   bool returns_to(Address target) const {
-    constexpr std::uint64_t max_instruction_bytes = 15;
-    return length != 0 ? target == site.address + length
-                       : target - site.address <= max_instruction_bytes;
+    using binary::is_return_address;
+    if (length != 0)
+      return is_return_address(target, site.address, binary::CallLength::exactly(length));
+    return target == site.address ||
+           is_return_address(target, site.address, binary::any_instruction_length);
   }
 };
 

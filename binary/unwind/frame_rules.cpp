@@ -1,4 +1,4 @@
-#include "sim/hardware/frame_rules.hpp"
+#include "binary/unwind/frame_rules.hpp"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <vector>
 
-namespace lbrsim::sim {
+namespace lbrsim::binary {
 namespace {
 
 using MaybeWord = std::optional<std::uint64_t>;
@@ -103,8 +103,7 @@ std::optional<std::uint64_t> StackCopy::word_at(Address address) const {
   return word;
 }
 
-FrameRules::FrameRules(const binary::ElfFile& elf)
-    : cfi_(dwarf_getcfi_elf(elf.handle()), dwarf_cfi_end) {}
+FrameRules::FrameRules(const ElfFile& elf) : cfi_(dwarf_getcfi_elf(elf.handle()), dwarf_cfi_end) {}
 
 std::optional<FrameRegisters> FrameRules::outer_frame(LinkAddress code, const FrameRegisters& inner,
                                                       const StackCopy& stack) const {
@@ -137,4 +136,4 @@ std::optional<FrameRegisters> FrameRules::outer_frame(LinkAddress code, const Fr
   return outer;
 }
 
-}  // namespace lbrsim::sim
+}  // namespace lbrsim::binary

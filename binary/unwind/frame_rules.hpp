@@ -10,7 +10,7 @@
 
 struct Dwarf_CFI_s;
 
-namespace lbrsim::sim {
+namespace lbrsim::binary {
 
 /// The registers of one frame, by DWARF's numbers for x86-64. Absent where they are not known.
 struct FrameRegisters {
@@ -32,7 +32,7 @@ struct StackCopy {
 /// unwinder falls back on frame pointers, and a guess must not pass for the truth.
 class FrameRules {
  public:
-  explicit FrameRules(const binary::ElfFile& elf);
+  explicit FrameRules(const ElfFile& elf);
 
   /// The registers of the frame outside the one that runs `code`. Absent if there is no rule.
   std::optional<FrameRegisters> outer_frame(LinkAddress code, const FrameRegisters& inner,
@@ -42,4 +42,4 @@ class FrameRules {
   std::shared_ptr<Dwarf_CFI_s> cfi_;
 };
 
-}  // namespace lbrsim::sim
+}  // namespace lbrsim::binary

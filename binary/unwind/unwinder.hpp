@@ -6,13 +6,11 @@
 #include <vector>
 
 #include "binary/address_space.hpp"
-#include "perfdata/format/records.hpp"
-#include "sim/hardware/frame_rules.hpp"
+#include "binary/unwind/frame_rules.hpp"
 
-namespace lbrsim::sim {
+namespace lbrsim::binary {
 
-/// Finds a sample's true stack from its registers and its stack copy. It never looks at the ring or
-/// the callchain.
+/// Finds a thread's calls from its registers and a copy of its stack. It stops rather than guess.
 class Unwinder {
  public:
   enum class Outcome : std::uint8_t {
@@ -24,8 +22,9 @@ class Unwinder {
     copy_ended,
   };
 
-  /// Replaces `sites` with the call sites, innermost first. The modules must outlive the unwinder.
-  Outcome unwind(const perfdata::Sample& sample, const binary::AddressSpace& space,
+  /// Replaces `sites` with the call sites, innermost first; those that it finds are right whatever
+  /// the outcome. The modules must outlive the unwinder.
+  Outcome unwind(FrameRegisters registers, const StackCopy& stack, const AddressSpace& space,
                  std::vector<Address>& sites);
 
  private:
@@ -39,11 +38,11 @@ class Unwinder {
     bool is_signal_return = false;
   };
 
-  Place place_at(const binary::AddressSpace& space, Address address, bool is_return_address);
-  Place examine(binary::Module& module, FileOffset offset, bool is_return_address);
+  Place place_at(const AddressSpace& space, Address address, bool follows_call);
+  Place examine(Module& module, FileOffset offset, bool follows_call);
 
-  std::map<binary::Module*, FrameRules> rules_;
-  absl::flat_hash_map<std::tuple<binary::Module*, FileOffset, bool>, Place> places_;
+  std::map<Module*, FrameRules> rules_;
+  absl::flat_hash_map<std::tuple<Module*, FileOffset, bool>, Place> places_;
 };
 
-}  // namespace lbrsim::sim
+}  // namespace lbrsim::binary

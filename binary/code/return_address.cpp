@@ -1,0 +1,19 @@
+#include "binary/code/return_address.hpp"
+
+#include "binary/code/instruction.hpp"
+#include "binary/elf/elf_file.hpp"
+
+namespace lbrsim::binary {
+
+unsigned length_of_call_before(LinkAddress return_address, LinkAddress function_start,
+                               const ElfFile& elf) {
+  for (LinkAddress at = function_start; at < return_address;) {
+    const auto instruction = decode_instruction(elf.bytes_at(at), raw(at));
+    if (!instruction) break;
+    at = at + instruction->length;
+    if (at == return_address && instruction->flow == Flow::call) return instruction->length;
+  }
+  return 0;
+}
+
+}  // namespace lbrsim::binary
