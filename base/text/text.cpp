@@ -13,23 +13,43 @@ namespace {
 bool is_showable(char32_t point) {
   const bool control = point < 0x20 || (point >= 0x7f && point < 0xa0);
   const bool layout = (point >= 0x2028 && point <= 0x202e) || (point >= 0x2066 && point <= 0x2069);
+  return !control && !layout;
+}
+
+struct Character {
+  char32_t point = 0;
+  /// 0 if it is not UTF-8.
+  std::size_t bytes = 0;
+};
+
+Character first_character(std::string_view text) {
+  const auto first = static_cast<std::uint8_t>(text[0]);
+  if (first < 0x80) return {first, 1};
+  const auto length = static_cast<std::size_t>(std::countl_one(first));
+  if (length < 2 || length > 4 || length > text.size()) return {};
+  char32_t point = first & (0x7fU >> length);
+  for (const char next : text.substr(1, length - 1)) {
+    if (!continues_character(next)) return {};
+    point = (point << 6U) | (static_cast<std::uint8_t>(next) & 0x3fU);
+  }
+  static constexpr std::array<char32_t, 5> shortest{0, 0, 0x80, 0x800, 0x10000};
   const bool surrogate = point >= 0xd800 && point < 0xe000;
-  return !control && !layout && !surrogate && point <= 0x10ffff;
+  if (point < shortest.at(length) || surrogate || point > 0x10ffff) return {};
+  return {point, length};
 }
 
 /// The length of the showable character that `text` starts with, or 0.
 std::size_t showable_bytes(std::string_view text) {
-  const auto first = static_cast<std::uint8_t>(text[0]);
-  if (first < 0x80) return is_showable(first) ? 1 : 0;
-  const auto length = static_cast<std::size_t>(std::countl_one(first));
-  if (length < 2 || length > 4 || length > text.size()) return 0;
-  char32_t point = first & (0x7fU >> length);
-  for (const char next : text.substr(1, length - 1)) {
-    if (!continues_character(next)) return 0;
-    point = (point << 6U) | (static_cast<std::uint8_t>(next) & 0x3fU);
-  }
-  static constexpr std::array<char32_t, 5> shortest{0, 0, 0x80, 0x800, 0x10000};
-  return point >= shortest.at(length) && is_showable(point) ? length : 0;
+  const Character character = first_character(text);
+  return is_showable(character.point) ? character.bytes : 0;
+}
+
+std::string json_escape(char letter) {
+  constexpr std::string_view named = "\"\\\b\f\n\r\t";
+  constexpr std::string_view names = "\"\\bfnrt";
+  const std::size_t position = named.find(letter);
+  if (position != std::string_view::npos) return {'\\', names[position]};
+  return fmt::format("\\u{:04x}", static_cast<std::uint8_t>(letter));
 }
 
 }  // namespace
@@ -51,9 +71,16 @@ std::string printable(std::string_view text) {
 
 std::string json_string(std::string_view text) {
   std::string result = "\"";
-  for (const char letter : text) {
-    if (letter == '"' || letter == '\\') result += '\\';
-    result += letter;
+  while (!text.empty()) {
+    const auto [point, bytes] = first_character(text);
+    if (bytes == 0) {
+      result += "\ufffd";
+    } else if (point < 0x20 || point == '"' || point == '\\') {
+      result += json_escape(text[0]);
+    } else {
+      result += text.substr(0, bytes);
+    }
+    text.remove_prefix(std::max<std::size_t>(bytes, 1));
   }
   return result + '"';
 }

@@ -10,7 +10,7 @@ namespace lbrsim {
 /// are not UTF-8 become `\xNN`. The result is valid UTF-8 on one line.
 std::string printable(std::string_view text);
 
-/// `text`, which must be printable, as a JSON string with its quotes.
+/// `text` as a JSON string with its quotes. A byte that is not UTF-8 becomes U+FFFD.
 std::string json_string(std::string_view text);
 
 /// One word of a command line that a shell reads back unchanged.

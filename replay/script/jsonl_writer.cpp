@@ -1,9 +1,5 @@
 #include "replay/script/jsonl_writer.hpp"
 
-#include <fmt/compile.h>
-
-#include <iterator>
-
 #include "base/text/text.hpp"
 
 namespace lbrsim::replay {
@@ -17,23 +13,21 @@ const std::string& JsonLinesWriter::symbol_of(const Frame& frame) {
 
 std::string_view JsonLinesWriter::format(const ResolvedSample& sample, std::span<const Frame> calls,
                                          bool complete) {
-  text_.clear();
-  const auto out = std::back_inserter(text_);
-  fmt::format_to(
-      out,
-      R"({{"pid": {}, "tid": {}, "time": {}, "ip": "{:#x}", "symbol": {}, "complete": {}, "calls": [)",
-      static_cast<std::int32_t>(sample.sample->pid), static_cast<std::int32_t>(sample.sample->tid),
-      sample.sample->time, raw(sample.leaf.address), symbol_of(sample.leaf), complete);
-  for (const Frame& call : calls) {
-    fmt::format_to(out, FMT_COMPILE(R"({}{{"from": "{:#x}", "symbol": {}, "origin": "{}")"),
-                   &call == calls.data() ? "" : ", ", raw(call.address), symbol_of(call),
-                   name_of(call.origin));
+  json_.open_object()
+      .add("pid", static_cast<std::int32_t>(sample.sample->pid))
+      .add("tid", static_cast<std::int32_t>(sample.sample->tid))
+      .add("time", sample.sample->time)
+      .add("ip", JsonAddress{raw(sample.leaf.address)})
+      .add("symbol", JsonQuoted{symbol_of(sample.leaf)})
+      .add("complete", complete);
+  json_.add_objects("calls", calls, [&](const Frame& call) {
+    json_.add("from", JsonAddress{raw(call.address)})
+        .add("symbol", JsonQuoted{symbol_of(call)})
+        .add("origin", JsonName{name_of(call.origin)});
     if (call.origin == Origin::inferred)
-      fmt::format_to(out, R"(, "confidence": {:.3f})", call.confidence / 1000.0);
-    text_ += '}';
-  }
-  text_ += "]}\n";
-  return text_;
+      json_.add("confidence", JsonRounded{call.confidence / 1000.0, 3});
+  });
+  return json_.finish();
 }
 
 }  // namespace lbrsim::replay

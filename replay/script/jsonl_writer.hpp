@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "base/text/json_writer.hpp"
 #include "replay/process/location_cache.hpp"
 #include "replay/resolver.hpp"
 
@@ -25,7 +26,7 @@ class JsonLinesWriter {
 
   Locations* locations_;
   LocationCache<std::string> symbols_;
-  std::string text_;
+  JsonWriter json_;
 };
 
 }  // namespace lbrsim::replay

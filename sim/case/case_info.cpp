@@ -4,6 +4,7 @@
 
 #include "base/errors.hpp"
 #include "base/files/input_file.hpp"
+#include "base/text/json_writer.hpp"
 #include "sim/case/json.hpp"
 
 namespace lbrsim::sim {
@@ -51,18 +52,20 @@ CaseInfo CaseInfo::load(const std::string& folder) {
 }
 
 std::string CaseInfo::to_json() const {
-  const WrittenJson json{{"format", case_format},
-                         {"version", made_by},
-                         {"name", name},
-                         {"source", source},
-                         {"cpu", cpu},
-                         {"seed", seed},
-                         {"period", period},
-                         {"command", command},
-                         {"overrides", overrides},
-                         {"lost_samples", lost_samples},
-                         {"register_reads", register_reads}};
-  return json_text(json, 2);
+  JsonWriter json(JsonLayout::indented);
+  json.open_object()
+      .add("format", case_format)
+      .add("version", made_by)
+      .add("name", name)
+      .add("source", source)
+      .add("cpu", cpu)
+      .add("seed", seed)
+      .add("period", period)
+      .add("command", command)
+      .add("overrides", overrides)
+      .add("lost_samples", lost_samples)
+      .add("register_reads", register_reads);
+  return std::string(json.finish());
 }
 
 }  // namespace lbrsim::sim

@@ -34,8 +34,4 @@ void check_format(const Json& object, std::uint64_t known) {
     throw InputError(unknown_format_cause(found, known));
 }
 
-std::string json_text(const WrittenJson& json, int indent) {
-  return json.dump(indent, ' ', false, WrittenJson::error_handler_t::replace) + "\n";
-}
-
 }  // namespace lbrsim::sim

@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <functional>
 #include <nlohmann/json.hpp>
-#include <string>
 #include <string_view>
 
 namespace lbrsim::sim {
@@ -11,10 +10,9 @@ namespace lbrsim::sim {
 // The one way in for JSON from outside. Each failure is an InputError, to which the caller adds
 // the file.
 
-/// What is read. Unlike the ordered kind it takes any nesting and any number of keys in linear
+/// Unlike the ordered kind it takes any nesting and any number of keys in linear
 /// time, as long as no value is copied.
 using Json = nlohmann::json;
-using WrittenJson = nlohmann::ordered_json;
 
 /// Parses `text` for `read`, which may also fail as the library does, as on a missing key.
 void read_json(std::string_view text, const std::function<void(const Json&)>& read);
@@ -24,8 +22,5 @@ std::uint64_t count_from(const Json& value);
 std::uint64_t count_at(const Json& object, const char* key);
 /// Checks the key "format".
 void check_format(const Json& object, std::uint64_t known);
-
-/// With a newline at its end, and all on one line unless there is an `indent`.
-std::string json_text(const WrittenJson& json, int indent = -1);
 
 }  // namespace lbrsim::sim

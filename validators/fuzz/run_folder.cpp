@@ -9,6 +9,7 @@
 #include "base/files/output_file.hpp"
 #include "base/files/placement.hpp"
 #include "base/text/choice.hpp"
+#include "base/text/json_writer.hpp"
 #include "replay/stitch/stitcher.hpp"
 #include "sim/case/json.hpp"
 
@@ -18,35 +19,35 @@ namespace {
 constexpr std::uint64_t fuzz_format = 1;
 constexpr std::size_t max_fuzz_index_bytes = 64U << 20U;
 
-sim::WrittenJson json_of_run(const FuzzRun& run) {
-  sim::WrittenJson finds = sim::WrittenJson::array();
-  for (const Find& find : run.finds) {
-    finds.push_back({{"file", find.name() + ".yaml"},
-                     {"program", find.program},
-                     {"fault", fault_names()[static_cast<std::size_t>(find.fault)]},
-                     {"features", find.features.text()},
-                     {"symptom", find.symptom},
-                     {"simplest", find.is_simplest},
-                     {"fully_shrunk", find.is_fully_shrunk},
-                     {"scenario", find.scenario}});
-  }
+std::string json_of_run(const FuzzRun& run) {
   const FuzzSettings& settings = run.settings;
-  return {
-      {"format", fuzz_format},
-      {"version", settings.made_by},
-      {"source", "model"},
-      {"stitcher", settings.stitcher},
-      {"resolver", settings.resolver},
-      {"timeout", settings.timeout_seconds},
-      {"seed", settings.seed},
-      {"features", settings.features.text()},
-      {"programs", settings.programs ? sim::WrittenJson(*settings.programs) : sim::WrittenJson()},
-      {"max_finds", settings.max_finds},
-      {"shard", run.shard.text()},
-      {"interrupted", run.was_interrupted},
-      {"tried", run.tried},
-      {"failing", run.failing},
-      {"finds", finds}};
+  JsonWriter json(JsonLayout::indented);
+  json.open_object()
+      .add("format", fuzz_format)
+      .add("version", settings.made_by)
+      .add("source", "model")
+      .add("stitcher", settings.stitcher)
+      .add("resolver", settings.resolver)
+      .add("timeout", settings.timeout_seconds)
+      .add("seed", settings.seed)
+      .add("features", settings.features.text())
+      .add("programs", settings.programs)
+      .add("max_finds", settings.max_finds)
+      .add("shard", run.shard.text())
+      .add("interrupted", run.was_interrupted)
+      .add("tried", run.tried)
+      .add("failing", run.failing);
+  json.add_objects("finds", run.finds, [&](const Find& find) {
+    json.add("file", find.name() + ".yaml")
+        .add("program", find.program)
+        .add("fault", fault_names()[static_cast<std::size_t>(find.fault)])
+        .add("features", find.features.text())
+        .add("symptom", find.symptom)
+        .add("simplest", find.is_simplest)
+        .add("fully_shrunk", find.is_fully_shrunk)
+        .add("scenario", find.scenario);
+  });
+  return std::string(json.finish());
 }
 
 FuzzRun run_of_json(const sim::Json& json) {
@@ -144,7 +145,7 @@ std::string save_fuzz_run(const FuzzRun& run, std::string folder) {
   make_folders(staged);
   for (const Find& find : run.finds)
     write_file(staged + "/" + find.name() + ".yaml", bytes_of(find.scenario));
-  write_file(staged + "/" + fuzz_index_name, bytes_of(sim::json_text(json_of_run(run), 2)));
+  write_file(staged + "/" + fuzz_index_name, bytes_of(json_of_run(run)));
   move_into_place(staged, destination, staging);
   return folder;
 }

@@ -1,4 +1,5 @@
-#include "base/text/json_object.hpp"
+#include "base/text/json_writer.hpp"
+#include "base/text/text.hpp"
 #include "validators/score/results.hpp"
 
 namespace lbrsim::validators {
@@ -6,27 +7,12 @@ namespace {
 
 constexpr int results_format = 1;
 
-void add_classes(const Tally& tally, JsonObject& json) {
+void add_classes(const Tally& tally, JsonWriter& json) {
   json.add("exact", tally.exact).add("truncated", tally.truncated).add("wrong", tally.wrong);
 }
 
-JsonObject to_json(const DepthBand& band) {
-  JsonObject json;
-  json.add("min_depth", band.least).add("max_depth", band.most);
-  add_classes(band.tally, json);
-  return json.add("frame_recall", band.tally.frame_recall());
-}
-
-JsonObject to_json(const ConfidenceBand& band) {
-  return JsonObject()
-      .add("confidence", band.confidence)
-      .add("frames", band.frames)
-      .add("right", band.right);
-}
-
-JsonObject to_json(const LoopScore& score) {
-  return JsonObject()
-      .add("filter", score.filter)
+void add_loop_score(const LoopScore& score, JsonWriter& json) {
+  json.add("filter", score.filter)
       .add("loops", score.loops)
       .add("missed", score.missed)
       .add("partly_collapsed", score.partly_collapsed)
@@ -36,49 +22,49 @@ JsonObject to_json(const LoopScore& score) {
       .add("mispredictions_kept", score.mispredictions_kept);
 }
 
-JsonObject to_json(const Score& score);
-
-template <typename T>
-std::vector<JsonObject> to_json(const std::vector<T>& values) {
-  std::vector<JsonObject> list;
-  list.reserve(values.size());
-  for (const T& value : values) list.push_back(to_json(value));
-  return list;
-}
-
-JsonObject to_json(const Score& score) {
-  JsonObject json;
-  json.add("stitcher", score.stitcher);
+void add_stack_score(const Score& score, JsonWriter& json) {
+  json.add("stitcher", printable(score.stitcher));
   add_classes(score.tally, json);
-  return json.add("wrong_in_lbr", score.wrong_in_lbr)
+  json.add("wrong_in_lbr", score.wrong_in_lbr)
       .add("false_complete", score.false_complete)
       .add("frame_recall", score.tally.frame_recall())
       .add("profile_error", score.profile_error)
       .add("cpu_seconds", score.cost.cpu_seconds)
       .add("peak_bytes", score.cost.peak_bytes)
-      .add("deepest", score.deepest)
-      .add("by_depth", to_json(score.by_depth))
-      .add("by_confidence", to_json(score.by_confidence));
+      .add("deepest", score.deepest);
+  json.add_objects("by_depth", score.by_depth, [&](const DepthBand& band) {
+    json.add("min_depth", band.least).add("max_depth", band.most);
+    add_classes(band.tally, json);
+    json.add("frame_recall", band.tally.frame_recall());
+  });
+  json.add_objects("by_confidence", score.by_confidence, [&](const ConfidenceBand& band) {
+    json.add("confidence", band.confidence).add("frames", band.frames).add("right", band.right);
+  });
 }
 
 }  // namespace
 
 std::string results_json(const Results& results) {
   const sim::CaseInfo& info = results.info;
-  JsonObject json;
-  json.add("format", results_format)
-      .add("name", info.name)
-      .add("source", info.source)
-      .add("cpu", info.cpu)
+  JsonWriter json;
+  json.open_object()
+      .add("format", results_format)
+      .add("name", printable(info.name))
+      .add("source", printable(info.source))
+      .add("cpu", printable(info.cpu))
       .add("seed", info.seed)
       .add("period", info.period)
       .add("samples", results.samples)
       .add("unscored", results.unscored)
       .add("lost", info.lost_samples)
-      .add("register_reads", info.register_reads)
-      .add("results", to_json(results.scores));
-  if (!results.loop_scores.empty()) json.add("loop_filters", to_json(results.loop_scores));
-  return json.text() + "\n";
+      .add("register_reads", info.register_reads);
+  json.add_objects("results", results.scores,
+                   [&](const Score& score) { add_stack_score(score, json); });
+  if (!results.loop_scores.empty()) {
+    json.add_objects("loop_filters", results.loop_scores,
+                     [&](const LoopScore& score) { add_loop_score(score, json); });
+  }
+  return std::string(json.finish());
 }
 
 }  // namespace lbrsim::validators

@@ -1,6 +1,7 @@
 #include "validators/sweep/sweep_json.hpp"
 
 #include "base/errors.hpp"
+#include "base/text/json_writer.hpp"
 #include "sim/case/json.hpp"
 
 namespace lbrsim::validators {
@@ -8,15 +9,20 @@ namespace {
 
 using sim::count_at;
 using sim::Json;
-using sim::json_text;
-using sim::WrittenJson;
 
-WrittenJson plan_to_json(const SweepPlan& plan) {
-  WrittenJson axes = WrittenJson::array();
-  for (const Axis& axis : plan.axes) axes.push_back({{"name", axis.name}, {"values", axis.values}});
-  return {{"format", sweep_format},    {"version", plan.version},    {"source", "model"},
-          {"scenario", plan.scenario}, {"digest", plan.digest},      {"axes", axes},
-          {"seeds", plan.seeds},       {"stitchers", plan.stitchers}};
+JsonWriter object_with_plan(const SweepPlan& plan) {
+  JsonWriter json(JsonLayout::compact);
+  json.open_object()
+      .add("format", sweep_format)
+      .add("version", plan.version)
+      .add("source", "model")
+      .add("scenario", plan.scenario)
+      .add("digest", plan.digest);
+  json.add_objects("axes", plan.axes, [&](const Axis& axis) {
+    json.add("name", axis.name).add("values", axis.values);
+  });
+  json.add("seeds", plan.seeds).add("stitchers", plan.stitchers);
+  return json;
 }
 
 RunScore run_score_from(const Json& json) {
@@ -28,33 +34,38 @@ RunScore run_score_from(const Json& json) {
           json.at("profile_error")};
 }
 
-WrittenJson row_to_json(const SweepPlan& plan, const SummaryRow& row) {
-  WrittenJson point = WrittenJson::object();
+void add_summary_row(const SweepPlan& plan, const SummaryRow& row, JsonWriter& json) {
+  json.key("point").open_object();
   const std::vector<std::string> values = plan.values_at(row.point);
   for (std::size_t axis = 0; axis < values.size(); ++axis)
-    point[plan.axes[axis].name] = values[axis];
-  WrittenJson json{{"point", point},       {"cpu", row.cpu},
-                   {"period", row.period}, {"stitcher", row.stitcher},
-                   {"seeds", row.seeds},   {"scored_samples", row.samples}};
+    json.foreign_key(plan.axes[axis].name).value(values[axis]);
+  json.close()
+      .add("cpu", row.cpu)
+      .add("period", row.period)
+      .add("stitcher", row.stitcher)
+      .add("seeds", row.seeds)
+      .add("scored_samples", row.samples);
   for (std::size_t figure = 0; figure < sweep_figure_names.size(); ++figure) {
-    WrittenJson& slot = json[std::string(sweep_figure_names.at(figure))];
-    if (row.seeds == 0) continue;
+    json.key(sweep_figure_names.at(figure));
+    if (row.seeds == 0) {
+      json.value(nullptr);
+      continue;
+    }
     const Spread& spread = row.spreads[figure];
-    slot = {{"mean", spread.mean},
-            {"sd", spread.deviation ? WrittenJson(*spread.deviation) : WrittenJson()},
-            {"min", spread.least},
-            {"max", spread.most}};
+    json.open_object()
+        .add("mean", spread.mean)
+        .add("sd", spread.deviation)
+        .add("min", spread.least)
+        .add("max", spread.most)
+        .close();
   }
-  return json;
 }
 
 }  // namespace
 
 std::string header_line(const JournalHeader& header) {
-  WrittenJson json = plan_to_json(header.plan);
-  json["shard"] = header.shard.text();
-  json["build"] = header.build;
-  return json_text(json);
+  JsonWriter json = object_with_plan(header.plan);
+  return std::string(json.add("shard", header.shard.text()).add("build", header.build).finish());
 }
 
 JournalHeader parse_header_line(std::string_view line) {
@@ -75,28 +86,29 @@ JournalHeader parse_header_line(std::string_view line) {
 }
 
 std::string run_line(const SweepPlan& plan, const SweepRun& run) {
-  WrittenJson results = WrittenJson::array();
-  for (const RunScore& score : run.scores) {
-    results.push_back({{"stitcher", plan.stitchers.at(results.size())},
-                       {"exact", score.tally.exact},
-                       {"truncated", score.tally.truncated},
-                       {"wrong", score.tally.wrong},
-                       {"wrong_in_lbr", score.wrong_in_lbr},
-                       {"false_complete", score.false_complete},
-                       {"right_frames", score.tally.right_frames},
-                       {"true_frames", score.tally.true_frames},
-                       {"profile_error", score.profile_error}});
-  }
-  return json_text({{"run", run.number},
-                    {"values", plan.values_at(plan.point_of(run.number))},
-                    {"seed", plan.seed_of(run.number)},
-                    {"cpu", run.cpu},
-                    {"period", run.period},
-                    {"samples", run.samples},
-                    {"unscored", run.unscored},
-                    {"register_reads", run.register_reads},
-                    {"results", results},
-                    {"warnings", run.warnings}});
+  JsonWriter json(JsonLayout::compact);
+  json.open_object()
+      .add("run", run.number)
+      .add("values", plan.values_at(plan.point_of(run.number)))
+      .add("seed", plan.seed_of(run.number))
+      .add("cpu", run.cpu)
+      .add("period", run.period)
+      .add("samples", run.samples)
+      .add("unscored", run.unscored)
+      .add("register_reads", run.register_reads);
+  std::size_t stitcher = 0;
+  json.add_objects("results", run.scores, [&](const RunScore& score) {
+    json.add("stitcher", plan.stitchers.at(stitcher++))
+        .add("exact", score.tally.exact)
+        .add("truncated", score.tally.truncated)
+        .add("wrong", score.tally.wrong)
+        .add("wrong_in_lbr", score.wrong_in_lbr)
+        .add("false_complete", score.false_complete)
+        .add("right_frames", score.tally.right_frames)
+        .add("true_frames", score.tally.true_frames)
+        .add("profile_error", score.profile_error);
+  });
+  return std::string(json.add("warnings", run.warnings).finish());
 }
 
 SweepRun parse_run_line(const SweepPlan& plan, std::string_view line) {
@@ -127,16 +139,10 @@ SweepRun parse_run_line(const SweepPlan& plan, std::string_view line) {
 }
 
 std::string summary_json(const SweepSummary& summary) {
-  // Row by row, since the library's tree of a large sweep is many times its text.
-  std::string text = json_text(plan_to_json(summary.plan));
-  text.resize(text.rfind('}'));
-  text += ",\"results\":[";
-  for (const SummaryRow& row : summary.rows) {
-    text += json_text(row_to_json(summary.plan, row));
-    text.back() = ',';
-  }
-  text.back() = ']';
-  return text + "}\n";
+  JsonWriter json = object_with_plan(summary.plan);
+  json.add_objects("results", summary.rows,
+                   [&](const SummaryRow& row) { add_summary_row(summary.plan, row, json); });
+  return std::string(json.finish());
 }
 
 }  // namespace lbrsim::validators
