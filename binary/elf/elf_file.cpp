@@ -11,6 +11,8 @@
 
 #include <algorithm>
 
+#include "base/text/hexadecimal.hpp"
+
 namespace lbrsim::binary {
 
 std::unique_ptr<ElfFile> ElfFile::open(const std::string& path) {
@@ -58,7 +60,8 @@ ElfFile::ElfFile(std::string path, Elf* handle) : path_(std::move(path)), handle
   const void* id = nullptr;
   const ssize_t id_bytes = dwelf_elf_gnu_build_id(handle, &id);
   if (id_bytes > 0)
-    build_id_ = hexadecimal_of({static_cast<const char*>(id), static_cast<std::size_t>(id_bytes)});
+    build_id_ =
+        hexadecimal_of({static_cast<const std::byte*>(id), static_cast<std::size_t>(id_bytes)});
   read_segments();
   read_sections();
 }
@@ -160,12 +163,6 @@ std::optional<FileOffset> ElfFile::file_offset(LinkAddress address) const {
     }
   }
   return std::nullopt;
-}
-
-std::string hexadecimal_of(std::string_view bytes) {
-  std::string text;
-  for (const char byte : bytes) text += fmt::format("{:02x}", static_cast<std::uint8_t>(byte));
-  return text;
 }
 
 }  // namespace lbrsim::binary

@@ -86,7 +86,4 @@ class ElfFile {
   std::vector<Section> sections_;
 };
 
-/// Two digits for each byte, as a build id is written.
-std::string hexadecimal_of(std::string_view bytes);
-
 }  // namespace lbrsim::binary

@@ -8,6 +8,8 @@
 #include <filesystem>
 #include <fstream>
 
+#include "base/text/hexadecimal.hpp"
+
 namespace lbrsim::binary {
 namespace {
 
@@ -140,14 +142,15 @@ std::string find_kallsyms(const std::string& build_id, const SearchPaths& search
 std::string running_kernel_build_id() {
   std::ifstream notes("/sys/kernel/notes", std::ios::binary);
   const auto read_field = [&](std::uint32_t size) {
-    std::string field((std::size_t{size} + 3) / 4 * 4, '\0');
+    std::string field(round_up(size, 4), '\0');
     notes.read(field.data(), static_cast<std::streamsize>(field.size()));
     return field.substr(0, size);
   };
   for (Elf64_Nhdr note; notes.read(reinterpret_cast<char*>(&note), sizeof(note));) {
     const std::string owner = read_field(note.n_namesz);
     const std::string content = read_field(note.n_descsz);
-    if (note.n_type == NT_GNU_BUILD_ID && owner.starts_with("GNU")) return hexadecimal_of(content);
+    if (note.n_type == NT_GNU_BUILD_ID && owner.starts_with("GNU"))
+      return hexadecimal_of(bytes_of(content));
   }
   return "";
 }

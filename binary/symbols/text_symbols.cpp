@@ -1,10 +1,9 @@
-#include <algorithm>
-#include <charconv>
 #include <filesystem>
 #include <fstream>
 #include <map>
-#include <optional>
 
+#include "base/text/hexadecimal.hpp"
+#include "base/text/text.hpp"
 #include "binary/symbols/symbol_sources.hpp"
 
 namespace lbrsim::binary {
@@ -12,25 +11,11 @@ namespace {
 
 constexpr std::string_view blanks = " \t\r";
 
-void trim(std::string_view& text) {
-  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
-  text = text.substr(0, text.find_last_not_of(blanks) + 1);
-}
-
 std::string_view take_word(std::string_view& line) {
-  trim(line);
+  line = trimmed(line);
   const std::string_view word = line.substr(0, line.find_first_of(blanks));
   line.remove_prefix(word.size());
   return word;
-}
-
-std::optional<std::uint64_t> take_hexadecimal(std::string_view& line) {
-  std::string_view word = take_word(line);
-  if (word.starts_with("0x")) word.remove_prefix(2);
-  std::uint64_t value = 0;
-  const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), value, 16);
-  if (error != std::errc() || end != word.data() + word.size()) return std::nullopt;
-  return value;
 }
 
 template <typename Visit>
@@ -38,10 +23,7 @@ void for_each_line(const std::string& path, Visit visit) {
   std::error_code ignored;
   if (!std::filesystem::is_regular_file(path, ignored)) return;
   std::ifstream file(path);
-  for (std::string line; std::getline(file, line);) {
-    constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-    visit(std::string_view(line).substr(line.starts_with(byte_order_mark) ? 3 : 0));
-  }
+  for (std::string line; std::getline(file, line);) visit(without_byte_order_mark(line));
 }
 
 Binding kallsyms_binding(char type) {
@@ -55,7 +37,7 @@ std::vector<Symbol> read_kallsyms(const std::string& path, std::string_view modu
   std::vector<Symbol> symbols;
   for_each_line(path, [&](std::string_view line) {
     // Without privileges every address reads as zero.
-    const LinkAddress start{take_hexadecimal(line).value_or(0)};
+    const LinkAddress start{parse_hexadecimal(take_word(line)).value_or(0)};
     const std::string_view type = take_word(line);
     const std::string_view name = take_word(line);
     if (raw(start) == 0 || name.empty() || name.starts_with('$') || take_word(line) != module)
@@ -72,9 +54,9 @@ std::vector<Symbol> read_jit_map(const std::string& path) {
   // Code is recompiled in place, so the last line about an address holds.
   std::map<LinkAddress, Symbol> by_start;
   for_each_line(path, [&](std::string_view line) {
-    const auto start = take_hexadecimal(line);
-    const auto size = take_hexadecimal(line);
-    trim(line);
+    const auto start = parse_hexadecimal(take_word(line));
+    const auto size = parse_hexadecimal(take_word(line));
+    line = trimmed(line);
     if (!start || !size || line.empty()) return;
     const LinkAddress address{*start};
     by_start[address] = {{address, address + *size}, std::string(line)};

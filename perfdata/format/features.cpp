@@ -3,8 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 
+#include "base/text/hexadecimal.hpp"
+#include "base/text/numbers.hpp"
 #include "perfdata/format/layout.hpp"
 
 namespace lbrsim::perfdata {
@@ -176,7 +177,7 @@ BuildIdEntry decode_build_id(ByteReader& input) {
   body.take(3);
   if ((header.misc & build_id_length_valid) != 0 && length < id.size()) id = id.first(length);
   return {.path = std::string(body.padded_text(body.remaining())),
-          .build_id = build_id_text(id),
+          .build_id = hexadecimal_of(id),
           .in_kernel = (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL};
 }
 
@@ -193,20 +194,11 @@ void encode_build_id(const BuildIdEntry& entry, std::uint32_t record_type, ByteW
   output.append(body.bytes());
 }
 
-std::string build_id_text(Bytes id) {
-  std::string text;
-  for (const std::byte value : id) text += fmt::format("{:02x}", std::to_integer<unsigned>(value));
-  return text;
-}
-
 void put_build_id(std::string_view hexadecimal, ByteWriter& output) {
   for (std::size_t index = 0; index < build_id_field_bytes; ++index) {
-    std::uint8_t value = 0;
-    if (2 * index + 1 < hexadecimal.size()) {
-      const char* digits = &hexadecimal[2 * index];
-      std::from_chars(digits, digits + 2, value, 16);
-    }
-    output.u8(value);
+    const bool has_digits = 2 * index + 1 < hexadecimal.size();
+    const std::string_view digits = has_digits ? hexadecimal.substr(2 * index, 2) : "";
+    output.u8(parse_number<std::uint8_t>(digits, 16).value_or(0));
   }
 }
 

@@ -23,7 +23,6 @@ BuildIdEntry decode_build_id(ByteReader& input);
 void encode_build_id(const BuildIdEntry& entry, std::uint32_t record_type, ByteWriter& output);
 
 inline constexpr std::size_t build_id_field_bytes = 20;
-std::string build_id_text(Bytes id);
 /// Writes the 20-byte field, padded with zeros.
 void put_build_id(std::string_view hexadecimal, ByteWriter& output);
 

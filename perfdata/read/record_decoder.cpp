@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/text/hexadecimal.hpp"
 #include "perfdata/format/features.hpp"
 
 namespace lbrsim::perfdata {
@@ -171,7 +172,7 @@ void read_mmap(const perf_event_header& header, ByteReader& input, Mmap& mmap) {
     const std::size_t id_bytes = input.u32() & 0xffU;
     const Bytes id = input.take(build_id_field_bytes);
     if ((header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) != 0) {
-      mmap.build_id = build_id_text(id.first(std::min(id_bytes, id.size())));
+      mmap.build_id = hexadecimal_of(id.first(std::min(id_bytes, id.size())));
     }
     const std::uint32_t protection = input.u32();
     if (protection != 0) mmap.executable = (protection & PROT_EXEC) != 0;

@@ -1,6 +1,6 @@
 #include "sim/elf/elf_writer.hpp"
 
-#include "perfdata/format/features.hpp"
+#include "base/text/hexadecimal.hpp"
 #include "sim/elf/dwarf_writer.hpp"
 #include "sim/elf/elf_builder.hpp"
 #include "sim/random.hpp"
@@ -190,8 +190,7 @@ GeneratedElf write_elf(const Image& image, const std::string& source_folder,
                        const std::string& source_name) {
   const DebugSections debug = write_debug_sections(image, source_folder, source_name);
   const std::uint64_t build_id = build_id_of(image, debug);
-  return {perfdata::build_id_text(bytes_of_value(build_id)),
-          ElfWriter(image).write(build_id, debug)};
+  return {hexadecimal_of(bytes_of_value(build_id)), ElfWriter(image).write(build_id, debug)};
 }
 
 }  // namespace lbrsim::sim

@@ -5,8 +5,8 @@
 #include <bit>
 #include <utility>
 
+#include "base/text/hexadecimal.hpp"
 #include "base/text/text.hpp"
-#include "perfdata/format/features.hpp"
 
 namespace lbrsim::test {
 namespace {
@@ -24,7 +24,7 @@ std::size_t bits_in(std::uint64_t word) { return static_cast<std::size_t>(std::p
 
 template <typename Item>
 std::string hexadecimal_bytes(std::span<const Item> items) {
-  return "[" + perfdata::build_id_text(std::as_bytes(items)) + "]";
+  return "[" + hexadecimal_of(std::as_bytes(items)) + "]";
 }
 
 struct RecordText {

@@ -1,4 +1,5 @@
 #include "base/errors.hpp"
+#include "base/text/hexadecimal.hpp"
 #include "sim/case/json.hpp"
 #include "validators/text/stack_text.hpp"
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -38,7 +37,5 @@ bool read_printed_sample(LineReader& lines, PrintedSample& sample);
 
 /// One line of JSON, as `lbrsim script --format jsonl` prints it.
 void parse_json_sample(std::string_view line, const LineReader& source, PrintedSample& sample);
-
-std::optional<std::uint64_t> parse_hexadecimal(std::string_view text);
 
 }  // namespace lbrsim::validators

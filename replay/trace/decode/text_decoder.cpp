@@ -5,6 +5,7 @@
 #include "base/text/numbers.hpp"
 #include "base/text/text.hpp"
 #include "binary/code/return_address.hpp"
+#include "replay/script/printed_line.hpp"
 #include "replay/trace/branch_names.hpp"
 
 // A line is, with all but the thread, the event and the two addresses optional:
@@ -18,11 +19,6 @@ namespace {
 constexpr std::string_view wanted_text = "the text of 'perf script --itrace=cre -F +flags,+addr'";
 
 std::string_view first_word(std::string_view text) { return text.substr(0, text.find(' ')); }
-std::string_view last_word(std::string_view text) { return text.substr(text.rfind(' ') + 1); }
-
-std::string_view without_last_word(std::string_view text) {
-  return trimmed(text.substr(0, text.size() - last_word(text).size()));
-}
 
 /// Removes `word` if the text starts with it as a whole.
 bool skip_word(std::string_view& text, std::string_view word) {
@@ -30,14 +26,6 @@ bool skip_word(std::string_view& text, std::string_view word) {
   text = trimmed(text.substr(word.size()));
   return true;
 }
-
-/// A thread's id, alone or after its process's.
-std::optional<std::int32_t> thread_id_in(std::string_view word) {
-  return parse_number<std::int32_t>(word.substr(word.find('/') + 1));
-}
-
-bool is_time(std::string_view word) { return word.ends_with(':'); }
-bool is_cpu(std::string_view word) { return word.starts_with('[') && word.ends_with(']'); }
 
 /// Absent if the line has no flags.
 std::optional<BranchType> skip_flags(std::string_view& text) {
@@ -79,7 +67,7 @@ void TextDecoder::run(const TraceListener& listener) {
     if (trimmed(*line).starts_with("instruction trace error")) {
       read_error(*line, listener);
     } else if (start != std::string_view::npos && !line->starts_with('#')) {
-      read_thread(trimmed(line->substr(0, start)));
+      read_thread(line->substr(0, start));
       const std::string_view rest = line->substr(start + event.size());
       listener(
           {TraceEvent::Kind::branch, &thread_, read_branch(rest.substr(first_word(rest).size()))});
@@ -97,29 +85,16 @@ std::string_view TextDecoder::keep(std::string_view text) {
 }
 
 void TextDecoder::read_thread(std::string_view header) {
-  const std::string_view before = last_word(without_last_word(header));
-  const bool has_period = is_time(before) || is_cpu(before) || thread_id_in(before);
-  if (has_period && parse_number<std::uint64_t>(last_word(header)))
-    header = without_last_word(header);
-  const auto take_number = [&](bool is_there, std::size_t opening) {
-    if (!is_there) return std::string_view();
-    const std::string_view word = last_word(header);
-    const std::string_view number = word.substr(opening, word.size() - opening - 1);
-    if (number.find_first_not_of("-.0123456789") != std::string_view::npos)
-      lines_.fail("the time or the CPU of this branch is not a number");
-    header = without_last_word(header);
-    return number;
-  };
-  thread_.time = take_number(is_time(last_word(header)), 0);
-  thread_.cpu = take_number(is_cpu(last_word(header)), 1);
-  const std::string_view ids = last_word(header);
-  const auto tid = thread_id_in(ids);
-  if (!tid) lines_.fail("this branch has no thread id; it should be " + std::string(wanted_text));
-  thread_.tid = static_cast<std::uint32_t>(*tid);
-  thread_.pid = static_cast<std::uint32_t>(
-      parse_number<std::int32_t>(ids.substr(0, ids.find('/'))).value_or(*tid));
-  if (const std::string_view name = without_last_word(header); name != thread_.name)
-    thread_.name = keep(name);
+  const auto head = parse_sample_head(header);
+  if (!head) {
+    lines_.fail("this branch has no thread id, or its time or CPU is not a number; it should be " +
+                std::string(wanted_text));
+  }
+  thread_.pid = head->pid;
+  thread_.tid = head->tid;
+  thread_.cpu = head->cpu;
+  thread_.time = head->time;
+  if (head->name != thread_.name) thread_.name = keep(head->name);
 }
 
 void TextDecoder::read_error(std::string_view line, const TraceListener& listener) {
@@ -158,30 +133,21 @@ TracedBranch TextDecoder::read_branch(std::string_view text) {
 }
 
 TracePoint TextDecoder::read_point(std::string_view text) {
-  const auto address = parse_number<std::uint64_t>(first_word(text), 16);
-  if (!address) lines_.fail("an end of this branch is not a hexadecimal address");
   auto found = places_.find(absl::string_view(text.data(), text.size()));
-  if (found == places_.end()) {
-    found = places_.emplace(text, read_place(text.substr(first_word(text).size()))).first;
-    found->second.offset = FileOffset{*address};
-  }
-  return {Address{*address}, &found->second};
+  if (found == places_.end()) found = places_.emplace(text, read_place(text)).first;
+  // Text does not say where its code was mapped, so the offsets are the addresses.
+  return {Address{raw(found->second.offset)}, &found->second};
 }
 
-TracePlace TextDecoder::read_place(std::string_view names) {
+TracePlace TextDecoder::read_place(std::string_view text) {
+  const auto printed = parse_printed_place(text);
+  if (!printed) lines_.fail("an end of this branch is not a hexadecimal address");
   TracePlace place;
-  if (const std::size_t start = names.rfind(" (");
-      start != std::string_view::npos && names.ends_with(')')) {
-    place.module = keep(names.substr(start + 2, names.size() - start - 3));
-    names = names.substr(0, start);
-  }
-  names = trimmed(names);
-  if (names == "[unknown]") return place;
-  const std::size_t plus = names.rfind("+0x");
-  const auto offset = plus == std::string_view::npos
-                          ? std::nullopt
-                          : parse_number<std::uint64_t>(names.substr(plus + 3), 16);
-  place.symbol = keep(offset ? names.substr(0, plus) : names);
+  place.offset = FileOffset{printed->address};
+  if (!printed->module.empty()) place.module = keep(printed->module);
+  if (printed->symbol == "[unknown]") return place;
+  place.symbol = keep(printed->symbol);
+  const auto offset = printed->symbol_offset;
   if (!offset) return place;
   const std::string_view function = without_cold_suffix(place.symbol);
   place.symbol_offset = *offset;

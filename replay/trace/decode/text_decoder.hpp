@@ -29,7 +29,7 @@ class TextDecoder {
   static void read_error(std::string_view line, const TraceListener& listener);
   TracedBranch read_branch(std::string_view text);
   TracePoint read_point(std::string_view text);
-  TracePlace read_place(std::string_view names);
+  TracePlace read_place(std::string_view text);
   BranchType guess_type(const TracedBranch& branch);
   std::string_view keep(std::string_view text);
 
