@@ -10,7 +10,7 @@
 #include "cli/common/resolver_flags.hpp"
 #include "replay/capture/replay.hpp"
 #include "replay/capture/requirements.hpp"
-#include "replay/export/exports.hpp"
+#include "replay/export/export_table.hpp"
 #include "replay/report/background_profiler.hpp"
 #include "replay/report/branch_report.hpp"
 #include "replay/report/stack_report.hpp"
@@ -19,17 +19,13 @@
 namespace lbrsim::cli {
 namespace {
 
-enum class ReportFormat : std::uint8_t { text, folded, pprof, speedscope, html };
-
 class ReportCommand {
  public:
   void declare(Arguments& arguments) {
     input_.declare(arguments);
     filter_.declare(arguments, "Only this event; an export takes the first otherwise");
     arguments.text("-o,--output", "FILE", output_, "Write here instead of to standard output");
-    arguments.choice("--format", "format", {"text", "folded", "pprof", "speedscope", "html"},
-                     "What to write (default: text)",
-                     [this](std::size_t format) { format_ = static_cast<ReportFormat>(format); });
+    declare_format(arguments);
     arguments.option("-g,--call-graph", "[WORD,...]",
                      "graph|fractal|flat|folded|none, a threshold in percent, caller|callee, "
                      "function|srcline|address, branch, percent|period|count",
@@ -53,10 +49,11 @@ class ReportCommand {
   }
 
   ExitCode run() {
-    if (options_.branch_history && format_ != ReportFormat::text)
+    if (options_.branch_history && export_ != nullptr)
       throw InputError("branch history can only be shown as text");
-    if (format_ == ReportFormat::pprof && output_ == "-" && ::isatty(STDOUT_FILENO) != 0) {
-      throw InputError("pprof's format is binary; name a file with -o");
+    if (export_ != nullptr && export_->is_binary && output_ == "-" &&
+        ::isatty(STDOUT_FILENO) != 0) {
+      throw InputError(fmt::format("{}'s format is binary; name a file with -o", export_->name));
     }
     input_.check_not_input(output_);
     std::optional<ProgressLine> progress("reading");
@@ -70,7 +67,7 @@ class ReportCommand {
     std::optional<replay::BranchReport> branches;
     if (options_.branch_history) branches.emplace(replay.resolver(), options_);
     replay::Profiles profiles(options_.sorts_by(replay::SortKey::pid) ||
-                              format_ == ReportFormat::speedscope);
+                              (export_ != nullptr && export_->separates_threads));
     replay::BackgroundProfiler profiler(profiles);
     bool has_samples = false;
     while (const replay::ResolvedSample* sample = replay.next()) {
@@ -88,6 +85,16 @@ class ReportCommand {
   }
 
  private:
+  void declare_format(Arguments& arguments) {
+    Arguments::Words names{"text"};
+    for (const replay::ExportFormat& format : replay::export_formats())
+      names.push_back(format.name);
+    arguments.choice("--format", "format", names, "What to write (default: text)",
+                     [this](std::size_t chosen) {
+                       export_ = chosen == 0 ? nullptr : &replay::export_formats()[chosen - 1];
+                     });
+  }
+
   replay::FlamePageText page_text(replay::Replay& replay) const {
     namespace fs = std::filesystem;
     replay::FlamePageText text{.title = replay.reader().name(),
@@ -111,7 +118,7 @@ class ReportCommand {
     replay::Locations& locations = replay.locations();
     std::erase_if(profiles.events,
                   [](const replay::Profile& profile) { return profile.total.samples == 0; });
-    if (format_ == ReportFormat::text) {
+    if (export_ == nullptr) {
       for (const replay::Profile& profile : profiles.events) {
         if (&profile != profiles.events.data()) output.write("\n");
         replay::write_stack_report(profile, profiles.tasks, locations, options_, output);
@@ -123,24 +130,20 @@ class ReportCommand {
                         profiles.events.size(), profiles.events[0].event_name)});
     }
     profiles.events.resize(1);
-    // pprof can show lines and addresses, and merges them by itself.
-    if (format_ == ReportFormat::pprof) options_.naming.key = replay::FrameKey::address;
+    if (export_->needs_addresses) options_.naming.key = replay::FrameKey::address;
     const replay::CallTree tree(profiles.events[0], profiles.tasks, locations, options_.naming);
-    if (format_ == ReportFormat::folded) {
-      replay::write_folded(tree, options_.value == replay::ReportOptions::Value::count, output);
-    } else if (format_ == ReportFormat::pprof) {
-      replay::write_pprof(tree, output);
-    } else if (format_ == ReportFormat::html) {
-      replay::write_flame_page(tree, page_text(replay), output);
-    } else {
-      replay::write_speedscope(tree, profiles.tasks, output);
-    }
+    export_->write({.tree = tree,
+                    .tasks = profiles.tasks,
+                    .counts_samples = options_.value == replay::ReportOptions::Value::count,
+                    .page_text = [&] { return page_text(replay); }},
+                   output);
   }
 
   InputFlags input_;
   FilterFlags filter_;
   std::string output_ = "-";
-  ReportFormat format_ = ReportFormat::text;
+  /// Null for text.
+  const replay::ExportFormat* export_ = nullptr;
   replay::ReportOptions options_;
   bool stdio_ = false;
 };

@@ -81,7 +81,7 @@ class ScriptCommand {
     const replay::ResolverOptions options = input_.resolver_options();
     if (is_json_)
       throw InputError("a trace is printed only as text; 'lbrsim trace -i' turns it into samples");
-    if (options.stitcher != "none")
+    if (options.stitcher_traits().adds_frames)
       throw InputError("a trace needs no stitching: it has every call");
     if (filter_.names_event())
       throw InputError("--event is for samples; --itrace says what a trace shows");

@@ -80,7 +80,7 @@ class TopCommand {
     using CallGraph = SourceFlags::CallGraph;
     settings_.resolver.stitcher = stitcher_.name();
     settings_.needs_lbr_call_stacks = source_.call_graph() == CallGraph::lbr;
-    if (settings_.resolver.stitcher != "none" && !settings_.needs_lbr_call_stacks)
+    if (settings_.resolver.stitcher_traits().adds_frames && !settings_.needs_lbr_call_stacks)
       throw InputError("--stitch-lbr must be used with --call-graph lbr");
     source_.check();
     settings_.needs_plain_branches = source_.wants_plain_branches();
@@ -91,7 +91,8 @@ class TopCommand {
   }
 
   void watch(bool is_in_terminal) {
-    validators::LiveSession session(source_.open(is_in_terminal), settings_);
+    validators::LiveAccuracy* const accuracy = source_.has_truth() ? &accuracy_ : nullptr;
+    replay::LiveSession session(source_.open(is_in_terminal), settings_, accuracy);
     // A source that cannot start says so on the ordinary screen.
     while (!session.has_started()) {
       session.work(std::chrono::milliseconds(50));
@@ -99,7 +100,7 @@ class TopCommand {
     }
     const auto view = is_in_terminal ? browse_frames : print_frames;
     try {
-      view(session, outline_, frames_.value_or(~std::uint64_t{0}));
+      view(session, accuracy, outline_, frames_.value_or(~std::uint64_t{0}));
     } catch (const Interrupted&) {
       // Ctrl-C is an ordinary way to end a view.
       warn(session.warnings());
@@ -109,8 +110,9 @@ class TopCommand {
   }
 
   SourceFlags source_;
-  StitcherChoice stitcher_{"none"};
-  validators::SessionSettings settings_;
+  StitcherChoice stitcher_{replay::stitcher_name::none};
+  replay::SessionSettings settings_;
+  validators::LiveAccuracy accuracy_;
   replay::OutlineOptions outline_;
   bool stdio_ = false;
   bool zero_ = false;

@@ -35,9 +35,9 @@ Resolver::Resolver(const perfdata::Metadata& metadata, ResolverOptions options)
       modules_(metadata, options_.search),
       stitcher_(make_stitcher(options_.stitcher, locations_, options_.explanation)),
       threads_(locations_, [this](ThreadSerial thread) { stitcher_->forget(thread); }) {
-  if (options_.imitate_perf && options_.stitcher == "perf") {
+  if (options_.imitate_perf && options_.stitcher_traits().is_perfs_rule) {
     perf_obstacle_ = why_perf_would_not_stitch(metadata);
-    if (!perf_obstacle_.empty()) stitcher_ = make_stitcher("none", locations_);
+    if (!perf_obstacle_.empty()) stitcher_ = make_stitcher(stitcher_name::none, locations_);
   }
 }
 

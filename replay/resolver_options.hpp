@@ -4,16 +4,15 @@
 #include <string>
 
 #include "binary/symbols/file_search.hpp"
+#include "replay/stitch/stitcher_table.hpp"
 
 namespace lbrsim::replay {
-
-struct Explanation;
 
 /// What perf takes for --max-stack when it is not given.
 inline constexpr std::size_t perf_max_stack = 127;
 
 struct ResolverOptions {
-  std::string stitcher = "none";
+  std::string stitcher = stitcher_name::none;
   /// Keeps a stitcher from looking ahead, as a live view must.
   bool past_only = false;
   /// Hide these from the stitcher, to see what it does on a capture without them.
@@ -28,9 +27,13 @@ struct ResolverOptions {
   /// If set, the stitcher gives its reasons here.
   Explanation* explanation = nullptr;
 
-  /// Whether the stitcher weighs evidence from the whole capture, and not only the last sample.
-  bool gathers_evidence() const { return stitcher == "safe" || stitcher == "best"; }
-  /// Whether it is to see every sample first.
+  /// Throws an InputError for an unknown name.
+  const StitcherDescriptor& stitcher_traits() const { return stitcher_named(stitcher); }
+  bool gathers_evidence() const {
+    const StitcherDescriptor* known = find_stitcher(stitcher);
+    return known != nullptr && known->gathers_evidence;
+  }
+  /// Whether the stitcher is to see every sample first.
   bool looks_ahead() const { return gathers_evidence() && !past_only; }
 };
 

@@ -21,7 +21,7 @@ class InputFlags {
 
  private:
   std::string path_;
-  StitcherChoice stitcher_{"none"};
+  StitcherChoice stitcher_{replay::stitcher_name::none};
   replay::ResolverOptions options_;
   bool force_ = false;
 };

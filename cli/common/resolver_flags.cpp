@@ -1,5 +1,7 @@
 #include "cli/common/resolver_flags.hpp"
 
+#include <fmt/format.h>
+
 #include <filesystem>
 
 #include "base/errors.hpp"
@@ -32,13 +34,20 @@ void declare_ids(Arguments& arguments, const std::string& name, std::vector<std:
   });
 }
 
+std::string past_only_help() {
+  std::vector<std::string_view> names;
+  for (const replay::StitcherDescriptor& stitcher : replay::stitcher_table()) {
+    if (stitcher.gathers_evidence) names.push_back(stitcher.name);
+  }
+  return fmt::format("Let {} use only earlier samples, in one pass", fmt::join(names, " and "));
+}
+
 }  // namespace
 
 void declare_stack_flags(Arguments& arguments, replay::ResolverOptions& options) {
   arguments.choice("--compat", "version of perf", {"6.1"}, "Reproduce that perf, defects included",
                    [&](std::size_t /*version*/) { options.imitate_perf = true; });
-  arguments.flag("--past-only", options.past_only,
-                 "Let safe and best use only earlier samples, in one pass");
+  arguments.flag("--past-only", options.past_only, past_only_help());
   declare_depth_flags(arguments, options);
 }
 

@@ -48,7 +48,7 @@ validators::Results Scoring::score(const validators::Case& scored) const {
     if (names_stitchers() || !svg_.empty()) replay::require_samples(scored.metadata, scored.folder);
     return validators::score_thread_stacks(scored, ProgressLine("decoding").callback());
   }
-  if (names_stitchers() && stitchers_.names() != std::vector<std::string>{"none"})
+  if (stitchers_.asks_for_stitching())
     replay::require_lbr_call_stacks(scored.metadata, scored.folder, "stitch");
   if (scored.metadata.has_lbr_call_stacks() || scored.info.source != "hardware")
     return score_stitchers(scored);
@@ -61,7 +61,7 @@ validators::Results Scoring::score(const validators::Case& scored) const {
 
 validators::Results Scoring::score_stitchers(const validators::Case& scored) const {
   std::vector<std::string> stitchers = stitchers_.names();
-  if (!scored.metadata.has_lbr_call_stacks()) stitchers = {"none"};
+  if (!scored.metadata.has_lbr_call_stacks()) stitchers = {replay::stitcher_name::none};
   validators::Results results{.info = scored.info};
   for (const std::string& stitcher : stitchers) {
     replay::ResolverOptions options = options_;
@@ -126,7 +126,8 @@ bool Scoring::agrees_with_perf(const validators::Case& scored) const {
                            : validators::check_against_perf;
   const validators::PerfCheck check =
       compare(scored.capture.path(),
-              {.stitcher = scored.metadata.has_lbr_call_stacks() ? "perf" : "none",
+              {.stitcher = scored.metadata.has_lbr_call_stacks() ? replay::stitcher_name::perf
+                                                                 : replay::stitcher_name::none,
                .max_stack = options_.max_stack,
                .search = {.symfs = scored.folder}},
               progress.callback());

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/errors.hpp"
-#include "replay/stitch/stitcher.hpp"
 
 namespace lbrsim::cli {
 namespace {
@@ -25,7 +24,8 @@ void StitcherChoice::declare(Arguments& arguments) {
 
 std::string StitcherChoice::name() const {
   if (!stitch_lbr_) return std::string(given_.empty() ? usual_ : given_);
-  if (given_.empty() || given_ == "perf") return "perf";
+  if (given_.empty() || replay::stitcher_named(given_).is_perfs_rule)
+    return replay::stitcher_name::perf;
   throw InputError(
       fmt::format("--stitch-lbr means --stitch perf, so it cannot go with --stitch {}", given_));
 }
@@ -39,12 +39,18 @@ void StitcherList::declare(Arguments& arguments) {
 
 std::vector<std::string> StitcherList::names() const {
   Arguments::Words wanted = is_given() ? given_ : words_of(replay::stitcher_names());
-  if (stitch_lbr_) wanted.emplace_back("perf");
+  if (stitch_lbr_) wanted.emplace_back(replay::stitcher_name::perf);
   std::vector<std::string> names;
   for (const std::string_view name : wanted) {
     if (std::ranges::find(names, name) == names.end()) names.emplace_back(name);
   }
   return names;
+}
+
+bool StitcherList::asks_for_stitching() const {
+  return is_given() && std::ranges::any_of(names(), [](const std::string& name) {
+           return replay::stitcher_named(name).adds_frames;
+         });
 }
 
 }  // namespace lbrsim::cli

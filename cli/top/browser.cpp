@@ -20,7 +20,7 @@ bool is_letter(KeyPress key, char letter) {
 
 }  // namespace
 
-void Browser::set_frame(validators::LiveFrame frame) {
+void Browser::set_frame(ShownFrame frame) {
   frame_ = std::move(frame);
   rebuild();
 }

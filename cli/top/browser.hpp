@@ -2,8 +2,8 @@
 
 #include "cli/top/keys.hpp"
 #include "cli/top/layout.hpp"
+#include "cli/top/shown_frame.hpp"
 #include "cli/top/terminal.hpp"
-#include "validators/live/session.hpp"
 
 namespace lbrsim::cli {
 
@@ -13,7 +13,7 @@ class Browser {
  public:
   explicit Browser(replay::OutlineOptions options) : options_(std::move(options)) {}
 
-  void set_frame(validators::LiveFrame frame);
+  void set_frame(ShownFrame frame);
   void press(KeyPress key);
   TextLines screen(ScreenSize size);
 
@@ -41,7 +41,7 @@ class Browser {
   TextLine status_line() const;
 
   replay::OutlineOptions options_;
-  validators::LiveFrame frame_;
+  ShownFrame frame_;
   std::vector<replay::OutlineLine> lines_;
   Mode mode_ = Mode::table;
   bool is_paused_ = false;

@@ -6,7 +6,7 @@
 
 #include "base/text/table.hpp"
 #include "base/text/text.hpp"
-#include "validators/live/session.hpp"
+#include "cli/top/shown_frame.hpp"
 
 namespace lbrsim::cli {
 namespace {
@@ -61,7 +61,7 @@ std::string plain_line(std::string text, const TextLine& line) {
 
 }  // namespace
 
-TextLines summary_lines(const validators::LiveFrame& frame, const std::string& state) {
+TextLines summary_lines(const ShownFrame& frame, const std::string& state) {
   TextLines lines(2);
   lines[0].add(state + ": ", Tone::strong).add(frame.title).add(", event '" + frame.event + "'");
   TextLine& counts = lines[1];
@@ -119,7 +119,7 @@ TextLine OutlineColumns::text_of(const replay::OutlineLine& line) const {
       .add(line.name.text);
 }
 
-std::string plain_frame(const validators::LiveFrame& frame, const replay::OutlineOptions& options,
+std::string plain_frame(const ShownFrame& frame, const replay::OutlineOptions& options,
                         std::uint64_t number) {
   std::string text;
   for (const TextLine& line : summary_lines(frame, fmt::format("Frame {}", number)))

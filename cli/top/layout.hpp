@@ -3,16 +3,14 @@
 #include "cli/top/text_line.hpp"
 #include "replay/live/outline.hpp"
 
-namespace lbrsim::validators {
-struct LiveFrame;
-}  // namespace lbrsim::validators
-
 // The text of a frame, for the terminal and for plain output alike.
 
 namespace lbrsim::cli {
 
+struct ShownFrame;
+
 /// The source, the counts and the accuracy. `state` is as in "paused".
-TextLines summary_lines(const validators::LiveFrame& frame, const std::string& state);
+TextLines summary_lines(const ShownFrame& frame, const std::string& state);
 
 /// The columns of an outline.
 class OutlineColumns {
@@ -32,7 +30,7 @@ class OutlineColumns {
 };
 
 /// One whole frame of `--stdio`.
-std::string plain_frame(const validators::LiveFrame& frame, const replay::OutlineOptions& options,
+std::string plain_frame(const ShownFrame& frame, const replay::OutlineOptions& options,
                         std::uint64_t number);
 
 }  // namespace lbrsim::cli

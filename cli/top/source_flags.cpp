@@ -7,6 +7,7 @@
 #include "base/errors.hpp"
 #include "base/text/numbers.hpp"
 #include "sim/scenario/scenario.hpp"
+#include "validators/live/scenario_source.hpp"
 
 namespace lbrsim::cli {
 namespace {
@@ -73,15 +74,15 @@ void SourceFlags::check() const {
             "the model has no frame pointers; use --call-graph lbr");
 }
 
-std::unique_ptr<validators::LiveSource> SourceFlags::open(bool is_in_terminal) {
+std::unique_ptr<replay::LiveSource> SourceFlags::open(bool is_in_terminal) {
   if (!scenario_.empty()) return open_scenario(is_in_terminal);
   if (input_.empty()) return open_machine(is_in_terminal);
   refuse_if(input_ == "-" && ::isatty(STDIN_FILENO) != 0,
             "standard input is a terminal; pipe a capture in, or name a file");
-  return validators::capture_source(input_, is_in_terminal);
+  return replay::capture_source(input_, is_in_terminal);
 }
 
-std::unique_ptr<validators::LiveSource> SourceFlags::open_machine(bool is_in_terminal) {
+std::unique_ptr<replay::LiveSource> SourceFlags::open_machine(bool is_in_terminal) {
   perfdata::EventRequest& request = machine_.request;
   request = sampling_.request(call_graph_ == CallGraph::lbr);
   request.callchain = call_graph_ ? *call_graph_ != CallGraph::none : any_call_graph_;
@@ -89,7 +90,7 @@ std::unique_ptr<validators::LiveSource> SourceFlags::open_machine(bool is_in_ter
   machine_.buffer_bytes = sampling_.buffer_bytes;
   machine_.holds_output = is_in_terminal;
   try {
-    return validators::machine_source(machine_);
+    return replay::machine_source(machine_);
   } catch (const UnavailableError& error) {
     throw UnavailableError(fmt::format(
         "{}\n  'lbrsim top --scenario FILE' shows a modelled LBR on any machine, and 'lbrsim "
@@ -98,7 +99,7 @@ std::unique_ptr<validators::LiveSource> SourceFlags::open_machine(bool is_in_ter
   }
 }
 
-std::unique_ptr<validators::LiveSource> SourceFlags::open_scenario(bool is_in_terminal) const {
+std::unique_ptr<replay::LiveSource> SourceFlags::open_scenario(bool is_in_terminal) const {
   sim::Scenario scenario = scenario_flags_.load(scenario_);
   scenario_flags_.apply_to(scenario);
   sim::Sampling& sampling = scenario.sampling;

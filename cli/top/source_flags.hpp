@@ -7,7 +7,7 @@
 #include "cli/common/arguments.hpp"
 #include "cli/common/sampling_flags.hpp"
 #include "cli/common/scenario_flags.hpp"
-#include "validators/live/sources.hpp"
+#include "replay/live/source/sources.hpp"
 
 namespace lbrsim::cli {
 
@@ -19,20 +19,21 @@ class SourceFlags {
   void declare(Arguments& arguments);
   /// Throws an InputError for flags that do not go together.
   void check() const;
-  std::unique_ptr<validators::LiveSource> open(bool is_in_terminal);
+  std::unique_ptr<replay::LiveSource> open(bool is_in_terminal);
 
   /// Absent if no flag says.
   std::optional<CallGraph> call_graph() const { return call_graph_; }
+  bool has_truth() const { return !scenario_.empty(); }
   bool wants_plain_branches() const { return sampling_.plain_branches; }
 
  private:
   void declare_sources(Arguments& arguments);
   void declare_sampling(Arguments& arguments);
   bool names_machine() const;
-  std::unique_ptr<validators::LiveSource> open_machine(bool is_in_terminal);
-  std::unique_ptr<validators::LiveSource> open_scenario(bool is_in_terminal) const;
+  std::unique_ptr<replay::LiveSource> open_machine(bool is_in_terminal);
+  std::unique_ptr<replay::LiveSource> open_scenario(bool is_in_terminal) const;
 
-  validators::MachineSourceSettings machine_;
+  replay::MachineSourceSettings machine_;
   std::string input_;
   std::string scenario_;
   std::optional<CallGraph> call_graph_;

@@ -6,7 +6,7 @@
 namespace lbrsim::cli {
 namespace {
 
-using SessionOutcome = validators::LiveSession::Outcome;
+using SessionOutcome = replay::LiveSession::Outcome;
 using std::chrono::milliseconds;
 
 constexpr milliseconds idle_wait{50};
@@ -37,10 +37,16 @@ class EarlyRefresh {
   Clock::time_point shown_time_ = Clock::now();
 };
 
+ShownFrame shown_frame(replay::LiveSession& session, const validators::LiveAccuracy* accuracy) {
+  ShownFrame frame{session.frame()};
+  if (accuracy != nullptr && !frame.stitcher.empty()) frame.accuracy = *accuracy;
+  return frame;
+}
+
 }  // namespace
 
-void print_frames(validators::LiveSession& session, replay::OutlineOptions options,
-                  std::uint64_t most_frames) {
+void print_frames(replay::LiveSession& session, const validators::LiveAccuracy* accuracy,
+                  replay::OutlineOptions options, std::uint64_t most_frames) {
   options.unfolding = replay::Unfolding::all_open;
   std::uint64_t printed_samples = 0;
   for (std::uint64_t frames = 0; frames < most_frames;) {
@@ -49,15 +55,15 @@ void print_frames(validators::LiveSession& session, replay::OutlineOptions optio
     const bool has_ended = outcome == SessionOutcome::source_ended;
     const bool has_rest = has_ended && (frames == 0 || session.sample_count() > printed_samples);
     if (outcome == SessionOutcome::frame_ended || has_rest) {
-      print(plain_frame(session.frame(), options, ++frames));
+      print(plain_frame(shown_frame(session, accuracy), options, ++frames));
       printed_samples = session.sample_count();
     }
     if (has_ended) return;
   }
 }
 
-void browse_frames(validators::LiveSession& session, replay::OutlineOptions options,
-                   std::uint64_t most_frames) {
+void browse_frames(replay::LiveSession& session, const validators::LiveAccuracy* accuracy,
+                   replay::OutlineOptions options, std::uint64_t most_frames) {
   options.branch_limit_within_row = browsed_limit_within_row;
   Browser browser(std::move(options));
   const Terminal terminal;
@@ -74,7 +80,7 @@ void browse_frames(validators::LiveSession& session, replay::OutlineOptions opti
     if (is_frame_stale && !browser.is_paused()) {
       is_frame_stale = false;
       early_refresh.note_shown(session.sample_count());
-      browser.set_frame(session.frame());
+      browser.set_frame(shown_frame(session, accuracy));
       terminal.show(browser.screen(Terminal::size()));
     }
 

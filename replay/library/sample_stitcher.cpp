@@ -9,8 +9,8 @@
 #include <stdexcept>
 
 #include "base/text/choice.hpp"
+#include "base/text/hexadecimal.hpp"
 #include "base/text/text.hpp"
-#include "perfdata/format/features.hpp"
 #include "replay/process/location_cache.hpp"
 #include "replay/resolver.hpp"
 
@@ -55,16 +55,18 @@ Struct in_this_version(const Struct& given, std::size_t first_bytes, const char*
 
 replay::ResolverOptions resolver_options_from(const lbrsim_options& given) {
   const lbrsim_options options = in_this_version(given, first_options_bytes, "lbrsim_options");
-  const std::string_view name = options.stitcher == nullptr ? "safe" : options.stitcher;
-  const Choices names = replay::stitcher_names();
-  const auto choice = find_choice(name, names);
-  if (!choice)
-    throw std::invalid_argument(printable(unknown_choice_message("stitcher", name, names)));
-  replay::ResolverOptions result{.stitcher = std::string(names[*choice]), .past_only = true};
+  const std::string_view name =
+      options.stitcher == nullptr ? replay::stitcher_name::safe : options.stitcher;
+  const replay::StitcherDescriptor* stitcher = replay::find_stitcher(name);
+  if (stitcher == nullptr) {
+    throw std::invalid_argument(
+        printable(unknown_choice_message("stitcher", name, replay::stitcher_names())));
+  }
+  replay::ResolverOptions result{.stitcher = std::string(stitcher->name), .past_only = true};
   require(options.lbr_depth <= max_ring_entries, "lbr_depth is {}, above the limit of {}",
           options.lbr_depth, max_ring_entries);
-  require(options.lbr_depth != 0 || result.stitcher != "perf",
-          "the stitcher 'perf' needs lbr_depth: 32, or 16 before Skylake");
+  require(options.lbr_depth != 0 || !stitcher->needs_ring_depth,
+          "the stitcher '{}' needs lbr_depth: 32, or 16 before Skylake", stitcher->name);
   if (options.lbr_depth != 0) result.lbr_depth = options.lbr_depth;
   if (options.max_frames != 0) result.max_stack = options.max_frames;
   if (options.symfs != nullptr) result.search.symfs = options.symfs;
@@ -166,8 +168,7 @@ void SampleStitcher::map(const lbrsim_mapping& mapping) {
   record.length = given.length;
   record.file_offset = given.file_offset;
   record.path = given.path;
-  record.build_id =
-      perfdata::build_id_text(std::as_bytes(std::span(given.build_id, given.build_id_size)));
+  record.build_id = hexadecimal_of(std::as_bytes(std::span(given.build_id, given.build_id_size)));
   // The processes of this machine have the vDSO that we have.
   if (record.path == "[vdso]" && record.build_id.empty() &&
       state_->resolver.options().search.symfs.empty()) {

@@ -13,7 +13,10 @@ constexpr std::uint64_t newest_rings_divisor = 10;
 
 LiveResolver::LiveResolver(const perfdata::Metadata& metadata, ResolverOptions options,
                            RenewalLimits limits)
-    : metadata_(&metadata), options_(std::move(options)), limits_(limits) {
+    : metadata_(&metadata),
+      options_(std::move(options)),
+      stitcher_(&options_.stitcher_traits()),
+      limits_(limits) {
   options_.past_only = true;
   resolver_ = std::make_unique<Resolver>(metadata, options_);
 }
@@ -33,7 +36,7 @@ const ResolvedSample* LiveResolver::consume(const perfdata::Record& record) {
     ++change_count_;
   }
   deepest_stack_ = std::max(deepest_stack_, resolved->stack.frames.size());
-  if (options_.gathers_evidence() && resolved->event->has_lbr_call_stack())
+  if (stitcher_->gathers_evidence && resolved->event->has_lbr_call_stack())
     keep_if_useful(*resolved->sample);
   return resolved;
 }
@@ -41,8 +44,8 @@ const ResolvedSample* LiveResolver::consume(const perfdata::Record& record) {
 bool LiveResolver::is_overgrown() const {
   if (change_count_ >= limits_.changes) return true;
   if (resolver_->locations().size() - first_location_count_ >= limits_.locations) return true;
-  if (options_.gathers_evidence()) return sample_count_ >= limits_.samples;
-  return options_.stitcher == "perf" && deepest_stack_ >= limits_.stack_frames;
+  if (stitcher_->gathers_evidence) return sample_count_ >= limits_.samples;
+  return stitcher_->piles_up_frames && deepest_stack_ >= limits_.stack_frames;
 }
 
 void LiveResolver::keep_if_useful(const perfdata::Sample& sample) {

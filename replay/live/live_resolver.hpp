@@ -51,6 +51,7 @@ class LiveResolver {
 
   const perfdata::Metadata* metadata_;
   ResolverOptions options_;
+  const StitcherDescriptor* stitcher_;
   RenewalLimits limits_;
   std::unique_ptr<Resolver> resolver_;
   Census census_;

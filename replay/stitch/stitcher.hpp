@@ -9,11 +9,10 @@
 
 #include "perfdata/format/records.hpp"
 #include "replay/process/frame.hpp"
+#include "replay/stitch/stitcher_table.hpp"
 
 namespace lbrsim::replay {
 
-struct Explanation;
-class Locations;
 struct Thread;
 enum class ThreadSerial : std::uint64_t;
 
@@ -43,9 +42,6 @@ class Stitcher {
   /// Why it could do less than was asked, once the samples have been seen.
   virtual std::vector<std::string> obstacles() const { return {}; }
 };
-
-/// In order of ambition, starting with "none".
-std::span<const std::string_view> stitcher_names();
 
 /// Throws an InputError for a name that is not in `stitcher_names`. With an `explanation`, which
 /// must outlive it, the stitcher gives its reasons there.

@@ -1,11 +1,11 @@
 #include <map>
 
 #include "replay/capture/replay.hpp"
+#include "replay/live/feed.hpp"
 #include "replay/live/live_resolver.hpp"
 #include "replay/live/outline.hpp"
 #include "tests/support/captures.hpp"
 #include "tests/support/harness.hpp"
-#include "validators/live/feed.hpp"
 
 // What keeps the memory of `top` bounded, tried with tiny limits.
 
@@ -121,15 +121,15 @@ graphs: {g: {functions: 200, layers: 12, branching: 2, seed: 3}}
 
 BOOST_AUTO_TEST_CASE(a_full_feed_drops_samples_but_keeps_mappings) {
   const auto item = [](const perfdata::Record& record) {
-    return validators::FeedRecord{perfdata::OwnedRecord(record)};
+    return replay::FeedRecord{perfdata::OwnedRecord(record)};
   };
-  validators::Feed feed(std::chrono::seconds(1), 10 * item(sample_at(1)).bytes());
+  replay::Feed feed(std::chrono::seconds(1), 10 * item(sample_at(1)).bytes());
   for (int number = 0; number < 25; ++number) feed.offer(item(sample_at(1)));
   feed.offer(item(perfdata::Mmap{.path = std::string("/kept")}));
   const auto items = feed.take({});
   BOOST_TEST(feed.dropped_samples() == 15U);
   BOOST_REQUIRE(items.size() == 11U);
-  BOOST_TEST(std::get<validators::FeedRecord>(items.back()).record.as<perfdata::Mmap>()->path ==
+  BOOST_TEST(std::get<replay::FeedRecord>(items.back()).record.as<perfdata::Mmap>()->path ==
              "/kept");
   feed.offer(item(sample_at(2)));
   BOOST_TEST(feed.dropped_samples() == 15U);

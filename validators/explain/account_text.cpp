@@ -4,6 +4,7 @@
 
 #include "base/text/table.hpp"
 #include "base/text/text.hpp"
+#include "replay/stitch/stitcher_table.hpp"
 #include "sim/cpu/cpu_model.hpp"
 #include "validators/explain/account.hpp"
 
@@ -76,7 +77,9 @@ class AccountWriter {
     columns_.push_back({"ring", &account.ring, first_wrong_call(account.ring, account.truth)});
     if (account.truth) columns_.push_back({"truth", &*account.truth, std::nullopt, false});
     for (const SampleAccount::Answer& answer : account.answers) {
-      if (answer.resolver == "none" && answer.reasons.empty()) continue;  // the ring itself
+      const replay::StitcherDescriptor* ours = replay::find_stitcher(answer.resolver);
+      const bool is_the_ring = ours != nullptr && !ours->adds_frames;
+      if (is_the_ring && answer.reasons.empty()) continue;
       columns_.push_back(
           {answer.resolver, &answer.stack, first_wrong_call(answer.stack, account.truth)});
     }

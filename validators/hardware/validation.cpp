@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "replay/stitch/stitcher.hpp"
+#include "replay/stitch/stitcher_table.hpp"
 
 namespace lbrsim::validators {
 namespace {

@@ -4,8 +4,10 @@
 
 namespace lbrsim::validators {
 
-void LiveAccuracy::add(const replay::CallStack& answer, std::span<const Address> true_calls) {
-  const auto calls = answer.calls();
+void LiveAccuracy::add(const replay::ResolvedSample& sample, Bytes attachment) {
+  const auto true_calls = ByteReader(attachment, "the model", 0, "true stack")
+                              .array<Address>(attachment.size() / sizeof(Address));
+  const auto calls = sample.stack.calls();
   const auto right = static_cast<std::size_t>(
       std::ranges::mismatch(calls, true_calls, {}, &replay::Frame::address).in1 - calls.begin());
   for (FadingTally* tally : {&recent, &overall}) tally->add(right, calls.size(), true_calls.size());

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <span>
-
-#include "replay/process/frame.hpp"
+#include "replay/live/session.hpp"
 #include "validators/score/tally.hpp"
 
 namespace lbrsim::validators {
@@ -10,14 +8,14 @@ namespace lbrsim::validators {
 using FadingTally = BasicTally<double>;
 
 /// Scores each answer as it is given.
-struct LiveAccuracy {
+struct LiveAccuracy : replay::SampleWatcher {
   /// Fades as the profile does.
   FadingTally recent;
   FadingTally overall;
 
-  /// `true_calls` is innermost first.
-  void add(const replay::CallStack& answer, std::span<const Address> true_calls);
-  void fade(double kept_share);
+  /// `attachment` holds the true call sites, innermost first.
+  void add(const replay::ResolvedSample& sample, Bytes attachment) override;
+  void fade(double kept_share) override;
 };
 
 }  // namespace lbrsim::validators

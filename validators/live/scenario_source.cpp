@@ -1,3 +1,5 @@
+#include "validators/live/scenario_source.hpp"
+
 #include <fmt/core.h>
 
 #include <filesystem>
@@ -6,15 +8,18 @@
 #include "perfdata/read/round_sorter.hpp"
 #include "sim/case/case_info.hpp"
 #include "sim/machine/machine.hpp"
-#include "validators/live/sources.hpp"
 
 namespace lbrsim::validators {
 namespace {
 
+using replay::Feed;
+using replay::FeedRecord;
+using replay::FeedStart;
+
 /// A round lasts one time slice, which a scenario may make as long as it likes.
 constexpr std::size_t most_unsorted_bytes = 32U << 20U;
 
-class ScenarioSource : public LiveSource, private sim::RunObserver {
+class ScenarioSource : public replay::LiveSource, private sim::RunObserver {
  public:
   ScenarioSource(sim::Scenario scenario, std::uint64_t samples_per_second, bool is_paced)
       : scenario_(std::move(scenario)),
@@ -39,12 +44,12 @@ class ScenarioSource : public LiveSource, private sim::RunObserver {
     feed_->put(std::make_unique<FeedStart>(FeedStart{
         .metadata = metadata,
         .title = fmt::format("{} on a model of {}", scenario_.name(), scenario_.cpu->name),
-        .folder = scratch_.path(),
-        .has_truth = true}));
+        .folder = scratch_.path()}));
   }
 
   void take(const perfdata::Record& record, std::span<const Address> true_calls) override {
-    FeedRecord item{perfdata::OwnedRecord(record), {true_calls.begin(), true_calls.end()}};
+    const Bytes truth = std::as_bytes(true_calls);
+    FeedRecord item{perfdata::OwnedRecord(record), {truth.begin(), truth.end()}};
     const std::uint64_t time = item.record.stamp().time;
     unsorted_bytes_ += item.bytes();
     sorter_.push(time, std::move(item));
@@ -85,8 +90,9 @@ class ScenarioSource : public LiveSource, private sim::RunObserver {
 
 }  // namespace
 
-std::unique_ptr<LiveSource> scenario_source(const sim::Scenario& scenario,
-                                            std::uint64_t samples_per_second, bool is_paced) {
+std::unique_ptr<replay::LiveSource> scenario_source(const sim::Scenario& scenario,
+                                                    std::uint64_t samples_per_second,
+                                                    bool is_paced) {
   return std::make_unique<ScenarioSource>(scenario, samples_per_second, is_paced);
 }
 

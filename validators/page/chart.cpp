@@ -11,7 +11,7 @@
 #include "base/text/table.hpp"
 #include "base/text/text.hpp"
 #include "replay/export/html.hpp"
-#include "replay/stitch/stitcher.hpp"
+#include "replay/stitch/stitcher_table.hpp"
 
 namespace lbrsim::validators {
 namespace {

@@ -24,7 +24,7 @@ std::vector<std::string> perf_command(const std::string& capture,
       "--fields=tid,time,ip,sym,dso",
       "--input=" + capture,
       fmt::format("--max-stack={}", options.max_stack.value_or(replay::perf_max_stack))};
-  if (options.stitcher == "perf") command.emplace_back("--stitch-lbr");
+  if (options.stitcher_traits().is_perfs_rule) command.emplace_back("--stitch-lbr");
   if (!options.search.symfs.empty()) command.push_back("--symfs=" + options.search.symfs);
   return command;
 }

@@ -7,7 +7,7 @@
 #include <cmath>
 
 #include "base/text/choice.hpp"
-#include "replay/stitch/stitcher.hpp"
+#include "replay/stitch/stitcher_table.hpp"
 
 namespace lbrsim::validators {
 namespace {
@@ -127,10 +127,12 @@ const Score& score_of(const std::string& subject, const Case& scored, std::vecto
   const auto found = std::ranges::find(known, subject, &Score::stitcher);
   if (found != known.end()) return *found;
   const bool is_stock_perf = subject == stock_perf;
-  known.push_back(subject == "truth"
-                      ? score_truth(scored)
-                      : score_stitcher(scored, {.stitcher = is_stock_perf ? "perf" : subject,
-                                                .imitate_perf = is_stock_perf}));
+  known.push_back(
+      subject == "truth"
+          ? score_truth(scored)
+          : score_stitcher(scored,
+                           {.stitcher = is_stock_perf ? replay::stitcher_name::perf : subject,
+                            .imitate_perf = is_stock_perf}));
   known.back().stitcher = subject;
   return known.back();
 }

@@ -5,13 +5,9 @@
 #include <vector>
 
 #include "perfdata/live/event_plan.hpp"
-#include "validators/live/feed.hpp"
+#include "replay/live/feed.hpp"
 
-namespace lbrsim::sim {
-struct Scenario;
-}  // namespace lbrsim::sim
-
-namespace lbrsim::validators {
+namespace lbrsim::replay {
 
 /// Where a live view's records come from.
 class LiveSource {
@@ -43,9 +39,4 @@ std::unique_ptr<LiveSource> machine_source(MachineSourceSettings settings);
 /// file plays at that speed.
 std::unique_ptr<LiveSource> capture_source(std::string path, bool is_paced);
 
-/// Runs the model, and counts `samples_per_second` samples as a second. If `is_paced`, it keeps
-/// that rate in real time and, like a machine, does not wait for the view.
-std::unique_ptr<LiveSource> scenario_source(const sim::Scenario& scenario,
-                                            std::uint64_t samples_per_second, bool is_paced);
-
-}  // namespace lbrsim::validators
+}  // namespace lbrsim::replay

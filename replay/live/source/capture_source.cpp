@@ -2,9 +2,9 @@
 #include <filesystem>
 
 #include "perfdata/read/reader.hpp"
-#include "validators/live/sources.hpp"
+#include "replay/live/source/sources.hpp"
 
-namespace lbrsim::validators {
+namespace lbrsim::replay {
 namespace {
 
 bool is_stream(const std::string& path) {
@@ -59,4 +59,4 @@ std::unique_ptr<LiveSource> capture_source(std::string path, bool is_paced) {
   return std::make_unique<CaptureSource>(std::move(path), is_paced);
 }
 
-}  // namespace lbrsim::validators
+}  // namespace lbrsim::replay

@@ -1,11 +1,11 @@
-#include "validators/live/held_output.hpp"
+#include "replay/live/source/held_output.hpp"
 
 #include <fcntl.h>
 
 #include <array>
 #include <cstdio>
 
-namespace lbrsim::validators {
+namespace lbrsim::replay {
 namespace {
 
 constexpr std::size_t held_output_bytes = 64U << 10U;
@@ -38,4 +38,4 @@ void HeldOutput::pass_on() {
   std::fwrite(text_.data(), 1, text_.size(), stderr);
 }
 
-}  // namespace lbrsim::validators
+}  // namespace lbrsim::replay

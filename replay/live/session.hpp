@@ -7,25 +7,24 @@
 #include "replay/capture/replay.hpp"
 #include "replay/live/live_profile.hpp"
 #include "replay/live/live_resolver.hpp"
-#include "validators/live/live_accuracy.hpp"
-#include "validators/live/sources.hpp"
+#include "replay/live/source/sources.hpp"
 
-namespace lbrsim::validators {
+namespace lbrsim::replay {
 
 struct SessionSettings {
-  replay::ResolverOptions resolver;
+  ResolverOptions resolver;
   Feed::Duration frame_length = std::chrono::seconds(1);
-  double decay = replay::LiveProfileSettings().decay;
+  double decay = LiveProfileSettings().decay;
   /// The event to show; the first that is sampled if empty.
   std::string event;
-  replay::SampleFilter filter;
+  SampleFilter filter;
   bool keeps_chains = true;
   /// A source without these is refused.
   bool needs_lbr_call_stacks = false;
   bool needs_plain_branches = false;
 };
 
-/// All that a view shows. Every text but the warnings is printable.
+/// The state of a session. Every text but the warnings is printable.
 struct LiveFrame {
   std::string title;
   std::string event;
@@ -36,10 +35,18 @@ struct LiveFrame {
   std::uint64_t samples = 0;
   std::uint64_t lost = 0;
   std::uint64_t dropped = 0;
-  /// Only where the source has the truth, and call stacks.
-  std::optional<LiveAccuracy> accuracy;
-  replay::ProfileState profile;
+  ProfileState profile;
   std::vector<std::string> warnings;
+};
+
+/// Is shown each sample that a session counts, once it is resolved.
+class SampleWatcher {
+ public:
+  virtual ~SampleWatcher() = default;
+
+  virtual void add(const ResolvedSample& sample, Bytes attachment) = 0;
+  /// Whenever the profile fades.
+  virtual void fade(double kept_share) = 0;
 };
 
 /// Runs a source on a thread of its own, and sums its samples on the caller's.
@@ -47,7 +54,9 @@ class LiveSession {
  public:
   enum class Outcome : std::uint8_t { idle, busy, frame_ended, source_ended };
 
-  LiveSession(std::unique_ptr<LiveSource> source, SessionSettings settings);
+  /// A `watcher` must outlive it.
+  LiveSession(std::unique_ptr<LiveSource> source, SessionSettings settings,
+              SampleWatcher* watcher = nullptr);
   LiveSession(const LiveSession&) = delete;
   LiveSession& operator=(const LiveSession&) = delete;
   ~LiveSession();
@@ -70,18 +79,19 @@ class LiveSession {
     Running(FeedStart first_item, const SessionSettings& settings);
 
     FeedStart start;
-    replay::LiveResolver resolver;
-    replay::GroupCounters group_counters;
-    replay::LiveProfile profile;
+    LiveResolver resolver;
+    GroupCounters group_counters;
+    LiveProfile profile;
   };
 
   Outcome take(FeedItem& item);
   void start(FeedStart first_item);
   void consume(const FeedRecord& item);
-  void count(const replay::ResolvedSample& sample, std::span<const Address> true_calls);
+  void count(const ResolvedSample& sample, Bytes attachment);
   void fade_if_due();
 
   SessionSettings settings_;
+  SampleWatcher* watcher_;
   // Shared with a thread that may have to be left behind.
   std::shared_ptr<LiveSource> source_;
   std::shared_ptr<Feed> feed_;
@@ -90,7 +100,6 @@ class LiveSession {
   std::deque<FeedItem> waiting_;
   std::unique_ptr<Running> running_;
   std::optional<std::uint32_t> event_;
-  LiveAccuracy accuracy_;
   std::vector<std::string> source_warnings_;
   std::uint64_t sample_count_ = 0;
   std::uint64_t other_event_count_ = 0;
@@ -100,4 +109,4 @@ class LiveSession {
   bool has_ended_ = false;
 };
 
-}  // namespace lbrsim::validators
+}  // namespace lbrsim::replay

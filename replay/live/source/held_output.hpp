@@ -5,7 +5,7 @@
 #include "base/process/child_process.hpp"
 #include "perfdata/live/held_command.hpp"
 
-namespace lbrsim::validators {
+namespace lbrsim::replay {
 
 /// Stands between a command and the terminal, and keeps the end of what the command writes.
 class HeldOutput {
@@ -27,4 +27,4 @@ class HeldOutput {
   bool is_cut_ = false;
 };
 
-}  // namespace lbrsim::validators
+}  // namespace lbrsim::replay

@@ -1,4 +1,4 @@
-#include "validators/live/session.hpp"
+#include "replay/live/session.hpp"
 
 #include <fmt/core.h>
 
@@ -9,7 +9,7 @@
 #include "replay/capture/replay.hpp"
 #include "replay/capture/requirements.hpp"
 
-namespace lbrsim::validators {
+namespace lbrsim::replay {
 namespace {
 
 /// Keys are answered in between.
@@ -38,16 +38,16 @@ void run_source(const std::shared_ptr<LiveSource>& source, const std::shared_ptr
   }
 }
 
-replay::ResolverOptions options_for(const FeedStart& start, replay::ResolverOptions options) {
+ResolverOptions options_for(const FeedStart& start, ResolverOptions options) {
   options.search.capture_folder = start.folder;
   return options;
 }
 
-replay::Chains chains_for(const perfdata::Metadata& metadata, const SessionSettings& settings) {
-  if (!settings.keeps_chains) return replay::Chains::none;
-  if (metadata.has_plain_branches()) return replay::Chains::branch_history;
+Chains chains_for(const perfdata::Metadata& metadata, const SessionSettings& settings) {
+  if (!settings.keeps_chains) return Chains::none;
+  if (metadata.has_plain_branches()) return Chains::branch_history;
   const bool has_calls = metadata.has_callchains() || metadata.has_lbr_call_stacks();
-  return has_calls ? replay::Chains::calls : replay::Chains::none;
+  return has_calls ? Chains::calls : Chains::none;
 }
 
 /// A hybrid CPU has each event once for each kind of core, as in "cpu_atom/cycles/u".
@@ -68,8 +68,10 @@ LiveSession::Running::Running(FeedStart first_item, const SessionSettings& setti
   profile.attach(resolver.current());
 }
 
-LiveSession::LiveSession(std::unique_ptr<LiveSource> source, SessionSettings settings)
+LiveSession::LiveSession(std::unique_ptr<LiveSource> source, SessionSettings settings,
+                         SampleWatcher* watcher)
     : settings_(std::move(settings)),
+      watcher_(watcher),
       source_(std::move(source)),
       feed_(std::make_shared<Feed>(settings_.frame_length)),
       thread_(run_source, source_, feed_) {}
@@ -115,18 +117,17 @@ LiveSession::Outcome LiveSession::take(FeedItem& item) {
 
 void LiveSession::start(FeedStart first_item) {
   const perfdata::Metadata& metadata = first_item.metadata;
-  replay::require_samples(metadata, first_item.title);
-  if (settings_.needs_plain_branches) replay::require_plain_branches(metadata, first_item.title);
-  if (settings_.needs_lbr_call_stacks)
-    replay::require_lbr_call_stacks(metadata, first_item.title, "show");
-  if (!settings_.event.empty()) event_ = replay::event_named(settings_.event, metadata);
+  require_samples(metadata, first_item.title);
+  if (settings_.needs_plain_branches) require_plain_branches(metadata, first_item.title);
+  if (settings_.needs_lbr_call_stacks) require_lbr_call_stacks(metadata, first_item.title, "show");
+  if (!settings_.event.empty()) event_ = event_named(settings_.event, metadata);
   running_ = std::make_unique<Running>(std::move(first_item), settings_);
 }
 
 void LiveSession::fade_if_due() {
   if (!std::exchange(is_fade_due_, false)) return;
   running_->profile.fade();
-  accuracy_.fade(1 - settings_.decay);
+  if (watcher_ != nullptr) watcher_->fade(1 - settings_.decay);
 }
 
 void LiveSession::consume(const FeedRecord& item) {
@@ -134,17 +135,17 @@ void LiveSession::consume(const FeedRecord& item) {
     lost_count_ += lost->count;
     return;
   }
-  replay::LiveResolver& resolver = running_->resolver;
+  LiveResolver& resolver = running_->resolver;
   const std::uint64_t renewals = resolver.renewals();
-  const replay::ResolvedSample* sample = resolver.consume(*item.record);
+  const ResolvedSample* sample = resolver.consume(*item.record);
   if (resolver.renewals() != renewals) running_->profile.attach(resolver.current());
   if (sample == nullptr) return;
-  if (!running_->group_counters.split(*sample)) count(*sample, item.true_calls);
-  while (const replay::ResolvedSample* member = running_->group_counters.next())
-    count(*member, item.true_calls);
+  if (!running_->group_counters.split(*sample)) count(*sample, item.attachment);
+  while (const ResolvedSample* member = running_->group_counters.next())
+    count(*member, item.attachment);
 }
 
-void LiveSession::count(const replay::ResolvedSample& sample, std::span<const Address> true_calls) {
+void LiveSession::count(const ResolvedSample& sample, Bytes attachment) {
   if (!event_) event_ = sample.sample->event;
   const bool is_of_shown_event =
       sample.sample->event == *event_ ||
@@ -159,7 +160,7 @@ void LiveSession::count(const replay::ResolvedSample& sample, std::span<const Ad
   fade_if_due();
   ++sample_count_;
   running_->profile.add(sample);
-  if (running_->start.has_truth) accuracy_.add(sample.stack, true_calls);
+  if (watcher_ != nullptr) watcher_->add(sample, attachment);
 }
 
 LiveFrame LiveSession::frame() {
@@ -175,10 +176,7 @@ LiveFrame LiveSession::frame() {
                   .dropped = feed_->dropped_samples(),
                   .profile = running_->profile.state(),
                   .warnings = warnings()};
-  if (start.metadata.has_lbr_call_stacks()) {
-    frame.stitcher = settings_.resolver.stitcher;
-    if (start.has_truth) frame.accuracy = accuracy_;
-  }
+  if (start.metadata.has_lbr_call_stacks()) frame.stitcher = settings_.resolver.stitcher;
   return frame;
 }
 
@@ -197,4 +195,4 @@ std::vector<std::string> LiveSession::warnings() {
   return lines;
 }
 
-}  // namespace lbrsim::validators
+}  // namespace lbrsim::replay

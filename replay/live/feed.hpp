@@ -10,11 +10,10 @@
 #include <variant>
 #include <vector>
 
-#include "binary/address.hpp"
 #include "perfdata/format/metadata.hpp"
 #include "perfdata/live/owned_record.hpp"
 
-namespace lbrsim::validators {
+namespace lbrsim::replay {
 
 /// A source's first item.
 struct FeedStart {
@@ -23,17 +22,14 @@ struct FeedStart {
   std::string title;
   /// Where a case's binaries would be.
   std::string folder;
-  bool has_truth = false;
 };
 
 struct FeedRecord {
   perfdata::OwnedRecord record;
-  /// For a sample from a source that has the truth: its call sites, innermost first.
-  std::vector<Address> true_calls;
+  /// What the source has to say of a sample to the session's watcher. The resolver never sees it.
+  std::vector<std::byte> attachment;
 
-  std::size_t bytes() const {
-    return sizeof(*this) + record.heap_bytes() + std::span(true_calls).size_bytes();
-  }
+  std::size_t bytes() const { return sizeof(*this) + record.heap_bytes() + attachment.size(); }
 };
 
 struct FeedWarning {
@@ -104,4 +100,4 @@ class Feed {
   bool is_closed_ = false;
 };
 
-}  // namespace lbrsim::validators
+}  // namespace lbrsim::replay

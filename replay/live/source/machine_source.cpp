@@ -7,10 +7,10 @@
 #include "perfdata/live/running_process.hpp"
 #include "perfdata/live/sampler.hpp"
 #include "perfdata/read/round_sorter.hpp"
-#include "validators/live/held_output.hpp"
-#include "validators/live/sources.hpp"
+#include "replay/live/source/held_output.hpp"
+#include "replay/live/source/sources.hpp"
 
-namespace lbrsim::validators {
+namespace lbrsim::replay {
 namespace {
 
 using perfdata::Sampler;
@@ -154,4 +154,4 @@ std::unique_ptr<LiveSource> machine_source(MachineSourceSettings settings) {
   return std::make_unique<MachineSource>(std::move(settings));
 }
 
-}  // namespace lbrsim::validators
+}  // namespace lbrsim::replay

@@ -1,8 +1,8 @@
-#include "validators/live/feed.hpp"
+#include "replay/live/feed.hpp"
 
 #include <utility>
 
-namespace lbrsim::validators {
+namespace lbrsim::replay {
 namespace {
 
 /// Sleeping before each of thousands of samples a second would cost more than they do.
@@ -84,4 +84,4 @@ void Feed::close() {
   changed_.notify_all();
 }
 
-}  // namespace lbrsim::validators
+}  // namespace lbrsim::replay
