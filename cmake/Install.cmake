@@ -17,8 +17,16 @@ set(resolver_headers ${CMAKE_INSTALL_INCLUDEDIR}/lbrsim/resolver)
 install(TARGETS lbrsim_base lbrsim_perfdata lbrsim_binary lbrsim_replay EXPORT lbrsim-resolver
         ARCHIVE COMPONENT dev
         INCLUDES DESTINATION ${resolver_headers})
-install(DIRECTORY base perfdata binary replay DESTINATION ${resolver_headers} COMPONENT dev
-        FILES_MATCHING PATTERN *.hpp PATTERN library EXCLUDE)
+include(cmake/ReleasedHeaders.cmake)
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+     base/*.hpp perfdata/*.hpp binary/*.hpp replay/*.hpp)
+# The first is installed above, and the second is private.
+list(FILTER headers EXCLUDE REGEX "^replay/(library|stitch/infer)/")
+list(REMOVE_ITEM headers ${extended_headers})
+foreach(header IN LISTS headers)
+  cmake_path(GET header PARENT_PATH folder)
+  install(FILES ${header} DESTINATION ${resolver_headers}/${folder} COMPONENT dev)
+endforeach()
 
 set(cmake_folder ${CMAKE_INSTALL_LIBDIR}/cmake/lbrsim)
 foreach(export lbrsim-stitcher lbrsim-resolver)

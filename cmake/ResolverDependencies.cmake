@@ -1,5 +1,5 @@
-# What perfdata/, binary/ and replay/ link. The installed package reads this too, for the users of
-# those static libraries.
+# What base/, perfdata/, binary/ and replay/ link. The installed package reads this too, for the
+# users of those static libraries.
 find_package(PkgConfig REQUIRED)
 find_package(absl REQUIRED)
 find_package(fmt REQUIRED)

@@ -1,5 +1,6 @@
 # find_package(lbrsim) gives lbrsim::stitcher, which needs no other development package.
-# The component `resolver` adds lbrsim::replay, lbrsim::perfdata and lbrsim::binary, which do.
+# The component `resolver` adds lbrsim::replay, lbrsim::perfdata and lbrsim::binary, which do, and
+# lbrsim::base, which each of them brings along.
 include(${CMAKE_CURRENT_LIST_DIR}/lbrsim-stitcher.cmake)
 
 foreach(lbrsim_component IN LISTS lbrsim_FIND_COMPONENTS)

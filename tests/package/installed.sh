@@ -4,6 +4,7 @@
 set -euo pipefail
 
 build=$(realpath "$1")
+tests=$(realpath "$(dirname "$0")/..")
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 prefix="$scratch/a prefix"
@@ -151,29 +152,48 @@ check_pkg_config_finds_a_library_that_exports_only_its_own() {
   status=1 expect '' grep -vE '^(LBRSIM_0$|lbrsim_|lbrsim::SampleStitcher::[^:[(]*[[(])' symbols
 }
 
-check_the_static_resolver_links_from_its_component() {
-  mkdir user
-  cat >user/CMakeLists.txt <<'TEXT'
-cmake_minimum_required(VERSION 3.25)
-project(user LANGUAGES CXX)
-find_package(lbrsim REQUIRED COMPONENTS resolver)
-add_executable(count count.cpp)
-target_link_libraries(count PRIVATE lbrsim::replay)
-TEXT
-  cat >user/count.cpp <<'TEXT'
-#include <cstdio>
-#include "replay/capture/replay.hpp"
-int main(int, char** argv) {
-  lbrsim::replay::Replay replay(lbrsim::perfdata::Source(argv[1]), {.stitcher = "perf"});
-  int samples = 0;
-  while (replay.next()) ++samples;
-  std::printf("%d samples\n", samples);
+# build_released TARGET...: in the folder `user`.
+build_released() {
+  mkdir -p user/names
+  (
+    cd user/names
+    awk -f "$tests/package/released_names.awk" "$tests/data/released/names.txt"
+    # A forwarder must bring its names alone. The others share a unit, which is much faster.
+    for file in *.cpp; do
+      header=${file%.cpp}
+      [[ ! -e $tests/../${header//+//} ]] || { cat "$file" >>unmoved && rm "$file"; }
+    done
+    mv unmoved unmoved.cpp
+  )
+  cmake -S "$tests/data/released" -B user -G Ninja -DCMAKE_PREFIX_PATH="$prefix"
+  cmake --build user --parallel 2 --target "$@"
 }
-TEXT
-  cmake -S user -B user/build -G Ninja -DCMAKE_PREFIX_PATH="$prefix"
-  cmake --build user/build
-  lbrsim run deep --samples 20 --stitch none -o case
-  expect '20 samples' user/build/count case/perf.data
+
+check_programs_written_for_the_release_build_and_run() {
+  local stored=$tests/data/format-1/descend
+  build_released two_rings count_stacks name_events print_build_id
+  expect 'app+410 app+300 app+200 app+100 (stitched) from lbrsim' user/two_rings
+  expect '7 samples, 24 deep' user/count_stacks "$stored/perf.data" folded
+  expect ';_start;descend;' cat folded
+  status=2 expect 'absent: cannot open' user/count_stacks absent folded
+  expect 'instructions 4142' user/name_events "$stored/perf.data"
+  expect "$(ls "$stored/binaries") 4142" user/print_build_id "$stored"/binaries/*/descend
+}
+
+check_every_released_header_still_gives_its_names() {
+  build_released names
+}
+
+check_the_installed_headers_need_no_private_one() {
+  local header count=0
+  cd "$prefix/include/lbrsim/resolver"
+  test ! -e replay/stitch/infer
+  while read -r header; do
+    expect "$header" ls "$header"
+    count=$((count + 1))
+  done < <(grep -rhoP '^#include "\K[^"]+' . | sort -u)
+  ((count > 50))
+  status=1 expect '' grep -rE '^#include <(nlohmann|yaml-cpp|CLI|protozero)/' .
 }
 
 cd "$scratch"
