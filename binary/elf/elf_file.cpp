@@ -59,9 +59,10 @@ ElfFile::ElfFile(std::string path, Elf* handle) : path_(std::move(path)), handle
   content_ = {reinterpret_cast<const std::uint8_t*>(start), size};
   const void* id = nullptr;
   const ssize_t id_bytes = dwelf_elf_gnu_build_id(handle, &id);
-  if (id_bytes > 0)
+  if (id_bytes > 0) {
     build_id_ =
         hexadecimal_of({static_cast<const std::byte*>(id), static_cast<std::size_t>(id_bytes)});
+  }
   read_segments();
   read_sections();
 }

@@ -1,4 +1,5 @@
 #include <filesystem>
+#include <span>
 
 #include "base/text/text.hpp"
 #include "tests/support/harness.hpp"

@@ -10,7 +10,8 @@ namespace {
 bool parse_header(std::string_view line, PrintedSample& sample) {
   for (const std::string_view word : split_list(line, ' ')) {
     if (!word.ends_with(':')) continue;
-    const auto head = replay::parse_sample_head({line.data(), word.data() + word.size()});
+    const auto start = static_cast<std::size_t>(word.data() - line.data());
+    const auto head = replay::parse_sample_head(line.substr(0, start + word.size()));
     const auto time = head ? replay::parse_printed_time(head->time) : std::nullopt;
     if (!head || !time) continue;
     sample.tid = head->tid;
