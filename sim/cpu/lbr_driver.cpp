@@ -147,8 +147,8 @@ perfdata::Sample LbrDriver::make_sample(const perfdata::Stamp& stamp, const Inte
   callchain_.clear();
   if (sample.in_kernel) callchain_.push_back(PERF_CONTEXT_KERNEL);
   for (const Address frame : where.kernel_frames) callchain_.push_back(raw(frame));
-  // Only the ip: a frame-pointer chain would hand the resolver the truth.
   callchain_.insert(callchain_.end(), {PERF_CONTEXT_USER, raw(where.user_ip)});
+  for (const Address frame : where.frame_chain) callchain_.push_back(raw(frame));
   sample.callchain = callchain_;
   sample.branches = entries;
   sample.hw_index = hw_index(lbr);

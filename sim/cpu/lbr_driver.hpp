@@ -21,6 +21,8 @@ struct Interruption {
   Address stack_pointer{};
   /// Innermost first; empty in user mode.
   std::vector<Address> kernel_frames;
+  /// The return addresses that a walk of the frame pointers finds, sound or not.
+  std::vector<Address> frame_chain;
 };
 
 /// The part of Linux that turns an LBR into samples: it opens the event, reads the registers and
