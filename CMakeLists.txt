@@ -22,6 +22,7 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
 endif()
 
 include(cmake/ResolverDependencies.cmake)
+include(cmake/Units.cmake)
 find_path(LBRSIM_PROTOZERO protozero/pbf_writer.hpp REQUIRED)
 
 function(lbrsim_warnings target)
@@ -77,6 +78,12 @@ lbrsim_library(binary lbrsim_base PkgConfig::LBRSIM_ELFUTILS Zydis::Zydis ZLIB::
                lbrsim::iberty)
 lbrsim_library(replay lbrsim_perfdata lbrsim_binary lbrsim::ipt)
 target_include_directories(lbrsim_replay SYSTEM PRIVATE ${LBRSIM_PROTOZERO})
+lbrsim_unit(lbrsim_base all)
+lbrsim_unit(lbrsim_perfdata all)
+lbrsim_unit(lbrsim_binary all)
+lbrsim_unit(lbrsim_replay reports MATCHING "replay/(export|history|report|script)/")
+lbrsim_unit(lbrsim_replay streams MATCHING "replay/(live|trace)/")
+lbrsim_unit(lbrsim_replay resolver)
 add_subdirectory(replay/library)
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME runtime)

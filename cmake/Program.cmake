@@ -7,15 +7,21 @@ find_package(yaml-cpp REQUIRED)
 
 lbrsim_library(sim lbrsim_perfdata lbrsim_binary absl::strings nlohmann_json::nlohmann_json yaml-cpp
                lbrsim::ipt)
-set_source_files_properties(sim/case/case_info.cpp PROPERTIES
-  COMPILE_DEFINITIONS LBRSIM_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(lbrsim_sim PRIVATE LBRSIM_VERSION="${PROJECT_VERSION}")
 # With -fPIC, GCC 12 takes the strings of a temporary Step for uninitialised.
 set_source_files_properties(sim/scenario/shorthands.cpp PROPERTIES
   COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
-lbrsim_library(validators lbrsim_sim lbrsim_replay)
+lbrsim_unit(lbrsim_sim texts COLD MATCHING "sim/(generator/|scenario/|case/(case_info|json))")
+lbrsim_unit(lbrsim_sim model)
 
-file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+lbrsim_library(validators lbrsim_sim lbrsim_replay)
+lbrsim_unit(lbrsim_validators drivers COLD MATCHING "validators/(explain|fuzz|page|sweep)/")
+lbrsim_unit(lbrsim_validators scores)
+
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} cli/*.cpp)
 add_executable(lbrsim ${cli_sources})
+lbrsim_unit(lbrsim dispatch COLD MATCHING "cli/(common/dispatch|reference/)")
+lbrsim_unit(lbrsim commands COLD)
 lbrsim_configure(lbrsim)
 target_link_libraries(lbrsim PRIVATE lbrsim_validators CLI11::CLI11 ${CURSES_LIBRARIES})
 target_link_options(lbrsim PRIVATE LINKER:--as-needed)

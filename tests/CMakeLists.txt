@@ -25,6 +25,9 @@ target_link_libraries(lbrsim_tests PRIVATE lbrsim_fuzz_targets Boost::unit_test_
 target_compile_options(lbrsim_tests PRIVATE -O0)
 # Boost.Test's header is read once for many files.
 set_target_properties(lbrsim_tests PROPERTIES UNITY_BUILD ON)
+if(NOT DEFINED CMAKE_UNITY_BUILD_BATCH_SIZE)
+  set_target_properties(lbrsim_tests PROPERTIES UNITY_BUILD_BATCH_SIZE 12)
+endif()
 set_source_files_properties(support/harness.cpp PROPERTIES COMPILE_DEFINITIONS
   "LBRSIM_PROGRAM=\"$<TARGET_FILE:lbrsim>\";LBRSIM_SOURCE=\"${PROJECT_SOURCE_DIR}\";LBRSIM_CAPTURES=\"${LBRSIM_CAPTURES}\";LBRSIM_COMPILER=\"${CMAKE_CXX_COMPILER}\"")
 set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

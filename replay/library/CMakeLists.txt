@@ -2,6 +2,7 @@
 add_library(lbrsim_stitcher SHARED c_interface.cpp sample_stitcher.cpp)
 add_library(lbrsim::stitcher ALIAS lbrsim_stitcher)
 lbrsim_warnings(lbrsim_stitcher)
+lbrsim_unit(lbrsim_stitcher all)
 target_include_directories(lbrsim_stitcher PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
 target_compile_definitions(lbrsim_stitcher PRIVATE LBRSIM_VERSION="${PROJECT_VERSION}")
 target_link_libraries(lbrsim_stitcher PRIVATE lbrsim_replay)
