@@ -50,8 +50,7 @@ foreach(source IN LISTS test_sources)
   foreach(declaration IN LISTS declarations)
     string(REGEX MATCH "[a-z0-9_]+$" case "${declaration}")
     add_test(NAME ${suite}/${case} COMMAND lbrsim_tests --run_test=${suite}/${case})
-    set_tests_properties(${suite}/${case} PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED: "
-                         TIMEOUT $<IF:$<BOOL:${LBRSIM_SANITIZE}>,1800,300>)
+    set_tests_properties(${suite}/${case} PROPERTIES TIMEOUT $<IF:$<BOOL:${LBRSIM_SANITIZE}>,1800,300>)
     # Locked memory is counted for each user, and one recording may take all of it.
     if(text MATCHES "\\(${case}\\) {[ \n]*SKIP_WITHOUT_PERF_EVENTS")
       set_tests_properties(${suite}/${case} PROPERTIES RESOURCE_LOCK locked_memory)
@@ -66,7 +65,6 @@ foreach(scenario IN LISTS scenarios)
   add_test(NAME scenario/${name} COMMAND lbrsim run ${scenario})
   add_test(NAME stock_perf/${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/support/with_stock_perf.sh
            $<TARGET_FILE:lbrsim> run ${scenario} --stitch none --check-perf)
-  set_tests_properties(stock_perf/${name} PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()
 
 # Each function check_NAME of this script is a test of an installation in a scratch folder. A plain
@@ -79,22 +77,26 @@ if(LBRSIM_INSTALL AND NOT LBRSIM_SANITIZE)
   foreach(check IN LISTS checks)
     add_test(NAME installed/${check} COMMAND ${script} ${PROJECT_BINARY_DIR} ${check})
     set_tests_properties(installed/${check} PROPERTIES
-      SKIP_REGULAR_EXPRESSION "SKIPPED: " TIMEOUT 300 RESOURCE_LOCK install_manifest)
+      TIMEOUT 300 RESOURCE_LOCK install_manifest)
   endforeach()
 endif()
 
 # These need an LBR, and are skipped without one: ctest -L hardware.
 set(chain ${PROJECT_BINARY_DIR}/microbenchmarks/chain)
-add_test(NAME hardware/validate COMMAND lbrsim validate -o ${PROJECT_BINARY_DIR}/validation)
+set(with_lbr ${CMAKE_CURRENT_SOURCE_DIR}/support/with_lbr.sh $<TARGET_FILE:lbrsim>)
+add_test(NAME hardware/validate COMMAND ${with_lbr} validate -o ${PROJECT_BINARY_DIR}/validation)
 add_test(NAME hardware/call_stacks
-         COMMAND lbrsim record --truth --stitch none --max-wrong 5 --check-perf -- ${chain})
-add_test(NAME hardware/branches COMMAND lbrsim record -b --call-graph fp --check-perf -- ${chain})
+         COMMAND ${with_lbr} record --truth --stitch none --max-wrong 5 --check-perf -- ${chain})
+add_test(NAME hardware/branches
+         COMMAND ${with_lbr} record -b --call-graph fp --check-perf -- ${chain})
 set_tests_properties(hardware/validate hardware/call_stacks hardware/branches PROPERTIES
-  LABELS hardware SKIP_RETURN_CODE 77 RUN_SERIAL ON)
+  LABELS hardware RUN_SERIAL ON)
 
-# Neither the user's locale nor their perf settings may change a result.
+# Neither the user's locale nor their perf settings may change a result. Only the exit code of
+# support/skips.hpp makes a skip; no output does.
 get_directory_property(all_tests TESTS)
-set_tests_properties(${all_tests} PROPERTIES ENVIRONMENT "LC_ALL=C.UTF-8;PERF_CONFIG=/dev/null")
+set_tests_properties(${all_tests} PROPERTIES SKIP_RETURN_CODE 113
+                     ENVIRONMENT "LC_ALL=C.UTF-8;PERF_CONFIG=/dev/null")
 
 file(GLOB benchmark_sources CONFIGURE_DEPENDS benchmarks/*.cpp)
 add_executable(lbrsim_benchmarks ${benchmark_sources})

@@ -1,3 +1,4 @@
+#include "perfdata/format/layout.hpp"
 #include "replay/capture/replay.hpp"
 #include "tests/support/captures.hpp"
 #include "tests/support/harness.hpp"
@@ -26,6 +27,22 @@ void check_branch_history(const std::string& capture, const std::string& symfs) 
   }
 }
 
+/// The Haswell capture with its one attr cut from 136 to the 128 bytes that perf 6.1 can read.
+std::string haswell_with_short_attr(const Scratch& scratch) {
+  ByteWriter file;
+  file.append(bytes_of(read_file(capture_path("callstack-haswell"))));
+  auto header = ByteReader(file.bytes(), "the capture", 0, "header").read<perfdata::FileHeader>();
+  constexpr std::uint32_t short_bytes = 128;
+  const std::uint64_t attr = header.attrs.offset;
+  const auto ids = ByteReader(file.bytes().subspan(attr + 136), "the capture", 0, "attr")
+                       .read<perfdata::Section>();
+  header.attr_entry_size = header.attrs.size = short_bytes + sizeof(ids);
+  file.patch(0, header);
+  file.patch(attr + offsetof(perf_event_attr, size), short_bytes);
+  file.patch(attr + short_bytes, ids);
+  return scratch.write("short-attr.data", text_of(file.bytes()));
+}
+
 }  // namespace
 
 BOOST_FIXTURE_TEST_SUITE(real_captures, Scratch)
@@ -34,7 +51,6 @@ BOOST_AUTO_TEST_CASE(each_gives_its_sample_count_from_a_file_and_from_a_pipe) {
   SKIP_WITHOUT_CAPTURES();
   const std::vector<std::pair<std::string, std::size_t>> counts{{"callstack-tigerlake", 1672},
                                                                 {"callstack-haswell", 856},
-                                                                {"callstack-haswell.attr128", 856},
                                                                 {"callstack-unterminated", 0},
                                                                 {"branches-skylake", 13},
                                                                 {"branches-amd", 8},
@@ -62,26 +78,28 @@ BOOST_AUTO_TEST_CASE(each_gives_its_sample_count_from_a_file_and_from_a_pipe) {
 BOOST_AUTO_TEST_CASE(script_prints_what_perf_prints_byte_for_byte) {
   SKIP_WITHOUT_CAPTURES();
   SKIP_WITHOUT_PERF();
-  const auto compare = [&](const std::string& name, const std::string& flags) {
+  const auto compare = [&](const std::string& path, const std::string& flags) {
     // An empty symfs keeps this machine's own binaries out of it.
     const std::string arguments = R"( script -f -i "$1" --symfs "$2" )" + flags;
-    const Words paths{capture_path(name), folder.path()};
+    const Words paths{path, folder.path()};
     const std::string perfs = output_of(shell("perf" + arguments + " --no-itrace", paths));
     BOOST_TEST((!perfs.empty() &&
                 output_of(shell("\"$LBRSIM\"" + arguments + " --compat 6.1", paths)) == perfs),
-               name << " " << flags);
+               path << " " << flags);
   };
   for (const char* name :
        {"intel-pt", "hybrid", "group", "i686", "lost-samples", "pipe", "zstd.pipe"})
-    compare(name, "");
-  for (const char* name : {"callstack-tigerlake", "callstack-haswell.attr128"}) {
+    compare(capture_path(name), "");
+  for (const std::string& path :
+       {capture_path("callstack-tigerlake"), haswell_with_short_attr(*this)}) {
     for (const char* flags :
          {"", "--stitch-lbr", "--max-stack 5", "-F pid,tid,time,ip,brstack --ns"})
-      compare(name, flags);
+      compare(path, flags);
   }
   for (const char* name :
        {"branches-skylake", "branches-amd", "branches-injected", "branches-and-callchains"}) {
-    for (const char* flags : {"", "-F brstack", "-F ip,brstacksym"}) compare(name, flags);
+    for (const char* flags : {"", "-F brstack", "-F ip,brstacksym"})
+      compare(capture_path(name), flags);
   }
 }
 
@@ -105,8 +123,7 @@ BOOST_AUTO_TEST_CASE(a_longer_attr_reads_like_the_short_one) {
   SKIP_WITHOUT_CAPTURES();
   BOOST_TEST(
       (output_of(lbrsim({"script", "--stitch-lbr", "-i", capture_path("callstack-haswell")})) ==
-       output_of(
-           lbrsim({"script", "--stitch-lbr", "-i", capture_path("callstack-haswell.attr128")}))));
+       output_of(lbrsim({"script", "--stitch-lbr", "-i", haswell_with_short_attr(*this)}))));
 }
 
 BOOST_AUTO_TEST_CASE(branch_history_and_its_statistics_agree_with_perf) {

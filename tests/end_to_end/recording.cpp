@@ -103,20 +103,20 @@ BOOST_AUTO_TEST_CASE(frame_pointer_stacks_from_stock_perf_agree_with_it_in_every
   write("spin.c", R"(#include <time.h>
     __attribute__((noinline)) void inner(void) { struct timespec t; for (int i = 0; i < 100; ++i) clock_gettime(CLOCK_MONOTONIC, &t); }
     int main(void) { while (clock() < CLOCKS_PER_SEC / 10) inner(); })");
-  const auto in_folder = [&](const std::string& line) {
+  const auto at_home = [&](const std::string& line) {
     return shell(R"(cd "$1"; export HOME="$1"; )" + line, {folder.path(), compiler_path()});
   };
-  output_of(in_folder(R"("$2" -x c -fno-omit-frame-pointer spin.c -o spin)"));
-  SKIP_UNLESS(in_folder("perf record -e cpu-clock -o probe true").exit_code == 0,
-              "perf may not record here");
+  output_of(at_home(R"("$2" -x c -fno-omit-frame-pointer spin.c -o spin)"));
+  SKIP_UNLESS(at_home("perf record -e cpu-clock -o probe true").exit_code == 0,
+              "perf events are not allowed");
   for (const std::string mode : {"-o out", "-z -o out", "--threads -o out", "-o - >out"}) {
-    output_of(in_folder("rm -rf out; perf record -e cpu-clock -g " + mode + " ./spin"));
+    output_of(at_home("rm -rf out; perf record -e cpu-clock -g " + mode + " ./spin"));
     // perf 6.1 misnames PLT stubs, and alone names the code that BPF and ftrace generate.
     const std::string script =
         R"( script -i out -F comm,tid,time,ip,sym,dso | sed -E 's/ (_init|[^ ]*@plt) / /; /^\t/{/kallsyms|vdso|\(\//!d}')";
     const std::string ours =
-        output_of(in_folder(R"(ours() { "$LBRSIM" "$@" --compat 6.1; }; ours)" + script));
-    BOOST_TEST((ours == output_of(in_folder("perf" + script))), mode);
+        output_of(at_home(R"(ours() { "$LBRSIM" "$@" --compat 6.1; }; ours)" + script));
+    BOOST_TEST((ours == output_of(at_home("perf" + script))), mode);
     BOOST_TEST(contains(ours, " main ("));
   }
 }

@@ -114,11 +114,14 @@ BOOST_AUTO_TEST_CASE(filters_keep_some_threads) {
   BOOST_TEST(count("--comms", "helper") == 1U);
 }
 
-BOOST_AUTO_TEST_CASE(flamegraph_draws_the_folded_format) {
-  const std::string folded = write("folded", report(ten_samples, {"--format", "folded"}));
-  BOOST_TEST(read_file(folded) ==
+BOOST_AUTO_TEST_CASE(the_folded_format_has_a_line_for_each_stack) {
+  BOOST_TEST(report(ten_samples, {"--format", "folded"}) ==
              "demo;_start;main;parse 6\ndemo;_start;main;load 1\ndemo;_start;main;load;parse 3\n");
+}
+
+BOOST_AUTO_TEST_CASE(flamegraph_draws_the_folded_format) {
   SKIP_UNLESS(std::filesystem::exists(flamegraph), "flamegraph.pl is not installed");
+  const std::string folded = write("folded", report(ten_samples, {"--format", "folded"}));
   BOOST_TEST(
       contains(output_of(execute({"perl", flamegraph, folded})), "load (4 samples, 40.00%)"));
 }

@@ -2,6 +2,8 @@
 # usage: installed.sh BUILD NAME
 # Installs a finished build in a scratch folder, and runs check_NAME there.
 set -euo pipefail
+# shellcheck source=/dev/null
+source "$(dirname "${BASH_SOURCE[0]}")/../support/skips.sh"
 
 build=$(realpath "$1")
 tests=$(realpath "$(dirname "$0")/..")
@@ -17,12 +19,6 @@ expect() {
   printf '%s\nshould print "%s" and end with %s, but ended with %s after:\n%s\n' \
     "${*:2}" "$1" "${status:-0}" "$ended" "$said"
   exit 1
-}
-
-skip_without() {
-  command -v "$1" >/dev/null && return
-  echo "SKIPPED: $1 is not installed"
-  exit 0
 }
 
 # completed WORD...: what bash offers for the last word, in brackets.

@@ -10,6 +10,7 @@
 #include "base/errors.hpp"
 #include "base/files/output_file.hpp"
 #include "base/process/subprocess.hpp"
+#include "base/text/text.hpp"
 #include "perfdata/live/event_plan.hpp"
 #include "sim/machine/machine.hpp"
 
@@ -128,6 +129,12 @@ std::string Scratch::write(const std::string& name, std::string_view content) co
   make_folders(path.parent_path());
   write_file(path, bytes_of(content));
   return path;
+}
+
+Outcome Scratch::in_folder(const std::string& lines, const Words& arguments) const {
+  return shell(R"(lbrsim() { "$LBRSIM" "$@"; }; set -e; umask 022; cd )" +
+                   shell_word(folder.path()) + "\n" + lines,
+               arguments);
 }
 
 std::string Scratch::simulate(const std::string& scenario, const std::string& name) const {

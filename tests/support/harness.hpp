@@ -2,25 +2,11 @@
 
 #include <boost/test/unit_test.hpp>
 #include <functional>
-#include <iostream>
 #include <string>
 #include <vector>
 
 #include "base/files/folder.hpp"
-
-/// Ends a test that cannot run here. CTest reports it as skipped, and `./dev test` shows why.
-#define SKIP_UNLESS(condition, reason)            \
-  if (!(condition)) {                             \
-    std::cout << "SKIPPED: " << (reason) << '\n'; \
-    return;                                       \
-  }
-
-#define SKIP_WITHOUT(program) SKIP_UNLESS(is_installed(program), program " is not installed")
-#define SKIP_WITHOUT_PERF() SKIP_UNLESS(has_stock_perf(), "perf 6.1 is not installed")
-/// As a test's first line, it also keeps CTest from running two that record at a time.
-#define SKIP_WITHOUT_PERF_EVENTS() SKIP_UNLESS(can_record(), "perf events are not allowed")
-#define SKIP_WITHOUT_CAPTURES() \
-  SKIP_UNLESS(has_captures(), "the captures from real machines are absent; see LBRSIM_CAPTURES")
+#include "tests/support/skips.hpp"
 
 namespace lbrsim::test {
 
@@ -66,6 +52,11 @@ struct Scratch {
 
   /// Returns the file's path.
   std::string write(const std::string& name, std::string_view content) const;
+  /// Runs bash in the folder, with umask 022 and `lbrsim` as a command, until a command fails.
+  Outcome in_folder(const std::string& lines, const Words& arguments = {}) const;
+  std::string output_in_folder(const std::string& lines, const Words& arguments = {}) const {
+    return output_of(in_folder(lines, arguments));
+  }
   /// Simulates a scenario, given by its text or by its name in scenarios/. Returns the case folder.
   std::string simulate(const std::string& scenario, const std::string& name = "case") const;
 };

@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
-# Runs a command if the installed perf is the release that lbrsim imitates, and otherwise exits 77.
+# Runs a command if the installed perf is the release that lbrsim imitates, and otherwise skips.
 # usage: with_stock_perf.sh COMMAND...
-if [[ ! $(perf --version 2>/dev/null) =~ version\ 6\.1($|\.) ]]; then
-  echo "SKIPPED: perf 6.1 is not installed"
-  exit 77
-fi
+# shellcheck source=/dev/null
+source "$(dirname "${BASH_SOURCE[0]}")/skips.sh"
+
+skip_without perf
+[[ $(perf --version 2>/dev/null) =~ version\ 6\.1($|\.) ]] || skip "the installed perf is not 6.1"
 exec "$@"
