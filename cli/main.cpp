@@ -7,6 +7,7 @@
 #include "cli/commands.hpp"
 #include "cli/common/console.hpp"
 #include "cli/common/dispatch.hpp"
+#include "cli/common/sudden_end.hpp"
 
 namespace lbrsim::cli {
 namespace {
@@ -85,5 +86,6 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   lbrsim::set_own_disposition(SIGXFSZ, SIG_IGN);
   // While it is ignored, nobody can tell how a child ended.
   lbrsim::set_own_disposition(SIGCHLD, SIG_DFL);
+  lbrsim::cli::prepare_for_sudden_end();
   return static_cast<int>(lbrsim::cli::run_and_report({argv, static_cast<std::size_t>(argc)}));
 }

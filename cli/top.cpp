@@ -1,7 +1,5 @@
 #include <fmt/core.h>
 
-#include <csignal>
-
 #include "base/errors.hpp"
 #include "base/text/numbers.hpp"
 #include "cli/commands.hpp"
@@ -16,14 +14,6 @@ namespace lbrsim::cli {
 namespace {
 
 constexpr std::size_t printed_rows = 20;
-
-volatile std::sig_atomic_t reader_has_left = 0;
-
-/// After `top --stdio | head` the program must still be ended, and the scratch files removed.
-/// Unlike an ignored signal, a handled one is not passed on to the program.
-void defer_broken_pipe() {
-  std::signal(SIGPIPE, [](int /*number*/) { reader_has_left = 1; });
-}
 
 class TopCommand {
  public:
@@ -43,13 +33,7 @@ class TopCommand {
     const bool is_in_terminal = !stdio_ && ::isatty(STDOUT_FILENO) != 0;
     outline_.most_rows = rows_.value_or(is_in_terminal ? outline_.most_rows : printed_rows);
     defer_interrupts();
-    defer_broken_pipe();
-    try {
-      watch(is_in_terminal);
-    } catch (const InputError&) {
-      if (reader_has_left != 0) throw Interrupted{SIGPIPE};
-      throw;
-    }
+    watch(is_in_terminal);
     return ExitCode::success;
   }
 

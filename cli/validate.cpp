@@ -1,10 +1,13 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <filesystem>
 
 #include "base/errors.hpp"
+#include "base/files/input_file.hpp"
 #include "base/files/output_file.hpp"
 #include "cli/commands.hpp"
+#include "cli/common/case_folder.hpp"
 #include "cli/common/console.hpp"
 #include "cli/common/sampling_flags.hpp"
 #include "validators/hardware/validation.hpp"
@@ -34,13 +37,18 @@ class ValidateCommand {
     check_flags();
     defer_interrupts();
     if (output_.empty()) output_ = "validation";
-    if (earlier_.empty()) make_cases();
+    std::optional<CaseFolder> held;
+    if (earlier_.empty()) {
+      if (source_ != "emulator") require_lbr();
+      held.emplace(output_);
+      if (junit_.empty()) check_is_our_junit(junit_ = output_ + "/junit.xml");
+      make_cases();
+    }
     validators::Validation validation = validators::validate_cases(
         earlier_.empty() ? output_ : earlier_, ProgressLine("checking").callback());
     if (earlier_.empty() && source_ != "emulator") add_overheads(validation);
     throw_if_interrupted();
     print(validators::validation_table(validation));
-    if (junit_.empty() && earlier_.empty()) junit_ = output_ + "/junit.xml";
     if (!junit_.empty()) write_file(junit_, bytes_of(validators::validation_junit(validation)));
     return validation.has_passed() ? ExitCode::success : ExitCode::check_failed;
   }
@@ -63,8 +71,18 @@ class ValidateCommand {
     }
   }
 
+  /// The user has not named this file, so it is replaced only if it is an earlier run's.
+  static void check_is_our_junit(const std::string& path) {
+    std::error_code ignored;
+    if (!std::filesystem::is_regular_file(path, ignored)) return;
+    std::array<std::byte, 256> start{};
+    InputFile(path).read(start);
+    if (text_of(start).find(R"(<testsuite name="lbrsim validate)") != std::string::npos) return;
+    throw InputError::in_file(path,
+                              "is not lbrsim's; move it away, or name another file with --junit");
+  }
+
   void make_cases() const {
-    if (source_ != "emulator") require_lbr();
     const sim::CpuModel& cpu = cpu_ != nullptr ? *cpu_ : sim::cpu_model("skylake");
     for (const validators::Microbenchmark& benchmark : validators::microbenchmarks()) {
       ProgressLine progress(benchmark.name);

@@ -1,28 +1,31 @@
 #pragma once
 
 #include <string>
+#include <string_view>
+
+#include "base/files/leftovers.hpp"
 
 namespace lbrsim {
 
-/// A new, empty folder that is removed with everything in it unless it is moved away first.
+/// A new, empty folder that is removed with everything in it.
 class TemporaryFolder {
  public:
   /// In the scratch directory.
   TemporaryFolder();
   /// Named `prefix` and six random letters.
   explicit TemporaryFolder(const std::string& prefix);
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-  ~TemporaryFolder();
 
-  const std::string& path() const { return path_; }
-  std::string operator/(const std::string& name) const { return path_ + "/" + name; }
+  const std::string& path() const { return folder_.path(); }
+  std::string operator/(const std::string& name) const { return path() + "/" + name; }
 
  private:
-  std::string path_;
+  Leftover folder_;
 };
 
 /// Makes the folder and its parents, if they are missing.
 void make_folders(const std::string& path);
+
+/// `path` and `ending`, with a very long name cut to leave room for the ending.
+std::string name_beside(const std::string& path, std::string_view ending);
 
 }  // namespace lbrsim

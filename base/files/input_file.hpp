@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/files/access.hpp"
 #include "base/files/bytes.hpp"
 #include "base/files/descriptor.hpp"
 
@@ -21,6 +22,7 @@ class InputFile {
   /// Absent for a pipe.
   std::optional<std::uint64_t> size() const { return size_; }
   std::uint64_t position() const { return position_; }
+  Audience audience() const { return Audience::of(descriptor_.number()); }
 
   /// Returns what is at hand, which is nothing only at the end.
   std::size_t read_some(std::span<std::byte> buffer);

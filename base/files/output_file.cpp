@@ -9,46 +9,70 @@
 #include <filesystem>
 
 #include "base/errors.hpp"
+#include "base/files/folder.hpp"
+#include "base/files/links.hpp"
 
 namespace lbrsim {
 namespace {
 
 constexpr std::size_t flush_threshold_bytes = 1U << 18U;
-constexpr mode_t new_file_mode = 0666;
 
-std::string staging_name(const std::string& path) {
-  return fmt::format("{}.partial-{}", path, ::getpid());
+/// A copy shares the position, so what others write before and after stays in order.
+Descriptor copy_for_writing(int number) {
+  Descriptor copy(::fcntl(number, F_DUPFD_CLOEXEC, 0));
+  if (!copy.is_open() || (::fcntl(number, F_GETFL) & O_ACCMODE) != O_RDONLY) return copy;
+  errno = EBADF;
+  return {};
 }
 
 }  // namespace
 
-OutputFile::OutputFile(const std::string& path) : path_(path) {
+OutputFile::OutputFile(const std::string& path, const Audience& audience)
+    : path_(path == "-" ? "standard output" : path) {
   struct stat status{};
-  const bool exists = ::stat(path.c_str(), &status) == 0;
-  if (path == "-") {
-    path_ = "standard output";
-    descriptor_ = Descriptor(::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0));
-  } else if (exists && !S_ISREG(status.st_mode)) {
-    descriptor_ = Descriptor(::open(path.c_str(), O_WRONLY | O_CLOEXEC));
+  if (const auto open_file =
+          path == "-" ? OpenFileName{true, STDOUT_FILENO} : open_file_named(path)) {
+    descriptor_ = open_file->is_ours
+                      ? copy_for_writing(open_file->descriptor)
+                      : Descriptor(::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
+  } else if (::stat(path.c_str(), &status) == 0 ? S_ISREG(status.st_mode) : errno == ENOENT) {
+    stage(audience);
   } else {
-    // A symbolic link stays, and the file behind it is replaced.
-    if (exists && std::filesystem::is_symlink(path)) path_ = std::filesystem::canonical(path);
-    is_staged_ = true;
-    // A file without a name needs no cleaning up, however the process ends.
-    const std::filesystem::path folder = std::filesystem::path(path_).parent_path() / ".";
-    descriptor_ =
-        Descriptor(::open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, new_file_mode));
-    if (!descriptor_.is_open()) {
-      staging_path_ = staging_name(path_);
-      descriptor_ = Descriptor(
-          ::open(staging_path_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, new_file_mode));
-    }
+    descriptor_ = Descriptor(::open(path.c_str(), O_WRONLY | O_CLOEXEC));
   }
   if (!descriptor_.is_open()) throw InputError::from_errno(path_, "create");
 }
 
-OutputFile::~OutputFile() {
-  if (!staging_path_.empty()) ::unlink(staging_path_.c_str());
+void OutputFile::stage(const Audience& audience) {
+  if (is_read_only(path_)) throw InputError::in_file(path_, "is read-only, so it is not replaced");
+  // A symbolic link stays, and the file behind it is replaced.
+  path_ = behind_links(path_);
+  is_staged_ = true;
+  // A file without a name needs no cleaning up, however the process ends.
+  const std::filesystem::path folder = std::filesystem::path(path_).parent_path() / ".";
+  descriptor_ = Descriptor(::open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, DEFFILEMODE));
+  if (!descriptor_.is_open()) {
+    // Whoever opened it now could read on after its mode has changed.
+    const bool is_for_all = audience.is_everyone() && ::access(path_.c_str(), F_OK) != 0;
+    take_staging_name([&](const char* name) {
+      descriptor_ = Descriptor(::open(name, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC,
+                                      is_for_all ? DEFFILEMODE : S_IRUSR | S_IWUSR));
+      return descriptor_.is_open();
+    });
+  }
+  if (!inherit_access(path_, descriptor_, audience)) audience.shut_others_out(descriptor_);
+}
+
+void OutputFile::take_staging_name(const std::function<bool(const char*)>& create) {
+  // A killed process, or one in another container, may have had our id.
+  for (auto number = static_cast<std::uint64_t>(::getpid());; ++number) {
+    std::string name = name_beside(path_, fmt::format(".partial-{}", number));
+    if (create(name.c_str())) {
+      staging_name_.emplace(std::move(name));
+      return;
+    }
+    if (errno != EEXIST) throw InputError::from_errno(path_, "create");
+  }
 }
 
 void OutputFile::write(Bytes bytes) {
@@ -75,19 +99,16 @@ void OutputFile::flush() {
 void OutputFile::commit() {
   flush();
   if (!is_staged_) return;
-  if (staging_path_.empty()) {
+  if (!staging_name_) {
     // link cannot replace a file, so the way leads through a temporary name.
     const std::string source = fmt::format("/proc/self/fd/{}", descriptor_.number());
-    const std::string target = staging_name(path_);
-    if (::linkat(AT_FDCWD, source.c_str(), AT_FDCWD, target.c_str(), AT_SYMLINK_FOLLOW) != 0) {
-      throw InputError::from_errno(path_, "create");
-    }
-    staging_path_ = target;
+    take_staging_name([&](const char* name) {
+      return ::linkat(AT_FDCWD, source.c_str(), AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
+    });
   }
-  if (::rename(staging_path_.c_str(), path_.c_str()) != 0) {
+  if (!staging_name_ || ::rename(staging_name_->path().c_str(), path_.c_str()) != 0)
     throw InputError::from_errno(path_, "create");
-  }
-  staging_path_.clear();
+  staging_name_->release();
 }
 
 void write_file(const std::string& path, Bytes content) {

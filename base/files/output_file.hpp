@@ -1,21 +1,26 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <optional>
 #include <string>
 
+#include "base/files/access.hpp"
 #include "base/files/bytes.hpp"
 #include "base/files/descriptor.hpp"
+#include "base/files/leftovers.hpp"
 
 namespace lbrsim {
 
 /// A buffered file that appears whole, at `commit`, or not at all. Until then an earlier file of
-/// that name is untouched. Standard output ("-"), pipes and devices are written as they come.
+/// that name is untouched; it hands on its mode, and is refused if it is read-only. Standard output
+/// ("-"), other open files (/dev/stdout, /dev/fd/3), pipes and devices are written as they come.
 class OutputFile {
  public:
-  explicit OutputFile(const std::string& path);
+  /// Nobody outside `audience` can read a file that this makes.
+  explicit OutputFile(const std::string& path, const Audience& audience = {});
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
-  ~OutputFile();
 
   const std::string& name() const { return path_; }
   bool is_seekable() const { return is_staged_; }
@@ -29,8 +34,11 @@ class OutputFile {
   void commit();
 
  private:
+  void stage(const Audience& audience);
+  void take_staging_name(const std::function<bool(const char*)>& create);
+
   std::string path_;
-  std::string staging_path_;  // empty while the file has no name at all
+  std::optional<Leftover> staging_name_;  // absent while the file has no name at all
   Descriptor descriptor_;
   bool is_staged_ = false;
   ByteWriter buffer_;

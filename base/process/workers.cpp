@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <csignal>
 #include <list>
+#include <new>
 #include <thread>
 
 #include "base/errors.hpp"
@@ -26,23 +27,30 @@ constexpr std::string_view after_failure{"\0-", 2};
 using JobFunction = std::function<std::string(std::uint64_t)>;
 
 /// Leaves by `_exit`, since the objects of the parent are not this process's to clean up.
+[[noreturn]] void end_job(std::string_view text, std::string_view mark) {
+  try {
+    write_all(STDOUT_FILENO, bytes_of(text), "a worker's pipe");
+    write_all(STDOUT_FILENO, bytes_of(mark), "a worker's pipe");
+  } catch (const InputError&) {
+    ::_exit(2);
+  }
+  ::_exit(0);
+}
+
+[[noreturn]] void end_job_for_lack_of_memory() { end_job("out of memory", after_failure); }
+
 [[noreturn]] void do_job(const JobFunction& work, std::uint64_t job, pid_t parent, int output) {
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (::getppid() != parent || ::dup2(output, STDOUT_FILENO) < 0) ::_exit(2);
   // An inherited descriptor would hold the parent's lock.
   ::closefrom(STDERR_FILENO + 1);
+  std::set_new_handler(end_job_for_lack_of_memory);
   try {
-    JobOutcome outcome;
-    try {
-      outcome = {true, work(job)};
-    } catch (const std::bad_alloc&) {
-      outcome.text = "out of memory";
-    } catch (const std::exception& error) {
-      outcome.text = error.what();
-    }
-    outcome.text += outcome.succeeded ? after_result : after_failure;
-    write_all(STDOUT_FILENO, bytes_of(outcome.text), "a worker's pipe");
-    ::_exit(0);
+    end_job(work(job), after_result);
+  } catch (const std::bad_alloc&) {
+    end_job_for_lack_of_memory();
+  } catch (const std::exception& error) {
+    end_job(error.what(), after_failure);
   } catch (...) {
     ::_exit(2);
   }

@@ -10,6 +10,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <new>
 
 #include "base/text/hexadecimal.hpp"
 
@@ -19,20 +21,22 @@ std::unique_ptr<ElfFile> ElfFile::open(const std::string& path) {
   // A capture can name any path, and opening a device or a FIFO may block or act.
   struct stat status{};
   if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return nullptr;
-  const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) return nullptr;
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file.is_open()) return nullptr;
   elf_version(EV_CURRENT);
-  Elf* handle = elf_begin(descriptor, ELF_C_READ_MMAP, nullptr);
+  errno = 0;
+  Elf* handle = elf_begin(file.number(), ELF_C_READ_MMAP, nullptr);
   GElf_Ehdr header;
   // Letting go of the descriptor keeps thousands of binaries within the limit on open files.
-  const bool usable = handle != nullptr && gelf_getehdr(handle, &header) != nullptr &&
-                      elf_cntl(handle, ELF_C_FDREAD) == 0;
-  ::close(descriptor);
-  if (!usable) {
-    elf_end(handle);
-    return nullptr;
+  if (handle != nullptr && gelf_getehdr(handle, &header) != nullptr &&
+      elf_cntl(handle, ELF_C_FDREAD) == 0) {
+    return std::unique_ptr<ElfFile>(new ElfFile(path, handle, Audience::of(file.number())));
   }
-  return std::unique_ptr<ElfFile>(new ElfFile(path, handle));
+  // Going on without a file that is there would give other stacks.
+  const bool lacks_memory = errno == ENOMEM && (handle == nullptr || elf_kind(handle) == ELF_K_ELF);
+  elf_end(handle);
+  if (lacks_memory) throw std::bad_alloc();
+  return nullptr;
 }
 
 std::unique_ptr<ElfFile> ElfFile::own_vdso() {
@@ -49,7 +53,8 @@ std::unique_ptr<ElfFile> ElfFile::own_vdso() {
   return file;
 }
 
-ElfFile::ElfFile(std::string path, Elf* handle) : path_(std::move(path)), handle_(handle, elf_end) {
+ElfFile::ElfFile(std::string path, Elf* handle, const Audience& audience)
+    : path_(std::move(path)), audience_(audience), handle_(handle, elf_end) {
   GElf_Ehdr header;
   gelf_getehdr(handle, &header);
   machine_ = header.e_machine;

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/files/access.hpp"
 #include "binary/address.hpp"
 
 struct Elf;
@@ -50,6 +51,8 @@ class ElfFile {
   static std::unique_ptr<ElfFile> own_vdso();
 
   const std::string& path() const { return path_; }
+  /// Who may read it, and so a copy of it.
+  const Audience& audience() const { return audience_; }
   Elf* handle() const { return handle_.get(); }
   std::uint16_t machine() const { return machine_; }
   LinkAddress entry() const { return entry_; }
@@ -72,11 +75,12 @@ class ElfFile {
   std::optional<FileOffset> file_offset(LinkAddress address) const;
 
  private:
-  ElfFile(std::string path, Elf* handle);
+  ElfFile(std::string path, Elf* handle, const Audience& audience);
   void read_segments();
   void read_sections();
 
   std::string path_;
+  Audience audience_;
   std::shared_ptr<Elf> handle_;
   std::span<const std::uint8_t> content_;
   std::uint16_t machine_ = 0;

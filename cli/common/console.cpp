@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/files/output_file.hpp"
+#include "base/process/signals.hpp"
 #include "base/text/text.hpp"
 
 namespace lbrsim::cli {
@@ -51,13 +52,8 @@ void warn(const std::vector<std::string>& warnings) {
 }
 
 void defer_interrupts() {
-  struct sigaction action{};
-  action.sa_handler = note_signal;
-  action.sa_flags = SA_RESTART;
-  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
-    struct sigaction before{};
-    ::sigaction(number, nullptr, &before);
-    if (before.sa_handler != SIG_IGN) ::sigaction(number, &action, nullptr);
+  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {
+    if (!was_inherited_as_ignored(number)) set_own_disposition(number, note_signal);
   }
 }
 

@@ -22,7 +22,8 @@ struct Interrupted {
   int signal = 0;
 };
 
-/// From here on Ctrl-C and SIGTERM are noted, and take effect at the next report of progress.
+/// From here on Ctrl-C, SIGTERM, a hangup and a broken pipe are noted, and take effect at the next
+/// report of progress or the next error.
 void defer_interrupts();
 void throw_if_interrupted();
 

@@ -40,7 +40,8 @@ void InputFlags::check_not_input(const std::string& output) const {
   const fs::path source = input() == "-" ? "/dev/stdin" : input();
   const fs::path folder = fs::absolute(source).parent_path();
   const fs::path whole = fs::exists(folder / sim::case_file::info, ignored) ? folder : source;
-  for (fs::path part = fs::canonical(output); part != part.parent_path();
+  // An open file that has been removed has no canonical name.
+  for (fs::path part = fs::canonical(output, ignored); part != part.parent_path();
        part = part.parent_path()) {
     if (!fs::equivalent(part, source, ignored) && !fs::equivalent(part, whole, ignored)) continue;
     throw InputError::in_file(output, "is the input, or a part of it, and is not overwritten");

@@ -6,6 +6,7 @@
 #include "base/errors.hpp"
 #include "base/files/folder.hpp"
 #include "base/files/input_file.hpp"
+#include "base/files/links.hpp"
 #include "base/files/output_file.hpp"
 
 namespace lbrsim::cli {
@@ -14,6 +15,7 @@ void prepare_picture_file(const std::string& path) {
   if (path.empty()) return;
   if (path == "-")
     throw InputError("standard output has the results, so name a file for the picture");
+  if (open_file_named(path)) return;
   const std::filesystem::path file(path);
   std::error_code ignored;
   if (!file.has_filename() || is_directory(file, ignored))

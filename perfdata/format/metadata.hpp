@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "base/files/access.hpp"
+
 namespace lbrsim::perfdata {
 
 struct Event {
@@ -55,6 +57,8 @@ struct Metadata {
   bool is_pipe = false;
   /// Features that are not understood here, by number, so that a rewritten file keeps them.
   std::map<unsigned, std::vector<std::byte>> opaque_features;
+  /// Who may read the capture, and so any capture that is written with this description.
+  Audience audience;
 
   /// The number of LBR slots of the PMU that counts `event`.
   std::optional<unsigned> lbr_depth(const Event& event) const;

@@ -121,6 +121,8 @@ class Planner {
   void describe_host() {
     if (host_->cpus.empty()) throw UnavailableError("cannot record: /sys lists no CPU as online");
     Metadata& metadata = plan_.metadata;
+    // Samples show addresses and stacks that are no business of other users.
+    metadata.audience = Audience::owner_alone();
     metadata.arch = "x86_64";
     metadata.cpuid = host_->cpuid;
     metadata.cpu_count = static_cast<std::uint32_t>(host_->cpus.back()) + 1;

@@ -52,6 +52,7 @@ class Reader::State {
  public:
   State(InputFile file, Metadata& header) : metadata(header) {
     const auto end = read_header(file, metadata, header_warnings_);
+    metadata.audience = file.audience();
     decoder_.index_events();
     const std::string main_path = file.name();
     add_stream(std::move(file), end);
@@ -59,7 +60,9 @@ class Reader::State {
       for (unsigned index = 0;; ++index) {
         const std::string path = fmt::format("{}.{}", main_path, index);
         if (!std::filesystem::exists(path)) break;
-        add_stream(InputFile(path), std::nullopt);
+        InputFile part(path);
+        metadata.audience.narrow_to(part.audience());
+        add_stream(std::move(part), std::nullopt);
       }
     }
     // A pipe's header is the records before the kernel's first.

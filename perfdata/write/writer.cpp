@@ -6,7 +6,7 @@
 namespace lbrsim::perfdata {
 
 Writer::Writer(const std::string& path, Metadata metadata)
-    : file_(path), metadata_(std::move(metadata)) {
+    : file_(path, metadata.audience), metadata_(std::move(metadata)) {
   metadata_.is_pipe = metadata_.is_pipe || !file_.is_seekable();
   if (metadata_.is_pipe) {
     write_pipe_header();

@@ -19,6 +19,7 @@ std::string SampledCase::keep_binary(const binary::ElfFile& code, const std::str
       has_id ? code.build_id() : fmt::format("{:016x}", stable_hash(text_of(content)));
   const auto [entry, is_new] = kept_paths_.try_emplace(id + mapped_path);
   if (!is_new) return entry->second;
+  case_.narrow_audience_to(code.audience());
 
   // A capture ties one build id to each path. A file without an id, or a second build at one path,
   // goes by its place in the case instead.

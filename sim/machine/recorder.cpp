@@ -34,8 +34,10 @@ Recorder::Recorder(const Scenario& scenario, const std::vector<Program>& program
       trace_(trace),
       trace_clock_(needs_times(trace, programs) ? std::optional<std::uint64_t>(0) : std::nullopt),
       driver_(*scenario.cpu, scenario.sampling),
-      case_(folder, trace != nullptr ? trace_metadata(trace->kind, trace_clock_.has_value())
-                                     : driver_.metadata(cores)),
+      case_(folder,
+            trace != nullptr ? trace_metadata(trace->kind, trace_clock_.has_value())
+                             : driver_.metadata(cores),
+            scenario.text),
       observer_(observer),
       source_name_(source_name_of(scenario)),
       losses_(scenario.seed, "losses") {

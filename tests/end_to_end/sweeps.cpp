@@ -199,6 +199,7 @@ BOOST_AUTO_TEST_CASE(a_finished_run_is_not_made_again) {
   std::string journal = read_file(folder / "kept/sweep.jsonl");
   journal.replace(journal.find("skylake"), 7, "planted");
   write("kept/sweep.jsonl", journal);
+  output_in_folder("rm kept/results.*");
   BOOST_TEST(rows_of_csv(output_of(sweep_into("kept", {"--csv"}))).at(0).at("cpu") == "planted");
 }
 

@@ -1,10 +1,13 @@
 #include "validators/fuzz/run_folder.hpp"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 
+#include <cerrno>
 #include <filesystem>
 
 #include "base/errors.hpp"
+#include "base/files/folder_lock.hpp"
 #include "base/files/input_file.hpp"
 #include "base/files/output_file.hpp"
 #include "base/files/placement.hpp"
@@ -83,7 +86,6 @@ FuzzRun run_of_json(const sim::Json& json) {
 }
 
 void check_holds_only_its_run(const std::string& folder) {
-  if (!is_occupied(folder, "a fuzz run")) return;
   FuzzRun earlier;
   try {
     earlier = load_fuzz_run(folder);
@@ -91,8 +93,8 @@ void check_holds_only_its_run(const std::string& folder) {
     throw InputError::in_file(folder,
                               "is not empty and is not a fuzz run's folder, so it is not replaced");
   }
-  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
-    const std::string name = entry.path().filename();
+  for (const std::string& name : entries_below(folder)) {
+    const std::filesystem::directory_entry entry(std::filesystem::path(folder) / name);
     const auto is_this_file = [&](const Find& find) {
       return name == find.name() + ".yaml" && entry.is_regular_file() &&
              entry.file_size() == find.scenario.size() &&
@@ -106,11 +108,15 @@ void check_holds_only_its_run(const std::string& folder) {
   }
 }
 
-std::string unused_fuzz_folder() {
+StagedFolder stage_fuzz_run(const std::string& folder) {
+  return {folder, "a fuzz run", [folder] { check_holds_only_its_run(folder); }};
+}
+
+/// It is made at once, so that two runs that end together do not choose the same.
+std::string new_fuzz_folder() {
   std::string name = "fuzz-finds";
-  std::error_code ignored;
-  for (int number = 2; std::filesystem::exists(std::filesystem::symlink_status(name, ignored));
-       ++number) {
+  for (int number = 2; ::mkdir(name.c_str(), ACCESSPERMS) != 0; ++number) {
+    if (errno != EEXIST) throw InputError::from_errno(name, "create the folder");
     name = fmt::format("fuzz-finds-{}", number);
   }
   return name;
@@ -131,22 +137,19 @@ FuzzRun load_fuzz_run(const std::string& folder) {
 }
 
 void check_fuzz_destination(const std::string& folder) {
-  check_holds_only_its_run(folder);
-  const TemporaryFolder trial(prepare_destination(folder) + ".partial-");
+  const FolderLock lock(folder);
+  stage_fuzz_run(folder);
 }
 
 std::string save_fuzz_run(const FuzzRun& run, std::string folder) {
   if (folder.empty() && run.finds.empty()) return "";
-  if (folder.empty()) folder = unused_fuzz_folder();
-  check_holds_only_its_run(folder);
-  const std::string destination = prepare_destination(folder);
-  const TemporaryFolder staging(destination + ".partial-");
-  const std::string staged = staging / "run";
-  make_folders(staged);
+  if (folder.empty()) folder = new_fuzz_folder();
+  const FolderLock lock(folder);
+  StagedFolder staged(stage_fuzz_run(folder));
   for (const Find& find : run.finds)
-    write_file(staged + "/" + find.name() + ".yaml", bytes_of(find.scenario));
-  write_file(staged + "/" + fuzz_index_name, bytes_of(json_of_run(run)));
-  move_into_place(staged, destination, staging);
+    write_file(staged.path() + "/" + find.name() + ".yaml", bytes_of(find.scenario));
+  write_file(staged.path() + "/" + fuzz_index_name, bytes_of(json_of_run(run)));
+  staged.commit();
   return folder;
 }
 

@@ -1,6 +1,7 @@
 #include "validators/fuzz/subject.hpp"
 
 #include <absl/strings/str_replace.h>
+#include <fcntl.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -11,6 +12,7 @@
 #include "base/files/output_file.hpp"
 #include "base/process/subprocess.hpp"
 #include "base/text/text.hpp"
+#include "sim/case/case_contents.hpp"
 #include "sim/machine/machine.hpp"
 #include "validators/score/outside_stacks.hpp"
 
@@ -33,7 +35,8 @@ std::optional<Failure> failure_in(const Score& score) {
 /// likes.
 void copy_for_resolver(const std::string& case_folder, const std::string& destination) {
   namespace fs = std::filesystem;
-  for (const char* name : {sim::case_file::truth, sim::case_file::source, sim::case_file::info})
+  for (const char* name :
+       {sim::case_file::truth, sim::case_file::source, sim::case_file::info, sim::contents_file})
     fs::remove_all(case_folder + "/" + name);
   fs::copy(case_folder, destination, fs::copy_options::recursive | fs::copy_options::copy_symlinks);
 }
@@ -56,10 +59,30 @@ Failure crash_of(int exit_code, const std::string& last_words) {
           .exit_code = exit_code};
 }
 
+/// A name for a folder that means the same to a shell within any quotes or none, and from any
+/// current folder.
+class PlainPath {
+ public:
+  explicit PlainPath(const std::string& folder) : text_(std::filesystem::absolute(folder)) {
+    if (shell_word(text_) == text_) return;
+    const std::filesystem::path path = text_;
+    parent_ = Descriptor(::open(path.parent_path().c_str(), O_PATH | O_CLOEXEC));
+    if (!parent_.is_open()) throw InputError::from_errno(folder, "open");
+    text_ = std::filesystem::canonical("/proc/self/fd") / std::to_string(parent_.number()) /
+            path.filename();
+  }
+
+  const std::string& text() const { return text_; }
+
+ private:
+  std::string text_;
+  Descriptor parent_;
+};
+
 /// For `sh -c`: `command` with the folder in place of each `{}`, or else as its last word.
-std::string resolver_command_line(std::string command, const std::string& folder) {
+std::string resolver_command_line(std::string command, const PlainPath& folder) {
   if (command.find("{}") == std::string::npos) command += " {}";
-  return absl::StrReplaceAll(command, {{"{}", shell_word(folder)}});
+  return absl::StrReplaceAll(command, {{"{}", folder.text()}});
 }
 
 }  // namespace
@@ -76,13 +99,14 @@ std::optional<Failure> Subject::try_on(const sim::Scenario& scenario, Patience p
 std::optional<Failure> Subject::try_resolver(const Case& scored, Patience patience) {
   const TemporaryFolder given(scratch_prefix_);
   copy_for_resolver(scored.folder, given.path());
+  const PlainPath path(given.path());
   std::chrono::duration<double> limit(settings_.timeout_seconds);
   if (patience == Patience::short_cut && longest_run_.count() > 0)
     limit = std::min(limit, std::max(shortest_patience, short_cut_factor * longest_run_));
 
   const auto start = std::chrono::steady_clock::now();
   const Descriptor output = open_scratch_file();
-  Subprocess resolver({"/bin/sh", "-c", resolver_command_line(settings_.resolver, given.path())},
+  Subprocess resolver({"/bin/sh", "-c", resolver_command_line(settings_.resolver, path)},
                       Subprocess::Group::own);
   switch (resolver.copy_output(output, limit, max_resolver_output_bytes, heartbeat_)) {
     case Subprocess::End::out_of_time:
@@ -96,7 +120,7 @@ std::optional<Failure> Subject::try_resolver(const Case& scored, Patience patien
   longest_run_ = std::max<std::chrono::duration<double>>(longest_run_,
                                                          std::chrono::steady_clock::now() - start);
   if (const int exit_code = resolver.wait(); exit_code != 0)
-    return crash_of(exit_code, last_words_of(resolver, given.path()));
+    return crash_of(exit_code, last_words_of(resolver, path.text()));
   try {
     return failure_in(score_outside_stacks(scored, InputFile(output, "output"), heartbeat_));
   } catch (const InputError& error) {

@@ -136,6 +136,7 @@ void CaseBuilder::keep_binaries(replay::ModuleSet& modules) {
     const std::string& path = module->identity().path;
     const binary::ElfFile* code = module->code();
     if (code != nullptr && !code->build_id().empty()) {
+      case_.narrow_audience_to(code->audience());
       case_.add_binary({path, code->build_id()}, std::as_bytes(code->content()));
     } else {
       warnings_.push_back(fmt::format("{} is not kept in the case: {}", path,

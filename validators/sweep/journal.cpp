@@ -26,6 +26,18 @@ std::string_view take_line(std::string_view& text) {
   return trimmed(line);
 }
 
+/// One sweep always gives the same bytes, so a file with others is not ours.
+void write_result(const std::string& path, const std::string& text) {
+  std::error_code ignored;
+  if (!std::filesystem::exists(path, ignored)) {
+    write_file(path, bytes_of(text));
+  } else if (std::filesystem::file_size(path, ignored) != text.size() ||
+             read_text_file(path, text.size()) != text) {
+    throw InputError::in_file(
+        path, "is not as this sweep writes it; move it away, and run the same command again");
+  }
+}
+
 }  // namespace
 
 std::string own_build_id() {
@@ -145,8 +157,8 @@ void SweepFolder::rewrite() {
 }
 
 void SweepFolder::write_results(const SweepSummary& summary) const {
-  write_file(file(sweep_file::csv), bytes_of(summary_csv(summary)));
-  write_file(file(sweep_file::json), bytes_of(summary_json(summary)));
+  write_result(file(sweep_file::csv), summary_csv(summary));
+  write_result(file(sweep_file::json), summary_json(summary));
 }
 
 }  // namespace lbrsim::validators

@@ -26,7 +26,9 @@ class DecodedRecorder {
         settings_(settings),
         case_(*settings.cpu, settings.sampling, folder),
         timing_(settings.seed, "sampling"),
-        sampler_([this] { return settings_.sampling.draw_period(timing_); }) {}
+        sampler_([this] { return settings_.sampling.draw_period(timing_); }) {
+    case_.writer().narrow_audience_to(decoder.reader().metadata().audience);
+  }
 
   void follow(const TraceEvent& event) {
     const replay::TracedThread& thread = *event.thread;
