@@ -7,6 +7,7 @@
 #include "cli/common/resolver_flags.hpp"
 #include "cli/common/sampling_flags.hpp"
 #include "cli/common/scoring.hpp"
+#include "sim/cpu/lbr_driver.hpp"
 #include "sim/emulator/tracer.hpp"
 #include "sim/scenario/scenario.hpp"
 #include "validators/trace/decoded_case.hpp"
@@ -26,6 +27,8 @@ class TraceCommand {
     arguments.count("--seed", seed_, 0, sim::forever,
                     "Seeds the jitter of the period (default: 1)");
     sampling_.declare(arguments, "Instructions between samples (default: 100,000)");
+    recording_.declare_call_graph(arguments);
+    recording_.declare(arguments);
     scoring_.declare(arguments);
   }
 
@@ -35,6 +38,8 @@ class TraceCommand {
           "name either a program, as in 'lbrsim trace -- ls -l', or a capture with -i");
     }
     sampling_.apply_to(settings_.sampling);
+    recording_.apply_to(settings_.sampling);
+    settings_.sampling = sim::settled_for(*settings_.cpu, settings_.sampling);
     settings_.seed = seed_.value_or(settings_.seed);
 
     // Standard output is then the JSON's alone.
@@ -50,6 +55,11 @@ class TraceCommand {
 
  private:
   std::vector<std::string> decode_into(const std::string& folder) const {
+    if (recording_ != RecordingFlags{.ring_depth = recording_.ring_depth}) {
+      throw InputError(
+          "a branch trace has no stack, registers or cores for --precise, --call-graph, "
+          "--anchor-every and --kernel-quirks");
+    }
     std::error_code ignored;
     const std::filesystem::path input = input_;
     if (std::filesystem::equivalent(input, folder, ignored) ||
@@ -68,6 +78,7 @@ class TraceCommand {
   std::string output_;
   std::optional<std::uint64_t> seed_;
   SamplingFlags sampling_;
+  RecordingFlags recording_;
   Scoring scoring_;
 };
 

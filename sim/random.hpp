@@ -27,6 +27,7 @@ class Chance {
   }
   constexpr bool is_possible() const { return threshold_ != 0; }
   constexpr bool covers(std::uint32_t draw) const { return draw < threshold_; }
+  bool operator==(const Chance&) const = default;
 
  private:
   static constexpr std::uint64_t certain = std::uint64_t{1} << 32U;

@@ -7,6 +7,18 @@
 #include "sim/scenario/scenario.hpp"
 
 namespace lbrsim::cli {
+namespace {
+
+/// Cuts ",BYTES" off `text`. As in perf, the size is rounded up to whole words.
+std::optional<std::uint32_t> take_copy_bytes(std::string_view& text) {
+  const std::size_t comma = text.find(',');
+  if (comma == std::string_view::npos) return std::nullopt;
+  const std::uint64_t bytes = count_in(text.substr(comma + 1), 1, sim::Sampling::max_copy_bytes);
+  text = text.substr(0, comma);
+  return static_cast<std::uint32_t>(round_up(bytes, sizeof(std::uint64_t)));
+}
+
+}  // namespace
 
 void declare_cpu(Arguments& arguments, const sim::CpuModel*& cpu, const std::string& help) {
   arguments.choice("--cpu", "CPU", sim::cpu_model_names(), help,
@@ -31,6 +43,50 @@ void SamplingFlags::apply_to(sim::Sampling& sampling) const {
   if (plain_branches) sampling.mode = sim::LbrMode::branches;
   if (keep_flags) sampling.keep_flags = true;
   if (stack_pointer) sampling.stack_pointer = true;
+}
+
+void RecordingFlags::declare(Arguments& arguments) {
+  arguments.flag("--precise", precise, "Time each sample as PEBS does, for perf's default event");
+  arguments.option("--anchor-every", "N[,BYTES]",
+                   "Add a second event that copies the stack once in N periods",
+                   [this](std::string_view text) {
+                     anchor_bytes = take_copy_bytes(text);
+                     anchor_every = count_in(text, 1, sim::limits::anchor_every);
+                   });
+  arguments.count("--ring-depth", ring_depth, 1, sim::Lbr::max_depth,
+                  "Give the modelled ring this many entries");
+  arguments.choices("--kernel-quirks", "quirk", {"late-stack-pointer", "ring-per-core-type"},
+                    "Behave as some releases of Linux do", [this](std::size_t quirk) {
+                      (quirk == 0 ? late_stack_pointer : ring_per_core_type) = true;
+                    });
+}
+
+void RecordingFlags::declare_call_graph(Arguments& arguments) {
+  arguments.list("--call-graph", "lbr|fp|dwarf[,BYTES]", words_of(sim::call_graph_names),
+                 "Record LBR call stacks, frame-pointer chains, or stack copies of 8,192 bytes",
+                 [this](const std::string& text) { take_call_graph(text); });
+}
+
+void RecordingFlags::take_call_graph(std::string_view text) {
+  copy_bytes = take_copy_bytes(text);
+  call_graph = static_cast<sim::CallGraph>(choose("call graph", text, sim::call_graph_names));
+  if (copy_bytes && call_graph != sim::CallGraph::dwarf)
+    throw InputError("only dwarf copies the stack, and takes a size");
+}
+
+void RecordingFlags::apply_to(sim::Sampling& sampling) const {
+  if (precise) sampling.precise = sampling.pebs_timing = true;
+  sampling.call_graph = call_graph.value_or(sampling.call_graph);
+  sampling.copy_bytes = copy_bytes.value_or(sampling.copy_bytes);
+  sampling.anchor_every = anchor_every.value_or(sampling.anchor_every);
+  sampling.anchor_bytes = anchor_bytes.value_or(sampling.anchor_bytes);
+  sampling.ring_depth = static_cast<unsigned>(ring_depth.value_or(sampling.ring_depth));
+  if (late_stack_pointer) sampling.late_stack_pointer = true;
+  if (ring_per_core_type) sampling.ring_per_core_type = true;
+  if (call_graph == sim::CallGraph::lbr && sampling.mode == sim::LbrMode::branches)
+    throw InputError("the LBR holds either call stacks or plain branches; leave out -b or lbr");
+  if (ring_depth && !sampling.has_ring())
+    throw InputError("fp and dwarf record no ring; leave out --ring-depth");
 }
 
 void MachineFlags::declare(Arguments& arguments, const std::string& period_help,

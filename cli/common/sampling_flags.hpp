@@ -26,7 +26,31 @@ struct SamplingFlags {
   void apply_to(sim::Sampling& sampling) const;
 };
 
-/// Those, with what only a real machine has: -F and -m.
+/// What a modelled `perf record` takes beyond those: --precise, --call-graph, --anchor-every,
+/// --ring-depth and --kernel-quirks.
+struct RecordingFlags {
+  bool precise = false;
+  std::optional<sim::CallGraph> call_graph;
+  std::optional<std::uint32_t> copy_bytes;
+  std::optional<std::uint64_t> anchor_every;
+  std::optional<std::uint32_t> anchor_bytes;
+  std::optional<std::uint64_t> ring_depth;
+  bool late_stack_pointer = false;
+  bool ring_per_core_type = false;
+
+  /// All but --call-graph, which has other words in some commands.
+  void declare(Arguments& arguments);
+  void declare_call_graph(Arguments& arguments);
+  /// Reads "lbr", "fp" or "dwarf[,BYTES]".
+  void take_call_graph(std::string_view text);
+  bool is_given() const { return *this != RecordingFlags{}; }
+  /// Changes only what a flag has asked for. Throws an InputError for flags that would do nothing.
+  void apply_to(sim::Sampling& sampling) const;
+
+  bool operator==(const RecordingFlags&) const = default;
+};
+
+/// SamplingFlags, with what only a real machine has: -F and -m.
 struct MachineFlags : SamplingFlags {
   std::optional<std::uint64_t> frequency;
   std::optional<std::size_t> buffer_bytes;

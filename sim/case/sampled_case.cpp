@@ -7,10 +7,7 @@
 namespace lbrsim::sim {
 
 SampledCase::SampledCase(const CpuModel& cpu, const Sampling& sampling, const std::string& folder)
-    : cpu_(&cpu),
-      period_(sampling.period),
-      driver_(cpu, sampling),
-      case_(folder, driver_.metadata(cpu.hybrid ? 2 : 1)) {}
+    : cpu_(&cpu), driver_(cpu, sampling), case_(folder, driver_.metadata(cpu.hybrid ? 2 : 1)) {}
 
 std::string SampledCase::keep_binary(const binary::ElfFile& code, const std::string& mapped_path) {
   const Bytes content = std::as_bytes(code.content());
@@ -27,6 +24,8 @@ std::string SampledCase::keep_binary(const binary::ElfFile& code, const std::str
   entry->second = goes_by_path
                       ? mapped_path
                       : CaseWriter::binary_path(id, std::filesystem::path(mapped_path).filename());
+  if (cpu_->has_software_filter() && sampling().has_lbr_call_stacks())
+    code_.add_file(entry->second, code);
   if (has_id) {
     case_.add_binary({entry->second, id}, content);
   } else {
@@ -35,21 +34,34 @@ std::string SampledCase::keep_binary(const binary::ElfFile& code, const std::str
   return entry->second;
 }
 
-void SampledCase::add_sample(std::uint32_t pid, std::uint32_t tid, const Interruption& where,
-                             const Lbr& lbr, std::uint64_t period, std::optional<StackId> truth) {
+void SampledCase::add_record(const perfdata::Record& record) {
+  code_.follow(record);
+  case_.capture().write(record);
+}
+
+void SampledCase::add_sample(std::uint32_t pid, std::uint32_t tid, const SampleFacts& facts,
+                             std::uint64_t period, std::optional<StackId> truth) {
   constexpr std::uint64_t samples_per_round = 512;
   clock_ += period + interrupt_cycles;
-  driver_.read_entries(lbr, entries_);
-  perfdata::Sample sample = driver_.make_sample({pid, tid, clock_, 0}, where, entries_, lbr);
+  perfdata::Sample sample =
+      driver_.make_sample({pid, tid, clock_, facts.cpu, driver_.event_on(facts.cpu)}, facts,
+                          [&](Address from) { return code_.holds_call(pid, from); });
   sample.period = period;
   case_.capture().write(sample);
-  if (truth) case_.truth().write(TrueSample{clock_, where.user_ip, pid, tid, *truth});
+  if (truth) case_.truth().write(TrueSample{clock_, facts.before.user_ip, pid, tid, *truth});
   if (++sample_count_ % samples_per_round == 0) case_.capture().end_round();
+}
+
+void SampledCase::add_anchor(std::uint32_t pid, std::uint32_t tid, const Interruption& where,
+                             std::optional<StackId> truth) {
+  clock_ += interrupt_cycles;
+  case_.capture().write(driver_.make_anchor({pid, tid, clock_, 0}, where));
+  if (truth) case_.truth().write(TrueSample{clock_, where.user_ip, pid, tid, *truth});
 }
 
 void SampledCase::commit(CaseInfo info) {
   info.cpu = cpu_->name;
-  info.period = period_;
+  info.period = sampling().period;
   info.register_reads = driver_.register_reads();
   case_.commit(info);
 }

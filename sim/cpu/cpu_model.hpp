@@ -31,6 +31,9 @@ struct CpuModel {
   bool hybrid = false;
 
   bool has_call_stack_mode() const { return design != Design::amd; }
+  bool has_pebs() const { return design != Design::amd; }
+  /// Whether the driver decodes each entry's instruction, for want of a type from the hardware.
+  bool has_software_filter() const { return design == Design::ring; }
 };
 
 std::span<const CpuModel> cpu_models();

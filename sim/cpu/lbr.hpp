@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <span>
 
 #include "binary/address.hpp"
 #include "perfdata/format/branch.hpp"
@@ -40,7 +41,8 @@ struct TakenBranch {
 /// The Last Branch Record of one logical CPU: a ring of slots and a top-of-stack index.
 class Lbr {
  public:
-  static constexpr unsigned max_depth = 32;
+  /// Far beyond any hardware, for asking what a deeper ring would gain.
+  static constexpr unsigned max_depth = 256;
 
   struct Slot {
     Address from{};
@@ -52,9 +54,9 @@ class Lbr {
     bool is_empty() const { return raw(from) == 0; }
   };
 
-  /// `depth` is a power of two, at most `max_depth`.
+  /// `depth` is from 1 to `max_depth`.
   Lbr(unsigned depth, LbrMode mode, LbrRules rules = {})
-      : mask_(depth - 1), mode_(mode), rules_(rules) {}
+      : depth_(depth), mode_(mode), rules_(rules) {}
 
   void record(const TakenBranch& branch) {
     if (mode_ == LbrMode::branches) {
@@ -68,16 +70,26 @@ class Lbr {
 
   /// Clears every slot. Software does not write the index, so it is whatever the CPU last had.
   void reset(unsigned top, std::uint64_t clock) {
-    slots_.fill({});
-    top_ = top & mask_;
+    std::fill_n(slots_.begin(), depth_, Slot{});
+    top_ = top % depth_;
     last_update_ = clock;
   }
 
-  unsigned depth() const { return mask_ + 1; }
+  /// Takes on what `top()` and `slots()` gave of a ring of the same depth.
+  void restore(unsigned top, std::span<const Slot> slots) {
+    std::copy_n(slots.begin(), depth_, slots_.begin());
+    top_ = top;
+  }
+
+  unsigned depth() const { return depth_; }
+  /// By index, whatever their age.
+  std::span<const Slot> slots() const { return {slots_.data(), depth_}; }
   /// The slot of the newest entry.
   unsigned top() const { return top_; }
-  /// Entry 0 is the newest.
-  const Slot& entry(unsigned age) const { return slots_[(top_ - age) & mask_]; }
+  /// Entry 0 is the newest; `age` is below the depth.
+  const Slot& entry(unsigned age) const {
+    return slots_[age <= top_ ? top_ - age : top_ + depth_ - age];
+  }
 
   template <typename Branch>
   static bool is_zero_length_call(const Branch& branch) {
@@ -88,7 +100,7 @@ class Lbr {
   void push(const TakenBranch& branch) {
     const std::uint64_t cycles =
         std::min(branch.clock - last_update_, perfdata::Branch::max_cycles);
-    top_ = (top_ + 1) & mask_;
+    top_ = top_ + 1 == depth_ ? 0 : top_ + 1;
     slots_[top_] = {branch.from, branch.to, static_cast<std::uint16_t>(cycles), branch.type,
                     branch.mispredicted};
     last_update_ = branch.clock;
@@ -99,15 +111,15 @@ class Lbr {
     last_update_ = clock;
     if (!rules_.empty_return_moves_top && slots_[top_].is_empty()) return;
     if (rules_.return_zeroes_slot) slots_[top_] = {};
-    top_ = (top_ - 1) & mask_;
+    top_ = (top_ == 0 ? depth_ : top_) - 1;
   }
 
-  std::array<Slot, max_depth> slots_{};
   unsigned top_ = 0;
-  unsigned mask_;
+  unsigned depth_;
   LbrMode mode_;
   LbrRules rules_;
   std::uint64_t last_update_ = 0;
+  std::array<Slot, max_depth> slots_{};
 };
 
 }  // namespace lbrsim::sim

@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <ranges>
+
 #include "base/errors.hpp"
+#include "sim/cpu/capture_header.hpp"
 
 namespace lbrsim::sim {
 namespace {
@@ -10,77 +13,38 @@ namespace {
 using perfdata::Branch;
 using Design = CpuModel::Design;
 
-constexpr std::uint32_t atom_pmu_type = 8;
-
 std::uint64_t bit_if(bool condition, std::uint64_t bits) { return condition ? bits : 0; }
+
+Address ip_of(const Moment& moment) {
+  return moment.kernel_frames.empty() ? moment.user_ip : moment.kernel_frames.front();
+}
 
 }  // namespace
 
+Sampling settled_for(const CpuModel& cpu, Sampling sampling) {
+  if (sampling.ring_depth == 0) sampling.ring_depth = cpu.depth;
+  sampling.precise = sampling.precise && cpu.has_pebs();
+  sampling.pebs_timing = sampling.pebs_timing && sampling.precise;
+  sampling.ring_per_core_type =
+      sampling.ring_per_core_type && cpu.hybrid && sampling.has_lbr_call_stacks();
+  return sampling;
+}
+
 LbrDriver::LbrDriver(const CpuModel& cpu, const Sampling& sampling)
-    : cpu_(&cpu), sampling_(sampling) {
-  if (sampling.mode == LbrMode::call_stack && !cpu.has_call_stack_mode()) {
+    : cpu_(&cpu), sampling_(settled_for(cpu, sampling)) {
+  if (sampling.has_lbr_call_stacks() && !cpu.has_call_stack_mode()) {
     throw InputError(fmt::format(
         "{} has no call-stack mode; it records plain branches only ('mode: branches' in a "
         "scenario's sampling, or -b)",
         cpu.name));
   }
-}
-
-perf_event_attr LbrDriver::attr() const {
-  perf_event_attr attr{};
-  attr.type = PERF_TYPE_HARDWARE;
-  attr.config = PERF_COUNT_HW_INSTRUCTIONS;
-  attr.sample_period = std::max<std::uint64_t>(sampling_.period, 1);
-  attr.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CALLCHAIN |
-                     PERF_SAMPLE_PERIOD | PERF_SAMPLE_BRANCH_STACK |
-                     bit_if(sampling_.system_wide, PERF_SAMPLE_CPU) |
-                     bit_if(cpu_->hybrid, PERF_SAMPLE_IDENTIFIER) |
-                     bit_if(sampling_.stack_pointer, PERF_SAMPLE_REGS_USER);
-  attr.sample_regs_user = bit_if(sampling_.stack_pointer, register_bit(perfdata::UserRegister::sp));
-  attr.read_format = PERF_FORMAT_ID;
-  attr.disabled = attr.inherit = attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = 1;
-  attr.task = attr.sample_id_all = 1;
-  if (!sampling_.system_wide) attr.enable_on_exec = 1;
-  if (!sampling_.kernel) attr.exclude_kernel = attr.exclude_hv = 1;
-  if (ip_is_precise()) attr.precise_ip = 3;
-  attr.branch_sample_type = bit_if(sampling_.branch_types, PERF_SAMPLE_BRANCH_TYPE_SAVE);
-  if (sampling_.mode == LbrMode::branches) {
-    attr.branch_sample_type |= PERF_SAMPLE_BRANCH_ANY;
-  } else {
-    attr.branch_sample_type |=
-        PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK |
-        bit_if(!sampling_.keep_flags, PERF_SAMPLE_BRANCH_NO_FLAGS | PERF_SAMPLE_BRANCH_NO_CYCLES) |
-        bit_if(sampling_.hw_index, PERF_SAMPLE_BRANCH_HW_INDEX);
-  }
-  return attr;
+  if (sampling.anchor_every != 0 && sampling.period == 0)
+    throw InputError("anchors come once in so many periods, and 'period: manual' has none");
 }
 
 perfdata::Metadata LbrDriver::metadata(unsigned cpu_count) const {
-  perfdata::Metadata metadata{.arch = "x86_64",
-                              .cpuid = std::string(cpu_->cpuid),
-                              .cpu_count = cpu_count,
-                              .command_line = {"lbrsim", "record"},
-                              .branch_mode = sampling_.mode == LbrMode::branches,
-                              .is_pipe = sampling_.pipe};
-  if (sampling_.system_wide) metadata.command_line.emplace_back("-a");
-  const auto add_pmu = [&](const std::string& pmu, std::uint32_t type) {
-    perfdata::Event event{attr(), "instructions", {metadata.events.size() + 1}};
-    if (cpu_->hybrid) {
-      event.attr.config |= std::uint64_t{type} << PERF_PMU_TYPE_SHIFT;
-      event.name = pmu + "/instructions/";
-    }
-    metadata.events.push_back(event);
-    metadata.pmu_names[type] = pmu;
-    if (!sampling_.capabilities) return;
-    metadata.pmu_capabilities[pmu] = {{"branches", std::to_string(cpu_->depth)},
-                                      {"pmu_name", std::string(cpu_->pmu_name)}};
-  };
-  add_pmu(cpu_->hybrid ? "cpu_core" : "cpu", PERF_TYPE_RAW);
-  if (cpu_->hybrid) add_pmu("cpu_atom", atom_pmu_type);
-  return metadata;
+  return capture_header(*cpu_, sampling_, cpu_count);
 }
-
-bool LbrDriver::ip_is_precise() const { return sampling_.precise && cpu_->design != Design::amd; }
 
 bool LbrDriver::saves_on_switch() const {
   return sampling_.mode == LbrMode::call_stack && !sampling_.system_wide;
@@ -91,7 +55,13 @@ bool LbrDriver::skips_info_register() const {
          sampling_.mode == LbrMode::call_stack && !sampling_.keep_flags;
 }
 
-void LbrDriver::read_entries(const Lbr& lbr, std::vector<Branch>& entries) {
+bool LbrDriver::passes_filter(const Lbr::Slot& slot, const CallCheck& holds_call) const {
+  if (!cpu_->has_software_filter() || sampling_.mode != LbrMode::call_stack) return true;
+  return !Lbr::is_zero_length_call(slot) && (!holds_call || holds_call(slot.from));
+}
+
+void LbrDriver::read_entries(const Lbr& lbr, std::vector<Branch>& entries,
+                             const CallCheck& holds_call) {
   const bool is_ring = cpu_->design == Design::ring;
   const bool reads_every_slot =
       is_ring && sampling_.mode == LbrMode::branches && !entries_are_precise();
@@ -105,9 +75,8 @@ void LbrDriver::read_entries(const Lbr& lbr, std::vector<Branch>& entries) {
       if (keeps_empty_slots) entries.emplace_back();
       continue;
     }
-    if (is_ring && sampling_.mode == LbrMode::call_stack && Lbr::is_zero_length_call(slot))
-      continue;
-    entries.push_back({raw(slot.from), raw(slot.to), flags_of(slot)});
+    if (passes_filter(slot, holds_call))
+      entries.push_back({raw(slot.from), raw(slot.to), flags_of(slot)});
   }
   register_reads_ += reads_for(age, age < lbr.depth());
 }
@@ -124,7 +93,7 @@ std::uint64_t LbrDriver::flags_of(const Lbr::Slot& slot) const {
 std::uint64_t LbrDriver::reads_for(unsigned entry_count, bool found_empty_slot) const {
   switch (cpu_->design) {
     case Design::architectural: return entries_are_precise() ? 0 : 1;  // one XSAVES
-    case Design::amd: return 2 * std::uint64_t{cpu_->depth};
+    case Design::amd: return 2 * std::uint64_t{sampling_.ring_depth};
     case Design::ring: break;
   }
   constexpr std::uint64_t top_of_stack = 1;
@@ -138,25 +107,89 @@ std::uint64_t LbrDriver::hw_index(const Lbr& lbr) const {
   return entries_are_precise() ? perfdata::no_hw_index : 0;
 }
 
-perfdata::Sample LbrDriver::make_sample(const perfdata::Stamp& stamp, const Interruption& where,
-                                        std::span<const Branch> entries, const Lbr& lbr) {
-  perfdata::Sample sample{stamp};
-  sample.in_kernel = !where.kernel_frames.empty();
-  sample.exact_ip = ip_is_precise();
-  sample.ip = raw(sample.in_kernel ? where.kernel_frames.front() : where.user_ip);
+const Moment& LbrDriver::ip_moment(const SampleFacts& facts) const {
+  return ip_is_precise() ? facts.before : facts.interrupt;
+}
+
+const Moment& LbrDriver::ring_moment(const SampleFacts& facts) const {
+  if (!entries_are_precise()) return facts.interrupt;
+  return sampling_.pebs_timing ? facts.after : facts.before;
+}
+
+const Moment& LbrDriver::stack_pointer_moment(const SampleFacts& facts) const {
+  return sampling_.late_stack_pointer ? facts.interrupt : ring_moment(facts);
+}
+
+void LbrDriver::start_callchain(const Moment& moment) {
   callchain_.clear();
-  if (sample.in_kernel) callchain_.push_back(PERF_CONTEXT_KERNEL);
-  for (const Address frame : where.kernel_frames) callchain_.push_back(raw(frame));
-  callchain_.insert(callchain_.end(), {PERF_CONTEXT_USER, raw(where.user_ip)});
-  for (const Address frame : where.frame_chain) callchain_.push_back(raw(frame));
-  sample.callchain = callchain_;
-  sample.branches = entries;
-  sample.hw_index = hw_index(lbr);
-  if (sampling_.stack_pointer) {
-    stack_pointer_ = raw(where.stack_pointer);
-    sample.register_mask = register_bit(perfdata::UserRegister::sp);
-    sample.registers = {&stack_pointer_, 1};
+  if (!moment.kernel_frames.empty()) callchain_.push_back(PERF_CONTEXT_KERNEL);
+  for (const Address frame : moment.kernel_frames) callchain_.push_back(raw(frame));
+}
+
+void LbrDriver::add_stack_copy(const Interruption& where, std::uint32_t bytes,
+                               perfdata::Sample& sample) {
+  constexpr std::uint64_t interrupts_enabled = 0x202;
+  constexpr std::uint64_t user_code_segment = 0x33;
+  constexpr std::uint64_t user_stack_segment = 0x2b;
+  const auto [ax, cx, dx, bx, sp, bp, si, di, r8, r9, r10, r11, r12, r13, r14, r15] =
+      where.registers;
+  registers_ = {ax, bx, cx, dx, si, di, bp, raw(where.stack_pointer), raw(where.user_ip)};
+  registers_.insert(registers_.end(), {interrupts_enabled, user_code_segment, user_stack_segment});
+  registers_.insert(registers_.end(), {r8, r9, r10, r11, r12, r13, r14, r15});
+  sample.register_mask = unwinding_registers;
+  sample.registers = registers_;
+  // The kernel shortens a copy that would make the record too long.
+  constexpr std::size_t most_fixed_fields = 12;
+  const std::size_t other_bytes =
+      sizeof(std::uint64_t) * (most_fixed_fields + callchain_.size() + registers_.size()) +
+      sample.branches.size_bytes();
+  const std::size_t room = std::min<std::size_t>(bytes, Sampling::max_copy_bytes - other_bytes);
+  sample.stack = Bytes(where.stack).first(std::min(room, where.stack.size()));
+}
+
+perfdata::Sample LbrDriver::make_sample(const perfdata::Stamp& stamp, const SampleFacts& facts,
+                                        const CallCheck& holds_call) {
+  perfdata::Sample sample{stamp};
+  const Moment& sampled = ip_moment(facts);
+  sample.in_kernel = !sampled.kernel_frames.empty();
+  sample.exact_ip = ip_is_precise();
+  sample.ip = raw(ip_of(sampled));
+  if (sampling_.has_ring()) {
+    read_entries(*ring_moment(facts).ring, entries_, holds_call);
+    sample.branches = entries_;
+    sample.hw_index = hw_index(*facts.interrupt.ring);
   }
+  const Moment& walked = sampling_.pebs_timing ? facts.interrupt : sampled;
+  start_callchain(walked);
+  if (sampling_.has_stack_copy()) {
+    add_stack_copy(facts.interrupt, sampling_.copy_bytes, sample);
+  } else {
+    callchain_.insert(callchain_.end(), {PERF_CONTEXT_USER, raw(walked.user_ip)});
+    if (sampling_.has_frame_chain()) {
+      // The kernel's limit counts its own frames and the ip, but not the markers.
+      const std::size_t room = PERF_MAX_STACK_DEPTH - 1 - walked.kernel_frames.size();
+      for (const Address frame : facts.interrupt.frame_chain | std::views::take(room))
+        callchain_.push_back(raw(frame));
+    }
+    if (sampling_.stack_pointer) {
+      registers_ = {raw(stack_pointer_moment(facts).stack_pointer)};
+      sample.register_mask = register_bit(perfdata::UserRegister::sp);
+      sample.registers = registers_;
+    }
+  }
+  sample.callchain = callchain_;
+  return sample;
+}
+
+perfdata::Sample LbrDriver::make_anchor(const perfdata::Stamp& stamp, const Interruption& where) {
+  perfdata::Sample sample{stamp};
+  sample.event = anchor_event(*cpu_);
+  sample.in_kernel = !where.kernel_frames.empty();
+  sample.ip = raw(ip_of(where));
+  sample.period = sampling_.period * sampling_.anchor_every;
+  start_callchain(where);
+  sample.callchain = callchain_;
+  add_stack_copy(where, sampling_.anchor_bytes, sample);
   return sample;
 }
 

@@ -72,7 +72,8 @@ void TraceRecorder::update_stack(std::uint32_t tid, ByteReader& body) {
 
 void TraceRecorder::add_sample(const perfdata::Stamp& stamp, const SampleMessage& message) {
   const std::vector<StackId>& stack = stacks_[stamp.tid];
-  case_.add_sample(stamp.pid, stamp.tid, {message.ip, message.stack_pointer}, message.lbr,
+  case_.add_sample(stamp.pid, stamp.tid,
+                   SampleFacts::at_once({{message.ip, message.stack_pointer, &message.lbr}}),
                    message.period, stack.empty() ? empty_stack : stack.back());
 }
 

@@ -1,7 +1,8 @@
 #pragma once
 
-#include <array>
+#include <bit>
 #include <cstdint>
+#include <vector>
 
 #include "sim/case/truth.hpp"
 #include "sim/cpu/lbr.hpp"
@@ -12,6 +13,9 @@ namespace lbrsim::sim {
 /// the truth that branch history is scored against.
 class BranchLog {
  public:
+  /// `depth` is the most that `history` is asked for.
+  explicit BranchLog(unsigned depth) : entries_(std::bit_ceil(depth)) {}
+
   /// The number that the next branch will have.
   std::uint64_t count() const { return count_; }
 
@@ -36,12 +40,12 @@ class BranchLog {
     std::uint64_t loop_end = none;    // set on a loop's last back edge
   };
 
-  Entry& at(std::uint64_t number) { return entries_[number % entries_.size()]; }
-  const Entry& at(std::uint64_t number) const { return entries_[number % entries_.size()]; }
+  Entry& at(std::uint64_t number) { return entries_[number & (entries_.size() - 1)]; }
+  const Entry& at(std::uint64_t number) const { return entries_[number & (entries_.size() - 1)]; }
   std::uint64_t oldest(std::uint64_t depth) const;
   void add_loop(std::uint64_t last_back_edge, std::uint64_t oldest, TrueHistory& history) const;
 
-  std::array<Entry, Lbr::max_depth> entries_{};
+  std::vector<Entry> entries_;
   std::uint64_t count_ = 0;
   std::uint64_t restarted_at_ = 0;
   std::uint64_t last_clock_ = 0;

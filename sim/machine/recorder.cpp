@@ -143,7 +143,6 @@ void Recorder::note_exit(const Task& task, perfdata::Stamp at) {
 }
 
 void Recorder::read_ring(Task& task, Snapshot& snapshot) {
-  driver_.read_entries(task.lbr, snapshot.entries);
   if (observer_ != nullptr) {
     snapshot.true_calls.clear();
     for (const StackFrame& frame : std::views::reverse(task.running.frames)) {
@@ -162,6 +161,7 @@ void Recorder::read_ring(Task& task, Snapshot& snapshot) {
 void Recorder::note_overflow(Task& task, const Interruption& where, Snapshot& snapshot) {
   snapshot.tid = task.tid;
   snapshot.where = where;
+  snapshot.where.ring = &snapshot.ring.emplace(task.lbr);
   if (driver_.entries_are_precise()) read_ring(task, snapshot);
 }
 
@@ -198,8 +198,9 @@ void Recorder::note_sample(Task& task, const Interruption& where, const Snapshot
     read_ring(task, snapshot_);
     ring = &snapshot_;
   }
-  perfdata::Sample sample = driver_.make_sample(stamp(task, at), is_early ? overflow->where : where,
-                                                ring->entries, task.lbr);
+  SampleFacts facts = SampleFacts::at_once(where);
+  if (is_early) facts.before = overflow->where;
+  perfdata::Sample sample = driver_.make_sample(stamp(task, at), facts);
   sample.period = period;
   emit(sample, ring->true_calls);
   ++sample_count_;

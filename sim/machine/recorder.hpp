@@ -18,7 +18,7 @@ class Recorder {
   struct Snapshot {
     std::uint32_t tid = 0;
     Interruption where;
-    std::vector<perfdata::Branch> entries;
+    std::optional<Lbr> ring;
     TrueSample truth;
     TrueHistory history;
     std::vector<Address> true_calls;  // for an observer

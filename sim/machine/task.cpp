@@ -23,10 +23,11 @@ Interruption Task::where(const Kernel& kernel) const {
   const Registers& state = running.registers;
   const Op& op = next_op();
   const Address stack_pointer = state.frame - op.frame_bytes;
-  if (!is_in_kernel()) return {address_within(op, state), stack_pointer};
-  return {op.address + op.length,
-          stack_pointer,
-          {address_within(*kernel.work, state), kernel.sysret->address}};
+  if (!is_in_kernel()) return {{address_within(op, state), stack_pointer, &lbr}};
+  return {{op.address + op.length,
+           stack_pointer,
+           &lbr,
+           {address_within(*kernel.work, state), kernel.sysret->address}}};
 }
 
 void Task::pause_trace() const {

@@ -64,7 +64,7 @@ struct Context {
 
 /// A thread.
 struct Task {
-  explicit Task(const Lbr& empty_ring) : lbr(empty_ring) {}
+  explicit Task(const Lbr& empty_ring) : lbr(empty_ring), log(empty_ring.depth()) {}
 
   const Op& next_op() const { return program->ops[running.registers.pc]; }
   bool is_in_kernel() const;

@@ -28,7 +28,8 @@ Thread& Threads::create(Thread* parent, Place place, perfdata::Stamp now) {
     scenario_.fail(place, fmt::format("more than {} threads are alive; is a 'join' missing?",
                                       with_separators(limits::live_threads)));
   }
-  const Lbr empty_ring(scenario_.cpu->depth, scenario_.sampling.mode, scenario_.machine.rules);
+  const Lbr empty_ring(recorder_.driver().sampling().ring_depth, scenario_.sampling.mode,
+                       scenario_.machine.rules);
   Thread& thread = threads_.try_emplace(++threads_created_, empty_ring).first->second;
   thread.serial = threads_created_;
   const auto id = ids_.allocate(now.time);

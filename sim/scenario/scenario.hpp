@@ -15,6 +15,7 @@
 namespace lbrsim::sim {
 
 namespace limits {
+inline constexpr std::uint64_t anchor_every = 1'000'000;
 inline constexpr std::size_t file_bytes = 1U << 20U;
 inline constexpr unsigned nesting = 100;
 /// After aliases and shorthands are written out, over all programs.

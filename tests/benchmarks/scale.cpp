@@ -53,8 +53,7 @@ class SyntheticCapture {
     const Address start{start_of(number)};
     for (std::uint64_t call = 1; call <= 8; ++call)
       lbr.record({start + 64 * call, start + 64 * call + 32, sim::BranchType::call});
-    driver_.read_entries(lbr, entries_);
-    writer_.write(driver_.make_sample(stamp(), {start}, entries_, lbr));
+    writer_.write(driver_.make_sample(stamp(), sim::SampleFacts::at_once({{start, {}, &lbr}})));
     if (time_ % 1024 == 0) writer_.end_round();
   }
 
@@ -67,7 +66,6 @@ class SyntheticCapture {
 
   sim::LbrDriver driver_;
   perfdata::Writer writer_;
-  std::vector<perfdata::Branch> entries_;
   std::uint64_t time_ = 0;
 };
 

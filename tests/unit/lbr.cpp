@@ -24,8 +24,10 @@ struct Core {
       lbr.record({Address{1}, Address{2}, BranchType::ret, false, clock += 10});
   }
   perfdata::Sample sample() {
-    driver.read_entries(lbr, entries);
-    return driver.make_sample({}, {}, entries, lbr);
+    const perfdata::Sample sample =
+        driver.make_sample({}, sim::SampleFacts::at_once({{.ring = &lbr}}));
+    entries.assign(sample.branches.begin(), sample.branches.end());
+    return sample;
   }
 
   sim::Lbr lbr;

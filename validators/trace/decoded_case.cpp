@@ -32,10 +32,12 @@ class DecodedRecorder {
 
   void follow(const TraceEvent& event) {
     const replay::TracedThread& thread = *event.thread;
+    const sim::Sampling& sampling = case_.sampling();
     sim::Lbr& lbr =
-        rings_.try_emplace(thread.tid, settings_.cpu->depth, settings_.sampling.mode).first->second;
+        rings_.try_emplace(thread.tid, sampling.ring_depth, sampling.mode).first->second;
     sampler_.run_up_to(event, [&](const replay::TracePoint& ip, std::uint64_t period) {
-      case_.add_sample(thread.pid, thread.tid, {ip.address}, lbr, period, truth_at(thread, ip));
+      case_.add_sample(thread.pid, thread.tid, sim::SampleFacts::at_once({{ip.address, {}, &lbr}}),
+                       period, truth_at(thread, ip));
     });
     stacks_.follow(event);
     const replay::TracedBranch& branch = event.branch;
@@ -67,7 +69,7 @@ class DecodedRecorder {
       if (code != nullptr)
         mmap->path = kept_path = case_.keep_binary(*code, std::string(mmap->path));
     }
-    case_.writer().capture().write(record);
+    case_.add_record(record);
   }
 
   std::vector<std::string> commit() {
