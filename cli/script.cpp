@@ -85,8 +85,8 @@ class ScriptCommand {
       throw InputError("a trace needs no stitching: it has every call");
     if (filter_.names_event())
       throw InputError("--event is for samples; --itrace says what a trace shows");
-    replay::TraceWriter writer(
-        {itrace, text_.fields, options.imitate_perf, trace.event_name_width(), trace.is_text()});
+    replay::TraceWriter writer({itrace, text_.fields, options.imitate_perf,
+                                trace.event_name_width(), trace.is_text(), text_.nanoseconds});
     trace.run([&](const replay::TraceEvent& event) {
       if (filter_.threads().keeps_thread(event.thread->pid, event.thread->tid,
                                          event.thread->name) ||

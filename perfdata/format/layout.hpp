@@ -21,6 +21,10 @@ inline constexpr std::size_t max_record_bytes = 0xffff;
 
 /// Newer than the kernel headers of Debian 12.
 inline constexpr std::uint64_t branch_counters_bit = 1U << 19U;
+/// PERF_CONTEXT_USER_DEFERRED. A cookie follows it, and ends the callchain.
+inline constexpr auto deferred_context = static_cast<std::uint64_t>(-640);
+/// PERF_RECORD_CALLCHAIN_DEFERRED: that cookie, and the frames in user space.
+inline constexpr std::uint32_t deferred_callchain_record = 22;
 
 /// Bit numbers in an attr's `sample_regs_user`, on x86.
 enum class UserRegister : std::uint8_t { bp = 6, sp = 7, ip = 8 };
@@ -83,7 +87,6 @@ inline constexpr std::uint32_t compressed2 = 83;
 inline constexpr std::uint32_t last_known = 83;
 }  // namespace user_record
 
-/// PERF_RECORD_AUX_OUTPUT_HW_ID.
-inline constexpr std::uint32_t last_known_kernel_record = 21;
+inline constexpr std::uint32_t last_known_kernel_record = deferred_callchain_record;
 
 }  // namespace lbrsim::perfdata

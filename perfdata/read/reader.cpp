@@ -7,9 +7,11 @@
 
 #include "base/errors.hpp"
 #include "perfdata/format/trace.hpp"
+#include "perfdata/read/deferred_callchains.hpp"
 #include "perfdata/read/header.hpp"
 #include "perfdata/read/record_stream.hpp"
 #include "perfdata/read/round_sorter.hpp"
+#include "perfdata/read/trace_index.hpp"
 
 namespace lbrsim::perfdata {
 namespace {
@@ -29,6 +31,11 @@ InputFile open_main_file(const std::string& path, const Descriptor* copy) {
   }
   throw InputError::in_file(path, "is a folder that holds neither 'data' nor 'perf.data'");
 }
+
+struct QueuedRecord {
+  HeldRecord held;
+  Stamp stamp;
+};
 
 /// The word `distance` bytes from the start of a record, even if that is past its end.
 std::uint64_t word_at(const HeldRecord& record, std::size_t distance) {
@@ -75,21 +82,35 @@ class Reader::State {
 
   const Record* next() {
     for (;;) {
-      if (has_untimed_) {
-        has_untimed_ = false;
-        return deliver(untimed_);
+      if (deferred_.has_ready()) return deliver(deferred_.pop());
+      if (overtaken_ != nullptr) return deliver(*std::exchange(overtaken_, nullptr));
+      const QueuedRecord* waiting = next_in_order();
+      if (waiting == nullptr) {
+        deferred_.give_up_all();
+        if (!deferred_.has_ready()) return nullptr;
+        continue;
       }
-      if (const Waiting* released = sorter_.pop()) {
-        waiting_bytes_ -= released->held.raw.bytes.size() + sizeof(Waiting);
-        return deliver(*released);
-      }
-      if (ended_) return nullptr;
-      if (!read_one()) {
-        ended_ = true;
-        sorter_.release_all();
-      }
+      deliver(*waiting);
+      if (deferred_.take(record_, {stored, name(), waiting->held.raw.offset})) continue;
+      if (!deferred_.has_ready()) return &record_;
+      overtaken_ = waiting;
     }
   }
+
+  const TraceInfo& trace_info() {
+    while (trace_info_.kind == TraceKind::other && !seen_kernel_record_ &&
+           statistics_.trace_bytes == 0 && read_one()) {
+    }
+    return trace_info_;
+  }
+
+  TraceIndex index_trace() {
+    TraceIndex index;
+    main_stream().look_ahead([&] { index = perfdata::index_trace(main_stream(), decoder_); });
+    return index;
+  }
+
+  RecordStream& main_stream() { return streams_.front(); }
 
   double progress() const {
     std::uint64_t done = 0;
@@ -100,6 +121,7 @@ class Reader::State {
   ReadStatistics statistics() const {
     ReadStatistics result = statistics_;
     result.late_records = sorter_.late_count();
+    result.unfinished_callchains = deferred_.given_up_count();
     return result;
   }
 
@@ -118,6 +140,7 @@ class Reader::State {
     count(statistics_.unknown_records, "of unknown types, skipped");
     count(statistics_.orphan_records, "that belong to no event, skipped");
     count(sorter_.late_count(), "out of time order");
+    count(deferred_.given_up_count(), "of samples whose deferred user stack never came");
     return lines;
   }
 
@@ -126,10 +149,21 @@ class Reader::State {
   TraceHandler trace_handler;
 
  private:
-  struct Waiting {
-    HeldRecord held;
-    Stamp stamp;
-  };
+  /// Valid until the next call.
+  const QueuedRecord* next_in_order() {
+    for (;;) {
+      if (std::exchange(has_untimed_, false)) return &untimed_;
+      if (const QueuedRecord* released = sorter_.pop()) {
+        waiting_bytes_ -= released->held.raw.bytes.size() + sizeof(QueuedRecord);
+        return released;
+      }
+      if (ended_) return nullptr;
+      if (!read_one()) {
+        ended_ = true;
+        sorter_.release_all();
+      }
+    }
+  }
 
   void add_stream(InputFile file, std::optional<std::uint64_t> end) {
     total_bytes_ += file.size().value_or(0);
@@ -177,7 +211,7 @@ class Reader::State {
       has_untimed_ = true;
       return;
     }
-    waiting_bytes_ += held.raw.bytes.size() + sizeof(Waiting);
+    waiting_bytes_ += held.raw.bytes.size() + sizeof(QueuedRecord);
     sorter_.push(stamp->time, {std::move(held), *stamp});
     if (waiting_bytes_ > max_waiting_bytes) sorter_.release_older_half();
   }
@@ -209,7 +243,7 @@ class Reader::State {
     if (trace_handler) trace_handler(trace_info_, buffer);
   }
 
-  const Record* deliver(const Waiting& waiting) {
+  const Record* deliver(const QueuedRecord& waiting) {
     RawRecord raw = waiting.held.raw;
     if (reinterpret_cast<std::uintptr_t>(raw.bytes.data()) % sizeof(std::uint64_t) != 0) {
       aligned_.assign(raw.bytes.begin(), raw.bytes.end());
@@ -226,6 +260,13 @@ class Reader::State {
     return &record_;
   }
 
+  const Record* deliver(DeferredCallchains::Whole sample) {
+    aligned_ = std::move(sample.bytes);
+    stored = aligned_;
+    decoder_.decode({stored, name()}, sample.stamp, record_);
+    return &record_;
+  }
+
   std::vector<std::string> header_warnings_;
   RecordDecoder decoder_{metadata.events};
   std::deque<RecordStream> streams_;
@@ -236,10 +277,13 @@ class Reader::State {
   bool ended_ = false;
 
   TraceInfo trace_info_;
-  RoundSorter<Waiting> sorter_;
+  RoundSorter<QueuedRecord> sorter_;
   std::uint64_t waiting_bytes_ = 0;
-  Waiting untimed_;
+  QueuedRecord untimed_;
   bool has_untimed_ = false;
+  DeferredCallchains deferred_;
+  /// A record that has to let samples of `deferred_` go first.
+  const QueuedRecord* overtaken_ = nullptr;
 
   std::vector<std::byte> aligned_;
   Record record_;
@@ -263,6 +307,11 @@ const std::string& Reader::name() const { return state_->name(); }
 const Metadata& Reader::metadata() const { return *metadata_; }
 const Record* Reader::next() { return state_->next(); }
 void Reader::handle_traces(TraceHandler handler) { state_->trace_handler = std::move(handler); }
+const TraceInfo& Reader::trace_info() { return state_->trace_info(); }
+TraceIndex Reader::index_trace() { return state_->index_trace(); }
+std::vector<std::byte> Reader::read_trace(std::uint64_t position, std::uint64_t size) {
+  return state_->main_stream().read_at(position, size);
+}
 Bytes Reader::stored_bytes() const { return state_->stored; }
 double Reader::progress() const { return state_->progress(); }
 ReadStatistics Reader::statistics() const { return state_->statistics(); }

@@ -13,6 +13,7 @@
 namespace lbrsim::perfdata {
 
 struct TraceBuffer;
+struct TraceIndex;
 struct TraceInfo;
 
 /// Where a capture is: a file, a folder from `perf record --threads`, a pipe, or "-".
@@ -40,10 +41,13 @@ struct ReadStatistics {
   std::uint64_t orphan_records = 0;  // their id belongs to no event
   std::uint64_t late_records = 0;    // delivered out of time order
   std::uint64_t trace_bytes = 0;     // of Intel PT or BTS data
+  /// Samples whose deferred user frames never came.
+  std::uint64_t unfinished_callchains = 0;
 };
 
 /// Streams the records of a capture in time order. Memory follows the size of a round, not of the
-/// file. Damage throws InputError; an early end is a warning.
+/// file. Damage throws InputError; an early end is a warning. A sample with a deferred callchain
+/// comes whole, and so only when its thread is back in user space.
 class Reader {
  public:
   explicit Reader(Source source);
@@ -60,6 +64,11 @@ class Reader {
   /// Has `next` hand over the buffers of a branch trace as it comes by them, in file order.
   using TraceHandler = std::function<void(const TraceInfo&, const TraceBuffer&)>;
   void handle_traces(TraceHandler handler);
+  /// Call these before `next`. The first reads on to the description of the trace, if one comes
+  /// before the kernel's records. The second goes through the whole input, for `read_trace`.
+  const TraceInfo& trace_info();
+  TraceIndex index_trace();
+  std::vector<std::byte> read_trace(std::uint64_t position, std::uint64_t size);
   /// Starts again from the first record. The source must be repeatable.
   void rewind();
   /// The last record as it was stored, header included.

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "base/errors.hpp"
+
 namespace lbrsim::perfdata {
 namespace {
 
@@ -19,7 +21,7 @@ bool is_compressed(const RawRecord& raw) {
 }  // namespace
 
 RecordStream::RecordStream(InputFile file, std::optional<std::uint64_t> end)
-    : file_(std::move(file)), end_(end) {}
+    : name_(file.name()), file_(std::move(file)), end_(end) {}
 
 std::optional<HeldRecord> RecordStream::next() {
   for (;;) {
@@ -66,6 +68,34 @@ void RecordStream::skip_payload(std::uint64_t size, ByteWriter* copy) {
     stored_.discard(count);
     size -= count;
   }
+}
+
+void RecordStream::look_ahead(const std::function<void()>& visit) {
+  const std::uint64_t start = position();
+  if (!file_.size()) {
+    // Zeros stand for what has been used, so that offsets stay as they are.
+    ByteWriter taken;
+    taken.zeros(start);
+    taken.append(stored_.pending());
+    file_ = InputFile(file_.spool(taken.bytes()), name_);
+    file_.seek(taken.size());
+  }
+  if (decompressor_) {
+    throw InputError::in_file(name_, "its trace is described only after its compressed records");
+  }
+  visit();
+  stored_.discard(stored_.pending().size());
+  unpacked_.discard(unpacked_.pending().size());
+  decompressor_.reset();
+  torn_at_.reset();
+  file_.seek(start);
+}
+
+std::vector<std::byte> RecordStream::read_at(std::uint64_t position, std::uint64_t size) {
+  const std::uint64_t reading_at = file_.position();
+  std::vector<std::byte> bytes = file_.read_section(position, size, "trace buffer");
+  file_.seek(reading_at);
+  return bytes;
 }
 
 void RecordStream::begin_unpacking(HeldRecord record) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -22,7 +23,13 @@ class RecordStream {
   /// `copy`.
   void skip_payload(std::uint64_t size, ByteWriter* copy = nullptr);
 
-  const std::string& name() const { return file_.name(); }
+  /// Lets `visit` read on to the end, and then comes back here. The rest of a pipe is first copied
+  /// to a temporary file.
+  void look_ahead(const std::function<void()>& visit);
+  /// Bytes that `look_ahead` has come by.
+  std::vector<std::byte> read_at(std::uint64_t position, std::uint64_t size);
+
+  const std::string& name() const { return name_; }
   std::uint64_t position() const { return file_.position() - stored_.pending().size(); }
   /// Once the records are used up: where the input stopped short, if it did.
   std::optional<std::uint64_t> torn_at() const { return torn_at_; }
@@ -33,6 +40,7 @@ class RecordStream {
   std::optional<HeldRecord> next_unpacked();
   void begin_unpacking(HeldRecord record);
 
+  std::string name_;  // records point into it, and the file may be replaced
   InputFile file_;
   std::optional<std::uint64_t> end_;
   std::optional<std::uint64_t> torn_at_;

@@ -6,6 +6,8 @@
 
 #include "base/text/percent.hpp"
 #include "base/text/text.hpp"
+#include "perfdata/format/trace.hpp"
+#include "replay/trace/trace_diagnosis.hpp"
 
 namespace lbrsim::replay {
 namespace {
@@ -23,6 +25,9 @@ class Doctor {
   Diagnosis examine() {
     while (const ResolvedSample* sample = replay_.next()) count(*sample);
     describe_recording();
+    if (replay_.reader().statistics().trace_bytes > 0)
+      diagnose_trace(replay_.reader(), replay_.resolver().options(), diagnosis_);
+    if (perfdata::has_only_trace(metadata_)) return std::move(diagnosis_);
     if (rings_ > 0) describe_rings();
     if (call_stacks_ > 0) describe_call_stacks();
     describe_losses();
@@ -83,6 +88,7 @@ class Doctor {
     find("samples", fmt::format("{} of {}", with_separators(samples_), events));
     if (!metadata_.arch.empty()) find("machine", metadata_.arch + " " + metadata_.cpuid);
 
+    if (perfdata::has_only_trace(metadata_)) return;
     if (metadata_.has_lbr_call_stacks()) {
       find("mode", "LBR call stacks");
     } else {
@@ -90,12 +96,6 @@ class Doctor {
            fmt::format("{}, {}", metadata_.has_plain_branches() ? "plain branches" : "no branches",
                        metadata_.has_callchains() ? "callchains" : "no callchains"));
       advise("for LBR call stacks, record with --call-graph lbr (Intel, from Haswell on)");
-    }
-    if (const std::uint64_t bytes = replay_.reader().statistics().trace_bytes) {
-      find("trace",
-           fmt::format(
-               "{} bytes of Intel PT or BTS; 'script --itrace=cr' decodes a per-thread trace",
-               with_separators(bytes)));
     }
   }
 
@@ -148,6 +148,8 @@ class Doctor {
   void describe_losses() {
     const std::uint64_t lost = replay_.resolver().lost_samples();
     find("lost samples", share_text(lost, lost + samples_));
+    if (const std::uint64_t count = replay_.reader().statistics().unfinished_callchains)
+      find("user stacks", share_text(count, samples_) + " were deferred, and never came");
     if (lost > 0)
       advise("to lose fewer samples, record with larger buffers (-m 1024) or a longer period");
   }

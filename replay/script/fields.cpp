@@ -48,4 +48,11 @@ void add_thread_columns(const FieldSet& fields, std::string_view name, std::uint
   }
 }
 
+void add_time_column(std::uint64_t time, bool to_the_nanosecond, std::string& text) {
+  constexpr std::uint64_t nanoseconds_per_second = 1'000'000'000;
+  const std::uint64_t fraction = time % nanoseconds_per_second;
+  fmt::format_to(std::back_inserter(text), "{:5}.{:0{}}: ", time / nanoseconds_per_second,
+                 to_the_nanosecond ? fraction : fraction / 1000, to_the_nanosecond ? 9 : 6);
+}
+
 }  // namespace lbrsim::replay

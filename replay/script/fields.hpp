@@ -59,4 +59,7 @@ class FieldSet {
 void add_thread_columns(const FieldSet& fields, std::string_view name, std::uint32_t pid,
                         std::uint32_t tid, bool with_stack, std::string& text);
 
+/// Appends the time column, in seconds.
+void add_time_column(std::uint64_t time, bool to_the_nanosecond, std::string& text);
+
 }  // namespace lbrsim::replay

@@ -11,8 +11,6 @@
 namespace lbrsim::replay {
 namespace {
 
-constexpr std::uint64_t nanoseconds_per_second = 1'000'000'000;
-
 char prediction_letter(const perfdata::Branch& branch) {
   if (branch.mispredicted()) return branch.predicted() ? 'P' : 'M';
   return branch.predicted() ? 'P' : '-';
@@ -71,11 +69,8 @@ void TextWriter::add_header(const ResolvedSample& resolved, bool with_stack) {
   if (shows(Field::cpu) && event.samples(PERF_SAMPLE_CPU)) {
     fmt::format_to(out, "[{:03}] ", static_cast<std::int32_t>(sample.cpu));
   }
-  if (shows(Field::time) && event.samples(PERF_SAMPLE_TIME)) {
-    const std::uint64_t fraction = sample.time % nanoseconds_per_second;
-    fmt::format_to(out, "{:5}.{:0{}}: ", sample.time / nanoseconds_per_second,
-                   options_.nanoseconds ? fraction : fraction / 1000, options_.nanoseconds ? 9 : 6);
-  }
+  if (shows(Field::time) && event.samples(PERF_SAMPLE_TIME))
+    add_time_column(sample.time, options_.nanoseconds, text_);
   if (shows(Field::period)) fmt::format_to(out, "{:10} ", sample.period);
   if (shows(Field::event))
     fmt::format_to(out, "{:>{}}: ", printable(event.name), event_name_width_);

@@ -107,6 +107,9 @@ void TraceWriter::add_header(const TracedThread& thread, std::uint64_t period,
   const auto out = std::back_inserter(text_);
   add_thread_columns(options_.fields, thread.name, thread.pid, thread.tid, with_stack, text_);
   if (shows(Field::cpu) && !thread.cpu.empty()) fmt::format_to(out, "[{}] ", thread.cpu);
+  if (shows(Field::cpu) && thread.cpu_number) fmt::format_to(out, "[{:03}] ", *thread.cpu_number);
+  if (shows(Field::time) && thread.time_nanoseconds)
+    add_time_column(*thread.time_nanoseconds, options_.nanoseconds, text_);
   if (shows(Field::time) && !thread.time.empty()) fmt::format_to(out, "{:>12}: ", thread.time);
   if (shows(Field::period)) fmt::format_to(out, FMT_COMPILE("{:10} "), period);
   if (!shows(Field::event)) return;
@@ -159,7 +162,8 @@ void TraceWriter::add_point(std::uint64_t number, const TracePlace& place) {
 void TraceWriter::add_callchain(const TracedThread& thread, const TracePoint& ip) {
   const auto add_frame = [&](const TracePoint& point) {
     text_ += '\t';
-    add_point(raw(point.place->offset), *point.place);
+    add_point(options_.has_frame_addresses ? raw(point.address) : raw(point.place->offset),
+              *point.place);
     text_ += '\n';
   };
   add_frame(ip);

@@ -16,6 +16,9 @@ struct TraceTextOptions {
   std::size_t event_name_width = 0;
   /// Whether the trace may hold the kernel too, which the events' names then leave open.
   bool is_from_text = false;
+  bool nanoseconds = false;
+  /// As perf 6.12 prints callchains; else they have offsets in the files.
+  bool has_frame_addresses = false;
 };
 
 /// Prints a trace as `perf script --itrace` does, column for column.

@@ -7,16 +7,18 @@ namespace lbrsim::replay {
 void InstructionSampler::run_up_to(const TraceEvent& event, const TakeSample& take) {
   using Kind = TraceEvent::Kind;
   if (event.kind == Kind::buffer) return;
+  const TracedThread& thread = *event.thread;
   if (event.kind == Kind::exit) {
-    counters_.erase(event.thread->tid);
+    positions_.erase(thread.tid);
+    if (!thread.cpu_number) counters_.erase(thread.tid);
     return;
   }
-  Counter& counter = counters_[event.thread->tid];
   const TracedBranch& branch = event.branch;
-  Address address = std::exchange(counter.position, branch.to.address);
+  Address address = std::exchange(positions_[thread.tid], branch.to.address);
   if (event.kind != Kind::branch || raw(address) == 0) return;
+  Counter& counter = counters_[thread.cpu_number.value_or(thread.tid)];
   while (address <= branch.from.address) {
-    const TracedInstruction& instruction = event.thread->code->instruction_at(address);
+    const TracedInstruction& instruction = thread.code->instruction_at(address);
     const bool is_last = address == branch.from.address;
     // An interrupt comes before its instruction. BTS does not mark one, but it is no system call.
     const bool is_interrupted = is_last && (branch.type == BranchType::interrupt ||

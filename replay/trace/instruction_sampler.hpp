@@ -22,13 +22,14 @@ class InstructionSampler {
 
  private:
   struct Counter {
-    Address position{};  // 0 while it is not known
     std::uint64_t period = 0;
     std::uint64_t counted = 0;
   };
 
   DrawPeriod draw_period_;
-  absl::flat_hash_map<std::uint32_t, Counter> counters_;  // by thread id
+  absl::flat_hash_map<std::uint32_t, Address> positions_;  // by thread id; 0 while not known
+  /// By CPU if the trace follows CPUs, as in perf; and else by thread id.
+  absl::flat_hash_map<std::uint32_t, Counter> counters_;
 };
 
 }  // namespace lbrsim::replay

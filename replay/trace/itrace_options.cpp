@@ -41,8 +41,7 @@ ItraceOptions ItraceOptions::parse(std::string_view letters) {
       case 'i':
         options.period = take_itrace_number(letters);
         if (options.period == 0 || !letters.starts_with('i')) {
-          throw InputError(
-              "give the period in instructions, as in i1000i; a trace here has no clock");
+          throw InputError("give the period in instructions, as in i1000i");
         }
         letters.remove_prefix(1);
         break;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string_view>
 
 #include "binary/address.hpp"
@@ -87,6 +88,9 @@ struct TracedThread {
   /// Only text has these. The time is as it was printed, in seconds.
   std::string_view time;
   std::string_view cpu;
+  /// A capture has these, if its trace has timestamps, and if it follows CPUs.
+  std::optional<std::uint64_t> time_nanoseconds;
+  std::optional<std::uint32_t> cpu_number;
 };
 
 struct TraceEvent {
@@ -94,16 +98,19 @@ struct TraceEvent {
     branch,
     /// Branches were lost, or could not be decoded.
     gap,
-    /// The start of a BTS buffer, which follows on from the one before.
+    /// The thread goes on in the next BTS buffer, or in another CPU's Intel PT. Nothing is lost.
     buffer,
     exec,
     exit,
+    /// The thread is a new process, and a copy of `parent` as that is now.
+    fork,
   };
 
   Kind kind = Kind::branch;
   const TracedThread* thread = nullptr;
   TracedBranch branch;
   std::string_view reason;  // for a gap
+  const TracedThread* parent = nullptr;
 };
 
 /// Gets each thread's events in order. The places last as long as the decoder does.

@@ -240,12 +240,9 @@ BOOST_AUTO_TEST_CASE(missing_binaries_are_named_with_the_way_around) {
   BOOST_TEST(contains(outcome.err, "--itrace=cre -F +flags,+addr | lbrsim script"));
 }
 
-BOOST_AUTO_TEST_CASE(a_real_per_cpu_capture_is_refused_and_its_text_is_read) {
+BOOST_AUTO_TEST_CASE(perfs_text_of_a_real_capture_is_read) {
   SKIP_WITHOUT_CAPTURES();
   SKIP_WITHOUT_PERF();
-  const Outcome refusal = lbrsim({"script", "--itrace=cr", "-i", capture_path("intel-pt")});
-  BOOST_TEST(refusal.exit_code == 2);
-  BOOST_TEST(contains(refusal.err, "it follows CPUs, not threads"));
   const std::string counts = output_of(shell(
       R"(perf script -f -i "$1" --itrace=cre -F +flags,+addr >"$2"; grep -c ' branches:' "$2"; "$LBRSIM" script --itrace=cr -i "$2" | grep -c ' branches:')",
       {capture_path("intel-pt"), folder / "text"}));

@@ -8,6 +8,7 @@
 #include "base/text/text.hpp"
 #include "replay/capture/replay.hpp"
 #include "replay/trace/decode/decoders.hpp"
+#include "replay/trace/decode/timed_decoder.hpp"
 
 namespace lbrsim::replay {
 
@@ -17,6 +18,23 @@ namespace {
 
 /// How much of a thread's BTS is held back to imitate perf.
 constexpr std::size_t max_late_bytes = 64U << 20U;
+
+/// Why the threads in a trace of CPUs cannot be told apart; empty if they can.
+std::string_view obstacle_per_cpu(const perfdata::Metadata& metadata,
+                                  const perfdata::TraceInfo& info) {
+  using perfdata::SwitchRecords;
+  namespace bits = perfdata::pt_config_bits;
+  if (!is_timed_trace(metadata, info))
+    return "it follows CPUs, not threads, and has no timestamps (record with --per-thread)";
+  if (info.switches != SwitchRecords::of_threads && info.switches != SwitchRecords::of_cpus)
+    return "it follows CPUs, and has no context-switch records (record with --per-thread)";
+  const bool has_fine_times =
+      (tracing_event(metadata, info)->attr.config & (bits::mini_timestamps | bits::cycles)) != 0;
+  // The trace of a command is stopped and dated at each switch. That of a whole machine runs on.
+  if (metadata.is_system_wide() && !has_fine_times)
+    return "its timestamps are too few to place the context switches (record with mtc or cyc)";
+  return {};
+}
 
 }  // namespace
 
@@ -42,6 +60,29 @@ void CaptureDecoder::run(const TraceListener& listener, const Progress& progress
     listener(event);
   };
   listener_ = &reporting;
+  const perfdata::TraceInfo info = reader_.trace_info();
+  is_timed_trace(reader_.metadata(), info) ? run_by_time(info, on_record)
+                                           : run_by_thread(on_record);
+  listener_ = nullptr;
+  if (reader_.statistics().trace_bytes == 0) {
+    throw InputError::in_file(reader_.name(),
+                              "has no branch trace; 'perf record -e intel_pt//u' and "
+                              "'lbrsim run --trace pt' make one");
+  }
+}
+
+void CaptureDecoder::run_by_time(const perfdata::TraceInfo& info, const OnRecord& on_record) {
+  check_decodable(info, info.is_per_cpu);
+  TimedDecoder decoder(reader_, info, threads_, code_, *listener_);
+  while (const perfdata::Record* record = reader_.next()) {
+    decoder.take(*record);
+    threads_.follow(*record, modules_, imitates_perf_);
+    if (on_record) on_record(*record);
+  }
+  decoder.finish();
+}
+
+void CaptureDecoder::run_by_thread(const OnRecord& on_record) {
   reader_.handle_traces(
       [this](const auto& info, const auto& buffer) { take_buffer(info, buffer); });
   while (const perfdata::Record* record = reader_.next()) {
@@ -49,38 +90,29 @@ void CaptureDecoder::run(const TraceListener& listener, const Progress& progress
     if (on_record) on_record(*record);
   }
   while (!queues_.empty()) decode_waiting(queues_.begin()->first, TraceEvent::Kind::exit);
-  listener_ = nullptr;
-  if (!kind_) {
-    throw InputError::in_file(reader_.name(),
-                              "has no branch trace; 'perf record -e intel_pt//u "
-                              "--per-thread' and 'lbrsim run --trace pt' make one");
-  }
 }
 
-void CaptureDecoder::check_decodable(const perfdata::TraceInfo& info,
-                                     const perfdata::TraceBuffer& buffer) const {
-  const auto traces_kernel = [&](const perfdata::Event& event) {
-    return event.attr.type == info.pmu_type && event.attr.exclude_kernel == 0;
-  };
-  std::string_view obstacle;
+void CaptureDecoder::check_decodable(const perfdata::TraceInfo& info, bool is_per_cpu) {
+  const perfdata::Event* event = tracing_event(reader_.metadata(), info);
   if (info.kind == TraceKind::other) {
-    obstacle = "it is neither Intel PT nor BTS";
-  } else if (buffer.cpu != perfdata::no_id || buffer.tid == perfdata::no_id) {
-    obstacle = "it follows CPUs, not threads (record with --per-thread)";
+    obstacle_ = "it is neither Intel PT nor BTS";
   } else if (info.is_snapshot) {
-    obstacle = "it is a snapshot, whose buffers overlap";
-  } else if (std::ranges::any_of(reader_.metadata().events, traces_kernel)) {
-    obstacle = "it includes the kernel, which rewrites its own code (record with //u)";
-  } else {
-    return;
+    obstacle_ = "it is a snapshot, whose buffers overlap";
+  } else if (event != nullptr && event->attr.exclude_kernel == 0) {
+    obstacle_ = "it includes the kernel, which rewrites its own code (record with //u)";
+  } else if (is_per_cpu) {
+    obstacle_ = obstacle_per_cpu(reader_.metadata(), info);
   }
+  if (obstacle_.empty()) return;
   throw InputError::in_file(reader_.name(), fmt::format("its trace cannot be decoded here: {}. {}",
-                                                        obstacle, advice_to_pipe(reader_.name())));
+                                                        obstacle_, advice_to_pipe(reader_.name())));
 }
 
 void CaptureDecoder::take_buffer(const perfdata::TraceInfo& info,
                                  const perfdata::TraceBuffer& buffer) {
-  check_decodable(info, buffer);
+  // A description that came too late to be heeded is as good as one without a clock.
+  const perfdata::TraceInfo untimed{info.kind, info.pmu_type, info.is_snapshot};
+  check_decodable(untimed, buffer.cpu != perfdata::no_id || buffer.tid == perfdata::no_id);
   kind_ = info.kind;
   Queue& queue = queues_[buffer.tid];
   bool follows_loss = false;
@@ -121,13 +153,11 @@ void CaptureDecoder::decode_waiting(std::uint32_t tid, std::optional<TraceEvent:
   queues_[tid].waiting_bytes = 0;
   for (const Stretch& stretch : std::exchange(queues_[tid].waiting, {})) {
     if (stretch.follows_loss) {
-      listener({.kind = TraceEvent::Kind::gap,
-                .thread = &thread,
-                .reason = "the kernel's trace buffer was full"});
+      listener({.kind = TraceEvent::Kind::gap, .thread = &thread, .reason = lost_buffer_reason});
     }
     Bytes content = stretch.content.bytes();
     if (kind_ == TraceKind::intel_pt) {
-      decode_pt(content, thread, listener);
+      decode_pt(content, thread, listener, PtMachine(reader_.metadata(), {}, 0));
       continue;
     }
     // perf drops the last record.

@@ -13,12 +13,12 @@
 
 namespace lbrsim::replay {
 
-/// Decodes the per-thread BTS or Intel PT trace of a capture.
+/// Decodes the BTS or Intel PT trace of a capture. Intel PT with timestamps goes to a TimedDecoder.
 ///
-/// Such a trace has no clock to place it among the mappings. So a thread's buffers wait until its
-/// mappings are about to go, at its exec, at its exit or at the end of the capture. BTS is too
-/// bulky for that, and is decoded at once wherever the records before it have been seen; only
-/// to imitate perf does some of it wait.
+/// Any other trace must follow threads, and has no clock to place it among the mappings. So a
+/// thread's buffers wait until its mappings are about to go, at its exec, at its exit or at the end
+/// of the capture. BTS is too bulky for that, and is decoded at once wherever the records before it
+/// have been seen; only to imitate perf does some of it wait.
 class CaptureDecoder {
  public:
   CaptureDecoder(perfdata::Reader reader, const ResolverOptions& options);
@@ -28,6 +28,8 @@ class CaptureDecoder {
   void run(const TraceListener& listener, const Progress& progress = {},
            const std::function<void(const perfdata::Record&)>& on_record = {});
 
+  /// Why `run` has refused the trace; empty if it has not.
+  std::string_view obstacle() const { return obstacle_; }
   const perfdata::Reader& reader() const { return reader_; }
   ModuleSet& modules() { return modules_; }
   Locations& locations() { return locations_; }
@@ -45,7 +47,11 @@ class CaptureDecoder {
     std::deque<std::uint64_t> losses;
   };
 
-  void check_decodable(const perfdata::TraceInfo& info, const perfdata::TraceBuffer& buffer) const;
+  using OnRecord = std::function<void(const perfdata::Record&)>;
+
+  void run_by_time(const perfdata::TraceInfo& info, const OnRecord& on_record);
+  void run_by_thread(const OnRecord& on_record);
+  void check_decodable(const perfdata::TraceInfo& info, bool is_per_cpu);
   void take_buffer(const perfdata::TraceInfo& info, const perfdata::TraceBuffer& buffer);
   bool is_untimed_bts() const;
   void take_record(const perfdata::Record& record);
@@ -58,6 +64,7 @@ class CaptureDecoder {
   ThreadTable threads_{locations_, [](ThreadSerial) {}};
   TracedCode code_{locations_};
   std::optional<perfdata::TraceKind> kind_;
+  std::string_view obstacle_;
   std::map<std::uint32_t, Queue> queues_;  // by thread id
   const TraceListener* listener_ = nullptr;
 };

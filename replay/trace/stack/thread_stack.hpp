@@ -35,6 +35,8 @@ class ThreadStack {
   virtual ~ThreadStack() = default;
 
   virtual void follow(const TraceEvent& event) = 0;
+  /// What a forked child starts with; null for an empty stack.
+  virtual std::unique_ptr<ThreadStack> inherited() const { return nullptr; }
   virtual std::size_t depth() const = 0;
   /// Replaces `calls` with the innermost `limit` calls, innermost first. `ip` is the running
   /// instruction.
@@ -66,6 +68,9 @@ class ThreadStacks {
   void follow(const TraceEvent& event) {
     if (event.kind == TraceEvent::Kind::exit) {
       stacks_.erase({event.thread->tid, ""});
+    } else if (event.kind == TraceEvent::Kind::fork) {
+      std::unique_ptr<ThreadStack> copy = of(*event.parent).inherited();
+      stacks_[{event.thread->tid, ""}] = std::move(copy);
     } else {
       of(*event.thread).follow(event);
     }

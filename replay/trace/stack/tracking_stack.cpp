@@ -24,6 +24,17 @@ class TrackingStack final : public ThreadStack {
     }
   }
 
+  std::unique_ptr<ThreadStack> inherited() const override {
+    auto child = std::make_unique<TrackingStack>();
+    child->possible_ = possible_;
+    child->suspended_ = suspended_;
+    child->left_at_ = left_at_;
+    child->before_gap_ = before_gap_;
+    child->outer_stacks_ = outer_stacks_;
+    child->is_new_child_ = true;
+    return child;
+  }
+
   std::size_t depth() const override { return possible_.front().depth(); }
 
   void copy_calls(const TracePoint& ip, std::size_t limit,
@@ -73,6 +84,8 @@ class TrackingStack final : public ThreadStack {
   }
 
   void call(const TracedBranch& branch) {
+    // A child of `clone` has a stack of its own, which shows at its first call.
+    if (std::exchange(is_new_child_, false) && branch.from.place->is_root) possible_.assign(1, {});
     const TracePlace& callee = *branch.to.place;
     // A call to the next instruction only reads the instruction pointer.
     if (branch.to.address ==
@@ -253,6 +266,7 @@ class TrackingStack final : public ThreadStack {
   /// Where the trace last ended.
   std::optional<OpenCall> left_at_;
   bool handler_has_returned_ = false;
+  bool is_new_child_ = false;
   /// Set from a gap until the recovery.
   std::optional<Frames> before_gap_;
   absl::flat_hash_map<std::uint32_t, OuterStack> outer_stacks_;  // by function
