@@ -19,7 +19,7 @@ void Writer::add_build_id(BuildIdEntry entry) {
   if (metadata_.is_pipe) {
     scratch_.clear();
     encode_build_id(entry, user_record::build_id, scratch_);
-    file_.write(scratch_.bytes());
+    write_scratch_record();
   }
   metadata_.build_ids.push_back(std::move(entry));
 }
@@ -27,6 +27,13 @@ void Writer::add_build_id(BuildIdEntry entry) {
 void Writer::write(const Record& record) {
   encode_record(record, metadata_.events.at(stamp_of(record).event), scratch_);
   file_.write(scratch_.bytes());
+}
+
+void Writer::write_indexed_trace(Bytes record_and_content) {
+  const auto header =
+      ByteReader(record_and_content, "", 0, "trace record").read<perf_event_header>();
+  trace_index_.push_back({file_.position(), header.size});
+  file_.write(record_and_content);
 }
 
 void Writer::end_round() {
@@ -39,6 +46,7 @@ void Writer::finish() {
   file_.commit();
 }
 
+/// Newer perf refuses a record in a pipe unless its size is a multiple of eight.
 void Writer::write_scratch_record() {
   scratch_.pad_to(sizeof(std::uint64_t));
   end_record(scratch_);
@@ -87,7 +95,12 @@ void Writer::write_file_start() {
 
 void Writer::write_file_end() {
   header_.data.size = file_.position() - header_.data.offset;
-  const auto features = encode_features(metadata_);
+  auto features = encode_features(metadata_);
+  if (!trace_index_.empty()) {
+    ByteWriter& index = features[feature::auxtrace] = {};
+    index.u64(trace_index_.size());
+    index.append(std::as_bytes(std::span(trace_index_)));
+  }
   ByteWriter table;
   std::uint64_t offset = file_.position() + features.size() * sizeof(Section);
   for (const auto& [number, content] : features) {

@@ -20,6 +20,8 @@ class Writer {
   void write(const Record& record);
   /// Copies whole records that are already in their stored form.
   void write_stored(Bytes records) { file_.write(records); }
+  /// Copies a buffer of a trace with its record, and lists it in the index that perf seeks by.
+  void write_indexed_trace(Bytes record_and_content);
   /// Promises that no record after the next marker is older than one before this marker.
   void end_round();
   void finish();
@@ -34,6 +36,7 @@ class Writer {
   Metadata metadata_;
   FileHeader header_;
   ByteWriter scratch_;
+  std::vector<Section> trace_index_;
 };
 
 }  // namespace lbrsim::perfdata
