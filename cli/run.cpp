@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <set>
 
@@ -52,11 +53,13 @@ class RunCommand {
 
  private:
   void declare_trace_flags(Arguments& arguments) {
-    arguments.choice("--trace", "trace", {"bts", "pt"},
+    arguments.choice("--trace", "trace", {"bts", "pt", "pt-cpu", "pt-cpu-wide"},
                      "Record every branch in place of the LBR, and score the thread stacks",
                      [this](std::size_t kind) {
+                       using enum perfdata::SwitchRecords;
                        trace_.emplace().kind =
                            kind == 0 ? perfdata::TraceKind::bts : perfdata::TraceKind::intel_pt;
+                       trace_->switches = std::array{none, none, of_threads, of_cpus}.at(kind);
                      });
     arguments.count("--trace-buffer", buffer_branches_, 1, 10'000'000,
                     "Branches in each buffer of the trace (default: 100,000)");

@@ -161,7 +161,7 @@ inline void Interpreter::take(const Op& op, OpIndex target) {
   record(op.address, ops_[target].address, op.branch_type, mispredicted);
   if (task_->trace != nullptr) [[unlikely]] {
     task_->trace->branch(
-        {{op.address, ops_[target].address, op.branch_type, mispredicted}, op.length});
+        {{op.address, ops_[target].address, op.branch_type, mispredicted, clock_}, op.length});
   }
   if (mispredicted) clock_ += misprediction_cycles;
   registers().pc = target;

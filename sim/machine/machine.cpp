@@ -86,6 +86,7 @@ class Machine {
     const bool stayed = core.last_thread == thread.serial && thread.last_core == core.number;
     const bool restored = thread.last_core && recorder_.driver().saves_on_switch();
     if (!stayed) thread.pause_trace();
+    recorder_.note_slice(thread, core.now());
     if (!stayed && !restored) {
       thread.lbr.reset(core.top_slot, core.clock);
       thread.log.restart(core.clock);

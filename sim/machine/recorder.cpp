@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "sim/elf/elf_writer.hpp"
+#include "sim/trace/thread_trace.hpp"
 
 namespace lbrsim::sim {
 namespace {
@@ -14,16 +15,6 @@ std::string source_name_of(const Scenario& scenario) {
   return path.has_extension() ? path.filename().string() : scenario.name() + ".yaml";
 }
 
-/// Without times perf decodes Intel PT at a thread's exit, and so after an exec with the wrong
-/// code.
-bool needs_times(const TraceRequest* trace, const std::vector<Program>& programs) {
-  const auto has_exec = [](const Program& program) {
-    return std::ranges::find(program.ops, OpCode::exec, &Op::code) != program.ops.end();
-  };
-  return trace != nullptr && trace->kind == perfdata::TraceKind::intel_pt &&
-         std::ranges::any_of(programs, has_exec);
-}
-
 }  // namespace
 
 Recorder::Recorder(const Scenario& scenario, const std::vector<Program>& programs,
@@ -31,13 +22,10 @@ Recorder::Recorder(const Scenario& scenario, const std::vector<Program>& program
                    RunObserver* observer, const TraceRequest* trace)
     : scenario_(&scenario),
       programs_(&programs),
-      trace_(trace),
-      trace_clock_(needs_times(trace, programs) ? std::optional<std::uint64_t>(0) : std::nullopt),
+      tracer_(trace != nullptr ? make_trace_session(*trace, programs, cores, scenario.cpu->cpuid)
+                               : nullptr),
       driver_(*scenario.cpu, scenario.sampling),
-      case_(folder,
-            trace != nullptr ? trace_metadata(trace->kind, trace_clock_.has_value())
-                             : driver_.metadata(cores),
-            scenario.text),
+      case_(folder, tracer_ ? tracer_->metadata() : driver_.metadata(cores), scenario.text),
       observer_(observer),
       source_name_(source_name_of(scenario)),
       losses_(scenario.seed, "losses") {
@@ -49,10 +37,8 @@ Recorder::Recorder(const Scenario& scenario, const std::vector<Program>& program
       paths.push_back(is_known_library ? image_paths_[0][paths.size()] : add_binary(loaded.image));
     }
   }
-  if (trace != nullptr) {
-    ByteWriter info;
-    encode_trace_info(trace->kind, info);
-    case_.capture().write_stored(info.bytes());
+  if (tracer_) {
+    tracer_->start(case_.capture());
   } else if (scenario.sampling.kernel) {
     add_kernel(kernel);
   }
@@ -61,30 +47,6 @@ Recorder::Recorder(const Scenario& scenario, const std::vector<Program>& program
 
 void Recorder::emit(const perfdata::Record& record, std::span<const Address> true_calls) {
   observer_ != nullptr ? observer_->take(record, true_calls) : case_.capture().write(record);
-}
-
-/// Leaves a nanosecond after each fork, exec and exit, in which the trace that follows can start.
-perfdata::Stamp Recorder::in_trace_order(perfdata::Stamp at) {
-  if (trace_clock_) at.time = *trace_clock_ = std::max(at.time, *trace_clock_ + 2);
-  return at;
-}
-
-void Recorder::end_task_change() {
-  round_has_records_ = true;
-  if (!trace_clock_) return;
-  // Readers hold timed records back for two rounds, but not the buffers that come after them.
-  case_.capture().end_round();
-  case_.capture().end_round();
-}
-
-void Recorder::start_trace(Task& task) {
-  if (trace_ == nullptr) return;
-  if (task.trace == nullptr) {
-    task.trace =
-        &traces_.try_emplace(task.tid, *trace_, case_.capture(), trace_clock_).first->second;
-    task.trace->start_thread(task.pid, task.tid, queue_count_++);
-  }
-  task.trace->start_program();
 }
 
 std::string Recorder::add_binary(const Image& image) {
@@ -110,12 +72,11 @@ void Recorder::add_kernel(const Kernel& kernel) {
 }
 
 perfdata::Stamp Recorder::stamp(const Task& task, perfdata::Stamp at) const {
-  return {task.pid, task.tid, at.time, at.cpu, trace_ != nullptr ? 0 : driver_.event_on(at.cpu)};
+  return {task.pid, task.tid, at.time, at.cpu, tracer_ ? at.event : driver_.event_on(at.cpu)};
 }
 
 void Recorder::note_exec(Task& task, perfdata::Stamp at) {
-  at = in_trace_order(at);
-  start_trace(task);
+  if (tracer_) at = tracer_->note_exec(task, at);
   const Program& program = *task.program;
   const std::string_view name = program.images[0].image.name;
   emit(perfdata::Comm{stamp(task, at), name.substr(0, perfdata::Comm::max_name_bytes), true});
@@ -126,20 +87,19 @@ void Recorder::note_exec(Task& task, perfdata::Stamp at) {
                         round_up(loaded.image.code.size() + 1, Image::page_bytes),
                         Image::code_offset, paths[number]});
   }
-  end_task_change();
+  round_has_records_ = true;
 }
 
 void Recorder::note_fork(Task& child, const Task& parent, perfdata::Stamp at) {
-  at = in_trace_order(at);
-  start_trace(child);
+  if (tracer_) at = tracer_->note_fork(child, at);
   emit(perfdata::Fork{stamp(child, at), parent.pid, parent.tid});
-  end_task_change();
+  round_has_records_ = true;
 }
 
 void Recorder::note_exit(const Task& task, perfdata::Stamp at) {
-  if (task.trace != nullptr) task.trace->finish_program();
-  emit(perfdata::Exit{stamp(task, in_trace_order(at))});
-  end_task_change();
+  if (tracer_) at = tracer_->note_exit(task, at);
+  emit(perfdata::Exit{stamp(task, at)});
+  round_has_records_ = true;
 }
 
 void Recorder::read_ring(Task& task, Snapshot& snapshot) {
@@ -171,7 +131,7 @@ void Recorder::note_traced_moment(Task& task, const Interruption& where) {
     ++lost_count_;
     return;
   }
-  // A trace has no clock, so a moment is known by the branches that came before it.
+  // A trace has no exact clock, so a moment is known by the branches that came before it.
   case_.truth().write(TrueSample{task.trace->branch_count(), where.user_ip, task.pid, task.tid,
                                  case_.truth().stack_of(std::span(task.running.frames))});
 }
@@ -212,13 +172,14 @@ void Recorder::note_sample(Task& task, const Interruption& where, const Snapshot
 }
 
 void Recorder::end_round() {
+  if (tracer_ && tracer_->end_round()) round_has_records_ = true;
   if (!std::exchange(round_has_records_, false)) return;
   observer_ != nullptr ? observer_->end_round() : case_.capture().end_round();
 }
 
 void Recorder::commit() {
   if (observer_ != nullptr) return;
-  for (auto& [tid, trace] : traces_) trace.finish_program();
+  if (tracer_) tracer_->finish();
   case_.commit({.name = scenario_->name(),
                 .source = "model",
                 .cpu = std::string(scenario_->cpu->name),

@@ -1,13 +1,13 @@
 #pragma once
 
-#include <map>
+#include <memory>
 #include <optional>
 #include <vector>
 
 #include "sim/case/case_writer.hpp"
 #include "sim/case/run_observer.hpp"
 #include "sim/machine/interpreter.hpp"
-#include "sim/trace/thread_trace.hpp"
+#include "sim/trace/trace_session.hpp"
 
 namespace lbrsim::sim {
 
@@ -35,6 +35,9 @@ class Recorder {
   void note_exec(Task& task, perfdata::Stamp at);
   void note_fork(Task& child, const Task& parent, perfdata::Stamp at);
   void note_exit(const Task& task, perfdata::Stamp at);
+  void note_slice(Task& task, perfdata::Stamp at) {
+    if (tracer_) tracer_->note_slice(task, at);
+  }
 
   /// What the hardware keeps from the moment the counter overflows, before the interrupt's skid.
   void note_overflow(Task& task, const Interruption& where, Snapshot& snapshot);
@@ -50,23 +53,16 @@ class Recorder {
   void read_ring(Task& task, Snapshot& snapshot);
   std::string add_binary(const Image& image);
   void add_kernel(const Kernel& kernel);
-  perfdata::Stamp in_trace_order(perfdata::Stamp at);
-  void start_trace(Task& task);
-  void end_task_change();
   void note_traced_moment(Task& task, const Interruption& where);
 
   const Scenario* scenario_;
   const std::vector<Program>* programs_;
-  const TraceRequest* trace_;  // null if the run is sampled
-  /// Only if the trace has times: that of the latest fork, exec or exit.
-  std::optional<std::uint64_t> trace_clock_;
+  std::unique_ptr<TraceSession> tracer_;  // null if the run is sampled
   LbrDriver driver_;
   CaseWriter case_;
   RunObserver* observer_;
   std::string source_name_;
   std::vector<std::vector<std::string>> image_paths_;  // by program and image
-  std::map<std::uint32_t, ThreadTrace> traces_;        // by thread id
-  std::uint32_t queue_count_ = 0;
   Random losses_;
   Snapshot snapshot_;
   std::uint64_t sample_count_ = 0;

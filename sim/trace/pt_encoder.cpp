@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "perfdata/format/cpu_trace.hpp"
 #include "sim/trace/trace_encoder.hpp"
 
 namespace lbrsim::sim {
@@ -14,12 +15,20 @@ namespace {
 constexpr std::size_t sync_period_bytes = 2048;
 constexpr std::size_t max_compressed_returns = 64;
 constexpr std::uint8_t bits_in_short_tnt = 6;
+constexpr std::uint64_t ticks_per_crystal_tick =
+    model_trace_clock.crystal_numerator / model_trace_clock.crystal_denominator;
+constexpr std::uint64_t ticks_per_mini_period = ticks_per_crystal_tick
+                                                << perfdata::default_mini_period;
+/// A longer silence is taken for a sleep, which ends with a whole timestamp.
+constexpr std::uint64_t max_silent_periods = 32;
 
 /// Intel PT (SDM volume 3C, "Intel Processor Trace"). It writes only what the code does not tell:
 /// one bit for a conditional branch or a foreseen return, and the target of any other.
 class PtEncoder final : public TraceEncoder {
  public:
-  PtEncoder() {
+  explicit PtEncoder(bool has_running_clock)
+      : has_running_clock_(has_running_clock),
+        sync_bytes_(sync_period_bytes << (has_running_clock ? perfdata::default_sync_period : 0)) {
     pt_config config{};
     config.size = sizeof(config);
     config.begin = packet_.data();
@@ -30,14 +39,12 @@ class PtEncoder final : public TraceEncoder {
 
   void begin(Address ip) override {
     if (std::exchange(has_overflowed_, false)) {
+      if (has_running_clock_) put_time();
       put_ip(ppt_fup, ip);
       return;
     }
-    if (std::exchange(needs_sync_, false)) {
-      begin_sync();
-      put({.type = ppt_psbend});
-      put_mode();
-    }
+    if (needs_sync_) switch_on();
+    if (std::exchange(needs_mode_, false)) put_mode();
     put_ip(ppt_tip_pge, ip);
   }
 
@@ -63,7 +70,7 @@ class PtEncoder final : public TraceEncoder {
     } else {
       put_ip(ppt_tip, branch.to);
     }
-    if (bytes_since_sync_ < sync_period_bytes) return;
+    if (bytes_since_sync_ < sync_bytes_) return;
     begin_sync();
     put_mode();
     put_ip(ppt_fup, branch.to);
@@ -81,9 +88,39 @@ class PtEncoder final : public TraceEncoder {
   }
 
   void restart(std::optional<std::uint64_t> time) override {
-    time_ = time;
+    ticks_ = time;
     needs_sync_ = true;
     has_overflowed_ = false;
+  }
+
+  void pass_time(std::uint64_t time) override {
+    if (!has_running_clock_) return;
+    const std::uint64_t before = ticks_.value_or(0) / ticks_per_mini_period;
+    ticks_ = model_ticks_at(time);
+    const std::uint64_t now = *ticks_ / ticks_per_mini_period;
+    if (now == before || needs_sync_ || has_overflowed_) return;
+    flush_bits();
+    if (now - before > max_silent_periods) {
+      put_time();
+      return;
+    }
+    for (std::uint64_t period = before + 1; period <= now; ++period) {
+      pt_packet packet{.type = ppt_mtc};
+      packet.payload.mtc.ctc = static_cast<std::uint8_t>(period);
+      put(packet);
+    }
+  }
+
+  void switch_on() override {
+    if (has_overflowed_) return;
+    needs_mode_ = true;
+    if (std::exchange(needs_sync_, false)) {
+      begin_sync();
+      put({.type = ppt_psbend});
+    } else {
+      put_time();
+      put_ratio();
+    }
   }
 
   ByteWriter take() override {
@@ -108,13 +145,29 @@ class PtEncoder final : public TraceEncoder {
   void begin_sync() {
     flush_bits();
     put({.type = ppt_psb});
-    if (time_) {
-      pt_packet packet{.type = ppt_tsc};
-      packet.payload.tsc.tsc = *time_;
-      put(packet);
-    }
+    put_time();
+    put_ratio();
     forget_context();
     bytes_since_sync_ = 0;
+  }
+
+  void put_time() {
+    if (!ticks_) return;
+    pt_packet counter{.type = ppt_tsc};
+    counter.payload.tsc.tsc = *ticks_;
+    put(counter);
+    if (!has_running_clock_) return;
+    pt_packet crystal{.type = ppt_tma};
+    crystal.payload.tma = {static_cast<std::uint16_t>(*ticks_ / ticks_per_crystal_tick),
+                           static_cast<std::uint16_t>(*ticks_ % ticks_per_crystal_tick)};
+    put(crystal);
+  }
+
+  void put_ratio() {
+    if (!has_running_clock_) return;
+    pt_packet packet{.type = ppt_cbr};
+    packet.payload.cbr.ratio = model_trace_clock.nominal_ratio;
+    put(packet);
   }
 
   void put_mode() {
@@ -155,21 +208,26 @@ class PtEncoder final : public TraceEncoder {
     bytes_since_sync_ += static_cast<std::size_t>(size);
   }
 
+  bool has_running_clock_;
+  std::size_t sync_bytes_;
   std::array<std::uint8_t, 16> packet_{};
   std::unique_ptr<pt_encoder, decltype(&pt_free_encoder)> encoder_{nullptr, pt_free_encoder};
   ByteWriter output_;
   std::deque<Address> returns_;
-  std::optional<std::uint64_t> time_;
+  std::optional<std::uint64_t> ticks_;
   std::uint64_t last_ip_ = 0;
   std::uint64_t bits_ = 0;
   std::uint8_t bit_count_ = 0;
   std::size_t bytes_since_sync_ = 0;
   bool needs_sync_ = true;
+  bool needs_mode_ = false;
   bool has_overflowed_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<TraceEncoder> make_pt_encoder() { return std::make_unique<PtEncoder>(); }
+std::unique_ptr<TraceEncoder> make_pt_encoder(bool has_running_clock) {
+  return std::make_unique<PtEncoder>(has_running_clock);
+}
 
 }  // namespace lbrsim::sim
