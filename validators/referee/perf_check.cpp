@@ -7,6 +7,7 @@
 #include "base/process/subprocess.hpp"
 #include "base/text/text.hpp"
 #include "replay/capture/replay.hpp"
+#include "validators/referee/perf_release.hpp"
 #include "validators/text/stack_text.hpp"
 
 namespace lbrsim::validators {
@@ -29,14 +30,26 @@ std::vector<std::string> perf_command(const std::string& capture,
   return command;
 }
 
-PrintedSample as_printed(const replay::ResolvedSample& sample, replay::Locations& locations) {
+/// Our sample in print. Where the release is known to differ, it is put as perf has put it.
+PrintedSample as_printed(const replay::ResolvedSample& sample, replay::Replay& replay,
+                         PerfRelease release, const PrintedSample& perfs) {
   PrintedSample printed{.tid = sample.sample->tid, .time = sample.sample->time};
   if (!sample.has_stack()) return printed;
-  for (const replay::Frame& frame : sample.stack.frames) {
+  replay::Locations& locations = replay.locations();
+  for (replay::Frame frame : sample.stack.frames) {
+    const std::size_t position = printed.frames.size();
+    const auto perf_has = [&](std::uint64_t address) {
+      return position < perfs.frames.size() && perfs.frames[position].value == address;
+    };
+    const bool is_lbr_leaf =
+        sample.event->has_lbr_call_stack() && position == sample.stack.kernel_frames;
+    if (is_lbr_leaf && release.may_take_leaf_from_ip() && perf_has(sample.sample->ip))
+      frame = replay.resolver().frame_at(sample.sample->ip, false);
+    const bool is_address = release.may_print_addresses() && perf_has(raw(frame.address));
     const replay::Function& function = locations.function_at(frame.location);
-    printed.frames.push_back({raw(locations[frame.location].offset),
-                              function.has_symbol ? function.name : "[unknown]",
-                              locations.module_path(frame.location)});
+    printed.frames.push_back(
+        {is_address ? raw(frame.address) : raw(locations[frame.location].offset),
+         function.has_symbol ? function.name : "[unknown]", locations.module_path(frame.location)});
   }
   return printed;
 }
@@ -73,6 +86,7 @@ std::string difference_between(const PrintedSample& ours, const PrintedSample& p
 PerfCheck check_against_perf(const std::string& capture, replay::ResolverOptions options,
                              const Progress& progress) {
   options.imitate_perf = true;
+  const PerfRelease release = PerfRelease::installed();
   Subprocess perf(perf_command(capture, options));
   replay::Replay replay(perfdata::Source(capture), options, progress);
   LineReader lines(perf.output());
@@ -86,7 +100,7 @@ PerfCheck check_against_perf(const std::string& capture, replay::ResolverOptions
     if (status != 0 || (ours != nullptr && !perf_has_more)) {
       difference = fmt::format("perf ended here, with exit code {}", status);
     } else if (ours != nullptr) {
-      difference = difference_between(as_printed(*ours, replay.locations()), perfs);
+      difference = difference_between(as_printed(*ours, replay, release, perfs), perfs);
     } else if (perf_has_more) {
       difference = "only perf has it";
     } else {

@@ -19,6 +19,7 @@ struct PerfCheck {
 
 /// Has the installed perf resolve a capture, and compares every frame with ours when we imitate it.
 /// Stock perf is the referee between our writer and our reader, which could share a mistake.
+/// A newer perf is allowed the differences that PerfRelease names.
 /// Stitches if `options` says "perf". Throws an UnavailableError if there is no perf.
 PerfCheck check_against_perf(const std::string& capture, replay::ResolverOptions options,
                              const Progress& progress = {});

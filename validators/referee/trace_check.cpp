@@ -12,6 +12,7 @@
 #include "perfdata/read/reader.hpp"
 #include "replay/script/trace_writer.hpp"
 #include "replay/trace/trace_input.hpp"
+#include "validators/referee/perf_release.hpp"
 
 namespace lbrsim::validators {
 namespace {
@@ -74,7 +75,10 @@ class ExpectedLines {
 ExpectedLines our_trace_lines(const std::string& capture, const replay::ResolverOptions& options,
                               std::string_view letters, const Progress& progress) {
   replay::TraceWriter writer(
-      {replay::ItraceOptions::parse(letters), replay::FieldSet::parse(compared_fields), true});
+      {.itrace = replay::ItraceOptions::parse(letters),
+       .fields = replay::FieldSet::parse(compared_fields),
+       .imitate_perf = true,
+       .has_frame_addresses = PerfRelease::installed().may_print_addresses()});
   ExpectedLines expected;
   TraceLines lines;
   replay::TraceInput(capture, options)
