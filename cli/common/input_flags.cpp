@@ -34,10 +34,14 @@ replay::ResolverOptions InputFlags::resolver_options() const {
 }
 
 void InputFlags::check_not_input(const std::string& output) const {
+  check_is_not_input(output, input());
+}
+
+void check_is_not_input(const std::string& output, const std::string& input) {
   namespace fs = std::filesystem;
   std::error_code ignored;
   if (output == "-" || !fs::is_regular_file(output, ignored)) return;
-  const fs::path source = input() == "-" ? "/dev/stdin" : input();
+  const fs::path source = input == "-" ? "/dev/stdin" : input;
   const fs::path folder = fs::absolute(source).parent_path();
   const fs::path whole = fs::exists(folder / sim::case_file::info, ignored) ? folder : source;
   // An open file that has been removed has no canonical name.

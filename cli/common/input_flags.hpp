@@ -8,6 +8,9 @@
 
 namespace lbrsim::cli {
 
+/// Throws an InputError if writing to `output` would destroy `input`, or a part of it or its case.
+void check_is_not_input(const std::string& output, const std::string& input);
+
 /// What `script`, `report` and `inject` share: the capture, and how it is resolved.
 class InputFlags {
  public:

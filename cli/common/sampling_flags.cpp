@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "base/errors.hpp"
+#include "base/files/bytes.hpp"
 #include "base/text/numbers.hpp"
 #include "sim/scenario/scenario.hpp"
 
@@ -47,18 +48,22 @@ void SamplingFlags::apply_to(sim::Sampling& sampling) const {
 
 void RecordingFlags::declare(Arguments& arguments) {
   arguments.flag("--precise", precise, "Time each sample as PEBS does, for perf's default event");
-  arguments.option("--anchor-every", "N[,BYTES]",
-                   "Add a second event that copies the stack once in N periods",
-                   [this](std::string_view text) {
-                     anchor_bytes = take_copy_bytes(text);
-                     anchor_every = count_in(text, 1, sim::limits::anchor_every);
-                   });
+  declare_anchors(arguments);
   arguments.count("--ring-depth", ring_depth, 1, sim::Lbr::max_depth,
                   "Give the modelled ring this many entries");
   arguments.choices("--kernel-quirks", "quirk", {"late-stack-pointer", "ring-per-core-type"},
                     "Behave as some releases of Linux do", [this](std::size_t quirk) {
                       (quirk == 0 ? late_stack_pointer : ring_per_core_type) = true;
                     });
+}
+
+void RecordingFlags::declare_anchors(Arguments& arguments) {
+  arguments.option("--anchor-every", "N[,BYTES]",
+                   "Add a second event that copies the stack once in N periods",
+                   [this](std::string_view text) {
+                     anchor_bytes = take_copy_bytes(text);
+                     anchor_every = count_in(text, 1, sim::limits::anchor_every);
+                   });
 }
 
 void RecordingFlags::declare_call_graph(Arguments& arguments) {

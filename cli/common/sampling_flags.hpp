@@ -41,6 +41,8 @@ struct RecordingFlags {
   /// All but --call-graph, which has other words in some commands.
   void declare(Arguments& arguments);
   void declare_call_graph(Arguments& arguments);
+  /// --anchor-every alone.
+  void declare_anchors(Arguments& arguments);
   /// Reads "lbr", "fp" or "dwarf[,BYTES]".
   void take_call_graph(std::string_view text);
   bool is_given() const { return *this != RecordingFlags{}; }

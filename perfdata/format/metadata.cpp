@@ -40,7 +40,8 @@ std::optional<unsigned> Metadata::lbr_depth(const Event& event) const {
 }
 
 bool Metadata::is_hybrid() const {
-  return pmu_capabilities.contains("cpu_core") || pmu_capabilities.contains("cpu_atom");
+  return pmu_capabilities.contains("cpu_core") || pmu_capabilities.contains("cpu_atom") ||
+         pmu_capabilities.contains("cpu_lowpower");
 }
 
 bool Metadata::is_from_this_machine() const {
