@@ -15,7 +15,7 @@ set(LBRSIM_CAPTURES "${PROJECT_SOURCE_DIR}/../shared/captures" CACHE PATH
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
-# The emulator's plugin and liblbrsim are shared libraries made from the same code.
+# liblbrsim is a shared library made from the same code.
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -55,7 +55,7 @@ endfunction()
 function(lbrsim_library folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${folder}/*.cpp)
   # These have targets of their own.
-  list(FILTER sources EXCLUDE REGEX "/(library|microbenchmarks|plugin)/")
+  list(FILTER sources EXCLUDE REGEX "/(library|microbenchmarks|tool)/")
   add_library(lbrsim_${folder} STATIC ${sources})
   add_library(lbrsim::${folder} ALIAS lbrsim_${folder})
   set_target_properties(lbrsim_${folder} PROPERTIES EXPORT_NAME ${folder})

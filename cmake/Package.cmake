@@ -18,9 +18,9 @@ set(CPACK_DEBIAN_RUNTIME_DESCRIPTION
     "Simulates, emulates or records Last Branch Record call stacks, recovers the
 frames that the ring has lost, and scores the result against the truth.")
 set(CPACK_DEBIAN_RUNTIME_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_RUNTIME_PACKAGE_DEPENDS qemu-user)
+set(CPACK_DEBIAN_RUNTIME_PACKAGE_DEPENDS valgrind)
 set(CPACK_DEBIAN_RUNTIME_PACKAGE_RECOMMENDS linux-perf)
-# CPack's own way to write this file would take the plugin for a library.
+# CPack's own way to write this file would take each static program for a library.
 file(WRITE ${generated}/shlibs "liblbrsim 0 lbrsim (>= ${PROJECT_VERSION})\n")
 set(CPACK_DEBIAN_RUNTIME_PACKAGE_CONTROL_EXTRA ${generated}/shlibs)
 

@@ -103,3 +103,11 @@ add_executable(lbrsim_benchmarks ${benchmark_sources})
 lbrsim_configure(lbrsim_benchmarks)
 target_compile_definitions(lbrsim_benchmarks PRIVATE LBRSIM_SOURCE="${PROJECT_SOURCE_DIR}")
 target_link_libraries(lbrsim_benchmarks PRIVATE lbrsim_validators benchmark::benchmark_main)
+
+add_executable(check_truth referee/check_truth.cpp)
+lbrsim_configure(check_truth)
+target_link_libraries(check_truth PRIVATE lbrsim_validators)
+target_compile_options(check_truth PRIVATE -O1)
+add_dependencies(lbrsim_tests check_truth)
+
+add_subdirectory(data/programs)

@@ -4,7 +4,6 @@
 
 #include "base/errors.hpp"
 #include "base/files/input_file.hpp"
-#include "base/text/json_writer.hpp"
 #include "sim/case/json.hpp"
 
 namespace lbrsim::sim {
@@ -16,6 +15,11 @@ constexpr std::size_t max_info_bytes = 4U << 20U;
 CaseInfo case_info_from(const Json& json) {
   using Texts = std::vector<std::string>;
   check_format(json, case_format);
+  std::map<std::string, std::uint64_t> causes;
+  if (json.contains("unscored_causes")) {
+    for (const auto& [cause, count] : json.at("unscored_causes").get_ref<const Json::object_t&>())
+      causes[cause] = count_from(count);
+  }
   return {.name = json.at("name"),
           .source = json.at("source"),
           .cpu = json.at("cpu"),
@@ -25,6 +29,7 @@ CaseInfo case_info_from(const Json& json) {
           .overrides = json.value("overrides", Texts()),
           .lost_samples = count_at(json, "lost_samples"),
           .register_reads = count_at(json, "register_reads"),
+          .unscored_causes = causes,
           .made_by = json.at("version")};
 }
 
@@ -65,7 +70,15 @@ std::string CaseInfo::to_json() const {
       .add("overrides", overrides)
       .add("lost_samples", lost_samples)
       .add("register_reads", register_reads);
+  add_unscored_causes(json);
   return std::string(json.finish());
+}
+
+void CaseInfo::add_unscored_causes(JsonWriter& json) const {
+  if (unscored_causes.empty()) return;
+  json.key("unscored_causes").open_object();
+  for (const auto& [cause, count] : unscored_causes) json.foreign_key(cause).value(count);
+  json.close();
 }
 
 }  // namespace lbrsim::sim

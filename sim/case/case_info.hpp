@@ -1,9 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "base/text/json_writer.hpp"
 
 namespace lbrsim::sim {
 
@@ -34,11 +37,15 @@ struct CaseInfo {
   std::uint64_t lost_samples = 0;
   /// Of all samples together; known only for a modelled LBR.
   std::uint64_t register_reads = 0;
+  /// How many samples have no truth, by the reason.
+  std::map<std::string, std::uint64_t> unscored_causes;
   std::string made_by{version()};
 
   /// Reads `folder`/case.json.
   static CaseInfo load(const std::string& folder);
   std::string to_json() const;
+  /// Adds the key "unscored_causes", if there are any.
+  void add_unscored_causes(JsonWriter& json) const;
 };
 
 }  // namespace lbrsim::sim

@@ -1,132 +1,181 @@
 #include "sim/emulator/launch.hpp"
 
-#include <absl/strings/escaping.h>
-#include <absl/strings/str_replace.h>
 #include <elf.h>
-#include <fmt/core.h>
+#include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
-#include <cstdlib>
+#include <bit>
+#include <cerrno>
+#include <charconv>
 #include <cstring>
-#include <fstream>
-
-#include "base/text/text.hpp"
-#include "perfdata/format/records.hpp"
+#include <utility>
 
 namespace lbrsim::sim {
 namespace {
 
 // The kernel's limits.
-constexpr int max_script_depth = 4;
+constexpr int max_script_depth = 5;
 constexpr std::size_t first_line_bytes = 256;
 
-bool is_executable(const std::string& path) {
-  struct stat status{};
-  return ::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
-         ::access(path.c_str(), X_OK) == 0;
+constexpr std::string_view handover_option = "--handover=";
+using HandoverBytes = std::array<std::uint8_t, sizeof(Handover)>;
+
+struct Obstacle {
+  std::string cause;
+  int error = 0;
+};
+
+/// As much of it as the file has.
+std::string read_part(const std::string& path, std::uint64_t offset, std::size_t size) {
+  std::string bytes(size, '\0');
+  const long file = ::syscall(SYS_openat, AT_FDCWD, path.c_str(), O_RDONLY | O_CLOEXEC);
+  const long count = ::syscall(SYS_pread64, file, bytes.data(), size, offset);
+  ::syscall(SYS_close, file);
+  bytes.resize(static_cast<std::size_t>(std::max(count, 0L)));
+  return bytes;
 }
 
-std::string first_bytes_of(const std::string& path) {
-  std::string start(first_line_bytes, '\0');
-  std::ifstream(path, std::ios::binary).read(start.data(), first_line_bytes);
-  return start;
+template <typename Record>
+std::optional<Record> read_record(const std::string& path, std::uint64_t offset) {
+  const std::string bytes = read_part(path, offset, sizeof(Record));
+  if (bytes.size() < sizeof(Record)) return std::nullopt;
+  Record record;
+  std::memcpy(&record, bytes.data(), sizeof(record));
+  return record;
 }
 
-std::string obstacle_in_executable(const std::string& path, const std::string& start) {
-  Elf64_Ehdr header;
-  std::memcpy(&header, start.data(), sizeof(header));
-  if (!start.starts_with(ELFMAG)) return "is neither an ELF program nor a script with a #! line";
-  if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != EM_X86_64)
-    return "is not an x86-64 program";
-  struct stat status{};
-  ::stat(path.c_str(), &status);
-  const bool changes_identity = ((status.st_mode & S_ISUID) != 0 && status.st_uid != ::geteuid()) ||
-                                ((status.st_mode & S_ISGID) != 0 && status.st_gid != ::getegid());
-  return changes_identity ? "is set-user-ID or set-group-ID, which an emulator cannot honour" : "";
+std::optional<Obstacle> obstacle_to_opening(const std::string& path, struct stat& status) {
+  if (::syscall(SYS_newfstatat, AT_FDCWD, path.c_str(), &status, 0) != 0)
+    return Obstacle{errno == ENOENT ? "does not exist" : "cannot be reached", errno};
+  if (!S_ISREG(status.st_mode) || ::syscall(SYS_faccessat, AT_FDCWD, path.c_str(), X_OK) != 0)
+    return Obstacle{"is not executable", EACCES};
+  if (::syscall(SYS_faccessat, AT_FDCWD, path.c_str(), R_OK) != 0)
+    return Obstacle{"may be run but not read"};
+  return std::nullopt;
 }
 
-/// QEMU splits its options at commas.
-std::string escaped(const std::string& text) { return absl::StrReplaceAll(text, {{",", ",,"}}); }
-
-}  // namespace
-
-std::optional<std::string> find_on_path(const std::string& name) {
-  if (name.find('/') != std::string::npos) return name;
-  const char* path = std::getenv("PATH");
-  for (const std::string_view folder : split_list(path == nullptr ? "/usr/bin:/bin" : path, ':')) {
-    std::string candidate = fmt::format("{}/{}", folder, name);
-    if (is_executable(candidate)) return candidate;
+template <typename Header, typename Segment>
+std::optional<Obstacle> obstacle_to_loading(const std::string& path) {
+  const Obstacle damaged{"is not a whole ELF program", ENOEXEC};
+  const auto header = read_record<Header>(path, 0);
+  if (!header || (header->e_type != ET_EXEC && header->e_type != ET_DYN) ||
+      header->e_phentsize != sizeof(Segment) || header->e_phnum == 0)
+    return damaged;
+  for (unsigned number = 0; number < header->e_phnum; ++number) {
+    const auto segment = read_record<Segment>(path, header->e_phoff + number * sizeof(Segment));
+    if (!segment) return damaged;
+    if (segment->p_type != PT_INTERP) continue;
+    std::string loader = read_part(path, segment->p_offset, PATH_MAX);
+    loader.resize(std::min(loader.size(), loader.find('\0')));
+    struct stat status{};
+    if (const auto obstacle = obstacle_to_opening(loader, status))
+      return Obstacle{"needs the loader " + loader + ", which " + obstacle->cause, obstacle->error};
   }
   return std::nullopt;
 }
 
-Launch prepare_launch(const std::string& path, Words arguments) {
-  if (arguments.empty()) arguments.emplace_back();
-  Launch launch{path, std::move(arguments),
-                path.substr(path.rfind('/') + 1, perfdata::Comm::max_name_bytes)};
+std::optional<Obstacle> obstacle_in_executable(const std::string& path, const struct stat& status) {
+  const auto header = read_record<Elf32_Ehdr>(path, 0);
+  if (!header || std::memcmp(header->e_ident, ELFMAG, SELFMAG) != 0)
+    return Obstacle{"is neither an ELF program nor a script with a #! line", ENOEXEC};
+  constexpr const char* foreign = "is not an x86-64 program";
+  if (header->e_machine == EM_386)
+    return obstacle_to_loading<Elf32_Ehdr, Elf32_Phdr>(path).value_or(Obstacle{foreign});
+  if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_machine != EM_X86_64)
+    return Obstacle{foreign, ENOEXEC};
+  if (auto obstacle = obstacle_to_loading<Elf64_Ehdr, Elf64_Phdr>(path)) return obstacle;
+  if (((status.st_mode & S_ISUID) != 0 && status.st_uid != ::syscall(SYS_geteuid)) ||
+      ((status.st_mode & S_ISGID) != 0 && status.st_gid != ::syscall(SYS_getegid)))
+    return Obstacle{"is set-user-ID or set-group-ID, which an emulator cannot honour"};
+  if (::syscall(SYS_getxattr, path.c_str(), "security.capability", nullptr, 0) > 0)
+    return Obstacle{"has file capabilities, which an emulator cannot honour"};
+  return std::nullopt;
+}
+
+std::string_view without_blanks(std::string_view text) {
+  text.remove_prefix(std::min(text.size(), text.find_first_not_of(" \t")));
+  return text.substr(0, text.find_last_not_of(" \t") + 1);
+}
+
+std::optional<Obstacle> follow_scripts(Launch& launch) {
   for (int depth = 0; depth <= max_script_depth; ++depth) {
-    if (!is_executable(launch.executable)) {
-      launch.obstacle =
-          ::access(launch.executable.c_str(), F_OK) == 0 ? "is not executable" : "does not exist";
-      return launch;
-    }
-    const std::string start = first_bytes_of(launch.executable);
-    if (!start.starts_with("#!")) {
-      launch.obstacle = obstacle_in_executable(launch.executable, start);
-      return launch;
-    }
+    struct stat status{};
+    if (auto obstacle = obstacle_to_opening(launch.executable, status)) return obstacle;
+    const std::string start = read_part(launch.executable, 0, first_line_bytes);
+    if (!start.starts_with("#!")) return obstacle_in_executable(launch.executable, status);
     // All that follows the interpreter is one argument.
-    const std::string_view line =
-        trimmed(std::string_view(start)
-                    .substr(0, start.find_first_of(std::string_view("\n\0", 2)))
-                    .substr(2));
+    const std::string_view line = without_blanks(
+        std::string_view(start).substr(2, start.find_first_of(std::string_view("\n\0", 2)) - 2));
     const std::string interpreter(line.substr(0, line.find_first_of(" \t")));
-    const std::string_view option = trimmed(line.substr(interpreter.size()));
+    if (interpreter.empty()) return Obstacle{"has a #! line without a program", ENOEXEC};
+    const std::string_view option = without_blanks(line.substr(interpreter.size()));
     launch.arguments[0] = std::exchange(launch.executable, interpreter);
     if (!option.empty()) launch.arguments.emplace(launch.arguments.begin(), option);
     launch.arguments.insert(launch.arguments.begin(), interpreter);
   }
-  launch.obstacle = "is reached through too many #! lines";
+  return Obstacle{"is reached through too many #! lines", ELOOP};
+}
+
+std::uint64_t soft_limit(int resource) {
+  rlimit limit{};
+  ::syscall(SYS_prlimit64, 0, resource, nullptr, &limit);
+  return limit.rlim_cur;
+}
+
+}  // namespace
+
+Launch prepare_launch(const std::string& path, Words arguments) {
+  if (arguments.empty()) arguments.emplace_back();
+  Launch launch{path, std::move(arguments)};
+  path.copy(launch.name.data(), launch.name.size() - 1, path.rfind('/') + 1);
+  if (const auto obstacle = follow_scripts(launch)) {
+    launch.obstacle = obstacle->cause;
+    launch.error = obstacle->error;
+  }
   return launch;
 }
 
-PluginOptions PluginOptions::parse(const Words& options) {
-  PluginOptions result;
-  for (const std::string& option : options) {
-    const std::string value = option.substr(option.find('=') + 1);
-    if (option.starts_with("channel=")) result.channel = value;
-    if (option.starts_with("name=")) result.name = absl::HexStringToBytes(value);
-    if (option.starts_with("arguments=")) result.argument_count = std::stoull(value);
-    if (option.starts_with("ring=") && value.size() == 2 * sizeof(Lbr)) {
-      std::memcpy(&result.ring.emplace(Lbr::max_depth, LbrMode::call_stack),
-                  absl::HexStringToBytes(value).data(), sizeof(Lbr));
-    }
-  }
-  return result;
+std::string shared_descriptor_path(const Handover& handover, int descriptor) {
+  return "/proc/" + std::to_string(handover.reader) + "/fd/" + std::to_string(descriptor);
 }
 
-EmulatorCommand emulator_command(const std::string& qemu, const std::string& plugin,
-                                 const std::string& channel, const Launch& launch,
-                                 const Words& environment, const std::optional<Lbr>& ring) {
-  std::string options =
-      fmt::format("file={},channel={},name={},arguments={}", escaped(plugin), channel,
-                  absl::BytesToHexString(launch.name), launch.arguments.size());
-  if (ring)
-    options += ",ring=" + absl::BytesToHexString(std::string(text_of(bytes_of_value(*ring))));
-  EmulatorCommand command{{qemu, "-plugin", options, "-0", launch.arguments[0]}};
-  for (const std::string& variable : environment) {
-    // The dynamic linker's variables are meant for the program, and would act on QEMU too.
-    if (variable.starts_with("LD_") && variable.find(',') == std::string::npos) {
-      command.arguments.insert(command.arguments.end(), {"-E", variable});
-    } else {
-      command.environment.push_back(variable);
-    }
-  }
-  command.arguments.insert(command.arguments.end(), {"--", launch.executable});
-  command.arguments.insert(command.arguments.end(), launch.arguments.begin() + 1,
-                           launch.arguments.end());
-  return command;
+Words tool_arguments(const std::string& tool, const Launch& launch, Handover handover) {
+  handover.name = launch.name;
+  handover.descriptor_limit = soft_limit(RLIMIT_NOFILE);
+  std::string option(handover_option);
+  HandoverBytes bytes{};
+  std::memcpy(bytes.data(), &handover, sizeof(handover));
+  constexpr std::string_view digits = "0123456789abcdef";
+  for (const std::uint8_t byte : bytes) option += {digits[byte / 16], digits[byte % 16]};
+  while (option.ends_with("00")) option.resize(option.size() - 2);
+  // Valgrind sets the main thread's whole stack aside at the start.
+  const std::uint64_t stack_bytes =
+      std::clamp<std::uint64_t>(soft_limit(RLIMIT_STACK), 1U << 20U, 1U << 31U);
+  Words words{tool, "--tool=lbrsim", "--quiet", "--command-line-only=yes", "--vgdb=no",
+              "--sigill-diagnostics=no", "--max-threads=4096",
+              "--main-stacksize=" + std::to_string(stack_bytes),
+              // Go and the JVM spin while they wait for another thread.
+              "--fair-sched=yes",
+              // The tool's blocks must be the program's, and show every change of a register.
+              "--vex-guest-chase=no", "--vex-iropt-unroll-thresh=0", "--vex-guest-max-insns=50",
+              "--px-default=allregs-at-each-insn", option, "--",
+              launch.executable.find('/') == std::string::npos ? "./" + launch.executable
+                                                               : launch.executable};
+  words.insert(words.end(), launch.arguments.begin(), launch.arguments.end());
+  return words;
+}
+
+std::optional<Handover> handover_from(std::string_view argument) {
+  if (!argument.starts_with(handover_option)) return std::nullopt;
+  std::string digits(argument.substr(handover_option.size()));
+  HandoverBytes bytes{};
+  digits.resize(2 * bytes.size(), '0');
+  for (std::size_t position = 0; position < bytes.size(); ++position)
+    std::from_chars(&digits[2 * position], &digits[2 * position + 2], bytes[position], 16);
+  return std::bit_cast<Handover>(bytes);
 }
 
 }  // namespace lbrsim::sim

@@ -2,49 +2,39 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "sim/cpu/lbr.hpp"
+#include "sim/emulator/protocol.hpp"
 
-// Starting a program under QEMU, which `trace` does for the first and the plugin for each exec.
+// Starting a program under the tool, which `trace` does for the first and the tool for each exec.
+// The tool has no C library, so this code asks the kernel through `syscall` alone.
 
 namespace lbrsim::sim {
 
 using Words = std::vector<std::string>;
 
-/// The file that a shell would run for `name`.
-std::optional<std::string> find_on_path(const std::string& name);
-
-/// An x86-64 executable with its arguments, once `#!` lines have been followed.
+/// What the kernel would make of an exec.
 struct Launch {
+  /// An ELF file and its arguments, once `#!` lines have been followed.
   std::string executable;
   Words arguments;
-  /// As the kernel would name the process.
-  std::string name;
-  /// Why the program cannot be emulated; empty if it can.
+  ThreadName name{};
+  /// Why `executable` cannot be traced; empty if it can.
   std::string obstacle;
+  /// The `errno` with which the exec would fail; 0 if the program would at least run natively.
+  int error = 0;
 };
 
 Launch prepare_launch(const std::string& path, Words arguments);
 
-/// What the plugin is told on QEMU's command line.
-struct PluginOptions {
-  std::string channel;
-  std::string name;
-  std::uint64_t argument_count = 0;
-  /// Linux leaves the LBR alone on exec.
-  std::optional<Lbr> ring;
+/// The path under which another process opens one of `trace`'s descriptors.
+std::string shared_descriptor_path(const Handover& handover, int descriptor);
 
-  static PluginOptions parse(const Words& options);
-};
-
-struct EmulatorCommand {
-  Words arguments;
-  Words environment;
-};
-
-EmulatorCommand emulator_command(const std::string& qemu, const std::string& plugin,
-                                 const std::string& channel, const Launch& launch,
-                                 const Words& environment, const std::optional<Lbr>& ring);
+/// The tool's own arguments. The program's argv[0] follows its executable, for the tool to put in
+/// its place.
+Words tool_arguments(const std::string& tool, const Launch& launch, Handover handover);
+/// Absent unless `argument` is the one that holds it.
+std::optional<Handover> handover_from(std::string_view argument);
 
 }  // namespace lbrsim::sim

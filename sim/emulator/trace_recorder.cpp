@@ -6,6 +6,7 @@
 
 #include "base/files/input_file.hpp"
 #include "binary/elf/elf_file.hpp"
+#include "sim/emulator/inbox.hpp"
 
 namespace lbrsim::sim {
 namespace {
@@ -14,33 +15,62 @@ constexpr std::size_t max_jit_map_bytes = 1U << 30U;
 
 std::string rest_of(ByteReader& body) { return std::string(text_of(body.take(body.remaining()))); }
 
+void read_moment(ByteReader& body, Lbr& ring, Moment& moment) {
+  const auto message = body.read<MomentMessage>();
+  ring.restore(static_cast<unsigned>(message.top % ring.depth()),
+               body.array<Lbr::Slot>(ring.depth()));
+  moment = {message.ip, message.stack_pointer, &ring};
+}
+
+void read_interrupt(ByteReader& body, Lbr& ring, Interruption& interrupt) {
+  read_moment(body, ring, interrupt);
+  const auto message = body.read<InterruptMessage>();
+  interrupt.registers = message.registers;
+  const auto chain = body.array<Address>(message.chain_words);
+  interrupt.frame_chain.assign(chain.begin(), chain.end());
+  const Bytes stack = body.take(message.stack_bytes);
+  interrupt.stack.assign(stack.begin(), stack.end());
+}
+
 }  // namespace
 
 TraceRecorder::TraceRecorder(const TraceSettings& settings, const std::string& folder)
-    : settings_(&settings), case_(*settings.cpu, settings.sampling, folder) {}
+    : settings_(&settings),
+      case_(*settings.cpu, settings.sampling, folder),
+      rings_(3, Lbr(case_.sampling().ring_depth, case_.sampling().mode, settings.rules)) {}
 
 void TraceRecorder::handle(const MessageHeader& header, ByteReader body) {
   const perfdata::Stamp stamp = case_.stamp(header.thread.pid, header.thread.tid);
   switch (header.kind) {
     case MessageKind::exec:
-      has_started_ = true;
-      case_.writer().capture().write(perfdata::Comm{stamp, rest_of(body), true});
+    case MessageKind::rename:
+      case_.add_record(perfdata::Comm{stamp, rest_of(body), header.kind == MessageKind::exec});
       break;
     case MessageKind::fork: {
+      if (half_announced_.erase(stamp.tid) > 0) break;
+      half_announced_.insert(stamp.tid);
       const auto parent = body.read<ThreadId>();
-      case_.writer().capture().write(perfdata::Fork{stamp, parent.pid, parent.tid});
+      case_.add_record(perfdata::Fork{stamp, parent.pid, parent.tid});
       break;
     }
     case MessageKind::exit:
       stacks_.erase(stamp.tid);
-      case_.writer().capture().write(perfdata::Exit{stamp});
+      case_.add_record(perfdata::Exit{stamp});
       break;
     case MessageKind::mapping: add_mapping(stamp, body); break;
-    case MessageKind::stack: update_stack(stamp.tid, body); break;
-    case MessageKind::sample: add_sample(stamp, body.read<SampleMessage>()); break;
-    case MessageKind::unfollowed:
-      warnings_.insert("not followed, and run natively: " + rest_of(body));
+    case MessageKind::unmapping: {
+      const auto mapping = body.read<MappingMessage>();
+      case_.unmap(stamp.pid, Address{mapping.start}, mapping.length);
       break;
+    }
+    case MessageKind::sample:
+    case MessageKind::anchor: add_sample(header, body); break;
+    case MessageKind::warning: warnings_.insert(rest_of(body)); break;
+    case MessageKind::unknown_instruction: {
+      const std::string cause = explain_unknown_instruction(body.take(body.remaining()));
+      if (!cause.empty()) warnings_.insert(cause);
+      break;
+    }
   }
 }
 
@@ -50,9 +80,8 @@ void TraceRecorder::add_mapping(const perfdata::Stamp& stamp, ByteReader& body) 
   const bool is_file = path.starts_with('/') && path != "//anon" && !path.starts_with("/memfd:") &&
                        !path.starts_with("/dev/zero");
   if (!is_file) generating_code_.insert(stamp.pid);
-  case_.writer().capture().write(perfdata::Mmap{stamp, false, true, mapping.start, mapping.length,
-                                                mapping.file_offset,
-                                                is_file ? keep_binary(path) : "//anon"});
+  case_.add_record(perfdata::Mmap{stamp, false, true, mapping.start, mapping.length,
+                                  mapping.file_offset, is_file ? keep_binary(path) : "//anon"});
 }
 
 std::string TraceRecorder::keep_binary(const std::string& path) {
@@ -61,20 +90,35 @@ std::string TraceRecorder::keep_binary(const std::string& path) {
   return path;
 }
 
-void TraceRecorder::update_stack(std::uint32_t tid, ByteReader& body) {
+std::optional<StackId> TraceRecorder::read_truth(std::uint32_t tid, const SampleMessage& message,
+                                                 ByteReader& body) {
+  if (message.doubt != Doubt::none) return std::nullopt;
   std::vector<StackId>& stack = stacks_[tid];
-  stack.resize(std::min<std::uint64_t>(stack.size(), body.u64()));
-  while (body.remaining() > 0) {
-    stack.push_back(case_.writer().truth().push(stack.empty() ? empty_stack : stack.back(),
-                                                body.read<Address>()));
-  }
+  stack.resize(std::min<std::uint64_t>(stack.size(), message.kept_sites));
+  const auto innermost = [&] { return stack.empty() ? empty_stack : stack.back(); };
+  for (const Address site : body.array<Address>(message.added_sites))
+    stack.push_back(case_.writer().truth().push(innermost(), site));
+  return innermost();
 }
 
-void TraceRecorder::add_sample(const perfdata::Stamp& stamp, const SampleMessage& message) {
-  const std::vector<StackId>& stack = stacks_[stamp.tid];
-  case_.add_sample(stamp.pid, stamp.tid,
-                   SampleFacts::at_once({{message.ip, message.stack_pointer, &message.lbr}}),
-                   message.period, stack.empty() ? empty_stack : stack.back());
+void TraceRecorder::add_sample(const MessageHeader& header, ByteReader& body) {
+  const auto [pid, tid] = header.thread;
+  const auto message = body.read<SampleMessage>();
+  const std::optional<StackId> truth = read_truth(tid, message, body);
+  const bool is_anchor = header.kind == MessageKind::anchor;
+  SampleFacts facts;
+  if (!is_anchor && case_.sampling().pebs_timing) {
+    read_moment(body, rings_[0], facts.before);
+    read_moment(body, rings_[1], facts.after);
+    read_interrupt(body, rings_[2], facts.interrupt);
+  } else {
+    read_interrupt(body, rings_[0], facts.interrupt);
+    facts = SampleFacts::at_once(std::move(facts.interrupt));
+  }
+  facts.cpu = message.cpu;
+  if (is_anchor) return case_.add_anchor(pid, tid, facts.interrupt, truth);
+  if (!truth) ++unscored_[std::string(cause_of(message.doubt))];
+  case_.add_sample(pid, tid, facts, message.period, truth);
 }
 
 TraceSummary TraceRecorder::commit() {
@@ -82,12 +126,14 @@ TraceSummary TraceRecorder::commit() {
     const std::string name = fmt::format("perf-{}.map", pid);
     std::error_code ignored;
     if (!std::filesystem::is_regular_file("/tmp/" + name, ignored)) continue;
+    case_.writer().narrow_audience_to(InputFile("/tmp/" + name).audience());
     case_.writer().add_file(name, bytes_of(read_text_file("/tmp/" + name, max_jit_map_bytes)));
   }
   case_.commit({.name = std::filesystem::path(settings_->command[0]).filename(),
                 .source = "emulator",
                 .seed = settings_->seed,
-                .command = settings_->command});
+                .command = settings_->command,
+                .unscored_causes = unscored_});
   return {.samples = case_.sample_count(), .warnings = {warnings_.begin(), warnings_.end()}};
 }
 

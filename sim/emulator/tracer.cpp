@@ -7,22 +7,21 @@
 #include "base/errors.hpp"
 #include "base/files/installation.hpp"
 #include "base/process/launcher.hpp"
+#include "base/process/search_path.hpp"
+#include "sim/emulator/inbox.hpp"
 #include "sim/emulator/launch.hpp"
 #include "sim/emulator/trace_recorder.hpp"
 
 namespace lbrsim::sim {
 namespace {
 
-constexpr const char* qemu_name = "qemu-x86_64";
-
-/// The program under QEMU. While it runs, the signals that would end us go to it instead, so that
-/// its samples can still be written.
+/// The program under the tool. While it runs, the signals that would end us go to it instead, so
+/// that its samples can still be written.
 class EmulatedProgram {
  public:
-  EmulatedProgram(const EmulatorCommand& command, int output_descriptor)
-      : child_({.arguments = command.arguments,
-                .executable = command.arguments[0],
-                .environment = command.environment,
+  EmulatedProgram(const Words& command, int output_descriptor)
+      : child_({.arguments = command,
+                .executable = command[0],
                 .descriptors = {{output_descriptor, STDOUT_FILENO}}}) {
     sigemptyset(&watched_);
     for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGCHLD})
@@ -36,7 +35,7 @@ class EmulatedProgram {
 
   /// Absent while it runs.
   std::optional<ProcessEnd> poll(bool may_wait) {
-    const timespec timeout{0, may_wait ? 2'000'000 : 0};
+    const timespec timeout{0, may_wait ? 1'000'000 : 0};
     siginfo_t signal{};
     // The terminal sends its signals to the whole group, so the program has those already.
     if (::sigtimedwait(&watched_, &signal, &timeout) > 0 && signal.si_signo != SIGCHLD &&
@@ -60,11 +59,34 @@ Launch launch_for(const Words& command) {
   return launch;
 }
 
-Words own_environment() {
-  Words variables;
-  for (char** variable = environ; *variable != nullptr; ++variable)
-    variables.emplace_back(*variable);
-  return variables;
+/// Runs the program to its end. Children that are still running then go on, unrecorded.
+ProcessEnd run_under_tool(const Launch& launch, const TraceSettings& settings, Inbox& inbox,
+                          const Inbox::Handler& handle, const Progress& progress) {
+  const Sampling sampling = settled_for(*settings.cpu, settings.sampling);
+  Handover handover{.sampling = sampling,
+                    .seed = settings.seed,
+                    .ring = Lbr(sampling.ring_depth, sampling.mode, settings.rules)};
+  inbox.introduce(handover);
+  EmulatedProgram program(tool_arguments(companion_path("lbrsim-amd64-linux"), launch, handover),
+                          settings.output_descriptor);
+  bool has_started = false;
+  const auto receive = [&] {
+    return inbox.receive([&](const MessageHeader& header, ByteReader body) {
+      has_started = true;
+      handle(header, body);
+    });
+  };
+  std::optional<ProcessEnd> end;
+  while (!end) {
+    if (progress) progress(0);
+    end = program.poll(!receive());
+  }
+  receive();
+  if (has_started) return *end;
+  throw UnavailableError(
+      fmt::format("Valgrind could not start {}: it {}. {}", launch.executable, end->text(),
+                  inbox.complaints().empty() ? "Its own message, if any, is above"
+                                             : *inbox.complaints().begin()));
 }
 
 }  // namespace
@@ -72,44 +94,36 @@ Words own_environment() {
 TraceSummary trace(const TraceSettings& settings, const std::string& folder,
                    const Progress& progress) {
   const Launch launch = launch_for(settings.command);
-  const auto qemu = find_on_path(qemu_name);
-  if (!qemu) {
-    throw UnavailableError(
-        fmt::format("{} is not on PATH; install the package qemu-user", qemu_name));
-  }
-  const std::string plugin = companion_path("lbrsim-qemu-plugin.so");
   TraceRecorder recorder(settings, folder);
-  Channel channel = Channel::create(
-      {settings.sampling, Lbr(settings.cpu->depth, settings.sampling.mode, settings.rules),
-       settings.seed});
-  const auto receive = [&] {
-    return channel.receive(
-        [&](const MessageHeader& header, ByteReader body) { recorder.handle(header, body); });
-  };
-  EmulatedProgram program(
-      emulator_command(*qemu, plugin, channel.path(), launch, own_environment(), std::nullopt),
-      settings.output_descriptor);
-  std::optional<ProcessEnd> end;
-  while (!end) {
-    if (progress) progress(0);
-    end = program.poll(!receive());
-  }
-  // Children that are still running go on, unrecorded.
-  channel.close();
-  receive();
-  if (!recorder.has_started()) {
-    throw UnavailableError(fmt::format(
-        "{} did not start {} with the plugin; its own message is above. The plugin needs "
-        "QEMU's plugin API version 1, as in QEMU 7.2",
-        *qemu, launch.executable));
-  }
+  Inbox inbox;
+  const ProcessEnd end = run_under_tool(
+      launch, settings, inbox,
+      [&](const MessageHeader& header, ByteReader body) { recorder.handle(header, body); },
+      progress);
   TraceSummary summary = recorder.commit();
-  summary.end = *end;
+  summary.end = end;
+  summary.warnings.insert(summary.warnings.end(), inbox.complaints().begin(),
+                          inbox.complaints().end());
   const std::string& name = settings.command[0];
-  if (end->status != 0) summary.warnings.push_back(name + " " + end->text());
+  if (end.status != 0) summary.warnings.push_back(name + " " + end.text());
   if (summary.samples == 0)
     summary.warnings.push_back(name + " ended before its first sample; try a shorter --period");
   return summary;
+}
+
+void try_emulator() {
+  const TraceSettings settings{.command = {"/bin/sh", "-c", ":"}, .sampling = {.period = 1000}};
+  Inbox inbox;
+  bool has_truth = false;
+  const ProcessEnd end =
+      run_under_tool(launch_for(settings.command), settings, inbox,
+                     [&](const MessageHeader& header, ByteReader body) {
+                       has_truth = has_truth || (header.kind == MessageKind::sample &&
+                                                 body.read<SampleMessage>().added_sites > 0);
+                     },
+                     {});
+  if (end.status != 0 || !has_truth)
+    throw UnavailableError("under Valgrind, /bin/sh gave no stack or failed: it " + end.text());
 }
 
 }  // namespace lbrsim::sim

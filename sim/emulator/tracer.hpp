@@ -29,10 +29,13 @@ struct TraceSummary {
   std::vector<std::string> warnings;
 };
 
-/// Runs a real x86-64 program under QEMU with a modelled LBR and a shadow stack, and writes the
+/// Runs a real x86-64 program under Valgrind with a modelled LBR and a shadow stack, and writes the
 /// case folder. However the program ends, the samples so far are kept. Throws an UnavailableError
-/// if there is no usable QEMU.
+/// if Valgrind cannot start the program.
 TraceSummary trace(const TraceSettings& settings, const std::string& folder,
                    const Progress& progress = {});
+
+/// Traces a shell that does nothing. Throws the error that `trace` would, if that fails.
+void try_emulator();
 
 }  // namespace lbrsim::sim

@@ -92,7 +92,6 @@ BOOST_AUTO_TEST_CASE(a_real_capture_without_its_binaries_still_gains_frames) {
 }
 
 BOOST_AUTO_TEST_CASE(a_real_compilers_stacks_are_mostly_recovered) {
-  SKIP_WITHOUT("qemu-x86_64");
   const std::string source =
       write("small.cpp", "#include <vector>\nint main() { return std::vector<int>(3)[0]; }\n");
   output_of(lbrsim({"trace", "-o", folder / "case", "--user-regs", "sp", "--stitch", "none",

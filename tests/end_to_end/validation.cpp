@@ -39,7 +39,6 @@ RuleNames failed_rules(const std::string& benchmark, const sim::LbrRules& rules)
 BOOST_FIXTURE_TEST_SUITE(validation, Scratch)
 
 BOOST_AUTO_TEST_CASE(traced_truth_agrees_with_libgcc_on_every_microbenchmark) {
-  SKIP_WITHOUT("qemu-x86_64");
   for (const validators::Microbenchmark& benchmark : validators::microbenchmarks()) {
     const std::string printed =
         output_of(lbrsim({"trace", "-o", folder / "case", "--period", "5000", "--stitch", "none",
@@ -65,7 +64,6 @@ BOOST_AUTO_TEST_CASE(every_program_and_every_rule_is_in_the_list_of_microbenchma
 }
 
 BOOST_AUTO_TEST_CASE(the_model_passes_and_its_cases_can_be_checked_again_elsewhere) {
-  SKIP_WITHOUT("qemu-x86_64");
   const std::string table =
       output_of(lbrsim({"validate", "--source", "emulator", "-o", folder / "first"}));
   BOOST_TEST(contains(table, "from the emulator (skylake)"));
@@ -84,7 +82,6 @@ BOOST_AUTO_TEST_CASE(the_model_passes_and_its_cases_can_be_checked_again_elsewhe
 }
 
 BOOST_AUTO_TEST_CASE(a_wrong_rule_fails_its_own_check) {
-  SKIP_WITHOUT("qemu-x86_64");
   BOOST_TEST(
       (failed_rules("chain", {.return_zeroes_slot = false}) == RuleNames{"return-zeroes-slot"}));
   BOOST_TEST((failed_rules("chain", {.empty_return_moves_top = false}) ==
@@ -99,7 +96,6 @@ BOOST_AUTO_TEST_CASE(a_wrong_rule_fails_its_own_check) {
 BOOST_AUTO_TEST_CASE(no_rule_holds_for_a_ring_of_nonsense) {
   validators::Observation seen{.ring = {{{1, 2, perfdata::Branch::predicted_bit}}},
                                .truth = {Address{3}, Address{4}}};
-  SKIP_WITHOUT("qemu-x86_64");
   validators::microbenchmarks().front().trace(sim::cpu_model("skylake"), {}, folder / "case");
   validators::Observations observations{validators::Case(folder / "case")};
   observations.deepest = seen.truth.size();
@@ -115,7 +111,6 @@ BOOST_AUTO_TEST_CASE(no_rule_holds_for_a_ring_of_nonsense) {
 }
 
 BOOST_AUTO_TEST_CASE(a_rule_that_a_cpu_cannot_show_is_skipped) {
-  SKIP_WITHOUT("qemu-x86_64");
   BOOST_TEST(
       (rules_that(Verdict::Result::skipped, "shallow", "arch-lbr", {}) == RuleNames{"index"}));
   BOOST_TEST((rules_that(Verdict::Result::skipped, "long_gaps", "haswell", {}) ==

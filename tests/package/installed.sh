@@ -52,8 +52,7 @@ check_scenarios_are_listed_and_printed() {
   lbrsim scenarios deep | cmp - "$build/scenarios/deep.yaml"
 }
 
-check_the_emulator_finds_its_plugin() {
-  skip_without qemu-x86_64
+check_the_emulator_finds_its_tool() {
   expect '"source": "emulator"' lbrsim trace --stitch none --json -- /bin/true
   test -x "$prefix/lib/lbrsim/microbenchmarks/chain"
 }

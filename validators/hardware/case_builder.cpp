@@ -89,7 +89,10 @@ std::vector<std::string> CaseBuilder::build(replay::Replay& capture, sim::CaseIn
   }
   warnings_ = capture.reader().warnings();
   keep_binaries(capture.resolver().modules());
-  explain_unscored();
+  for (const auto& [outcome, count] : outcomes_) {
+    if (outcome != UnwindOutcome::reached_root)
+      info.unscored_causes[std::string(cause_of(outcome))] = count;
+  }
   const perfdata::Metadata& metadata = capture.reader().metadata();
   const perf_event_attr& attr = metadata.events.at(0).attr;
   info.source = "hardware";
@@ -142,14 +145,6 @@ void CaseBuilder::keep_binaries(replay::ModuleSet& modules) {
       warnings_.push_back(fmt::format("{} is not kept in the case: {}", path,
                                       code != nullptr ? "it has no build id" : module->problem()));
     }
-  }
-}
-
-void CaseBuilder::explain_unscored() {
-  for (const auto& [outcome, count] : outcomes_) {
-    if (outcome == UnwindOutcome::reached_root) continue;
-    warnings_.push_back(
-        fmt::format("{} unscored: {}", counted(count, "sample"), cause_of(outcome)));
   }
 }
 

@@ -29,7 +29,6 @@ class CaseBuilder {
   void write_truth(const replay::ResolvedSample& resolved);
   void write_sample(const replay::ResolvedSample& resolved);
   void keep_binaries(replay::ModuleSet& modules);
-  void explain_unscored();
 
   sim::CaseWriter case_;
   binary::Unwinder unwinder_;

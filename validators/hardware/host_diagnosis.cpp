@@ -3,7 +3,8 @@
 #include <fmt/core.h>
 
 #include "base/errors.hpp"
-#include "sim/emulator/launch.hpp"
+#include "base/process/search_path.hpp"
+#include "sim/emulator/tracer.hpp"
 
 namespace lbrsim::validators {
 namespace {
@@ -19,6 +20,17 @@ void describe_counters(const perfdata::Host& host, replay::Diagnosis& diagnosis)
       text += fmt::format(", {} LBR entries", pmu.capabilities.at("branches"));
     }
     diagnosis.findings.emplace_back("counters", text);
+  }
+}
+
+bool describe_emulator(replay::Diagnosis& diagnosis) {
+  try {
+    sim::try_emulator();
+    diagnosis.findings.emplace_back("emulator", "yes");
+    return true;
+  } catch (const std::runtime_error& error) {
+    diagnosis.findings.emplace_back("emulator", fmt::format("no; {}", error.what()));
+    return false;
   }
 }
 
@@ -48,9 +60,8 @@ replay::Diagnosis diagnose_host(const perfdata::Host& host, const perfdata::Even
   can_record("branches", {.branches = BranchRequest::any});
   const bool has_clock = can_record("frame pointers", {.branches = BranchRequest::none});
   can_record("stack copies", {.branches = BranchRequest::none, .stack_copy = true});
-  const auto emulator = sim::find_on_path("qemu-x86_64");
-  findings.emplace_back("emulator", emulator.value_or("qemu-x86_64 is not on PATH"));
-  findings.emplace_back("stock perf", sim::find_on_path("perf").value_or("not on PATH"));
+  const bool has_emulator = describe_emulator(diagnosis);
+  findings.emplace_back("stock perf", find_on_path("perf").value_or("not on PATH"));
 
   auto& advice = diagnosis.advice;
   if (has_call_stacks) {
@@ -59,8 +70,7 @@ replay::Diagnosis diagnose_host(const perfdata::Host& host, const perfdata::Even
     advice.emplace_back("'lbrsim validate' checks the model against it");
     return diagnosis;
   }
-  advice.emplace_back("'lbrsim trace -- CMD' runs a program with a modelled LBR");
-  if (!emulator) advice.emplace_back("for that, install the package qemu-user");
+  if (has_emulator) advice.emplace_back("'lbrsim trace -- CMD' runs a program with a modelled LBR");
   if (has_clock) advice.emplace_back("'lbrsim record --call-graph fp -- CMD' needs no LBR");
   return diagnosis;
 }

@@ -58,6 +58,7 @@ std::string results_json(const Results& results) {
       .add("unscored", results.unscored)
       .add("lost", info.lost_samples)
       .add("register_reads", info.register_reads);
+  info.add_unscored_causes(json);
   json.add_objects("results", results.scores,
                    [&](const Score& score) { add_stack_score(score, json); });
   if (!results.loop_scores.empty()) {

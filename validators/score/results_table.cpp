@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text/percent.hpp"
 #include "base/text/table.hpp"
 #include "base/text/text.hpp"
 #include "validators/score/results.hpp"
@@ -48,6 +49,14 @@ std::vector<std::string> Results::warnings() const {
     for (const std::string& warning : score.warnings) {
       if (std::ranges::find(all, warning) == all.end()) all.push_back(warning);
     }
+  }
+  constexpr double many_unscored_percent = 5;
+  if (!info.unscored_causes.empty() && percent(unscored, samples) > many_unscored_percent) {
+    const auto commonest = std::ranges::max_element(info.unscored_causes, {},
+                                                    [](const auto& cause) { return cause.second; });
+    all.push_back(fmt::format(
+        "{} of the samples have no truth, mostly because {}; the scores describe only the rest",
+        format_share(unscored, samples), commonest->first));
   }
   return all;
 }
@@ -103,6 +112,8 @@ Cells loop_cells(const std::vector<LoopScore>& scores) {
 
 std::string results_table(const Results& results) {
   std::string text = heading(results);
+  for (const auto& [cause, count] : results.info.unscored_causes)
+    text += fmt::format("{} unscored: {}\n", counted(count, "sample"), printable(cause));
   if (!results.scores.empty() && results.samples > results.unscored) {
     text +=
         "\n" + format_table(stitcher_cells(results.scores)) + "\n" + depth_table(results.scores);

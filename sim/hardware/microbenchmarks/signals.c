@@ -6,8 +6,7 @@
 
 #include "sim/hardware/microbenchmarks/driver.h"
 
-// QEMU 7.2 misaligns a handler's stack.
-__attribute__((force_align_arg_pointer)) static void handler(int number) {
+static void handler(int number) {
   (void)number;
   spin();
 }

@@ -1,0 +1,208 @@
+#include "sim/emulator/tool/instrument.hpp"
+
+#include <ranges>
+
+#include "sim/emulator/tool/describe.hpp"
+#include "sim/emulator/tool/memory.hpp"
+#include "sim/emulator/tool/process.hpp"
+#include "sim/emulator/tool/system_calls.hpp"
+
+namespace lbrsim::sim::tool {
+namespace {
+
+// The functions that generated code calls.
+
+[[gnu::flatten]] void after_call(GuestState* state, BlockTicket ticket, Address next,
+                                 Address site) {
+  running_thread->finish_call(*state, ticket, next, site);
+}
+
+[[gnu::flatten]] void after_return(GuestState* state, BlockTicket ticket, Address next) {
+  running_thread->finish_return(*state, ticket, next);
+}
+
+void after_branch(GuestState* state, const Block* block, Address next) {
+  running_thread->finish_branch(*state, *block, next);
+}
+
+void after_other(GuestState* state, const Block* block, Address next) {
+  state->fuel -= block->instructions;
+  running_thread->look_at(*state, *block, next);
+}
+
+void out_of_fuel(GuestState* state, const Block* block, Address next) {
+  running_thread->look_at(*state, *block, next);
+}
+
+/// Most blocks have this call, and each further argument would make their code 5% larger.
+void out_of_fuel_in_passing(const Block* block) { running_thread->look_in_passing(*block); }
+
+void at_unknown_instruction(GuestState* /*state*/, Address address) {
+  constexpr std::size_t longest_instruction_bytes = 15;
+  process->sender.send(MessageKind::unknown_instruction, running_thread->id(),
+                       readable_bytes(address, longest_instruction_bytes));
+}
+
+std::uint64_t at_system_call(GuestState* state) {
+  return intercept_system_call(state->machine) ? 1 : 0;
+}
+
+constexpr const char* own_call_name = "lbrsim";
+
+bool is_own_call(const IRStmt& statement) {
+  return statement.tag == Ist_Dirty && statement.Ist.Dirty.details->cee->name == own_call_name;
+}
+
+/// Valgrind was told to keep each write of a register, so that the block could be described. Only
+/// those are needed that a fault or an exit could show.
+void drop_unseen_writes(IRSB& code) {
+  constexpr int word_bytes = 8;
+  constexpr int tracked_words = offsetof(VexGuestAMD64State, guest_RIP) / word_bytes + 1;
+  const auto bit_of = [](int offset) {
+    return offset < tracked_words * word_bytes ? 1U << static_cast<unsigned>(offset / word_bytes)
+                                               : 0U;
+  };
+  unsigned overwritten = bit_of(code.offsIP);
+  for (IRStmt*& statement : statements_of(code) | std::views::reverse) {
+    if (statement->tag == Ist_Put) {
+      const unsigned bit = bit_of(statement->Ist.Put.offset);
+      const bool is_whole = typeOfIRExpr(code.tyenv, statement->Ist.Put.data) == Ity_I64;
+      if ((overwritten & bit) != 0) statement = IRStmt_NoOp();
+      if (is_whole) overwritten |= bit;
+    } else if (statement->tag == Ist_WrTmp) {
+      const IRExpr& value = *statement->Ist.WrTmp.data;
+      const bool divides = value.tag == Iex_Binop && value.Iex.Binop.op >= Iop_DivModU64to32 &&
+                           value.Iex.Binop.op <= Iop_DivModS128to64;
+      if (value.tag == Iex_Load || divides) overwritten = 0;
+      if (value.tag == Iex_Get) overwritten &= ~bit_of(value.Iex.Get.offset);
+    } else if (statement->tag == Ist_Exit || is_own_call(*statement)) {
+      // An exit sets the instruction pointer itself, and the tool knows where it is.
+      overwritten &= bit_of(code.offsIP);
+    } else if (statement->tag != Ist_IMark && statement->tag != Ist_NoOp &&
+               statement->tag != Ist_AbiHint) {
+      overwritten = 0;
+    }
+  }
+}
+
+/// The conditional exit with which the last instruction ends, if it does.
+const IRStmt* closing_exit(const IRSB& code) {
+  for (const IRStmt* statement : statements_of(code) | std::views::reverse) {
+    if (statement->tag == Ist_Exit && statement->Ist.Exit.jk == Ijk_Boring) return statement;
+    if (statement->tag != Ist_NoOp &&
+        (statement->tag != Ist_Put || statement->Ist.Put.offset != code.offsIP))
+      break;
+  }
+  return nullptr;
+}
+
+IRExpr* constant(std::uint64_t value) { return IRExpr_Const(IRConst_U64(value)); }
+
+class Instrumenter {
+ public:
+  Instrumenter(const IRSB& code, const Block& block)
+      : output_(deepCopyIRSBExceptStmts(&code)), block_(&block) {}
+
+  IRSB* output() const { return output_; }
+  void add(IRStmt* statement) const { addStmtToIRSB(output_, statement); }
+
+  void log(Register name, std::size_t position) const {
+    add(IRStmt_Put(static_cast<int>(offsetof(GuestState, undo_log) + position * sizeof(Address)),
+                   value_of(Ity_I64, IRExpr_Get(offset_of(name), Ity_I64))));
+  }
+
+  /// `exit` is the closing one, which is yet to be added.
+  void report_end(const IRStmt* exit) const {
+    const bool keeps_branches = process->handover.sampling.mode == LbrMode::branches;
+    IRExpr* next = output_->next;
+    if (exit != nullptr && keeps_branches) {
+      next = value_of(Ity_I64,
+                      IRExpr_ITE(exit->Ist.Exit.guard, IRExpr_Const(exit->Ist.Exit.dst), next));
+    }
+    IRExpr* block = constant(raw(address_of(block_)));
+    const auto ticket = BlockTicket::of(*block_);
+    if (block_->kind == BlockEnd::Kind::ret && ticket) {
+      call(after_return, constant(ticket->bits()), next);
+    } else if (block_->lifts_stack_pointer || !ticket) {
+      call(after_other, block, next);
+    } else if (block_->kind == BlockEnd::Kind::call) {
+      call(after_call, constant(ticket->bits()), next, constant(raw(block_->last)));
+    } else if (keeps_branches || block_->branch_type == BranchType::call) {
+      call(after_branch, block, next);
+    } else {
+      constexpr int offset = offsetof(GuestState, fuel);
+      IRExpr* before = value_of(Ity_I64, IRExpr_Get(offset, Ity_I64));
+      IRExpr* fuel =
+          value_of(Ity_I64, IRExpr_Binop(Iop_Sub64, before, constant(block_->instructions)));
+      add(IRStmt_Put(offset, fuel));
+      IRExpr* is_out = value_of(Ity_I1, IRExpr_Binop(Iop_CmpLT64S, fuel, constant(0)));
+      IRDirty* look = block_->kind == BlockEnd::Kind::plain
+                          ? call_without_state(out_of_fuel_in_passing, block)
+                          : call(out_of_fuel, block, next);
+      look->guard = is_out;
+    }
+  }
+
+  void report_special_ending() const {
+    if (output_->jumpkind == Ijk_NoDecode) call(at_unknown_instruction, output_->next);
+    if (output_->jumpkind != Ijk_Sys_syscall) return;
+    const IRTemp is_answered = newIRTemp(output_->tyenv, Ity_I64);
+    call(at_system_call)->tmp = is_answered;
+    add(IRStmt_Exit(
+        value_of(Ity_I1, IRExpr_Binop(Iop_CmpNE64, IRExpr_RdTmp(is_answered), constant(0))),
+        Ijk_Boring, output_->next->Iex.Const.con, output_->offsIP));
+  }
+
+ private:
+  IRExpr* value_of(IRType type, IRExpr* expression) const {
+    const IRTemp temporary = newIRTemp(output_->tyenv, type);
+    add(IRStmt_WrTmp(temporary, expression));
+    return IRExpr_RdTmp(temporary);
+  }
+
+  /// The function gets the guest state, and then `arguments`.
+  template <typename Function, typename... Expression>
+  IRDirty* call(Function* function, Expression*... arguments) const {
+    return call_without_state(function, IRExpr_GSPTR(), arguments...);
+  }
+
+  template <typename Function, typename... Expression>
+  IRDirty* call_without_state(Function* function, Expression*... arguments) const {
+    const std::array<IRExpr*, sizeof...(arguments) + 1> list{arguments...};
+    auto* kept = static_cast<IRExpr**>(LibVEX_Alloc(sizeof(list)));
+    std::ranges::copy(list, kept);
+    IRDirty* dirty = unsafeIRDirty_0_N(0, own_call_name, reinterpret_cast<void*>(function), kept);
+    dirty->nFxState = 1;
+    dirty->fxState[0] = {Ifx_Modify, 0, sizeof(GuestState), 0, 0};
+    add(IRStmt_Dirty(dirty));
+    return dirty;
+  }
+
+  IRSB* output_;
+  const Block* block_;
+};
+
+}  // namespace
+
+IRSB* instrument_block(Address address, IRSB& code) {
+  std::vector<LoggedWrite> logged;
+  Block& block = process->blocks[address];
+  block = describe_block(code, process->kept_registers(), process->evidence.sites, logged);
+  const Instrumenter instrumenter(code, block);
+  const IRStmt* exit = closing_exit(code);
+  std::size_t position = 0;
+  for (IRStmt* statement : statements_of(code)) {
+    if (position < logged.size() && logged[position].statement == statement) {
+      instrumenter.log(logged[position].name, position);
+      ++position;
+    }
+    if (statement == exit) instrumenter.report_end(exit);
+    instrumenter.add(statement);
+  }
+  if (exit == nullptr && block.instructions > 0) instrumenter.report_end(nullptr);
+  instrumenter.report_special_ending();
+  drop_unseen_writes(*instrumenter.output());
+  return instrumenter.output();
+}
+
+}  // namespace lbrsim::sim::tool

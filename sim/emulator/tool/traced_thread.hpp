@@ -1,0 +1,85 @@
+#pragma once
+
+#include <optional>
+
+#include "sim/emulator/tool/block.hpp"
+#include "sim/emulator/tool/sampler.hpp"
+
+namespace lbrsim::sim::tool {
+
+struct Process;
+
+/// One thread of the program, with its modelled LBR and its true stack.
+class TracedThread {
+ public:
+  /// `parent` is null for the process's first.
+  TracedThread(Process& owner, ThreadSlot slot, const TracedThread* parent);
+
+  ThreadId id() const { return id_; }
+  const Lbr& ring() const { return lbr_; }
+
+  /// These are called in the thread itself.
+  void begin();
+  void end();
+  /// In the child. `stack` is the one that clone gave it, or zero.
+  void begin_after_fork(Address stack);
+  /// Reports a change of name, whoever made it.
+  void check_name();
+
+  /// Around each stretch in which Valgrind runs the thread's code.
+  void start_running();
+  void stop_running();
+  void before_signal();
+  void after_signal();
+
+  // The ends of blocks. These three run billions of times.
+  void finish_call(GuestState& state, BlockTicket ticket, Address next, Address site) {
+    const ShadowFrame frame{Address{state.machine.guest_RSP}, site + ticket.bytes(), site};
+    if ((state.fuel -= ticket.instructions()) < 0 ||
+        !stack_.try_call(frame, [&]() -> const CallSite& { return *ticket.block().site; }))
+      return look_at(state, ticket.block(), next);
+    lbr_.record({site, next, ticket.call_type(), false, clock(state)});
+  }
+  void finish_return(GuestState& state, BlockTicket ticket, Address next) {
+    if ((state.fuel -= ticket.instructions()) < 0 ||
+        !stack_.try_return(Address{state.machine.guest_RSP} - ticket.bytes(), next))
+      return look_at(state, ticket.block(), next);
+    const Address from = keeps_branches_ ? ticket.block().last : Address{};
+    lbr_.record({from, next, BranchType::ret, false, clock(state)});
+  }
+  void finish_branch(GuestState& state, const Block& block, Address next) {
+    if ((state.fuel -= block.instructions) < 0) return look_at(state, block, next);
+    if (block.is_taken(next))
+      lbr_.record({block.last, next, block.branch_type, false, clock(state)});
+  }
+  /// Goes through a block instruction by instruction. Its fuel has been taken already.
+  [[gnu::noinline]] void look_at(GuestState& state, const Block& block, Address next);
+  /// The same for a block that ends in no call, return or indirect jump.
+  void look_in_passing(const Block& block);
+
+ private:
+  /// The instructions that this thread has run.
+  std::uint64_t clock(const GuestState& state) const {
+    return fuel_end_ - static_cast<std::uint64_t>(state.fuel);
+  }
+  std::int64_t refuel(std::uint64_t now);
+  void set_fuel(std::int64_t fuel) const;
+  void stop_at(const GuestState& state, const Block& block, std::size_t instruction);
+  void enter_pending_handler();
+
+  Process* process_;
+  ThreadSlot slot_;
+  ThreadId id_;
+  std::optional<ThreadId> parent_;
+  ThreadName name_;
+  bool keeps_branches_;
+  Lbr lbr_;
+  ShadowStack stack_;
+  Sampler sampler_;
+  /// The time at which the fuel will be zero; while the thread waits, the present.
+  std::uint64_t fuel_end_ = 0;
+  /// The stack pointer that a signal found, until its handler has one of its own.
+  std::optional<Address> interrupted_;
+};
+
+}  // namespace lbrsim::sim::tool

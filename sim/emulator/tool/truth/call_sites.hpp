@@ -1,0 +1,75 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <map>
+
+#include "binary/address.hpp"
+
+namespace lbrsim::sim::tool {
+
+/// A call instruction, and how far above its return address the next one has lain. Every call is
+/// seen, so a distance that has never varied holds for each frame of this site, wherever the
+/// program has moved it.
+struct CallSite {
+  Address address{};
+  Address return_address{};
+  std::uint64_t least_distance = ~std::uint64_t{0};
+  std::uint64_t most_distance = 0;
+  /// To the stack's base, when this was a stack's outermost call; 0 if it never was.
+  std::uint64_t root_distance = 0;
+
+  bool has_had_callers() const { return least_distance <= most_distance; }
+  bool has_fixed_distance() const { return least_distance == most_distance; }
+  bool has_seen(std::uint64_t distance) const {
+    return least_distance <= distance && distance <= most_distance;
+  }
+  void note_distance(std::uint64_t distance) {
+    least_distance = std::min(least_distance, distance);
+    most_distance = std::max(most_distance, distance);
+  }
+};
+
+/// The call instructions that a process has reached.
+class CallSites {
+ public:
+  /// The site stays where it is for the life of the process.
+  CallSite& add(Address address, Address return_address) {
+    CallSite& site = by_return_address_[return_address];
+    if (site.address != address) site = {address, return_address};
+    return site;
+  }
+
+  const CallSite* returning_to(Address address) const {
+    const auto found = by_return_address_.find(address);
+    return found == by_return_address_.end() ? nullptr : &found->second;
+  }
+
+  /// Whether this call has been seen at this distance, but for one case in 65,536. Reading the site
+  /// itself for each call would miss the cache.
+  bool was_lately_seen(Address return_address, std::uint64_t distance) const {
+    const std::uint64_t hash = hash_of(return_address, distance);
+    return lately_seen_[hash >> position_shift] == tag_of(hash);
+  }
+  void note_seen(Address return_address, std::uint64_t distance) {
+    const std::uint64_t hash = hash_of(return_address, distance);
+    lately_seen_[hash >> position_shift] = tag_of(hash);
+  }
+
+ private:
+  static constexpr unsigned position_shift = 50;
+
+  static std::uint64_t hash_of(Address return_address, std::uint64_t distance) {
+    return (raw(return_address) ^ std::rotl(distance, 29)) * 0x9e3779b97f4a7c15;
+  }
+  static std::uint16_t tag_of(std::uint64_t hash) {
+    return static_cast<std::uint16_t>(hash >> (position_shift - 16));
+  }
+
+  std::array<std::uint16_t, 1U << (64 - position_shift)> lately_seen_{};
+  std::map<Address, CallSite> by_return_address_;
+};
+
+}  // namespace lbrsim::sim::tool

@@ -1,0 +1,292 @@
+#include "sim/emulator/tool/truth/shadow_stack.hpp"
+
+#include <span>
+#include <utility>
+
+namespace lbrsim::sim::tool {
+namespace {
+
+using Entry = SuspendedStacks::Entry;
+using Fit = Stack::Fit;
+using Kind = BlockEnd::Kind;
+using FrameState = ShadowFrame::State;
+
+/// A switch or an unwinder's last step is a few blocks long. Code that goes on for longer without
+/// a call, a return or an indirect jump is simply running there.
+constexpr unsigned most_detour_blocks = 32;
+
+/// Deoptimisation calls its runtime between the frames that it rebuilds.
+constexpr unsigned most_rebuilding_blocks = 1U << 20U;
+
+bool are_near(Address one, Address other) {
+  return std::max(one, other) - std::min(one, other) <= near_bytes;
+}
+
+/// Only the callee-saved registers keep a value across a call, or into another function.
+bool holds(const BlockEnd& end, Address value) {
+  const Registers& registers = *end.registers;
+  const auto is_among = [&](std::span<const Address> values) {
+    return std::ranges::find(values, value) != values.end();
+  };
+  if (end.kind == Kind::plain) return is_among(registers.values);
+  return registers[Register::bx] == value || registers[Register::bp] == value ||
+         is_among(std::span(registers.values).subspan(static_cast<std::size_t>(Register::r12)));
+}
+
+}  // namespace
+
+bool ShadowStack::is_settled() const {
+  return !running_.detour && !rebuilding_ &&
+         (running_.frames.empty() || running_.frames.back().state != FrameState::held);
+}
+
+void ShadowStack::move(Address from, Address to, StackMove how) {
+  if (how == StackMove::pop && running_.detour && !running_.detour->loaded) {
+    // Frames are being taken apart word by word, and this one may yet be put back.
+    const ShadowFrame* next = running_.placed_above(from - 1);
+    if (next != nullptr && next->slot == from) {
+      running_.drop_up_to(from - 1);
+      running_.detour.reset();
+    }
+  }
+  if (!running_.detour) {
+    ShadowFrame* top = running_.frames.empty() ? nullptr : &running_.frames.back();
+    if (how == StackMove::pop && top != nullptr && top->is_placed() && top->slot == from) {
+      top->state = FrameState::held;
+      return;
+    }
+    if (how == StackMove::push && !add_rebuilt_frame(to)) find_popped_address(to, to);
+    const bool is_far_load =
+        how == StackMove::load && (to + red_zone_bytes < from ||
+                                   (top != nullptr && !top->is_placed() && !are_near(from, to)));
+    if (!is_far_load && to <= running_.ceiling()) return;
+    if (how != StackMove::load && running_.placed_above(Address{}) == nullptr) {
+      running_.base = to;
+      return;
+    }
+    running_.detour = {from, to};
+  }
+  Stack::Detour& detour = *running_.detour;
+  if (how == StackMove::load) detour.loaded = detour.highest = to;
+  detour.highest = std::max(detour.highest, to);
+  if (how == StackMove::push) put_back(to);
+}
+
+bool ShadowStack::add_rebuilt_frame(Address slot) {
+  std::vector<ShadowFrame>& frames = running_.frames;
+  if (!rebuilding_ || frames.size() != rebuilding_->depth || slot >= running_.ceiling())
+    return false;
+  const CallSite* site = evidence_->sites.returning_to(evidence_->read(slot));
+  if (site == nullptr) return false;
+  frames.push_back({slot, site->return_address, site->address});
+  ++rebuilding_->depth;
+  return true;
+}
+
+// Deoptimisation and tail calls rebuild a frame from its return address up.
+bool ShadowStack::put_back(Address slot) {
+  const Address highest = running_.detour ? running_.detour->highest : Address{};
+  if (highest > running_.base) return false;
+  const ShadowFrame* passed = running_.outermost_up_to(highest - 1);
+  if (passed == nullptr || !are_near(passed->slot, slot) ||
+      evidence_->read(slot) != passed->return_address)
+    return false;
+  const ShadowFrame frame{slot, passed->return_address, passed->site};
+  running_.frames.resize(static_cast<std::size_t>(passed - running_.frames.data()));
+  running_.frames.push_back(frame);
+  running_.detour.reset();
+  return true;
+}
+
+void ShadowStack::end_block(const BlockEnd& end) {
+  if (rebuilding_ &&
+      (--rebuilding_->blocks_left == 0 || running_.frames.size() < rebuilding_->depth ||
+       (end.kind == Kind::indirect_jump && running_.frames.size() == rebuilding_->depth)))
+    rebuilding_.reset();
+  // A fault ends a block early, and unseen.
+  move(end.stack_pointer, end.stack_pointer, StackMove::step);
+  const bool is_tail_call = end.kind != Kind::ret && running_.detour && put_back(end.stack_pointer);
+  if (end.kind == Kind::ret || (end.kind == Kind::indirect_jump && !is_tail_call)) {
+    leave(end);
+  } else if (running_.detour &&
+             (end.kind == Kind::call || ++running_.detour->blocks > most_detour_blocks)) {
+    settle_within_function(end.stack_pointer);
+  }
+  if (!running_.detour && end.kind != Kind::ret) follow_popped_address(end);
+  if (end.kind == Kind::call) running_.push(*end.site, end.stack_pointer - return_address_bytes);
+}
+
+void ShadowStack::find_popped_address(Address floor, Address last) {
+  if (running_.frames.empty() || !running_.frames.back().is_popped()) return;
+  ShadowFrame& top = running_.frames.back();
+  if (running_.placed_above(Address{}) != nullptr) last = std::min(last, running_.ceiling() - 1);
+  const auto slot = find_word(top.return_address, floor, last + 1, *evidence_);
+  if (!slot) return;
+  if (top.state == FrameState::lost) rebuilding_ = {running_.frames.size(), most_rebuilding_blocks};
+  top.slot = *slot;
+  top.state = FrameState::placed;
+  running_.base = std::max(running_.base, *slot + return_address_bytes);
+}
+
+void ShadowStack::follow_popped_address(const BlockEnd& end) {
+  if (running_.frames.empty()) return;
+  ShadowFrame& top = running_.frames.back();
+  // Further up, the same address could be that of an outer call.
+  find_popped_address(end.stack_pointer, std::max(end.stack_pointer, top.slot));
+  if (top.state == FrameState::held && !holds(end, top.return_address)) {
+    top.state = FrameState::lost;
+    // It has gone to a handler, and not as a tail call, which would have its return address.
+    if (end.kind == Kind::indirect_jump) running_.frames.pop_back();
+  }
+}
+
+void ShadowStack::leave(const BlockEnd& end) {
+  const bool is_return = end.kind == Kind::ret;
+  const Landing landing{is_return ? end.stack_pointer : end.stack_pointer - return_address_bytes,
+                        end.target, (*end.registers)[Register::bp]};
+  const auto detour = std::exchange(running_.detour, std::nullopt);
+  const bool has_left =
+      detour && detour->loaded ? choose_stack(*detour, landing) : detour || is_return;
+
+  std::vector<ShadowFrame>& frames = running_.frames;
+  // A return address that was moved is known by its value. One that is still in its place belongs
+  // to an outer call of the same site.
+  if (!frames.empty() && frames.back().return_address == landing.target &&
+      (frames.back().is_placed() ? is_return && landing.slot < frames.back().slot &&
+                                       !is_intact_above(running_, landing.slot)
+                                 : landing.slot < running_.ceiling())) {
+    frames.pop_back();
+    return;
+  }
+  if (!has_left) return;
+  // The stack pointer may have come down again since it passed some frames.
+  const Address last_left = detour ? std::max(landing.slot, detour->highest - 1) : landing.slot;
+  const ShadowFrame* left = running_.outermost_up_to(last_left);
+  if (left != nullptr && left->return_address == landing.target) {
+    frames.resize(static_cast<std::size_t>(left - frames.data()));
+    return;
+  }
+  const bool has_unwound = left != nullptr && !is_return;
+  running_.drop_up_to(last_left);
+  if (has_unwound) rebuilding_ = {frames.size(), most_detour_blocks};
+  if (const CallSite* site = evidence_->sites.returning_to(landing.target))
+    running_.rejoin(*site, landing.slot, *evidence_);
+}
+
+bool ShadowStack::is_intact_above(const Stack& stack, Address slot) const {
+  const ShadowFrame* frame = stack.placed_above(slot);
+  return frame == nullptr || evidence_->read(frame->slot) == frame->return_address;
+}
+
+bool ShadowStack::choose_stack(const Stack::Detour& detour, const Landing& landing) {
+  const Address stack_pointer = landing.slot + return_address_bytes;
+  const auto resumes = [&](const auto& fits) {
+    Entry* entry = suspended_->find(running_, stack_pointer, [&](const Entry& candidate) {
+      return fits(candidate) && is_intact_above(candidate.stack, landing.slot);
+    });
+    if (entry != nullptr) resume(*entry, detour.from);
+    return entry != nullptr;
+  };
+  const Fit own = running_.fit(landing);
+  if (own == Fit::exact ||
+      resumes([&](const Entry& other) { return other.stack.fit(landing) == Fit::exact; }) ||
+      own == Fit::likely)
+    return true;
+  // Without a frame left to check, an old stack cannot be told from a new one in its place.
+  if (resumes([&](const Entry& other) {
+        const bool is_in_own_function =
+            stack_pointer + red_zone_bytes >= other.link.stack_pointer &&
+            stack_pointer <= other.stack.ceiling();
+        return (is_in_own_function || other.stack.fit(landing) == Fit::likely) &&
+               other.stack.placed_above(landing.slot) != nullptr;
+      }))
+    return true;
+  if (stack_pointer <= running_.ceiling() && stack_pointer + near_bytes >= detour.from)
+    return landing.slot == running_.ceiling();
+  const bool keeps_frame_pointer =
+      landing.frame_pointer + return_address_bytes == running_.ceiling();
+  if (keeps_frame_pointer && stack_pointer < detour.from &&
+      evidence_->sites.returning_to(landing.target) == nullptr && raw(stack_pointer) % 16 == 0) {
+    // An alloca, and then a jump within the function.
+    descend(detour.from, stack_pointer);
+    return false;
+  }
+  suspended_->forget_at(stack_pointer);
+  replace_running({.base = stack_pointer}, detour.from);
+  return true;
+}
+
+void ShadowStack::settle_within_function(Address stack_pointer) {
+  const Stack::Detour detour =
+      std::exchange(running_.detour, std::nullopt).value_or(Stack::Detour{});
+  const Address to = detour.loaded.value_or(detour.from);
+  if (detour.loaded && (to > running_.ceiling() || to + red_zone_bytes < detour.from)) {
+    Entry* entry = suspended_->find(running_, to, [&](const Entry& other) {
+      return other.link.stack_pointer <= to && to <= other.stack.ceiling() &&
+             is_intact_above(other.stack, Address{});
+    });
+    if (entry != nullptr) {
+      resume(*entry, detour.from);
+    } else if (running_.fit({to - return_address_bytes}) == Fit::none) {
+      descend(detour.from, std::max(to, stack_pointer));
+    }
+  }
+  running_.drop_up_to(std::max(stack_pointer, detour.highest) - 1);
+}
+
+void ShadowStack::replace_running(Stack next, Address stack_pointer) {
+  rebuilding_.reset();
+  std::swap(running_, next);
+  if (!next.frames.empty()) suspended_->add(std::move(next), stack_pointer);
+}
+
+void ShadowStack::resume(Entry& entry, Address stack_pointer) {
+  // A handler that jumps back to what it interrupted is over.
+  if (running_.is_handler && suspended_->caller_of(running_) == &entry) running_.frames.clear();
+  replace_running(suspended_->take(entry), stack_pointer);
+  running_.detour.reset();
+}
+
+void ShadowStack::descend(Address from, Address base) {
+  rebuilding_.reset();
+  suspended_->forget_at(base);
+  running_ = {.base = base, .caller = suspended_->add(std::move(running_), from)};
+}
+
+void ShadowStack::enter_handler(Address interrupted_stack_pointer, Address handler_stack_pointer) {
+  descend(interrupted_stack_pointer, handler_stack_pointer);
+  running_.is_handler = true;
+}
+
+void ShadowStack::leave_handler(Address ip, const Registers& registers) {
+  const Address stack_pointer = registers[Register::sp];
+  // A runtime may push a call of its own on the interrupted stack.
+  Entry* entry = suspended_->find(running_, stack_pointer, [&](const Entry& other) {
+    return other.link.stack_pointer == stack_pointer ||
+           (suspended_->caller_of(running_) == &other &&
+            are_near(other.link.stack_pointer, stack_pointer));
+  });
+  if (entry != nullptr) {
+    running_ = suspended_->take(*entry);
+    return;
+  }
+  running_.detour = {running_.base, stack_pointer, stack_pointer};
+  leave({Kind::indirect_jump, stack_pointer, ip, nullptr, &registers});
+}
+
+Doubt ShadowStack::vouch(Address stack_pointer, Address returning_slot, bool is_memory_current,
+                         std::vector<Address>& sites) {
+  sites.clear();
+  Doubt doubt = running_.vouch(stack_pointer, returning_slot,
+                               is_memory_current ? Stack::Mending::any : Stack::Mending::moved,
+                               *evidence_, sites);
+  for (Entry* entry = suspended_->caller_of(running_); entry != nullptr && doubt == Doubt::none;
+       entry = suspended_->caller_of(entry->stack)) {
+    // Other frames in its place would be those of whoever has the memory now.
+    doubt =
+        entry->stack.vouch(entry->link.stack_pointer, {}, Stack::Mending::moved, *evidence_, sites);
+  }
+  return doubt;
+}
+
+}  // namespace lbrsim::sim::tool

@@ -1,0 +1,118 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "sim/emulator/tool/truth/suspended_stacks.hpp"
+
+namespace lbrsim::sim::tool {
+
+/// In the order of their encodings.
+enum class Register : std::uint8_t { ax, cx, dx, bx, sp, bp, si, di, r8, r9, r10, r11, r12 };
+
+struct Registers {
+  std::array<Address, 16> values{};
+
+  Address& operator[](Register name) { return values[static_cast<std::size_t>(name)]; }
+  Address operator[](Register name) const { return values[static_cast<std::size_t>(name)]; }
+};
+
+/// How an instruction other than a call or a return changes the stack pointer.
+enum class StackMove : std::uint8_t {
+  step,  // by arithmetic on itself
+  push,
+  pop,
+  load,  // to a value from elsewhere
+};
+
+/// The last instruction of a block of straight code.
+struct BlockEnd {
+  enum class Kind : std::uint8_t { plain, call, ret, indirect_jump };
+
+  Kind kind = Kind::plain;
+  /// Before a call's push, or a return's pop.
+  Address stack_pointer{};
+  Address target{};
+  CallSite* site = nullptr;
+  const Registers* registers = nullptr;
+};
+
+/// The true call stack of one thread of a real program. docs/emulator.md states the rules.
+///
+/// Ordinary calls and returns go through `try_call` and `try_return`. A block for which those
+/// fail, one that raises or loads the stack pointer, and every block while the stack is not
+/// settled, go through `move` and `end_block`.
+class ShadowStack {
+ public:
+  ShadowStack(StackEvidence& evidence, SuspendedStacks& suspended, Address base)
+      : evidence_(&evidence), suspended_(&suspended), running_{.base = base} {}
+
+  /// `known_site` is called only if it is needed.
+  template <typename KnownSite>
+  bool try_call(const ShadowFrame& frame, const KnownSite& known_site) {
+    std::vector<ShadowFrame>& frames = running_.frames;
+    if (frames.empty() || frames.size() == frames.capacity() || !frames.back().is_placed())
+      return false;
+    if (frames.back().slot <= frame.slot) return false;
+    const std::uint64_t distance = frames.back().slot - frame.slot;
+    if (!evidence_->sites.was_lately_seen(frame.return_address, distance)) {
+      if (!known_site().has_seen(distance)) return false;
+      evidence_->sites.note_seen(frame.return_address, distance);
+    }
+    frames.emplace_back() = frame;
+    return true;
+  }
+
+  /// Uncovering a frame that is not placed is left to `end_block`.
+  bool try_return(Address slot, Address target) {
+    std::vector<ShadowFrame>& frames = running_.frames;
+    if (frames.size() < 2 || frames.back().slot != slot || frames.back().return_address != target ||
+        !frames[frames.size() - 2].is_placed())
+      return false;
+    frames.pop_back();
+    return true;
+  }
+
+  void move(Address from, Address to, StackMove how);
+  void end_block(const BlockEnd& end);
+  bool is_settled() const;
+
+  void enter_handler(Address interrupted_stack_pointer, Address handler_stack_pointer);
+  /// The context that sigreturn restores, which the handler may have changed.
+  void leave_handler(Address ip, const Registers& registers);
+
+  /// Replaces `sites` with the call sites, innermost first. See `Stack::vouch`. Memory that is not
+  /// current may hold frames that come later.
+  Doubt vouch(Address stack_pointer, Address returning_slot, bool is_memory_current,
+              std::vector<Address>& sites);
+
+ private:
+  /// After a caught exception or a deoptimisation, an interpreter pushes return addresses by hand,
+  /// until it dispatches its next instruction.
+  struct Rebuilding {
+    std::size_t depth = 0;
+    unsigned blocks_left = 0;
+  };
+
+  bool add_rebuilt_frame(Address slot);
+  bool put_back(Address slot);
+  /// Looks in the slots from `floor` to `last`.
+  void find_popped_address(Address floor, Address last);
+  void follow_popped_address(const BlockEnd& end);
+  void leave(const BlockEnd& end);
+  /// Returns whether control has left the running function.
+  bool choose_stack(const Stack::Detour& detour, const Landing& landing);
+  void settle_within_function(Address stack_pointer);
+  bool is_intact_above(const Stack& stack, Address slot) const;
+  void replace_running(Stack next, Address stack_pointer);
+  void resume(SuspendedStacks::Entry& entry, Address stack_pointer);
+  void descend(Address from, Address base);
+
+  StackEvidence* evidence_;
+  SuspendedStacks* suspended_;
+  Stack running_;
+  std::optional<Rebuilding> rebuilding_;
+};
+
+}  // namespace lbrsim::sim::tool

@@ -1,0 +1,162 @@
+#include "sim/emulator/tool/truth/stack.hpp"
+
+#include <ranges>
+
+namespace lbrsim::sim::tool {
+
+using State = ShadowFrame::State;
+
+std::optional<Address> find_word(Address word, Address floor, Address limit,
+                                 const StackEvidence& evidence) {
+  constexpr std::uint64_t most_bytes = 4096;
+  for (Address slot = floor; slot < std::min(limit, floor + most_bytes);
+       slot = slot + return_address_bytes) {
+    if (evidence.read(slot) == word) return slot;
+  }
+  return std::nullopt;
+}
+
+const ShadowFrame* Stack::placed_above(Address slot) const {
+  for (const ShadowFrame& frame : frames | std::views::reverse) {
+    if (frame.is_placed() && frame.slot > slot) return &frame;
+  }
+  return nullptr;
+}
+
+const ShadowFrame* Stack::outermost_up_to(Address slot) const {
+  const ShadowFrame* outermost = nullptr;
+  for (const ShadowFrame& frame : frames | std::views::reverse) {
+    if (frame.is_placed() && frame.slot > slot) break;
+    if (frame.state != State::unknown && frame.slot <= slot) outermost = &frame;
+  }
+  return outermost;
+}
+
+Address Stack::ceiling() const {
+  const ShadowFrame* innermost = placed_above(Address{});
+  return innermost == nullptr ? base : innermost->slot;
+}
+
+Stack::Fit Stack::fit(const Landing& landing) const {
+  if (landing.slot >= base) return Fit::none;
+  const ShadowFrame* left = outermost_up_to(landing.slot);
+  if (left == nullptr) return Fit::none;
+  if (left->slot == landing.slot) return Fit::exact;
+  if (left->return_address == landing.target || landing.slot - left->slot <= near_bytes)
+    return Fit::likely;
+  // Far into a frame there is either a coroutine's stack, which starts as if just called, or the
+  // end of an alloca, which has a frame pointer.
+  const ShadowFrame* own = placed_above(landing.slot);
+  const bool is_in_mid_function = raw(landing.slot) % 16 != 0;
+  return is_in_mid_function && own != nullptr &&
+                 landing.frame_pointer + return_address_bytes == own->slot
+             ? Fit::likely
+             : Fit::none;
+}
+
+void Stack::push(CallSite& site, Address slot) {
+  // A site that is at its usual distance from the next return address has no frame in between.
+  const bool is_adjacent = placed_above(slot) == nullptr
+                               ? site.root_distance == base - slot
+                               : site.has_fixed_distance() && site.has_seen(ceiling() - slot);
+  while (is_adjacent && !frames.empty() && !frames.back().is_placed()) frames.pop_back();
+  if (frames.empty()) {
+    if (!caller) site.root_distance = base - slot;
+  } else if (frames.back().is_placed()) {
+    site.note_distance(frames.back().slot - slot);
+  }
+  frames.push_back({slot, site.return_address, site.address});
+}
+
+void Stack::drop_up_to(Address slot) {
+  std::size_t kept = frames.size();
+  for (std::size_t position = kept; position-- > 0;) {
+    if (!frames[position].is_placed()) continue;
+    if (frames[position].slot > slot) break;
+    kept = position;
+  }
+  frames.resize(kept);
+}
+
+void Stack::rejoin(const CallSite& site, Address slot, const StackEvidence& evidence) {
+  std::vector<ShadowFrame> found;  // innermost first
+  for (const CallSite* inner = &site;;) {
+    drop_up_to(slot);
+    const ShadowFrame* outer = placed_above(slot);
+    if (outer != nullptr && inner->has_seen(outer->slot - slot) &&
+        evidence.read(outer->slot) == outer->return_address) {
+      while (inner->has_fixed_distance() && !frames.back().is_placed()) frames.pop_back();
+      break;
+    }
+    const CallSite* next =
+        inner->has_fixed_distance()
+            ? evidence.sites.returning_to(evidence.read(slot + inner->least_distance))
+            : nullptr;
+    if (next != nullptr) {
+      slot = slot + inner->least_distance;
+      inner = next;
+      found.push_back({slot, next->return_address, next->address});
+      continue;
+    }
+    const bool is_root = inner->root_distance != 0 &&
+                         (!inner->has_had_callers() ||
+                          (inner->has_fixed_distance() && inner->has_seen(inner->root_distance)));
+    if (is_root) {
+      frames.clear();
+      if (base != slot + inner->root_distance) caller.reset();
+      base = slot + inner->root_distance;
+      break;
+    }
+    const bool is_first_of_callee = frames.empty() && caller && !inner->has_had_callers();
+    if (!is_first_of_callee && (frames.empty() || frames.back().state != State::unknown))
+      frames.push_back({.state = State::unknown});
+    base = std::max(base, slot + return_address_bytes);
+    break;
+  }
+  frames.insert(frames.end(), found.rbegin(), found.rend());
+}
+
+std::optional<std::size_t> Stack::mend(std::size_t position, Address floor, Mending mending,
+                                       const StackEvidence& evidence) {
+  ShadowFrame& frame = frames[position];
+  const CallSite* site = evidence.sites.returning_to(evidence.read(frame.slot));
+  if (site == nullptr || mending == Mending::moved) {
+    // An adaptor has moved it down, to make room for arguments.
+    const auto moved = find_word(frame.return_address, floor, frame.slot, evidence);
+    if (!moved) return std::nullopt;
+    frame.slot = *moved;
+    return position;
+  }
+  // Another stack has been copied over this one.
+  frame = {frame.slot, site->return_address, site->address};
+  const std::vector inner(frames.begin() + static_cast<std::ptrdiff_t>(position), frames.end());
+  frames.resize(position);
+  rejoin(*site, inner.front().slot, evidence);
+  position = frames.size();
+  frames.insert(frames.end(), inner.begin(), inner.end());
+  return position;
+}
+
+Doubt Stack::vouch(Address stack_pointer, Address returning_slot, Mending mending,
+                   const StackEvidence& evidence, std::vector<Address>& sites) {
+  if (detour) return Doubt::switching;
+  Address floor = stack_pointer;
+  for (std::size_t position = frames.size(); position-- > 0;) {
+    const ShadowFrame& frame = frames[position];
+    if (frame.state == State::lost) return Doubt::taken_off;
+    if (frame.state == State::unknown) return Doubt::unknown_callers;
+    if (frame.is_placed()) {
+      if (frame.slot < floor) return Doubt::switching;
+      if (frame.slot != returning_slot && evidence.read(frame.slot) != frame.return_address) {
+        const auto mended = mend(position, floor, mending, evidence);
+        if (!mended) return Doubt::overwritten;
+        position = *mended;
+      }
+      floor = frames[position].slot + return_address_bytes;
+    }
+    sites.push_back(frames[position].site);
+  }
+  return Doubt::none;
+}
+
+}  // namespace lbrsim::sim::tool

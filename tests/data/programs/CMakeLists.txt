@@ -1,0 +1,15 @@
+# Programs for the tests to trace. Unoptimised, so that their calls are those of their source.
+if(NOT TARGET lbrsim_tool)
+  return()
+endif()
+file(GLOB sources CONFIGURE_DEPENDS *.c *.cpp)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  add_executable(${name} ${source})
+  lbrsim_configure(${name})
+  target_compile_options(${name} PRIVATE
+    -O0 -fno-omit-frame-pointer -fcf-protection=none -U_FORTIFY_SOURCE -Wno-infinite-recursion)
+  target_link_options(${name} PRIVATE -pie -pthread)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  add_dependencies(lbrsim_tests ${name})
+endforeach()

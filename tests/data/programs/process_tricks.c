@@ -1,0 +1,129 @@
+// What a program asks of the kernel, where an emulator could give it another answer. Each trick
+// prints what it learns, which the tests compare with a native run.
+
+#define _GNU_SOURCE  // NOLINT(bugprone-reserved-identifier)
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static void rest(void) {
+  for (volatile int count = 0; count < 20000;) count = count + 1;
+}
+
+static void nothing(void) {}
+
+static void print_file(const char* path) {
+  FILE* file = fopen(path, "re");
+  for (int byte = getc(file); byte != EOF; byte = getc(file)) putchar(byte == 0 ? '|' : byte);
+  fclose(file);
+}
+
+static void itself(char** words) {
+  for (char** word = words; *word != NULL; ++word) printf("argument [%s]\n", *word);
+  for (char** word = environ; *word != NULL; ++word) printf("variable [%s]\n", *word);
+  print_file("/proc/self/cmdline");
+  print_file("/proc/self/environ");
+  print_file("/proc/self/comm");
+  struct rlimit limit;
+  getrlimit(RLIMIT_STACK, &limit);
+  printf("stack %lu\n", limit.rlim_cur);
+  getrlimit(RLIMIT_NOFILE, &limit);
+  printf("descriptors %lu, pages of %lu\n", limit.rlim_cur, getauxval(AT_PAGESZ));
+  for (int descriptor = 0; descriptor < 100; ++descriptor) {
+    if (fcntl(descriptor, F_GETFD) >= 0) printf("open %d\n", descriptor);
+  }
+}
+
+/// Starts itself again through /proc, under another name and with another environment.
+static void again(void) {
+  char* arguments[] = {"-other name", "itself", "", NULL};
+  char* environment[] = {"LD_PRELOAD=", "VALGRIND_OPTS=--help", "TMPDIR=/absent", NULL};
+  execve("/proc/self/exe", arguments, environment);
+}
+
+static void start(char** paths) {
+  for (; *paths != NULL; ++paths) {
+    char* arguments[] = {*paths, NULL};
+    pid_t child = 0;
+    printf("posix_spawn: %s\n",
+           strerror(posix_spawn(&child, *paths, NULL, NULL, arguments, environ)));
+    volatile int error = 0;
+    // NOLINTBEGIN(*-vfork): the shared memory is what is tested
+    if (vfork() == 0) {
+      execv(*paths, arguments);
+      error = errno;
+      _exit(1);
+    }
+    // NOLINTEND(*-vfork)
+    printf("vfork: %s\n", strerror(error));
+    if (error == 0) continue;
+    execv(*paths, arguments);
+    printf("exec: %s\n", strerror(errno));
+  }
+  static char too_long[200000];
+  memset(too_long, 'x', sizeof(too_long) - 1);
+  execl("/bin/true", too_long, NULL);
+  printf("too long: %s\n", strerror(errno));
+}
+
+static pthread_barrier_t renamed;
+
+static void* wait_for_name(void* unused) {
+  pthread_barrier_wait(&renamed);
+  rest();
+  return unused;
+}
+
+static void names(char** list) {
+  for (; *list != NULL; ++list) {
+    prctl(PR_SET_NAME, *list);
+    rest();
+  }
+  pthread_t thread;
+  pthread_barrier_init(&renamed, NULL, 2);
+  pthread_create(&thread, NULL, wait_for_name, NULL);
+  pthread_setname_np(thread, "by another");
+  pthread_barrier_wait(&renamed);
+  pthread_join(thread, NULL);
+}
+
+static void mappings(long count) {
+  enum { page_bytes = 4096 };
+  // push %rax; call *%rdi; pop %rax; ret
+  static const char code[] = "\x50\xff\xd7\x58\xc3";
+  for (long number = 1; number <= count; ++number) {
+    void* page =
+        mmap(NULL, 2UL * page_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    memcpy(page, code, sizeof(code));
+    mprotect(page, page_bytes, PROT_READ | PROT_EXEC);
+    void (*call)(void (*)(void)) = NULL;
+    memcpy((void*)&call, (const void*)&page, sizeof(call));
+    call(number == count ? rest : nothing);
+  }
+}
+
+static void avx512(void) {
+  rest();
+  __asm__ volatile("vpxord %zmm0, %zmm0, %zmm0");
+}
+
+int main(int count, char** words) {
+  const char* trick = count > 1 ? words[1] : "";
+  if (strcmp(trick, "itself") == 0) itself(words);
+  if (strcmp(trick, "again") == 0) again();
+  if (strcmp(trick, "start") == 0) start(words + 2);
+  if (strcmp(trick, "names") == 0) names(words + 2);
+  if (strcmp(trick, "mappings") == 0) mappings(strtol(words[2], NULL, 10));
+  if (strcmp(trick, "avx512") == 0) avx512();
+}
