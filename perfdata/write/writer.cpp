@@ -64,8 +64,8 @@ void Writer::write_pipe_header() {
   }
   std::vector<BuildIdEntry> build_ids = std::exchange(metadata_.build_ids, {});
   auto features = encode_features(metadata_);
+  // perf 6.1 refuses any later number. Its end marker is a feature to perf 7.3, and none needs it.
   features.erase(features.lower_bound(feature::end_marker), features.end());
-  features.try_emplace(feature::end_marker);
   for (const auto& [number, content] : features) {
     begin_record(user_record::feature, 0, scratch_);
     scratch_.u64(number);

@@ -3,6 +3,7 @@
 #include "tests/support/captures.hpp"
 #include "tests/support/harness.hpp"
 #include "validators/referee/perf_check.hpp"
+#include "validators/referee/perf_release.hpp"
 
 namespace lbrsim::test {
 namespace {
@@ -82,9 +83,11 @@ BOOST_AUTO_TEST_CASE(script_prints_what_perf_prints_byte_for_byte) {
     // An empty symfs keeps this machine's own binaries out of it.
     const std::string arguments = R"( script -f -i "$1" --symfs "$2" )" + flags;
     const Words paths{path, folder.path()};
-    const std::string perfs = output_of(shell("perf" + arguments + " --no-itrace", paths));
+    const std::string perfs =
+        output_of(shell("perf" + arguments + " --no-itrace" + made_comparable(), paths));
     BOOST_TEST((!perfs.empty() &&
-                output_of(shell("\"$LBRSIM\"" + arguments + " --compat 6.1", paths)) == perfs),
+                output_of(shell("\"$LBRSIM\"" + arguments + " --compat 6.1" + made_comparable(),
+                                paths)) == perfs),
                path << " " << flags);
   };
   for (const char* name :
@@ -92,6 +95,11 @@ BOOST_AUTO_TEST_CASE(script_prints_what_perf_prints_byte_for_byte) {
     compare(capture_path(name), "");
   for (const std::string& path :
        {capture_path("callstack-tigerlake"), haswell_with_short_attr(*this)}) {
+    const auto check = validators::check_against_perf(
+        path, {.stitcher = "perf", .search = {.symfs = folder.path()}});
+    BOOST_TEST(check.difference == "");
+    // That has allowed for the other leaf, which the text alone does not tell from a kernel frame.
+    if (validators::PerfRelease::installed().may_take_leaf_from_ip()) continue;
     for (const char* flags :
          {"", "--stitch-lbr", "--max-stack 5", "-F pid,tid,time,ip,brstack --ns"})
       compare(path, flags);

@@ -99,6 +99,14 @@ BOOST_AUTO_TEST_CASE(a_forked_child_is_cut_and_exec_starts_afresh) {
   BOOST_TEST(ours.tally.truncated > 0U);
 }
 
+BOOST_AUTO_TEST_CASE(a_psb_packet_is_no_start_of_tracing) {
+  // A PSB comes every 2 KiB, and this program never enters the kernel.
+  const std::string path = trace("random-graph", {TraceKind::intel_pt}, 97);
+  BOOST_TEST(read_file(path + "/perf.data").size() > 8 * 2048U);
+  BOOST_TEST(output_in_folder("lbrsim script -i case --itrace=b -F flags | grep -c 'tr strt'") ==
+             "1\n");
+}
+
 BOOST_AUTO_TEST_CASE(the_stack_carries_across_buffers_where_perf_restarts_bts) {
   for (const TraceKind kind : trace_kinds) {
     const auto [perfs, ours] = scores_of(trace("random-graph", {kind, 50}, 97));
@@ -143,8 +151,10 @@ BOOST_AUTO_TEST_CASE(the_text_equals_stock_perfs_byte_for_byte) {
     if (kind == TraceKind::intel_pt) choices.emplace_back("--itrace=i3ig2c");
     for (const std::string& flags : choices) {
       BOOST_TEST(
-          output_of(shell(R"("$LBRSIM" script -i "$1" --compat 6.1 $2)", {path, flags})) ==
-          output_of(shell(R"(perf script -f -i "$1/perf.data" --symfs "$1" $2)", {path, flags})));
+          output_of(shell(R"("$LBRSIM" script -i "$1" --compat 6.1 $2)" + made_comparable(),
+                          {path, flags})) ==
+          output_of(shell(R"(perf script -f -i "$1/perf.data" --symfs "$1" $2)" + made_comparable(),
+                          {path, flags})));
     }
   }
 }

@@ -68,8 +68,8 @@ bool is_installed(const std::string& program) {
   return shell("command -v \"$1\"", {program}).exit_code == 0;
 }
 
-bool has_stock_perf() {
-  return execute({source_path("tests/support/with_stock_perf.sh"), "true"}).exit_code == 0;
+std::string made_comparable() {
+  return " | " + shell_word(source_path("tests/support/comparable.sh"));
 }
 
 bool can_record(bool with_lbr) {

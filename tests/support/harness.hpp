@@ -26,8 +26,8 @@ Outcome lbrsim(Words arguments);
 std::string output_of(const Outcome& outcome);
 
 bool is_installed(const std::string& program);
-/// Whether the installed perf is the release that we imitate.
-bool has_stock_perf();
+/// For the end of a shell command: a pipe that hides how the installed perf differs from 6.1.
+std::string made_comparable();
 bool can_record(bool with_lbr = false);
 bool has_captures();
 std::string capture_path(const std::string& name);

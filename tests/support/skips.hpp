@@ -11,9 +11,7 @@
   }
 
 #define SKIP_WITHOUT(program) SKIP_UNLESS(is_installed(program), program " is not installed")
-#define SKIP_WITHOUT_PERF() \
-  SKIP_WITHOUT("perf");     \
-  SKIP_UNLESS(has_stock_perf(), "the installed perf is not 6.1")
+#define SKIP_WITHOUT_PERF() SKIP_WITHOUT("perf")
 /// As a test's first line, it also keeps CTest from running two that record at a time.
 #define SKIP_WITHOUT_PERF_EVENTS() SKIP_UNLESS(can_record(), "perf events are not allowed")
 #define SKIP_WITHOUT_CAPTURES() \

@@ -45,12 +45,15 @@ std::optional<PtBytes> TimedDecoder::Queue::read(perfdata::Reader& reader) {
 TimedDecoder::TimedDecoder(perfdata::Reader& reader, const perfdata::TraceInfo& info,
                            ThreadTable& threads, TracedCode& code, const TraceListener& listener)
     : reader_(&reader), threads_(&threads), code_(&code), listener_(&listener) {
+  const perfdata::Metadata& metadata = reader.metadata();
+  has_untraced_cpus_ =
+      metadata.is_system_wide() && tracing_event(metadata, info)->ids.size() < metadata.cpu_count;
   perfdata::TraceIndex index = reader.index_trace();
   last_before_drops_ = std::move(index.last_before_drops);
   for (const perfdata::TraceIndex::Queue& stored : index.queues) {
     if (stored.cpu != no_id) queue_by_cpu_[stored.cpu] = queues_.size();
     agenda_.emplace(0, queues_.size());
-    queues_.emplace_back(*this, stored, PtMachine(reader.metadata(), info, stored.reference));
+    queues_.emplace_back(*this, stored, PtMachine(metadata, info, stored.reference));
   }
 }
 
@@ -65,6 +68,8 @@ void TimedDecoder::take(const perfdata::Record& record) {
     give_cpu(stamp.cpu, {stamp.pid, stamp.tid});
   } else if (std::holds_alternative<perfdata::Exit>(record)) {
     end_program(stamp, TraceEvent::Kind::exit);
+    // A thread's own switch records end with it.
+    give_cpu(stamp.cpu, {});
   } else if (const auto* start = std::get_if<perfdata::Fork>(&record)) {
     fork(*start);
   } else if (std::holds_alternative<perfdata::OtherRecord>(record)) {
@@ -95,6 +100,8 @@ void TimedDecoder::advance(std::size_t number, std::uint64_t until) {
     return;
   }
   queue.awaits_switch = false;
+  // A thread whose fork was not recorded still has the mappings of its process.
+  if (begins) threads_->find(queue.traced.pid, queue.traced.tid);
   const TracedThread thread = describe(queue.traced, queue.cpu, walker.time());
   if (is_nameless) {
     walker.skip(thread, "no record says which thread had the CPU", *listener_);
@@ -125,8 +132,8 @@ void TimedDecoder::give_cpu(std::uint32_t cpu, ThreadIds thread) {
   Queue& queue = queues_[found->second];
   if (std::exchange(queue.scheduled, thread) == thread || thread.tid == no_id) return;
   const PtWalker& walker = queue.walker;
-  // The idle task has no user space.
-  if (thread.tid != 0 && (walker.is_in_gap() || (walker.has_ended() && walker.is_tracing())))
+  const bool is_cut_off = walker.has_ended() && walker.is_tracing();
+  if (walker.is_in_gap() || is_cut_off || (has_untraced_cpus_ && followed_.contains(thread.tid)))
     followed_[thread.tid].has_missed_branches = true;
   if (queue.awaits_switch && agenda_.erase({queue.due, found->second}) > 0)
     schedule(found->second, walker.time());
@@ -161,12 +168,12 @@ void TimedDecoder::report_missed_branches(const TracedThread& thread) {
   if (!std::exchange(followed_[thread.tid].has_missed_branches, false)) return;
   (*listener_)({.kind = TraceEvent::Kind::gap,
                 .thread = &thread,
-                .reason = "the thread may have run during a gap in a CPU's trace"});
+                .reason = "the thread may have run during a gap, or on a CPU that is not traced"});
 }
 
 TracedThread TimedDecoder::describe(ThreadIds ids, std::optional<std::uint32_t> cpu,
                                     std::uint64_t time) {
-  // The process is left open: the table knows it, and would take another for a new thread.
+  // The ids may be stale, and the table would take another process for a new thread.
   const Thread& known = threads_->find(no_id, ids.tid);
   return {.pid = known.pid != no_id ? known.pid : ids.pid,
           .tid = ids.tid,

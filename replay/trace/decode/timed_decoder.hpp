@@ -77,6 +77,8 @@ class TimedDecoder {
   std::set<std::pair<std::uint32_t, std::uint64_t>> last_before_drops_;
   absl::flat_hash_map<std::uint32_t, Followed> followed_;  // by thread id
   std::optional<ThreadCode> described_code_;
+  /// As with `perf record -C`. A thread may then have run anywhere while it was switched out.
+  bool has_untraced_cpus_ = false;
 };
 
 }  // namespace lbrsim::replay
