@@ -28,6 +28,7 @@ class RunCommand {
                    "Keep the case here; with several scenarios, one folder each");
     scenario_flags_.declare(arguments);
     sampling_.declare(arguments, "Instructions between samples");
+    scenario_flags_.recording.declare_call_graph(arguments);
     declare_trace_flags(arguments);
     scoring_.declare(arguments);
   }
@@ -76,6 +77,11 @@ class RunCommand {
         throw InputError("--trace-buffer and --trace-gap need --trace");
       return;
     }
+    if (scenario_flags_.recording.is_given()) {
+      throw InputError(
+          "a trace has no samples for --precise, --call-graph, --anchor-every, --ring-depth and "
+          "--kernel-quirks");
+    }
     trace_->buffer_branches = buffer_branches_.value_or(trace_->buffer_branches);
     trace_->lost_branches = lost_branches_.value_or(0);
     trace_->kept_branches = kept_branches_.value_or(trace_->kept_branches);
@@ -99,13 +105,11 @@ class RunCommand {
   /// Returns false if the scenario is no longer the one that its expectations describe.
   bool apply_overrides(sim::Scenario& scenario) const {
     const auto settings = [&] {
-      const sim::Sampling& sampling = scenario.sampling;
-      return std::tuple(scenario.cpu, scenario.samples, sampling.period, sampling.mode,
-                        sampling.keep_flags, sampling.stack_pointer);
+      return std::tuple(scenario.cpu, scenario.samples, scenario.sampling);
     };
     const auto before = settings();
-    scenario_flags_.apply_to(scenario);
     sampling_.apply_to(scenario.sampling);
+    scenario_flags_.apply_to(scenario);
     return scenario.overrides.empty() && settings() == before;
   }
 

@@ -35,6 +35,9 @@ class SweepCommand {
     arguments.option("-c,--count,--period", "LIST", "Instructions between samples", axis("period"));
     arguments.option("--samples", "LIST", "Samples in each run", axis("samples"));
     declare_user_registers(arguments, stack_pointer_);
+    recording_.declare_call_graph(arguments);
+    recording_.declare(arguments);
+    arguments.option("--ring-depth", "LIST", "Entries in the modelled ring", axis("ring_depth"));
     arguments.option("--seed", "LIST", "The seeds that every point is run with (default: 1..5)",
                      [this](const std::string& list) { add_seeds(list); });
     stitchers_.declare(arguments);
@@ -52,6 +55,11 @@ class SweepCommand {
     }
     complete_request();
     const validators::Experiment experiment(sim::find_scenario(path_), request_);
+    if (experiment.varies_told_depth()) {
+      tell(
+          "lbr_depth changes only what the resolver is told of the ring; for a ring of another "
+          "depth, use --ring-depth");
+    }
     validators::Journal journal{{experiment.plan(), shard_, validators::own_build_id()}};
     const std::vector<std::uint64_t> own_runs = journal.missing_runs();
     experiment.check(own_runs, ProgressLine("checking the values").callback());
@@ -92,6 +100,8 @@ class SweepCommand {
 
   void complete_request() {
     if (stack_pointer_) request_.axes.push_back({"stack_pointer", {"true"}});
+    for (const auto& [key, value] : recording_.as_settings())
+      request_.axes.push_back({key, {value}});
     if (request_.seeds.empty()) add_seeds("1..5");
     request_.stitchers = stitchers_.names();
   }
@@ -113,6 +123,7 @@ class SweepCommand {
   std::string seed_list_;
   StitcherList stitchers_;
   bool stack_pointer_ = false;
+  RecordingFlags recording_;
   std::optional<std::uint64_t> jobs_;
   Shard shard_;
   SweepOutput output_;

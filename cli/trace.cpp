@@ -29,6 +29,7 @@ class TraceCommand {
     sampling_.declare(arguments, "Instructions between samples (default: 100,000)");
     recording_.declare_call_graph(arguments);
     recording_.declare(arguments);
+    recording_.declare_ring_depth(arguments);
     scoring_.declare(arguments);
   }
 

@@ -14,9 +14,21 @@ constexpr std::size_t unlimited = std::numeric_limits<std::size_t>::max();
 
 bool is_context_marker(std::uint64_t word) { return word >= PERF_CONTEXT_MAX; }
 
-bool has_only_stack_copies(const perfdata::Event& event) {
-  return event.samples(PERF_SAMPLE_STACK_USER) && event.attr.exclude_callchain_user != 0 &&
-         !event.has_lbr_call_stack();
+bool is_anchor(const perfdata::Event& event, const perfdata::Metadata& metadata) {
+  const auto is_cheaper = [&](const perfdata::Event& other) {
+    const bool is_dummy =
+        other.attr.type == PERF_TYPE_SOFTWARE && other.attr.config == PERF_COUNT_SW_DUMMY;
+    return !is_dummy && other.samples(PERF_SAMPLE_CALLCHAIN) &&
+           (!has_only_stack_copies(other) ||
+            other.attr.sample_stack_user < event.attr.sample_stack_user);
+  };
+  return has_only_stack_copies(event) && std::ranges::any_of(metadata.events, is_cheaper);
+}
+
+/// Whether the interrupt found the thread elsewhere than at the sample's ip, for all that is known.
+bool has_moved_on(const perfdata::Sample& sample, std::size_t user_marker) {
+  return !sample.in_kernel && (user_marker + 1 >= sample.callchain.size() ||
+                               sample.callchain[user_marker + 1] != sample.ip);
 }
 
 std::string why_perf_would_not_stitch(const perfdata::Metadata& metadata) {
@@ -24,17 +36,26 @@ std::string why_perf_would_not_stitch(const perfdata::Metadata& metadata) {
   if (!metadata.pmu_capabilities.contains("cpu") && metadata.is_hybrid()) {
     return "perf 6.1 never stitches a hybrid CPU's capture";
   }
+  if (std::ranges::any_of(metadata.events, has_only_stack_copies))
+    return "perf 6.1 never stitches a capture with stack copies";
   return "";
 }
 
 }  // namespace
+
+bool has_only_stack_copies(const perfdata::Event& event) {
+  return event.samples(PERF_SAMPLE_STACK_USER) && event.attr.exclude_callchain_user != 0 &&
+         !event.has_lbr_call_stack();
+}
 
 Resolver::Resolver(const perfdata::Metadata& metadata, ResolverOptions options)
     : metadata_(&metadata),
       options_(std::move(options)),
       modules_(metadata, options_.search),
       stitcher_(make_stitcher(options_.stitcher, locations_, options_.explanation)),
-      threads_(locations_, [this](ThreadSerial thread) { stitcher_->forget(thread); }) {
+      threads_(locations_, [this](ThreadSerial thread) { stitcher_->forget(thread); }),
+      drops_sampled_call_(options_.stitcher_traits().drops_sampled_call && !options_.imitate_perf &&
+                          !options_.keeps_sampled_call) {
   if (options_.imitate_perf && options_.stitcher_traits().is_perfs_rule) {
     perf_obstacle_ = why_perf_would_not_stitch(metadata);
     if (!perf_obstacle_.empty()) stitcher_ = make_stitcher(stitcher_name::none, locations_);
@@ -73,9 +94,19 @@ LocationId Resolver::locate(Address address) {
   return locations_[in_user_space].module != nullptr ? in_user_space : kernel_.locate(address);
 }
 
+const Resolver::EventTraits& Resolver::traits_of(std::uint32_t event) {
+  while (event_traits_.size() <= event) {
+    const perfdata::Event& next = metadata_->events[event_traits_.size()];
+    event_traits_.push_back({options_.lbr_depth ? options_.lbr_depth : metadata_->lbr_depth(next),
+                             is_anchor(next, *metadata_)});
+  }
+  return event_traits_[event];
+}
+
 void Resolver::resolve(const perfdata::Sample& sample) {
   resolved_.sample = &sample;
   resolved_.event = &metadata_->events[sample.event];
+  resolved_.is_anchor = traits_of(sample.event).is_anchor;
   resolved_.thread = &threads_.find(sample.pid, sample.tid);
   resolved_.leaf = frame_at(sample.ip, sample.in_kernel);
   CallStack& stack = resolved_.stack;
@@ -124,6 +155,29 @@ void Resolver::add_callchain(std::span<const std::uint64_t> words, std::size_t m
   }
 }
 
+RingSample Resolver::ring_of(const perfdata::Sample& sample, std::size_t user_marker) {
+  RingSample ring{.thread = *resolved_.thread,
+                  .time = sample.time,
+                  .entries = sample.branches,
+                  .ring_depth = traits_of(sample.event).ring_depth};
+  if (resolved_.event->branch_option(PERF_SAMPLE_BRANCH_HW_INDEX) && !options_.withholds_hw_index)
+    ring.hw_index = sample.hw_index;
+  if (const auto value = sample.user_register(perfdata::UserRegister::sp);
+      value && !options_.withholds_stack_pointer)
+    ring.stack_pointer = Address{*value};
+  if (!drops_sampled_call_ || !sample.exact_ip) return ring;
+  // A PEBS record has the state after its instruction, so a sampled call is in the ring already.
+  // Where no thread ever moves on, it has yet to run, and such an entry is a recursion's last
+  // level.
+  bool& is_late = event_traits_[sample.event].has_late_state;
+  is_late = is_late || has_moved_on(sample, user_marker);
+  if (!is_late || ring.entries.empty() || ring.entries.front().from != sample.ip) return ring;
+  ring.entries = ring.entries.subspan(1);
+  if (ring.hw_index && ring.ring_depth && *ring.hw_index < *ring.ring_depth)
+    ring.hw_index = (*ring.hw_index == 0 ? *ring.ring_depth : *ring.hw_index) - 1;
+  return ring;
+}
+
 void Resolver::add_lbr_stack(const perfdata::Sample& sample, std::size_t user_marker) {
   CallStack& stack = resolved_.stack;
   add_callchain(sample.callchain.first(user_marker), unlimited);
@@ -136,26 +190,14 @@ void Resolver::add_lbr_stack(const perfdata::Sample& sample, std::size_t user_ma
   stack.kernel_frames = stack.frames.size();
   stack.frames.push_back(frame_at(leaf, false));
   MemoryMap& memory = resolved_.thread->memory();
-  stack.frames.resize(stack.frames.size() + sample.branches.size());
-  std::ranges::transform(
-      sample.branches, std::span(stack.frames).last(sample.branches.size()).begin(),
-      [&](const perfdata::Branch& entry) {
-        return Frame{Address{entry.from}, memory.locate(Address{entry.from}), Origin::lbr};
-      });
+  const RingSample ring = ring_of(sample, user_marker);
+  stack.frames.resize(stack.frames.size() + ring.entries.size());
+  std::ranges::transform(ring.entries, std::span(stack.frames).last(ring.entries.size()).begin(),
+                         [&](const perfdata::Branch& entry) {
+                           return Frame{Address{entry.from}, memory.locate(Address{entry.from}),
+                                        Origin::lbr};
+                         });
 
-  while (ring_depths_.size() <= sample.event) {
-    const auto recorded = metadata_->lbr_depth(metadata_->events[ring_depths_.size()]);
-    ring_depths_.push_back(options_.lbr_depth ? options_.lbr_depth : recorded);
-  }
-  RingSample ring{.thread = *resolved_.thread,
-                  .time = sample.time,
-                  .entries = sample.branches,
-                  .ring_depth = ring_depths_[sample.event]};
-  if (resolved_.event->branch_option(PERF_SAMPLE_BRANCH_HW_INDEX)) ring.hw_index = sample.hw_index;
-  if (const auto value = sample.user_register(perfdata::UserRegister::sp))
-    ring.stack_pointer = Address{*value};
-  if (options_.withholds_hw_index) ring.hw_index.reset();
-  if (options_.withholds_stack_pointer) ring.stack_pointer.reset();
   if (is_learning_) {
     stitcher_->learn(ring, stack);
   } else {
@@ -175,9 +217,11 @@ std::vector<std::string> Resolver::warnings(std::string_view advice_on_symbols) 
         "switch, which cuts the stacks. Record a command or a process instead");
   }
   if (lost_ > 0) lines.push_back("the recording lost " + counted(lost_, "sample"));
-  if (std::ranges::any_of(metadata_->events, has_only_stack_copies)) {
-    lines.emplace_back(
-        "the capture's user stacks are copies for DWARF unwinding, which is not done here");
+  const auto needs_unwinding = [&](const perfdata::Event& event) {
+    return has_only_stack_copies(event) && !is_anchor(event, *metadata_);
+  };
+  if (std::ranges::any_of(metadata_->events, needs_unwinding)) {
+    lines.emplace_back(no_unwinding_warning);
   }
   std::vector<std::string> missing;
   for (binary::Module* module : modules_.needed()) {

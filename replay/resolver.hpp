@@ -20,11 +20,19 @@ struct ResolvedSample {
   Frame leaf;
   /// Just the leaf if the event records no stacks.
   CallStack stack;
+  /// It is of a second event that copies the stack now and then, beside the one that profiles.
+  bool is_anchor = false;
 
   bool has_stack() const {
     return event->samples(PERF_SAMPLE_CALLCHAIN) || event->has_lbr_call_stack();
   }
 };
+
+inline constexpr std::string_view no_unwinding_warning =
+    "the capture's user stacks are copies for DWARF unwinding, which is not done here";
+
+/// Whether an event's user stacks are copies, and nothing else.
+bool has_only_stack_copies(const perfdata::Event& event);
 
 /// Turns records into stacks, one at a time. It sees what a profiler sees: the records and the
 /// binaries that they name.
@@ -59,9 +67,18 @@ class Resolver {
   std::vector<std::string> warnings(std::string_view advice_on_symbols = {});
 
  private:
+  struct EventTraits {
+    std::optional<unsigned> ring_depth;
+    bool is_anchor = false;
+    /// A sample has shown that its instruction had run when its state was noted.
+    bool has_late_state = false;
+  };
+
+  const EventTraits& traits_of(std::uint32_t event);
   void resolve(const perfdata::Sample& sample);
 
   void add_callchain(std::span<const std::uint64_t> words, std::size_t max_frames);
+  RingSample ring_of(const perfdata::Sample& sample, std::size_t user_marker);
   void add_lbr_stack(const perfdata::Sample& sample, std::size_t user_marker);
 
   const perfdata::Metadata* metadata_;
@@ -73,7 +90,8 @@ class Resolver {
   std::string perf_obstacle_;
   ThreadTable threads_;
   MemoryMap kernel_{locations_};
-  std::vector<std::optional<unsigned>> ring_depths_;  // by event
+  bool drops_sampled_call_;
+  std::vector<EventTraits> event_traits_;
   ResolvedSample resolved_;
   std::uint64_t lost_ = 0;
   bool is_learning_ = false;

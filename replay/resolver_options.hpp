@@ -26,6 +26,8 @@ struct ResolverOptions {
   binary::SearchPaths search;
   /// If set, the stitcher gives its reasons here.
   Explanation* explanation = nullptr;
+  /// Shows the ring as it was recorded, even where its newest entry is the sampled call.
+  bool keeps_sampled_call = false;
 
   /// Throws an InputError for an unknown name.
   const StitcherDescriptor& stitcher_traits() const { return stitcher_named(stitcher); }

@@ -11,4 +11,4 @@ functions:
   another: [work: 40]
 
 expect:
-  none: {exact: 100%, wrong_function: 50%..}
+  none: {wrong_in_lbr: 50%.., wrong_ip: 0}

@@ -49,8 +49,6 @@ void SamplingFlags::apply_to(sim::Sampling& sampling) const {
 void RecordingFlags::declare(Arguments& arguments) {
   arguments.flag("--precise", precise, "Time each sample as PEBS does, for perf's default event");
   declare_anchors(arguments);
-  arguments.count("--ring-depth", ring_depth, 1, sim::Lbr::max_depth,
-                  "Give the modelled ring this many entries");
   arguments.choices("--kernel-quirks", "quirk", {"late-stack-pointer", "ring-per-core-type"},
                     "Behave as some releases of Linux do", [this](std::size_t quirk) {
                       (quirk == 0 ? late_stack_pointer : ring_per_core_type) = true;
@@ -64,6 +62,11 @@ void RecordingFlags::declare_anchors(Arguments& arguments) {
                      anchor_bytes = take_copy_bytes(text);
                      anchor_every = count_in(text, 1, sim::limits::anchor_every);
                    });
+}
+
+void RecordingFlags::declare_ring_depth(Arguments& arguments) {
+  arguments.count("--ring-depth", ring_depth, 1, sim::Lbr::max_depth,
+                  "Give the modelled ring this many entries");
 }
 
 void RecordingFlags::declare_call_graph(Arguments& arguments) {
@@ -92,6 +95,25 @@ void RecordingFlags::apply_to(sim::Sampling& sampling) const {
     throw InputError("the LBR holds either call stacks or plain branches; leave out -b or lbr");
   if (ring_depth && !sampling.has_ring())
     throw InputError("fp and dwarf record no ring; leave out --ring-depth");
+}
+
+std::vector<sim::Override> RecordingFlags::as_settings() const {
+  std::vector<sim::Override> settings;
+  const auto add_flag = [&](const char* key, bool is_set) {
+    if (is_set) settings.push_back({key, "true"});
+  };
+  const auto add_count = [&](const char* key, std::optional<std::uint64_t> count) {
+    if (count) settings.push_back({key, std::to_string(*count)});
+  };
+  add_flag("pebs_timing", precise);
+  if (call_graph) settings.push_back({"call_graph", std::string(name_of(*call_graph))});
+  add_count("copy_bytes", copy_bytes);
+  add_count("anchor_every", anchor_every);
+  add_count("anchor_bytes", anchor_bytes);
+  add_count("ring_depth", ring_depth);
+  add_flag("late_stack_pointer", late_stack_pointer);
+  add_flag("ring_per_core_type", ring_per_core_type);
+  return settings;
 }
 
 void MachineFlags::declare(Arguments& arguments, const std::string& period_help,

@@ -6,6 +6,7 @@
 #include "perfdata/live/event_plan.hpp"
 #include "sim/cpu/cpu_model.hpp"
 #include "sim/cpu/sampling.hpp"
+#include "sim/scenario/parameters.hpp"
 
 namespace lbrsim::cli {
 
@@ -38,8 +39,9 @@ struct RecordingFlags {
   bool late_stack_pointer = false;
   bool ring_per_core_type = false;
 
-  /// All but --call-graph, which has other words in some commands.
+  /// All but the two below, which some commands have in other forms.
   void declare(Arguments& arguments);
+  void declare_ring_depth(Arguments& arguments);
   void declare_call_graph(Arguments& arguments);
   /// --anchor-every alone.
   void declare_anchors(Arguments& arguments);
@@ -48,6 +50,9 @@ struct RecordingFlags {
   bool is_given() const { return *this != RecordingFlags{}; }
   /// Changes only what a flag has asked for. Throws an InputError for flags that would do nothing.
   void apply_to(sim::Sampling& sampling) const;
+
+  /// The same changes, as values for a scenario's keys.
+  std::vector<sim::Override> as_settings() const;
 
   bool operator==(const RecordingFlags&) const = default;
 };

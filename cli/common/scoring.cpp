@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/files/output_file.hpp"
 #include "base/text/text.hpp"
 #include "cli/common/console.hpp"
@@ -9,10 +11,11 @@
 #include "cli/common/resolver_flags.hpp"
 #include "perfdata/format/trace.hpp"
 #include "replay/capture/requirements.hpp"
-#include "validators/hardware/callchain_score.hpp"
+#include "replay/resolver.hpp"
 #include "validators/page/pages.hpp"
 #include "validators/referee/perf_check.hpp"
 #include "validators/referee/trace_check.hpp"
+#include "validators/score/recorded_stacks.hpp"
 #include "validators/trace/trace_score.hpp"
 
 namespace lbrsim::cli {
@@ -50,12 +53,13 @@ validators::Results Scoring::score(const validators::Case& scored) const {
   }
   if (stitchers_.asks_for_stitching())
     replay::require_lbr_call_stacks(scored.metadata, scored.folder, "stitch");
-  if (scored.metadata.has_lbr_call_stacks() || scored.info.source != "hardware")
-    return score_stitchers(scored);
-
-  // A machine without an LBR has given its frame-pointer callchains.
+  auto recorded =
+      validators::score_recorded_stacks(scored, ProgressLine("scoring").callback(), detail());
+  if (!recorded) return score_stitchers(scored);
   validators::Results results{.info = scored.info};
-  results.add(validators::score_callchains(scored, ProgressLine("scoring").callback(), detail()));
+  results.add(std::move(*recorded));
+  if (scored.metadata.has_plain_branches())
+    results.loop_scores = validators::score_loop_filters(scored);
   return results;
 }
 
@@ -124,10 +128,13 @@ bool Scoring::agrees_with_perf(const validators::Case& scored) const {
   const auto compare = perfdata::has_only_trace(scored.metadata)
                            ? validators::check_trace_against_perf
                            : validators::check_against_perf;
+  // Beside stack copies perf refuses to stitch, with a warning.
+  const bool is_stitched =
+      scored.metadata.has_lbr_call_stacks() &&
+      std::ranges::none_of(scored.metadata.events, replay::has_only_stack_copies);
   const validators::PerfCheck check =
       compare(scored.capture.path(),
-              {.stitcher = scored.metadata.has_lbr_call_stacks() ? replay::stitcher_name::perf
-                                                                 : replay::stitcher_name::none,
+              {.stitcher = is_stitched ? replay::stitcher_name::perf : replay::stitcher_name::none,
                .max_stack = options_.max_stack,
                .search = {.symfs = scored.folder}},
               progress.callback());

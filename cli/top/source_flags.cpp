@@ -70,8 +70,9 @@ void SourceFlags::check() const {
                         sampling_.stack_pointer || sampling_.keep_flags),
             "a capture is sampled already; leave out -F, -c, -m, --keep-flags and --user-regs");
   refuse_if(is_scenario && sampling_.buffer_bytes, "a scenario has no buffers; leave out -m");
-  refuse_if(is_scenario && !plain_branches && call_graph_ == CallGraph::fp,
-            "the model has no frame pointers; use --call-graph lbr");
+  refuse_if(
+      !is_scenario && scenario_flags_.recording.is_given(),
+      "--precise, --anchor-every, --ring-depth and --kernel-quirks must be used with --scenario");
 }
 
 std::unique_ptr<replay::LiveSource> SourceFlags::open(bool is_in_terminal) {
@@ -101,10 +102,17 @@ std::unique_ptr<replay::LiveSource> SourceFlags::open_machine(bool is_in_termina
 
 std::unique_ptr<replay::LiveSource> SourceFlags::open_scenario(bool is_in_terminal) const {
   sim::Scenario scenario = scenario_flags_.load(scenario_);
-  scenario_flags_.apply_to(scenario);
   sim::Sampling& sampling = scenario.sampling;
   sampling_.apply_to(sampling);
-  if (call_graph_ == CallGraph::lbr) sampling.mode = sim::LbrMode::call_stack;
+  ScenarioFlags flags = scenario_flags_;
+  if (call_graph_ == CallGraph::lbr) {
+    sampling.mode = sim::LbrMode::call_stack;
+    flags.recording.call_graph = sim::CallGraph::lbr;
+  }
+  if (call_graph_ == CallGraph::fp) flags.recording.call_graph = sim::CallGraph::frame_pointers;
+  flags.apply_to(scenario);
+  refuse_if(sampling.has_stack_copy(),
+            "top does not unwind stack copies; give this scenario --call-graph lbr or fp");
   // It runs for as long as the model's limits allow.
   const std::uint64_t per_sample = std::max<std::uint64_t>(sampling.period + sampling.skid.high, 1);
   scenario.samples = scenario_flags_.samples.value_or(

@@ -39,7 +39,8 @@ class EarlyRefresh {
 
 ShownFrame shown_frame(replay::LiveSession& session, const validators::LiveAccuracy* accuracy) {
   ShownFrame frame{session.frame()};
-  if (accuracy != nullptr && !frame.stitcher.empty()) frame.accuracy = *accuracy;
+  if (accuracy != nullptr && (!frame.stitcher.empty() || accuracy->has_frame_chains))
+    frame.accuracy = *accuracy;
   return frame;
 }
 

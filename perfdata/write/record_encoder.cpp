@@ -106,10 +106,17 @@ class Encoder {
               sample.registers.empty() ? PERF_SAMPLE_REGS_ABI_NONE : PERF_SAMPLE_REGS_ABI_64)) {
       output_->append(std::as_bytes(sample.registers));
     }
-    const std::uint64_t reserved = round_up(sample.stack.size(), sizeof(std::uint64_t));
+    // The kernel reserves what was asked for, as far as the record has room, however little it
+    // copies.
+    constexpr std::size_t most_other_bytes = 5 * sizeof(std::uint64_t);
+    const std::size_t room =
+        max_record_bytes - std::min(max_record_bytes, output_->size() + most_other_bytes);
+    const std::size_t asked = std::min<std::size_t>(event_->attr.sample_stack_user, room);
+    const std::uint64_t reserved = round_up(
+        sample.stack.empty() ? 0 : std::max(sample.stack.size(), asked), sizeof(std::uint64_t));
     if (field(PERF_SAMPLE_STACK_USER, reserved) && reserved > 0) {
       output_->append(sample.stack);
-      output_->pad_to(sizeof(std::uint64_t));
+      output_->zeros(reserved - sample.stack.size());
       output_->u64(sample.stack.size());
     }
   }

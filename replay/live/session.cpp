@@ -146,7 +146,8 @@ void LiveSession::consume(const FeedRecord& item) {
 }
 
 void LiveSession::count(const ResolvedSample& sample, Bytes attachment) {
-  if (!event_) event_ = sample.sample->event;
+  if (!event_ && !sample.is_anchor) event_ = sample.sample->event;
+  if (!event_) return;
   const bool is_of_shown_event =
       sample.sample->event == *event_ ||
       (settings_.event.empty() &&

@@ -31,12 +31,13 @@ std::unique_ptr<Stitcher> make_inferring(Locations& locations, Explanation* expl
 }
 
 constexpr auto known_stitchers = std::to_array<StitcherDescriptor>({
-    {.name = stitcher_name::none, .make = make_ring_alone},
+    {.name = stitcher_name::none, .drops_sampled_call = true, .make = make_ring_alone},
     {.name = stitcher_name::perf,
      .adds_frames = true,
      .is_perfs_rule = true,
      .needs_ring_depth = true,
      .piles_up_frames = true,
+     .drops_sampled_call = true,
      .make = make_perfs_rule},
     {.name = stitcher_name::safe,
      .adds_frames = true,

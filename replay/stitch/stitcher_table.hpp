@@ -24,6 +24,9 @@ struct StitcherDescriptor {
   bool needs_ring_depth = false;
   /// Stale frames can pile up in its answers without end.
   bool piles_up_frames = false;
+  /// It takes the ring as it stands, so an entry that is the sampled call itself is taken out
+  /// first.
+  bool drops_sampled_call = false;
   /// The explanation may be null.
   std::unique_ptr<Stitcher> (*make)(Locations&, Explanation*) = nullptr;
 };

@@ -4,6 +4,8 @@
 
 #include <filesystem>
 
+#include "sim/cpu/data_mappings.hpp"
+
 namespace lbrsim::sim {
 
 SampledCase::SampledCase(const CpuModel& cpu, const Sampling& sampling, const std::string& folder)
@@ -26,6 +28,7 @@ std::string SampledCase::keep_binary(const binary::ElfFile& code, const std::str
                       : CaseWriter::binary_path(id, std::filesystem::path(mapped_path).filename());
   if (cpu_->has_software_filter() && sampling().has_lbr_call_stacks())
     code_.add_file(entry->second, code);
+  if (sampling().copies_any_stack()) segments_[entry->second] = code.segments();
   if (has_id) {
     case_.add_binary({entry->second, id}, content);
   } else {
@@ -36,6 +39,11 @@ std::string SampledCase::keep_binary(const binary::ElfFile& code, const std::str
 
 void SampledCase::add_record(const perfdata::Record& record) {
   code_.follow(record);
+  if (const auto* mmap = std::get_if<perfdata::Mmap>(&record);
+      mmap != nullptr && sampling().copies_any_stack()) {
+    for (const perfdata::Mmap& data : data_mappings(*mmap, segments_[std::string(mmap->path)]))
+      case_.capture().write(data);
+  }
   case_.capture().write(record);
 }
 

@@ -29,7 +29,7 @@ class SampledCase {
   std::string keep_binary(const binary::ElfFile& code, const std::string& mapped_path);
   /// For every Comm, Fork, Exit and Mmap. The driver's software filter reads the code that they
   /// describe, so each executable mapping must be reported before it runs, and a file's path must
-  /// be the one from `keep_binary`.
+  /// be the one from `keep_binary`. The mappings that perf needs for unwinding are added here.
   void add_record(const perfdata::Record& record);
   /// For munmap, of which a capture says nothing.
   void unmap(std::uint32_t pid, Address start, std::uint64_t length) {
@@ -56,6 +56,7 @@ class SampledCase {
   std::uint64_t sample_count_ = 0;
   std::map<std::string, std::string> kept_paths_;
   MappedCode code_;
+  std::map<std::string, std::vector<binary::Segment>> segments_;  // by kept path
 };
 
 }  // namespace lbrsim::sim

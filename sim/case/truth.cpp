@@ -49,7 +49,8 @@ class TruthParser {
                                    .tid = input_.u32(),
                                    .stack = read_stack()});
         return true;
-      case Tag::history: read_history(); return true;
+      case Tag::history: read_history<std::uint8_t>(); return true;
+      case Tag::long_history: read_history<std::uint16_t>(); return true;
       case Tag::end:
         if (input_.u64() != truth_.samples_.size()) input_.fail("its sample count is wrong");
         return false;
@@ -63,13 +64,14 @@ class TruthParser {
     return stack;
   }
 
+  template <typename Count>
   void read_history() {
     if (truth_.samples_.empty()) input_.fail("a branch history has no sample");
     TrueHistory& history = truth_.histories_.emplace_back();
-    for (auto left = input_.read<std::uint8_t>(); left > 0; --left) {
+    for (auto left = input_.read<Count>(); left > 0; --left) {
       history.branches.push_back(input_.read<TrueBranch>());
     }
-    for (auto left = input_.read<std::uint8_t>(); left > 0; --left) {
+    for (auto left = input_.read<Count>(); left > 0; --left) {
       const TrueLoop& loop = history.loops.emplace_back(input_.read<TrueLoop>());
       const std::size_t end = std::size_t{loop.newest} + loop.length;
       if (end > history.branches.size() || loop.back_edge < loop.newest || loop.back_edge >= end) {

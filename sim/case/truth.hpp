@@ -25,7 +25,7 @@ struct TrueLoop {
   std::uint16_t iterations = 0;  // that left a branch
 };
 
-/// What was true when a sample's ring was read.
+/// The stack of a sample's ip, before that instruction ran.
 struct TrueSample {
   std::uint64_t time = 0;
   Address ip{};  // in user space

@@ -1,5 +1,7 @@
 #include "sim/case/truth_writer.hpp"
 
+#include <limits>
+
 #include "base/errors.hpp"
 #include "sim/case/truth_format.hpp"
 
@@ -46,11 +48,15 @@ void TruthWriter::write(const TrueSample& sample) {
 }
 
 void TruthWriter::write(const TrueHistory& history) {
-  record_.put(Tag::history);
-  record_.u8(static_cast<std::uint8_t>(history.branches.size()));
-  record_.append(std::as_bytes(std::span(history.branches)));
-  record_.u8(static_cast<std::uint8_t>(history.loops.size()));
-  record_.append(std::as_bytes(std::span(history.loops)));
+  const bool is_long = history.branches.size() > std::numeric_limits<std::uint8_t>::max();
+  const auto put_list = [&](const auto& items) {
+    is_long ? record_.u16(static_cast<std::uint16_t>(items.size()))
+            : record_.u8(static_cast<std::uint8_t>(items.size()));
+    record_.append(std::as_bytes(std::span(items)));
+  };
+  record_.put(is_long ? Tag::long_history : Tag::history);
+  put_list(history.branches);
+  put_list(history.loops);
   write_record();
 }
 

@@ -47,6 +47,7 @@ perf_event_attr sampling_attr(const CpuModel& cpu, const Sampling& sampling) {
   attr.config = PERF_COUNT_HW_INSTRUCTIONS;
   attr.sample_period = std::max<std::uint64_t>(sampling.period, 1);
   attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
+  if (sampling.copies_any_stack()) attr.mmap_data = 1;
   if (sampling.precise) attr.precise_ip = 3;
   if (sampling.has_ring()) ask_for_ring(sampling, attr);
   if (sampling.has_stack_copy()) {
@@ -78,6 +79,8 @@ perfdata::Metadata capture_header(const CpuModel& cpu, const Sampling& sampling,
                               .branch_mode = sampling.mode == LbrMode::branches,
                               .is_pipe = sampling.pipe};
   if (sampling.system_wide) metadata.command_line.emplace_back("-a");
+  if (sampling.call_graph != CallGraph::lbr)
+    metadata.command_line.push_back("--call-graph=" + std::string(name_of(sampling.call_graph)));
   const auto add_pmu = [&](const std::string& pmu, std::uint32_t type) {
     perfdata::Event event{
         sampling_attr(cpu, sampling), "instructions", {metadata.events.size() + 1}};

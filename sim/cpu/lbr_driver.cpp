@@ -40,6 +40,11 @@ LbrDriver::LbrDriver(const CpuModel& cpu, const Sampling& sampling)
   }
   if (sampling.anchor_every != 0 && sampling.period == 0)
     throw InputError("anchors come once in so many periods, and 'period: manual' has none");
+  if (sampling.anchor_every != 0 && sampling.has_stack_copy() &&
+      sampling.anchor_bytes <= sampling.copy_bytes) {
+    throw InputError(fmt::format("anchors of {} bytes would add nothing to stack copies of {}",
+                                 sampling.anchor_bytes, sampling.copy_bytes));
+  }
 }
 
 perfdata::Metadata LbrDriver::metadata(unsigned cpu_count) const {

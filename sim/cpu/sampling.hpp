@@ -12,6 +12,9 @@ namespace lbrsim::sim {
 /// What a sample tells of the calls that led to it, as with `perf record --call-graph`.
 enum class CallGraph : std::uint8_t { lbr, frame_pointers, dwarf };
 inline constexpr std::array<std::string_view, 3> call_graph_names{"lbr", "fp", "dwarf"};
+constexpr std::string_view name_of(CallGraph kind) {
+  return call_graph_names[static_cast<std::size_t>(kind)];
+}
 
 /// How a run is recorded: the counterpart of the options of `perf record`.
 struct Sampling {
@@ -64,6 +67,8 @@ struct Sampling {
     return has_lbr_call_stacks() || call_graph == CallGraph::frame_pointers;
   }
   bool has_stack_copy() const { return call_graph == CallGraph::dwarf; }
+  /// In its samples or in anchors.
+  bool copies_any_stack() const { return has_stack_copy() || anchor_every != 0; }
 
   /// Under `pebs_timing` a skid counts the sampled instruction, so none at all stands for the
   /// usual.

@@ -7,6 +7,7 @@
 namespace lbrsim::sim {
 namespace {
 
+constexpr std::uint8_t rbp_column = 6;
 constexpr std::uint8_t rsp_column = 7;
 constexpr std::uint8_t return_address_column = 16;
 constexpr std::uint16_t dwarf_version = 4;
@@ -47,14 +48,40 @@ std::uint32_t put_common_entry(bool is_signal_return, ByteWriter& output) {
 }
 
 void put_frame_rows(const Image::Function& function, ByteWriter& output) {
+  using enum Image::SavedRbp;
   if (function.is_root) put_bytes({DW_CFA_undefined, return_address_column}, output);
-  std::uint32_t position = function.start;
+  Image::FrameRow last{function.start};
   for (const Image::FrameRow& row : function.frame_rows) {
     output.u8(DW_CFA_advance_loc4);
-    output.u32(row.position - position);
-    output.u8(DW_CFA_def_cfa_offset);
-    put_number(row.frame_bytes, output);
-    position = row.position;
+    output.u32(row.position - last.position);
+    if (row.rbp == base) {
+      put_bytes({DW_CFA_def_cfa, rbp_column, 2 * address_bytes}, output);
+    } else {
+      if (last.rbp == base) put_bytes({DW_CFA_def_cfa_register, rsp_column}, output);
+      output.u8(DW_CFA_def_cfa_offset);
+      put_number(row.frame_bytes, output);
+    }
+    if (last.rbp == no && row.rbp != no) put_bytes({DW_CFA_offset | rbp_column, 2}, output);
+    if (last.rbp != no && row.rbp == no) put_bytes({DW_CFA_same_value, rbp_column}, output);
+    last = row;
+  }
+}
+
+void put_signal_frame_rules(ByteWriter& output) {
+  // Each offset takes two bytes.
+  const auto put_slot = [&](std::uint8_t offset) {
+    output.u8(DW_OP_breg0 + rsp_column);
+    put_number(offset, output);
+  };
+  put_bytes({DW_CFA_def_cfa_expression, 4}, output);
+  put_slot(Image::signal_rsp_offset);
+  output.u8(DW_OP_deref);
+  for (const auto& [column, offset] :
+       {std::pair(rbp_column, Image::signal_rbp_offset),
+        std::pair(rsp_column, Image::signal_rsp_offset),
+        std::pair(return_address_column, Image::signal_rip_offset)}) {
+    put_bytes({DW_CFA_expression, column, 3}, output);
+    put_slot(offset);
   }
 }
 
@@ -119,17 +146,20 @@ UnwindSections write_unwind_sections(const Image& image, std::uint64_t header_ad
   // Both tables give addresses as distances from a place in themselves.
   const auto here = [&] { return header_bytes + static_cast<std::uint32_t>(frames.size()); };
   for (const Image::Function& function : image.functions) {
+    // Unwinders look one byte before a return address, so as in glibc these rules begin there.
+    const bool is_signal_frame = function.is_signal_return && image.describes_signal_frames;
+    const std::uint32_t lead = is_signal_frame ? 1 : 0;
     const auto start =
-        static_cast<std::uint32_t>(image.code_address() + function.start - header_address);
+        static_cast<std::uint32_t>(image.code_address() + function.start - lead - header_address);
     header.u32(start);
     header.u32(here());
     put_with_length(frames, [&] {
       frames.u32(static_cast<std::uint32_t>(frames.size()) -
                  common.at(function.is_signal_return ? 1 : 0));
       frames.u32(start - here());
-      frames.u32(function.size);
+      frames.u32(lead + function.size);
       frames.u8(0);  // no augmentation data
-      put_frame_rows(function, frames);
+      is_signal_frame ? put_signal_frame_rules(frames) : put_frame_rows(function, frames);
       frames.pad_to(address_bytes);
     });
   }

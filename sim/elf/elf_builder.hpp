@@ -44,6 +44,8 @@ class ElfBuilder {
   /// A segment over a run of sections. The first loadable one also covers the file's header.
   void add_segment(std::uint32_t type, std::uint32_t flags, SectionIndex first, SectionIndex last);
 
+  const std::vector<Elf64_Phdr>& segments() const { return segments_; }
+
   std::vector<std::byte> finish(std::uint16_t file_type, std::uint64_t entry);
 
  private:

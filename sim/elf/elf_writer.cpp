@@ -1,5 +1,7 @@
 #include "sim/elf/elf_writer.hpp"
 
+#include <map>
+
 #include "base/text/hexadecimal.hpp"
 #include "sim/elf/dwarf_writer.hpp"
 #include "sim/elf/elf_builder.hpp"
@@ -21,7 +23,8 @@ std::uint64_t build_id_of(const Image& image, const DebugSections& debug) {
     hash = stable_hash(text_of(part->bytes()), hash);
   }
   for (const std::string& name : image.imports) hash = stable_hash(name, hash);
-  return hash;
+  for (const std::string& name : image.pointed_at) hash = stable_hash(name, hash);
+  return image.describes_signal_frames ? stable_hash("signal frames", hash) : hash;
 }
 
 class ElfWriter {
@@ -31,7 +34,7 @@ class ElfWriter {
   std::vector<std::byte> write(std::uint64_t build_id, const DebugSections& debug) {
     add_note(build_id);
     add_code();
-    if (is_dynamic()) add_dynamic_linking();
+    is_dynamic() ? add_dynamic_linking() : add_static_data();
     add_unwind_tables();
     builder_.add_segment(PT_NOTE, PF_R, 1, 1);
     if (image_->lines_end > 0) add_debug_sections(debug);
@@ -42,9 +45,20 @@ class ElfWriter {
                            has_entry ? image_->code_address() + image_->entry : 0);
   }
 
+  std::vector<binary::Segment> loadable_segments() const {
+    std::vector<binary::Segment> segments;
+    for (const Elf64_Phdr& header : builder_.segments()) {
+      if (header.p_type != PT_LOAD) continue;
+      segments.push_back({LinkAddress{header.p_vaddr}, FileOffset{header.p_offset}, header.p_filesz,
+                          (header.p_flags & PF_X) != 0, (header.p_flags & PF_W) != 0});
+    }
+    return segments;
+  }
+
  private:
   bool is_dynamic() const {
-    return image_->kind == Image::Kind::library || !image_->needed_libraries.empty();
+    return image_->kind == Image::Kind::library || !image_->needed_libraries.empty() ||
+           (image_->link_base() == 0 && !image_->pointed_at.empty());
   }
 
   void add_note(std::uint64_t build_id) {
@@ -97,6 +111,46 @@ class ElfWriter {
     return table;
   }
 
+  /// Adds to the dynamic symbols and relocations what only the dynamic linker can fill in.
+  ByteWriter pointer_table(std::uint64_t address, StringTable& names, ByteWriter& symbols,
+                           ByteWriter& relocations) const {
+    std::map<std::string_view, std::uint64_t> own;
+    for (const Image::Function& function : image_->functions) {
+      if (image_->pointed_at.contains(function.name))
+        own.emplace(function.name, image_->code_address() + function.start);
+    }
+    ByteWriter table;
+    for (const std::string& name : image_->pointed_at) {
+      const std::uint64_t slot = address + table.size();
+      const auto found = own.find(name);
+      table.u64(found == own.end() ? 0 : found->second);
+      if (found == own.end()) {
+        const std::uint64_t symbol = symbols.size() / sizeof(Elf64_Sym);
+        relocations.put(Elf64_Rela{slot, ELF64_R_INFO(symbol, R_X86_64_64), 0});
+        symbols.put(Elf64_Sym{names.add(name), symbol_info(STB_GLOBAL, STT_FUNC)});
+      } else if (image_->link_base() == 0) {
+        relocations.put(
+            Elf64_Rela{slot, R_X86_64_RELATIVE, static_cast<std::int64_t>(found->second)});
+      }
+    }
+    return table;
+  }
+
+  SectionIndex add_data(std::string_view name, const ByteWriter& content) {
+    return builder_.add_section(name, {.sh_type = SHT_PROGBITS, .sh_flags = SHF_ALLOC | SHF_WRITE},
+                                content.bytes());
+  }
+
+  void add_static_data() {
+    if (image_->pointed_at.empty()) return;
+    StringTable no_names;
+    ByteWriter nothing;
+    const SectionIndex table = add_data(
+        ".data.rel.ro", pointer_table(builder_.next_address(), no_names, nothing, nothing));
+    builder_.add_segment(PT_LOAD, PF_R | PF_W, table, table);
+    builder_.start_page();
+  }
+
   void add_dynamic_linking() {
     // The slots stay empty, as they are until the dynamic linker has run.
     const std::uint64_t got_address = builder_.next_address();
@@ -113,6 +167,9 @@ class ElfWriter {
       symbols.put(Elf64_Sym{names.add(name), symbol_info(STB_GLOBAL, STT_FUNC)});
       got.u64(0);
     }
+    ByteWriter data_relocations;
+    const ByteWriter pointers =
+        pointer_table(got_address + got.size(), names, symbols, data_relocations);
     put_functions(true, names, symbols);
     ByteWriter dynamic;
     const auto tag = [&](std::int64_t name, std::uint64_t value) {
@@ -120,8 +177,8 @@ class ElfWriter {
     };
     for (const std::string& library : image_->needed_libraries) tag(DT_NEEDED, names.add(library));
 
-    const SectionIndex got_section = builder_.add_section(
-        ".got.plt", {.sh_type = SHT_PROGBITS, .sh_flags = SHF_ALLOC | SHF_WRITE}, got.bytes());
+    const SectionIndex got_section = add_data(".got.plt", got);
+    if (pointers.size() > 0) add_data(".data.rel.ro", pointers);
     const SectionIndex table = add_symbol_table(SHT_DYNSYM, symbols, names, sizeof(Elf64_Sym));
     tag(DT_PLTGOT, got_address);
     tag(DT_SYMTAB, builder_.address_of(table));
@@ -139,6 +196,17 @@ class ElfWriter {
                             .sh_info = got_section,
                             .sh_entsize = sizeof(Elf64_Rela)},
                            relocations.bytes());
+    }
+    if (data_relocations.size() > 0) {
+      tag(DT_RELA, builder_.next_address());
+      tag(DT_RELASZ, data_relocations.size());
+      tag(DT_RELAENT, sizeof(Elf64_Rela));
+      builder_.add_section(".rela.dyn",
+                           {.sh_type = SHT_RELA,
+                            .sh_flags = SHF_ALLOC,
+                            .sh_link = table,
+                            .sh_entsize = sizeof(Elf64_Rela)},
+                           data_relocations.bytes());
     }
     tag(DT_NULL, 0);
     const SectionIndex last = builder_.add_section(".dynamic",
@@ -190,7 +258,9 @@ GeneratedElf write_elf(const Image& image, const std::string& source_folder,
                        const std::string& source_name) {
   const DebugSections debug = write_debug_sections(image, source_folder, source_name);
   const std::uint64_t build_id = build_id_of(image, debug);
-  return {hexadecimal_of(bytes_of_value(build_id)), ElfWriter(image).write(build_id, debug)};
+  ElfWriter writer(image);
+  return {hexadecimal_of(bytes_of_value(build_id)), writer.write(build_id, debug),
+          writer.loadable_segments()};
 }
 
 }  // namespace lbrsim::sim

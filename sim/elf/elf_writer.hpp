@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "binary/elf/elf_file.hpp"
 #include "sim/elf/image.hpp"
 
 namespace lbrsim::sim {
@@ -10,6 +11,8 @@ namespace lbrsim::sim {
 struct GeneratedElf {
   std::string build_id;  // hexadecimal
   std::vector<std::byte> content;
+  /// The loadable ones.
+  std::vector<binary::Segment> segments;
 };
 
 /// An ELF file for profilers to read, not to run: code, symbols, a build id, unwind tables, and

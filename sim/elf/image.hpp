@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "base/files/bytes.hpp"
+#include "binary/address.hpp"
 
 namespace lbrsim::sim {
 
@@ -20,11 +22,23 @@ struct Image {
   /// The dynamic linker's own slots come before those of the imports.
   static constexpr std::uint32_t reserved_got_slots = 3;
 
-  /// From `position` on, the frame's canonical address is `frame_bytes` above the stack pointer.
+  /// Where the caller's rbp is: in the register, or below the return address. As the frame's
+  /// `base`, rbp points there.
+  enum class SavedRbp : std::uint8_t { no, yes, base };
+
+  /// From `position` on, the frame's canonical address is `frame_bytes` above the stack pointer,
+  /// unless rbp is its base.
   struct FrameRow {
     std::uint32_t position = 0;
-    std::uint32_t frame_bytes = 0;
+    std::uint32_t frame_bytes = return_address_bytes;
+    SavedRbp rbp = SavedRbp::no;
   };
+
+  /// Where the kernel leaves an interrupted thread's registers, from the stack pointer of a
+  /// signal's trampoline: in its `ucontext_t`.
+  static constexpr std::uint8_t signal_rbp_offset = 120;
+  static constexpr std::uint8_t signal_rsp_offset = 160;
+  static constexpr std::uint8_t signal_rip_offset = 168;
 
   struct Function {
     std::string name;
@@ -54,6 +68,11 @@ struct Image {
   std::uint32_t lines_end = 0;
   std::vector<std::string> imports;  // in the order of their PLT entries
   std::vector<std::string> needed_libraries;
+  /// The functions, its own or not, whose addresses its data holds. In the order of their names,
+  /// they do not tell which call goes where.
+  std::set<std::string> pointed_at;
+  /// Whether the unwind rules lead from a signal's trampoline to the interrupted code.
+  bool describes_signal_frames = false;
 
   std::uint64_t link_base() const {
     if (kind == Kind::kernel) return 0xffff'ffff'8100'0000 - code_offset;

@@ -5,16 +5,14 @@
 #include <algorithm>
 
 #include "base/text/text.hpp"
+#include "sim/machine/stack_memory.hpp"
 #include "sim/trace/thread_trace.hpp"
 
 namespace lbrsim::sim {
 namespace {
 
 constexpr std::uint64_t misprediction_cycles = 15;
-/// The red zone and the state that the kernel saves below an interrupted frame.
-constexpr std::uint64_t signal_frame_bytes = 1200;
 constexpr std::uint64_t coroutine_stack_bytes = std::uint64_t{1} << 20U;
-constexpr std::uint64_t first_coroutine_stack = std::uint64_t{1} << 27U;  // below the thread's top
 constexpr OpIndex to_resumer = ~OpIndex{0};
 
 }  // namespace
@@ -101,15 +99,16 @@ inline bool Interpreter::execute(const Op& op) {
     case OpCode::select_resumer: state.pending = to_resumer; break;
     case OpCode::push_handler:
       state.flag = false;
-      context.handlers.push_back(
-          {op.amount.low, state, context.frames.size(), context.interrupted.size()});
+      context.handlers.push_back({op.amount.low, state, context.frames.size(),
+                                  context.interrupted.size(), context.frame_pointers.size()});
       context.handlers.back().landing.pc = op.target;
       break;
     case OpCode::drop_handlers:
       context.handlers.resize(context.handlers.size() - op.amount.low);
       break;
     case OpCode::swap_context: swap_context(); break;
-    default: return false;
+    default:
+      if (!change_frame(op, *task_, random_, *scenario_)) return false;
   }
   ++state.pc;
   return true;
@@ -258,6 +257,7 @@ void Interpreter::unwind(const Op& op) {
   context.handlers.resize(registers().pending);
   context.frames.resize(handler.frame_count);
   context.interrupted.resize(handler.signal_count);
+  context.frame_pointers.resize(handler.frame_pointer_count);
   registers() = handler.landing;
   registers().flag = true;
   take(op, handler.landing.pc);
@@ -282,10 +282,11 @@ void Interpreter::swap_context() {
       task.running = std::move(found.mapped());
     } else {
       const std::size_t number = task.suspended.size() + task.resumers.size();
-      const Address top = task.stack_top - first_coroutine_stack - number * coroutine_stack_bytes;
+      const Address top = task.coroutine_area - number * coroutine_stack_bytes;
       task.running = {.registers = {.frame = top - sizeof(Address)},
                       .frames = {{.caller_frame = top, .return_op = task.program->coroutine_start}},
-                      .entry = state.pending};
+                      .entry = state.pending,
+                      .top = top};
     }
   }
   registers().pc = state.pc;

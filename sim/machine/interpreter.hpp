@@ -2,7 +2,6 @@
 
 #include <cstdint>
 
-#include "sim/cpu/lbr_driver.hpp"
 #include "sim/machine/task.hpp"
 #include "sim/program/runtime.hpp"
 

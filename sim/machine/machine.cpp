@@ -6,6 +6,7 @@
 #include <deque>
 
 #include "base/text/text.hpp"
+#include "sim/machine/counters.hpp"
 #include "sim/machine/recorder.hpp"
 #include "sim/machine/threads.hpp"
 #include "sim/machine/watchdog.hpp"
@@ -16,20 +17,7 @@ namespace {
 /// The longest that the machine goes without a look at its limits and its progress.
 constexpr std::uint64_t max_run_instructions = 1U << 22U;
 
-struct Core {
-  std::uint32_t number = 0;
-  std::uint64_t clock = boot_time;
-  std::uint64_t last_thread = 0;
-  unsigned top_slot = 0;
-  std::uint64_t period = 0;
-  std::uint64_t until_sample = 0;
-  /// Set while an interrupt is on its way.
-  std::optional<Recorder::Snapshot> overflow;
-
-  perfdata::Stamp now() const { return {.time = clock, .cpu = number}; }
-};
-
-/// The scheduler and the counters. Cores run one slice each, in turn, from the same instant.
+/// The scheduler. Cores run one slice each, in turn, from the same instant.
 class Machine {
  public:
   Machine(const Scenario& scenario, const std::string& folder, const Progress& progress,
@@ -41,11 +29,11 @@ class Machine {
         interpreter_(scenario, kernel_),
         recorder_(scenario, programs_, kernel_, static_cast<unsigned>(cores_.size()), folder,
                   observer, trace),
-        timing_(scenario.seed, "sampling"),
-        events_(scenario.seed, "events") {
+        events_(scenario.seed, "events"),
+        counters_(scenario, recorder_, watchdog_, interpreter_, trace != nullptr) {
     for (std::uint32_t number = 0; number < cores_.size(); ++number) {
       cores_[number] = {.number = number, .top_slot = scenario.machine.first_slot};
-      start_period(cores_[number]);
+      counters_.start(cores_[number]);
     }
   }
 
@@ -61,7 +49,7 @@ class Machine {
   }
 
  private:
-  bool is_done() const { return recorder_.sample_count() >= scenario_.samples; }
+  bool is_done() const { return counters_.is_done(); }
 
   void run_round(std::size_t first_core) {
     std::vector<Thread*> preempted;
@@ -91,54 +79,43 @@ class Machine {
       thread.lbr.reset(core.top_slot, core.clock);
       thread.log.restart(core.clock);
     }
+    const LbrDriver& driver = recorder_.driver();
+    if (restored && driver.sampling().ring_per_core_type &&
+        driver.event_on(thread.last_core.value_or(0)) != driver.event_on(core.number))
+      swap_rings(thread, core);
     core.last_thread = thread.serial;
     thread.last_core = core.number;
+  }
+
+  static void swap_rings(Thread& thread, const Core& core) {
+    if (!thread.other_ring) {
+      thread.other_ring = std::make_unique<Lbr>(thread.lbr);
+      thread.other_ring->reset(core.top_slot, core.clock);
+    }
+    std::swap(thread.lbr, *thread.other_ring);
   }
 
   /// Returns true if the thread can run on.
   bool run_thread(Thread& thread, Core& core, std::uint64_t& slice) {
     switch_in(thread, core);
     while (slice > 0 && !is_done()) {
-      std::uint64_t budget = std::min({slice, core.until_sample, max_run_instructions});
+      std::uint64_t budget =
+          std::min({slice, counters_.begin_stretch(thread, core), max_run_instructions});
       for (const std::uint64_t left : thread.until_timer) budget = std::min(budget, left);
       const auto [executed, trap] = interpreter_.run(thread, budget, core.clock);
       slice -= executed;
-      core.until_sample -= executed;
       core.top_slot = thread.lbr.top();
       for (std::uint64_t& left : thread.until_timer) left -= executed;
       watchdog_.note_chores(thread.until_timer.size());
-      watch(core);
+      watch(thread, core);
+      counters_.end_stretch(thread, core, executed, trap != nullptr);
       // A thread that has just ended or blocked leaves its interrupt to the next.
       if (trap != nullptr && !carry_out(*trap, thread, core)) return false;
-      if (core.until_sample == 0 && !is_done()) handle_counter(thread, core);
+      if (!is_done()) counters_.handle_overflows(thread, core);
       deliver_timers(thread);
     }
+    counters_.drain(thread, core);
     return true;
-  }
-
-  void start_period(Core& core) {
-    core.period =
-        scenario_.sampling.period == 0 ? forever : scenario_.sampling.draw_period(timing_);
-    core.until_sample = core.period;
-  }
-
-  void handle_counter(Thread& thread, Core& core) {
-    if (!core.overflow) core.until_sample = timing_.draw(scenario_.sampling.skid);
-    if (core.until_sample > 0) {
-      recorder_.note_overflow(thread, thread.where(kernel_), core.overflow.emplace());
-      return;
-    }
-    take_sample(thread, core, core.overflow ? &*core.overflow : nullptr, core.period);
-    core.overflow.reset();
-    start_period(core);
-  }
-
-  void take_sample(Thread& thread, Core& core, const Recorder::Snapshot* overflow,
-                   std::uint64_t period) {
-    thread.resume_trace();
-    recorder_.note_sample(thread, thread.where(kernel_), overflow, core.now(), period);
-    core.clock += interrupt_cycles;
-    watchdog_.note_sample(interpreter_.steps());
   }
 
   void deliver_timers(Thread& thread) {
@@ -150,7 +127,14 @@ class Machine {
     }
   }
 
-  void watch(const Core& core) {
+  void watch(const Thread& thread, const Core& core) {
+    if (thread.resumers.empty() &&
+        stack_pointer_of(*thread.program, thread.running.registers) < thread.stack_limit) {
+      scenario_.fail(
+          thread.next_op().place,
+          fmt::format("a thread's stack overflows its {} bytes here; raise 'thread_stack'",
+                      with_separators(scenario_.machine.thread_stack)));
+    }
     const std::uint64_t steps = interpreter_.steps();
     watchdog_.check(steps, core.clock);
     watchdog_.check_stacks(steps, threads_.all());
@@ -163,7 +147,7 @@ class Machine {
 
   /// Returns false if the thread has ended or has to wait.
   bool carry_out(const Op& op, Thread& thread, Core& core) {
-    if (op.code == OpCode::sample) take_sample(thread, core, nullptr, 1);
+    if (op.code == OpCode::sample) counters_.sample_now(thread, core);
     Registers& registers = thread.running.registers;
     ++registers.pc;
     switch (op.code) {
@@ -181,6 +165,8 @@ class Machine {
         thread.is_joining = thread.live_children > 0;
         return !thread.is_joining;
       case OpCode::exit: threads_.exit(thread, core.now()); return false;
+      case OpCode::open_library:
+      case OpCode::close_library: recorder_.note_library(thread, op, core.now()); return true;
       default: return true;
     }
   }
@@ -192,9 +178,9 @@ class Machine {
   std::vector<Core> cores_;
   Interpreter interpreter_;
   Recorder recorder_;
-  Random timing_;
   Random events_;
   Watchdog watchdog_{scenario_};
+  Counters counters_;
 
   Threads threads_{scenario_, recorder_, watchdog_, events_};
   std::deque<Thread*>& ready_ = threads_.ready();

@@ -2,10 +2,9 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <ranges>
 
+#include "sim/cpu/data_mappings.hpp"
 #include "sim/elf/elf_writer.hpp"
-#include "sim/trace/thread_trace.hpp"
 
 namespace lbrsim::sim {
 namespace {
@@ -22,19 +21,21 @@ Recorder::Recorder(const Scenario& scenario, const std::vector<Program>& program
                    RunObserver* observer, const TraceRequest* trace)
     : scenario_(&scenario),
       programs_(&programs),
+      kernel_(&kernel),
       tracer_(trace != nullptr ? make_trace_session(*trace, programs, cores, scenario.cpu->cpuid)
                                : nullptr),
       driver_(*scenario.cpu, scenario.sampling),
+      code_(scenario),
       case_(folder, tracer_ ? tracer_->metadata() : driver_.metadata(cores), scenario.text),
       observer_(observer),
       source_name_(source_name_of(scenario)),
       losses_(scenario.seed, "losses") {
   case_.add_file(std::string(case_file::source) + "/" + source_name_, bytes_of(scenario.text));
   for (const Program& program : programs) {
-    auto& paths = image_paths_.emplace_back();
+    auto& kept = binaries_.emplace_back();
     for (const LoadedImage& loaded : program.images) {
-      const bool is_known_library = &program != programs.data() && !paths.empty();
-      paths.push_back(is_known_library ? image_paths_[0][paths.size()] : add_binary(loaded.image));
+      const bool is_known_library = &program != programs.data() && !kept.empty();
+      kept.push_back(is_known_library ? binaries_[0][kept.size()] : add_binary(loaded.image));
     }
   }
   if (tracer_) {
@@ -49,13 +50,13 @@ void Recorder::emit(const perfdata::Record& record, std::span<const Address> tru
   observer_ != nullptr ? observer_->take(record, true_calls) : case_.capture().write(record);
 }
 
-std::string Recorder::add_binary(const Image& image) {
+Recorder::KeptBinary Recorder::add_binary(const Image& image) {
   const GeneratedElf elf = write_elf(image, case_file::source, source_name_);
   const bool is_kernel = image.kind == Image::Kind::kernel;
   // A path within the case keeps the bytes the same wherever the folder is.
   const std::string path = CaseWriter::binary_path(elf.build_id, image.name);
   case_.add_binary({is_kernel ? "[kernel.kallsyms]" : path, elf.build_id, is_kernel}, elf.content);
-  return path;
+  return {path, elf.segments};
 }
 
 void Recorder::add_kernel(const Kernel& kernel) {
@@ -75,23 +76,46 @@ perfdata::Stamp Recorder::stamp(const Task& task, perfdata::Stamp at) const {
   return {task.pid, task.tid, at.time, at.cpu, tracer_ ? at.event : driver_.event_on(at.cpu)};
 }
 
+void Recorder::emit_mapping(const Task& task, std::size_t image, perfdata::Stamp at) {
+  const KeptBinary& kept =
+      binaries_[static_cast<std::size_t>(task.program - programs_->data())][image];
+  const LoadedImage& loaded = task.program->images[image];
+  const perfdata::Mmap code{stamp(task, at),
+                            false,
+                            true,
+                            raw(loaded.code_start),
+                            round_up(loaded.image.code.size() + 1, Image::page_bytes),
+                            Image::code_offset,
+                            kept.path};
+  if (!tracer_ && scenario_->sampling.copies_any_stack()) {
+    for (const perfdata::Mmap& data : data_mappings(code, kept.segments)) emit(data);
+  }
+  emit(code);
+}
+
+void Recorder::note_library(const Task& task, const Op& op, perfdata::Stamp at) {
+  if (op.code == OpCode::close_library) {
+    // The kernel reports no munmap.
+    code_.close(task, op);
+  } else if (code_.open(task, op) && !tracer_) {
+    emit_mapping(task, op.amount.low, at);
+    round_has_records_ = true;
+  }
+}
+
 void Recorder::note_exec(Task& task, perfdata::Stamp at) {
   if (tracer_) at = tracer_->note_exec(task, at);
   const Program& program = *task.program;
   const std::string_view name = program.images[0].image.name;
   emit(perfdata::Comm{stamp(task, at), name.substr(0, perfdata::Comm::max_name_bytes), true});
-  const auto& paths = image_paths_[static_cast<std::size_t>(&program - programs_->data())];
-  for (std::size_t number = 0; number < paths.size(); ++number) {
-    const LoadedImage& loaded = program.images[number];
-    emit(perfdata::Mmap{stamp(task, at), false, true, raw(loaded.code_start),
-                        round_up(loaded.image.code.size() + 1, Image::page_bytes),
-                        Image::code_offset, paths[number]});
-  }
+  code_.start(task);
+  for (std::size_t image = 0; image < program.images.size(); ++image) emit_mapping(task, image, at);
   round_has_records_ = true;
 }
 
 void Recorder::note_fork(Task& child, const Task& parent, perfdata::Stamp at) {
   if (tracer_) at = tracer_->note_fork(child, at);
+  code_.inherit(child, parent);
   emit(perfdata::Fork{stamp(child, at), parent.pid, parent.tid});
   round_has_records_ = true;
 }
@@ -100,75 +124,6 @@ void Recorder::note_exit(const Task& task, perfdata::Stamp at) {
   if (tracer_) at = tracer_->note_exit(task, at);
   emit(perfdata::Exit{stamp(task, at)});
   round_has_records_ = true;
-}
-
-void Recorder::read_ring(Task& task, Snapshot& snapshot) {
-  if (observer_ != nullptr) {
-    snapshot.true_calls.clear();
-    for (const StackFrame& frame : std::views::reverse(task.running.frames)) {
-      if (raw(frame.site) != 0) snapshot.true_calls.push_back(frame.site);
-    }
-    return;
-  }
-  snapshot.truth = {.ip = snapshot.where.user_ip,
-                    .pid = task.pid,
-                    .tid = task.tid,
-                    .stack = case_.truth().stack_of(std::span(task.running.frames))};
-  if (scenario_->sampling.mode == LbrMode::branches)
-    snapshot.history = task.log.history(task.lbr.depth());
-}
-
-void Recorder::note_overflow(Task& task, const Interruption& where, Snapshot& snapshot) {
-  snapshot.tid = task.tid;
-  snapshot.where = where;
-  snapshot.where.ring = &snapshot.ring.emplace(task.lbr);
-  if (driver_.entries_are_precise()) read_ring(task, snapshot);
-}
-
-void Recorder::note_traced_moment(Task& task, const Interruption& where) {
-  ++sample_count_;
-  if (task.trace->is_in_gap()) {
-    ++lost_count_;
-    return;
-  }
-  // A trace has no exact clock, so a moment is known by the branches that came before it.
-  case_.truth().write(TrueSample{task.trace->branch_count(), where.user_ip, task.pid, task.tid,
-                                 case_.truth().stack_of(std::span(task.running.frames))});
-}
-
-void Recorder::note_sample(Task& task, const Interruption& where, const Snapshot* overflow,
-                           perfdata::Stamp at, std::uint64_t period) {
-  if (task.trace != nullptr) {
-    note_traced_moment(task, where);
-    return;
-  }
-  if (losses_.draw(scenario_->sampling.lost)) {
-    ++unreported_losses_;
-    return;
-  }
-  round_has_records_ = true;
-  if (unreported_losses_ > 0) {
-    lost_count_ += unreported_losses_;
-    emit(perfdata::Lost{stamp(task, at), std::exchange(unreported_losses_, 0)});
-  }
-  const bool is_early = overflow != nullptr && overflow->tid == task.tid && driver_.ip_is_precise();
-  const Snapshot* ring = overflow;
-  if (!is_early || !driver_.entries_are_precise()) {
-    snapshot_.where = where;
-    read_ring(task, snapshot_);
-    ring = &snapshot_;
-  }
-  SampleFacts facts = SampleFacts::at_once(where);
-  if (is_early) facts.before = overflow->where;
-  perfdata::Sample sample = driver_.make_sample(stamp(task, at), facts);
-  sample.period = period;
-  emit(sample, ring->true_calls);
-  ++sample_count_;
-  if (observer_ != nullptr) return;
-  TrueSample truth = ring->truth;
-  truth.time = at.time;
-  case_.truth().write(truth);
-  if (scenario_->sampling.mode == LbrMode::branches) case_.truth().write(ring->history);
 }
 
 void Recorder::end_round() {

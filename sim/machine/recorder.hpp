@@ -6,7 +6,9 @@
 
 #include "sim/case/case_writer.hpp"
 #include "sim/case/run_observer.hpp"
+#include "sim/cpu/lbr_driver.hpp"
 #include "sim/machine/interpreter.hpp"
+#include "sim/machine/process_code.hpp"
 #include "sim/trace/trace_session.hpp"
 
 namespace lbrsim::sim {
@@ -14,14 +16,14 @@ namespace lbrsim::sim {
 /// Plays `perf record` for the model: writes what the kernel would report, and the truth beside it.
 class Recorder {
  public:
-  /// What can be noted of a task at one instant.
+  /// What can be noted of a task before the interrupt comes.
   struct Snapshot {
     std::uint32_t tid = 0;
-    Interruption where;
+    Moment where;
     std::optional<Lbr> ring;
-    TrueSample truth;
     TrueHistory history;
-    std::vector<Address> true_calls;  // for an observer
+    StackId stack = empty_stack;
+    std::vector<Address> true_calls;  // in place of `stack`, for an observer
   };
 
   Recorder(const Scenario& scenario, const std::vector<Program>& programs, const Kernel& kernel,
@@ -39,30 +41,45 @@ class Recorder {
     if (tracer_) tracer_->note_slice(task, at);
   }
 
-  /// What the hardware keeps from the moment the counter overflows, before the interrupt's skid.
-  void note_overflow(Task& task, const Interruption& where, Snapshot& snapshot);
-  /// `overflow` is null if there was no skid.
-  void note_sample(Task& task, const Interruption& where, const Snapshot* overflow,
-                   perfdata::Stamp at, std::uint64_t period);
+  /// `op` is a dlopen or a dlclose.
+  void note_library(const Task& task, const Op& op, perfdata::Stamp at);
+
+  /// What the hardware keeps of the moment before the sampled instruction, and of the one after it.
+  void note_before(Task& task, Snapshot& snapshot);
+  void note_after(const Task& task, Snapshot& snapshot) const;
+  /// A moment that is null is taken to be the present.
+  void note_sample(Task& task, const Snapshot* before, const Snapshot* after, perfdata::Stamp at,
+                   std::uint64_t period);
+  void note_anchor(Task& task, perfdata::Stamp at);
   void end_round();
   void commit();
 
  private:
+  struct KeptBinary {
+    std::string path;
+    std::vector<binary::Segment> segments;
+  };
+
   perfdata::Stamp stamp(const Task& task, perfdata::Stamp at) const;
   void emit(const perfdata::Record& record, std::span<const Address> true_calls = {});
-  void read_ring(Task& task, Snapshot& snapshot);
-  std::string add_binary(const Image& image);
+  void emit_mapping(const Task& task, std::size_t image, perfdata::Stamp at);
+  void read_stack(Task& task, Snapshot& snapshot);
+  Interruption interrupt(const Task& task, bool wants_chain, std::size_t copy_bytes) const;
+  void emit_with_truth(const perfdata::Sample& sample, Address ip, const Snapshot& truth);
+  KeptBinary add_binary(const Image& image);
   void add_kernel(const Kernel& kernel);
-  void note_traced_moment(Task& task, const Interruption& where);
+  void note_traced_moment(Task& task);
 
   const Scenario* scenario_;
   const std::vector<Program>* programs_;
+  const Kernel* kernel_;
   std::unique_ptr<TraceSession> tracer_;  // null if the run is sampled
   LbrDriver driver_;
+  ProcessCode code_;
   CaseWriter case_;
   RunObserver* observer_;
   std::string source_name_;
-  std::vector<std::vector<std::string>> image_paths_;  // by program and image
+  std::vector<std::vector<KeptBinary>> binaries_;  // by program and image
   Random losses_;
   Snapshot snapshot_;
   std::uint64_t sample_count_ = 0;

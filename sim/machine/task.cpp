@@ -15,29 +15,31 @@ Address address_within(const Op& work, const Registers& registers) {
 
 }  // namespace
 
+Address ip_of(const Program& program, const Registers& registers) {
+  return address_within(program.ops[registers.pc], registers);
+}
+
 bool Task::is_in_kernel() const {
   return running.registers.work_left > 0 && next_op().code == OpCode::syscall;
 }
 
-Interruption Task::where(const Kernel& kernel) const {
+Moment Task::where(const Kernel& kernel) const {
   const Registers& state = running.registers;
-  const Op& op = next_op();
-  const Address stack_pointer = state.frame - op.frame_bytes;
-  if (!is_in_kernel()) return {{address_within(op, state), stack_pointer, &lbr}};
-  return {{op.address + op.length,
-           stack_pointer,
-           &lbr,
-           {address_within(*kernel.work, state), kernel.sysret->address}}};
+  const Address stack_pointer = stack_pointer_of(*program, state);
+  if (!is_in_kernel()) return {ip_of(*program, state), stack_pointer, &lbr};
+  return {next_op().address + next_op().length,
+          stack_pointer,
+          &lbr,
+          {address_within(*kernel.work, state), kernel.sysret->address}};
 }
 
 void Task::pause_trace() const {
-  if (trace != nullptr)
-    trace->leave_user_space(address_within(next_op(), running.registers), false);
+  if (trace != nullptr) trace->leave_user_space(ip_of(*program, running.registers), false);
 }
 
 void Task::resume_trace() const {
   if (trace != nullptr && !is_in_kernel())
-    trace->enter_user_space(address_within(next_op(), running.registers));
+    trace->enter_user_space(ip_of(*program, running.registers));
 }
 
 }  // namespace lbrsim::sim

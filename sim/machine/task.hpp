@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "sim/case/truth_writer.hpp"
-#include "sim/cpu/lbr_driver.hpp"
+#include "sim/cpu/sample_facts.hpp"
 #include "sim/machine/branch_log.hpp"
 #include "sim/program/program.hpp"
 
@@ -19,8 +19,9 @@ class ThreadTrace;
 struct Registers {
   OpIndex pc = 0;
   OpIndex pending = 0;
-  /// The running function's canonical frame address.
+  /// The running function's canonical frame address, less what it has taken by alloca.
   Address frame{};
+  Address frame_pointer{};
   std::uint32_t first_loop = 0;  // of the running function, in its context's loops
   std::uint32_t recursion_left = 0;
   bool flag = false;
@@ -39,6 +40,12 @@ struct StackFrame {
   StackId truth = unwritten_stack;
 };
 
+/// What a prologue has pushed.
+struct SavedFramePointer {
+  Address slot{};
+  Address value{};
+};
+
 struct OpenLoop {
   std::uint64_t iterations_left = 0;
   std::uint64_t first_branch = 0;  // its number in the branch log
@@ -50,6 +57,7 @@ struct Handler {
   Registers landing;
   std::size_t frame_count = 0;
   std::size_t signal_count = 0;
+  std::size_t frame_pointer_count = 0;
 };
 
 /// One stack and all that goes with it: a thread's own, or a coroutine's.
@@ -58,9 +66,20 @@ struct Context {
   std::vector<StackFrame> frames;  // outermost first
   std::vector<OpenLoop> loops;
   std::vector<Handler> handlers;
-  std::vector<Registers> interrupted;  // by signals
+  std::vector<Registers> interrupted;             // by signals
+  std::vector<SavedFramePointer> frame_pointers;  // outermost first
   OpIndex entry = 0;
+  Address top{};
 };
+
+/// The red zone and the state that the kernel saves below an interrupted frame.
+inline constexpr std::uint64_t signal_frame_bytes = 1200;
+
+/// The instruction that is to run next, and the stack pointer before it.
+Address ip_of(const Program& program, const Registers& registers);
+inline Address stack_pointer_of(const Program& program, const Registers& registers) {
+  return registers.frame - program.ops[registers.pc].frame_bytes;
+}
 
 /// A thread.
 struct Task {
@@ -70,7 +89,8 @@ struct Task {
   bool is_in_kernel() const;
   /// Signals wait for the end of a system call, and of an earlier signal's handler.
   bool accepts_signal() const { return running.interrupted.empty() && !is_in_kernel(); }
-  Interruption where(const Kernel& kernel) const;
+  /// Its ring is the task's own, and changes as that runs on.
+  Moment where(const Kernel& kernel) const;
   /// Tell the trace, if there is one, that the task is interrupted, and that it runs on.
   void pause_trace() const;
   void resume_trace() const;
@@ -78,7 +98,8 @@ struct Task {
   const Program* program = nullptr;
   std::uint32_t pid = 0;
   std::uint32_t tid = 0;
-  Address stack_top{};
+  /// The stacks of its coroutines lie below this.
+  Address coroutine_area{};
   Context running;
   /// The contexts that resumed the running one, outermost first.
   std::vector<Context> resumers;
@@ -88,6 +109,8 @@ struct Task {
   std::vector<std::uint64_t> until_timer;
   /// While the task is switched out, this is the kernel's saved copy.
   Lbr lbr;
+  /// Whether the ring may hold calls of a program that the task has left.
+  bool has_execed = false;
   BranchLog log;
   ThreadTrace* trace = nullptr;  // null unless the run is traced
 };

@@ -13,6 +13,9 @@ namespace {
 constexpr Address main_stack_top{0x7ffc'0000'0000};
 constexpr Address first_thread_stack_top{0x7e00'0000'0000};
 constexpr std::uint64_t thread_stack_bytes = std::uint64_t{1} << 28U;
+constexpr std::uint64_t coroutine_area_offset = thread_stack_bytes / 2;
+/// Just below the libraries, where mmap would put them.
+constexpr Address first_packed_stack_top{0x7f00'0000'0000};
 
 }  // namespace
 
@@ -58,10 +61,16 @@ void Threads::spawn(const Op& op, Thread& parent, perfdata::Stamp now) {
   Thread& child = create(&parent, op.place, now);
   child.pid = parent.pid;
   ++process_sizes_[child.pid];
-  child.stack_top =
-      first_thread_stack_top - (child.tid % limits::live_threads) * thread_stack_bytes;
-  child.running = {.registers = {.pc = child.program->thread_start, .frame = child.stack_top},
-                   .entry = op.target};
+  const std::uint64_t number = child.tid % limits::live_threads;
+  Address top = first_thread_stack_top - number * thread_stack_bytes;
+  child.coroutine_area = top - coroutine_area_offset;
+  if (const std::uint64_t bytes = scenario_.machine.thread_stack; bytes != 0) {
+    top = first_packed_stack_top - number * (bytes + Image::page_bytes);  // with a guard page
+    child.stack_limit = top - bytes;
+  }
+  child.running = {.registers = {.pc = child.program->thread_start, .frame = top},
+                   .entry = op.target,
+                   .top = top};
   recorder_.note_fork(child, parent, now);
   watchdog_.note_start(child, op.place);
 }
@@ -70,7 +79,8 @@ void Threads::fork(const Op& op, Thread& parent, perfdata::Stamp now) {
   Thread& child = create(&parent, op.place, now);
   child.pid = child.tid;
   process_sizes_[child.pid] = 1;
-  child.stack_top = parent.stack_top;
+  child.coroutine_area = parent.coroutine_area;
+  child.stack_limit = parent.stack_limit;
   child.running = parent.running;
   child.resumers = parent.resumers;
   child.resumed = parent.resumed;
@@ -88,14 +98,17 @@ void Threads::exec(Thread& thread, const Program& program, Place place, perfdata
                    "'join' them first");
   }
   load(thread, program, now);
+  thread.has_execed = true;
   watchdog_.note_start(thread, place);
 }
 
 /// The ring is left as it is: Linux does not reset it on exec.
 void Threads::load(Thread& thread, const Program& program, perfdata::Stamp now) {
   thread.program = &program;
-  thread.stack_top = main_stack_top;
-  thread.running = {.registers = {.pc = program.process_start, .frame = thread.stack_top}};
+  thread.coroutine_area = main_stack_top - coroutine_area_offset;
+  thread.stack_limit = {};
+  thread.running = {.registers = {.pc = program.process_start, .frame = main_stack_top},
+                    .top = main_stack_top};
   thread.resumers.clear();
   thread.resumed.clear();
   thread.suspended.clear();

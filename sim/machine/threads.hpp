@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <map>
+#include <memory>
 #include <optional>
 
 #include "sim/machine/recorder.hpp"
@@ -21,6 +22,12 @@ struct Thread : Task {
   /// Cores are simulated in turn, so one may be behind the moment this thread became ready.
   std::uint64_t ready_time = 0;
   std::optional<std::uint32_t> last_core;
+  /// Under `ring_per_core_type`: the ring that is saved for the other type of core.
+  std::unique_ptr<Lbr> other_ring;
+  /// Under `pebs_timing`: its next instruction is to be sampled, for this period.
+  std::optional<std::uint64_t> armed_period;
+  /// Zero unless the scenario bounds the thread's stack.
+  Address stack_limit{};
 };
 
 /// The model's threads from their start to their end: clone, fork, exec and exit. Each `now` gives

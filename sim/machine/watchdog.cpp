@@ -21,7 +21,8 @@ std::uint64_t bytes_held_by(const std::vector<Item>& items) {
 
 std::uint64_t bytes_held_by(const Context& context) {
   return sizeof(context) + bytes_held_by(context.frames) + bytes_held_by(context.loops) +
-         bytes_held_by(context.handlers) + bytes_held_by(context.interrupted);
+         bytes_held_by(context.handlers) + bytes_held_by(context.interrupted) +
+         bytes_held_by(context.frame_pointers);
 }
 
 }  // namespace

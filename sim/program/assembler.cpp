@@ -40,6 +40,7 @@ void Assembler::begin_function(Label label, Image::Function function) {
   image().functions.push_back(std::move(function));
   bind(label);
   frame_bytes_ = return_address_bytes;
+  rbp_ = Image::SavedRbp::no;
   in_function_ = true;
 }
 
@@ -72,9 +73,9 @@ Op& Assembler::emit(OpCode code, x86::Code bytes) {
   if (in_function_) {
     Image::Function& function = image().functions.back();
     auto& rows = function.frame_rows;
-    if (frame_bytes_ != (rows.empty() ? return_address_bytes : rows.back().frame_bytes)) {
-      rows.push_back({position(), frame_bytes_});
-    }
+    const Image::FrameRow last = rows.empty() ? Image::FrameRow() : rows.back();
+    if (rbp_ != last.rbp || (frame_bytes_ != last.frame_bytes && rbp_ != Image::SavedRbp::base))
+      rows.push_back({position(), frame_bytes_, rbp_});
     auto& lines = image().lines;
     if (function.is_exported && (lines.empty() || lines.back().line != place_.line)) {
       lines.push_back({position(), place_.line});
@@ -144,6 +145,33 @@ void Assembler::resize_frame(std::uint32_t bytes) {
   emit(OpCode::plain, {0x48, 0x81, grows ? std::uint8_t{0xec} : std::uint8_t{0xc4}});  // sub, add
   add_operand(grows ? bytes - frame_bytes_ : frame_bytes_ - bytes);
   frame_bytes_ = bytes;
+}
+
+void Assembler::open_frame(std::uint32_t bytes, FramePointer use) {
+  if (use != FramePointer::omitted) {
+    emit(OpCode::save_frame_pointer, x86::push_rbp);
+    frame_bytes_ += sizeof(Address);
+    rbp_ = Image::SavedRbp::yes;
+  }
+  if (use == FramePointer::kept) {
+    emit(OpCode::set_frame_pointer, x86::mov_rsp_rbp);
+    rbp_ = Image::SavedRbp::base;
+  }
+  resize_frame(bytes);
+  if (use == FramePointer::reused) emit(OpCode::reuse_frame_pointer, x86::load_rbp);
+}
+
+void Assembler::close_frame() {
+  switch (rbp_) {
+    case Image::SavedRbp::no: resize_frame(return_address_bytes); break;
+    case Image::SavedRbp::yes:
+      resize_frame(return_address_bytes + sizeof(Address));
+      emit(OpCode::restore_frame_pointer, x86::pop_rbp);
+      break;
+    case Image::SavedRbp::base: emit(OpCode::leave, x86::leave); break;
+  }
+  frame_bytes_ = return_address_bytes;
+  rbp_ = Image::SavedRbp::no;
 }
 
 void Assembler::link() {

@@ -2,6 +2,7 @@
 
 #include <initializer_list>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "sim/program/program.hpp"
@@ -20,13 +21,19 @@ inline constexpr Code call_relative{0xe8};
 inline constexpr Code jmp_rax{0xff, 0xe0};
 inline constexpr Code jmp_relative{0xe9};
 inline constexpr Code jne_relative{0x0f, 0x85};
+inline constexpr Code leave{0xc9};
+inline constexpr Code load_rbp{0x48, 0x8b, 0x2f};
 inline constexpr Code load_rax{0x48, 0x8b, 0x07};  // mov (%rdi),%rax: the target stays unknown
 inline constexpr Code load_rsp{0x48, 0x8b, 0x27};
+inline constexpr Code mov_rsp_rbp{0x48, 0x89, 0xe5};
 inline constexpr Code nop{0x90};
 inline constexpr Code pause{0xf3, 0x90};
 inline constexpr Code pop_rax{0x58};
+inline constexpr Code pop_rbp{0x5d};
+inline constexpr Code push_rbp{0x55};
 inline constexpr Code ret{0xc3};
 inline constexpr Code store_rax_on_stack{0x48, 0x89, 0x04, 0x24};
+inline constexpr Code sub_rax_rsp{0x48, 0x29, 0xc4};
 inline constexpr Code syscall{0x0f, 0x05};
 inline constexpr Code sysret{0x48, 0x0f, 0x07};
 inline constexpr Code ud2{0x0f, 0x0b};
@@ -63,8 +70,16 @@ class Assembler {
   Op& emit_conditional(OpCode code, Label label);
   Op& emit_indirect(OpCode code, x86::Code bytes, perfdata::BranchType type);
   void emit_return();
-  /// Moves the stack pointer so that the frame is `bytes` long.
-  void resize_frame(std::uint32_t bytes);
+  /// Writes a prologue for a frame of `bytes`, with the return address.
+  void open_frame(std::uint32_t bytes, FramePointer use);
+  /// Writes an epilogue and the branch out, for code that may go on after them.
+  template <typename EmitBranch>
+  void leave_frame(EmitBranch emit_branch) {
+    const std::pair open(frame_bytes_, rbp_);
+    close_frame();
+    emit_branch();
+    std::tie(frame_bytes_, rbp_) = open;
+  }
 
   /// Fills in every use of a label, once all are bound.
   void link();
@@ -81,6 +96,8 @@ class Assembler {
   std::uint32_t position() { return static_cast<std::uint32_t>(image().code.size()); }
   void append(x86::Code bytes);
   void pad();
+  void resize_frame(std::uint32_t bytes);
+  void close_frame();
   Op& emit_relative(OpCode code, x86::Code opcode, Label label, perfdata::BranchType type);
   Op& add_operand(std::uint32_t value);
 
@@ -89,6 +106,7 @@ class Assembler {
   std::vector<Use> uses_;
   Place place_;
   std::uint32_t frame_bytes_ = 0;
+  Image::SavedRbp rbp_ = Image::SavedRbp::no;
   std::uint32_t loop_depth_ = 0;
   bool in_function_ = false;
 };

@@ -35,6 +35,11 @@ const Linker::Definition& Linker::definition(const Name& name) const {
   scenario_->fail(name.place, unknown_choice_message("function", name.text, names));
 }
 
+Label Linker::pointer_to(const Name& name) {
+  if (scenario_->machine.pointer_tables) assembler_->image().pointed_at.insert(name.text);
+  return function(name);
+}
+
 Label Linker::direct_target(const Name& name, const Binary& caller) {
   const Definition& target = definition(name);
   if (target.binary == &caller) return target.label;
@@ -52,13 +57,23 @@ void Linker::emit_plt() {
   stubs_.clear();
 }
 
-std::size_t Linker::program_index(const Name& name) const {
+std::size_t Linker::index_among(const std::vector<Binary>& binaries, std::string_view what,
+                                const Name& name) const {
   std::vector<std::string_view> names;
-  for (const Binary& program : scenario_->programs) {
-    if (program.name.text == name.text) return names.size();
-    names.push_back(program.name.text);
+  for (const Binary& binary : binaries) {
+    if (binary.name.text == name.text) return names.size();
+    names.push_back(binary.name.text);
   }
-  scenario_->fail(name.place, unknown_choice_message("program", name.text, names));
+  if (names.empty()) scenario_->fail(name.place, fmt::format("the scenario has no {}", what));
+  scenario_->fail(name.place, unknown_choice_message(what, name.text, names));
+}
+
+std::size_t Linker::program_index(const Name& name) const {
+  return index_among(scenario_->programs, "program", name);
+}
+
+std::size_t Linker::library_index(const Name& name) const {
+  return 1 + index_among(scenario_->libraries, "library", name);
 }
 
 std::uint64_t Linker::jump_buffer(const Name& name) {

@@ -17,14 +17,17 @@ class Linker {
 
   const std::vector<const Binary*>& binaries() const { return binaries_; }
 
-  /// The function itself, as a pointer to it would give it.
   Label function(const Name& name) const { return definition(name).label; }
+  /// The function itself, for a pointer that the current binary holds.
+  Label pointer_to(const Name& name);
   /// What a direct call from `caller` goes to: the function, or a stub.
   Label direct_target(const Name& name, const Binary& caller);
   /// Writes the stubs that were asked for since the last call.
   void emit_plt();
 
   std::size_t program_index(const Name& name) const;
+  /// Among the program's images.
+  std::size_t library_index(const Name& name) const;
   std::uint64_t jump_buffer(const Name& name);
 
  private:
@@ -35,6 +38,8 @@ class Linker {
   };
 
   const Definition& definition(const Name& name) const;
+  std::size_t index_among(const std::vector<Binary>& binaries, std::string_view what,
+                          const Name& name) const;
 
   const Scenario* scenario_;
   Assembler* assembler_;

@@ -44,6 +44,12 @@ enum class OpCode : std::uint8_t {
   syscall,  // `amount` instructions in the kernel
   raise,
   sigreturn,
+  save_frame_pointer,
+  set_frame_pointer,
+  reuse_frame_pointer,
+  restore_frame_pointer,
+  leave,     // the same, once the stack pointer is back at the frame pointer
+  allocate,  // `amount` bytes
   // The interpreter stops at these, and leaves them to the machine.
   sample,
   spawn,
@@ -51,6 +57,8 @@ enum class OpCode : std::uint8_t {
   fork,
   exec,
   exit,
+  open_library,  // the image `amount.low`
+  close_library,
 };
 
 /// What a call does to the number of recursive calls that are left.
@@ -63,7 +71,8 @@ struct Op {
   std::uint8_t length = 0;       // in bytes
   std::uint32_t loop_depth = 0;  // the loops of its function that are open here
   OpIndex target = 0;
-  /// From the stack pointer up to the canonical frame address, before this operation.
+  /// From the stack pointer up to the canonical frame address, before this operation and without
+  /// what alloca has added.
   std::uint32_t frame_bytes = 0;
   Address address{};
   Range amount;

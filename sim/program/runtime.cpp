@@ -6,15 +6,11 @@ namespace lbrsim::sim {
 namespace {
 
 Image::Function function_for(Routine routine) {
-  static constexpr std::array names{"clone",
-                                    "__start_context",
-                                    "__restore_rt",
-                                    "_setjmp",
-                                    "longjmp",
-                                    "__cxa_throw",
-                                    "_Unwind_RaiseException",
-                                    "swapcontext",
-                                    "__x86_indirect_thunk_rax"};
+  static constexpr std::array names{"clone",           "start_thread",
+                                    "__start_context", "__restore_rt",
+                                    "_setjmp",         "longjmp",
+                                    "__cxa_throw",     "_Unwind_RaiseException",
+                                    "swapcontext",     "__x86_indirect_thunk_rax"};
   return {.name = names.at(static_cast<std::size_t>(routine)),
           .is_root = routine == Routine::thread_start || routine == Routine::coroutine_start,
           .is_signal_return = routine == Routine::signal_return};
@@ -56,14 +52,15 @@ void Runtime::emit_used_routines() {
 void Runtime::emit(Routine routine) {
   Assembler& code = *assembler_;
   switch (routine) {
-    case Routine::thread_start:
+    case Routine::thread_start: emit_thread_start(); break;
+    case Routine::thread_wrapper:
+      code.open_frame(160, frame_pointer_);
+      code.emit_work({30, 30});
+      emit_call_to_entry();
+      code.emit(OpCode::exit, x86::syscall);
+      break;
     case Routine::coroutine_start:
-      code.emit(OpCode::select_entry, x86::load_rax);
-      code.emit_indirect(OpCode::call_pending, x86::call_rax, BranchType::indirect_call);
-      if (routine == Routine::thread_start) {
-        code.emit(OpCode::exit, x86::syscall);
-        break;
-      }
+      emit_call_to_entry();
       // A coroutine that has finished starts afresh when it is resumed again.
       code.emit(OpCode::select_resumer, x86::load_rax);
       code.emit_call(use(Routine::swapcontext));
@@ -75,7 +72,7 @@ void Runtime::emit(Routine routine) {
       code.emit_return();
       break;
     case Routine::throw_exception:
-      code.resize_frame(32);
+      code.open_frame(32, frame_pointer_);
       code.emit_work({20, 20});
       code.emit_call(use(Routine::unwinder));
       code.emit(OpCode::plain, x86::ud2);
@@ -93,6 +90,24 @@ void Runtime::emit(Routine routine) {
       break;
     case Routine::retpoline: emit_retpoline(); break;
   }
+}
+
+void Runtime::emit_thread_start() {
+  Assembler& code = *assembler_;
+  if (machine_->start_thread) {
+    if (machine_->pointer_tables)
+      code.image().pointed_at.insert(function_for(Routine::thread_wrapper).name);
+    code.emit(OpCode::select, x86::load_rax, use(Routine::thread_wrapper));
+    code.emit_indirect(OpCode::call_pending, x86::call_rax, BranchType::indirect_call);
+  } else {
+    emit_call_to_entry();
+  }
+  code.emit(OpCode::exit, x86::syscall);
+}
+
+void Runtime::emit_call_to_entry() {
+  assembler_->emit(OpCode::select_entry, x86::load_rax);
+  assembler_->emit_indirect(OpCode::call_pending, x86::call_rax, BranchType::indirect_call);
 }
 
 void Runtime::emit_retpoline() {

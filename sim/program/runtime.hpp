@@ -11,6 +11,8 @@ namespace lbrsim::sim {
 /// GCC's do, which is what disturbs an LBR.
 enum class Routine : std::uint8_t {
   thread_start,
+  /// Between that and the thread's function.
+  thread_wrapper,
   coroutine_start,
   signal_return,
   setjmp,
@@ -24,7 +26,9 @@ enum class Routine : std::uint8_t {
 /// One binary's own copy of the routines that it uses.
 class Runtime {
  public:
-  explicit Runtime(Assembler& assembler) : assembler_(&assembler) {}
+  /// `frame_pointer` is for the routines that a compiler would have made.
+  Runtime(Assembler& assembler, const MachineSettings& machine, FramePointer frame_pointer)
+      : assembler_(&assembler), machine_(&machine), frame_pointer_(frame_pointer) {}
 
   Label use(Routine routine);
   /// Writes `_start`, which calls `entry` again and again in the first process, and once in others.
@@ -33,9 +37,13 @@ class Runtime {
 
  private:
   void emit(Routine routine);
+  void emit_thread_start();
+  void emit_call_to_entry();
   void emit_retpoline();
 
   Assembler* assembler_;
+  const MachineSettings* machine_;
+  FramePointer frame_pointer_;
   std::map<Routine, Label> labels_;
   std::vector<Routine> unwritten_;
 };

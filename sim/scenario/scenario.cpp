@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "base/errors.hpp"
@@ -14,20 +15,23 @@ namespace {
 
 constexpr std::uint64_t scenario_format = 1;
 constexpr std::uint64_t max_frame_bytes = 1U << 20U;
-constexpr std::size_t max_binaries = 64;
 
-/// A list of steps, or `{frame: BYTES, do: STEPS}`.
+/// A list of steps, or `{frame: BYTES, frame_pointer: USE, do: STEPS}`.
 Function parse_function(const Value& name, const Value& body) {
   Function function{.name = name.name()};
   name.spend(step_cost);
-  const auto is_frame = [](const auto& entry) { return entry.first.text() == "frame"; };
+  const auto is_frame = [](const auto& entry) {
+    static constexpr std::array<std::string_view, 2> keys{"frame", "frame_pointer"};
+    return find_choice(entry.first.text(), keys).has_value();
+  };
   if (!body.is(YamlNode::Kind::map) || std::ranges::none_of(body.entries(), is_frame)) {
     function.steps = parse_steps(body);
     return function;
   }
-  const Fields fields = body.fields({"frame", "do"});
-  function.frame_bytes =
-      static_cast<std::uint32_t>(fields.required("frame").count(0, max_frame_bytes));
+  const Fields fields = body.fields({"frame", "frame_pointer", "do"});
+  if (const auto frame = fields["frame"])
+    function.frame_bytes = static_cast<std::uint32_t>(frame->count(0, max_frame_bytes));
+  function.frame_pointer = parse_frame_pointer(fields);
   function.steps = parse_steps(fields["do"]);
   return function;
 }
@@ -75,18 +79,22 @@ void parse_binaries(const Fields& fields, Scenario& scenario) {
   const auto name = fields["name"];
   scenario.programs.push_back(
       parse_binary(name ? binary_name(*name) : name_from_path(scenario.path), fields));
+  scenario.programs[0].frame_pointer = scenario.machine.frame_pointer;
   std::set<std::string> names{scenario.name()};
   const auto add = [&](const Value& key, const Fields& own, std::vector<Binary>& binaries) {
     if (!names.insert(key.text()).second) key.fail("another binary has this name");
-    if (names.size() > max_binaries)
-      key.fail(fmt::format("the limit is {} binaries", max_binaries));
+    if (names.size() > limits::binaries)
+      key.fail(fmt::format("the limit is {} binaries", limits::binaries));
     binaries.push_back(parse_binary(binary_name(key), own));
+    binaries.back().frame_pointer =
+        parse_frame_pointer(own).value_or(scenario.machine.frame_pointer);
   };
   for (const auto& [key, body] : entries_of(fields["programs"])) {
-    add(key, body.fields({"functions", "chains", "graphs", "entry", "timers"}), scenario.programs);
+    add(key, body.fields({"functions", "chains", "graphs", "entry", "timers", "frame_pointer"}),
+        scenario.programs);
   }
   for (const auto& [key, body] : entries_of(fields["libraries"])) {
-    add(key, body.fields({"functions", "chains", "graphs"}), scenario.libraries);
+    add(key, body.fields({"functions", "chains", "graphs", "frame_pointer"}), scenario.libraries);
   }
 }
 

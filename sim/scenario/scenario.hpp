@@ -15,15 +15,18 @@
 namespace lbrsim::sim {
 
 namespace limits {
-inline constexpr std::uint64_t anchor_every = 1'000'000;
 inline constexpr std::size_t file_bytes = 1U << 20U;
 inline constexpr unsigned nesting = 100;
+inline constexpr std::size_t binaries = 64;
 /// After aliases and shorthands are written out, over all programs.
 inline constexpr std::size_t steps = 500'000;
 inline constexpr std::uint64_t stack_depth = 1'000'000;
 inline constexpr std::uint64_t live_threads = 30'000;
 inline constexpr std::uint64_t samples = 100'000'000;
 inline constexpr std::uint64_t instructions = 1'000'000'000'000;
+inline constexpr std::uint64_t anchor_every = 1'000'000;
+/// Of one function at one time.
+inline constexpr std::uint64_t alloca_bytes = 1U << 24U;
 /// Ends a program that runs on without ever being sampled.
 inline constexpr std::uint64_t unsampled_steps = 50'000'000;
 }  // namespace limits
@@ -34,7 +37,7 @@ struct Place {
   std::uint32_t column = 1;
 };
 
-/// A mention of a function, a program or a jump buffer.
+/// A mention of a function, a binary or a jump buffer.
 struct Name {
   std::string text;
   Place place;
@@ -72,12 +75,15 @@ struct Step {
     fork,
     exec,
     exit,
+    allocate,
+    open_library,
+    close_library,
   };
   enum class Via : std::uint8_t { direct, pointer, retpoline };
 
   Kind kind = Kind::work;
   Place place;
-  /// Instructions, iterations or threads; for a call, the depth of its recursion, or zero.
+  /// Instructions, iterations, bytes or threads; for a call, the depth of its recursion, or zero.
   Range amount;
   Chance chance;
   Chance mispredict;
@@ -91,10 +97,21 @@ struct Step {
 /// The iteration count of `loop: forever`.
 inline constexpr std::uint64_t forever = ~std::uint64_t{0};
 
+/// What a function does with rbp, and so what a walk of the frame pointers makes of it.
+enum class FramePointer : std::uint8_t {
+  /// Nothing: the walk skips the function's caller.
+  omitted,
+  kept,
+  /// It is saved and then holds data: the walk ends here, or goes astray.
+  reused,
+};
+
 struct Function {
   Name name;
   /// Bytes of local variables. If absent, the name decides.
   std::optional<std::uint32_t> frame_bytes;
+  /// If absent, the binary decides.
+  std::optional<FramePointer> frame_pointer;
   Steps steps;
 };
 
@@ -110,6 +127,7 @@ struct Binary {
   std::vector<Function> functions;
   Name entry{"main"};
   std::vector<Timer> timers;
+  FramePointer frame_pointer = FramePointer::omitted;
 };
 
 struct MachineSettings {
@@ -124,6 +142,14 @@ struct MachineSettings {
   /// If set, executables are position independent and loaded here.
   std::uint64_t load_address = 0;
   LbrRules rules;
+  /// For every binary that does not choose.
+  FramePointer frame_pointer = FramePointer::omitted;
+  /// If set, the threads' stacks are this long, and lie side by side.
+  std::uint64_t thread_stack = 0;
+  /// A thread's function is called by start_thread, itself called through a pointer, as in glibc.
+  bool start_thread = false;
+  /// Each binary's data holds the addresses that its code takes.
+  bool pointer_tables = false;
 };
 
 /// One claim about one figure of a run.

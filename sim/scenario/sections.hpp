@@ -13,6 +13,9 @@ void parse_settings(const Fields& fields, const std::vector<Override>& overrides
 /// `names`, and after them those of the settings that can be overridden.
 std::vector<std::string> with_setting_names(std::vector<std::string> names);
 
+/// The key `frame_pointer`, if it is among the fields.
+std::optional<FramePointer> parse_frame_pointer(const Fields& fields);
+
 Steps parse_steps(const std::optional<Value>& list);
 
 /// Writes out one entry of `chains` or of `graphs`.

@@ -3,18 +3,40 @@
 #include <array>
 
 #include "base/errors.hpp"
+#include "base/files/bytes.hpp"
 #include "sim/scenario/sections.hpp"
 
 namespace lbrsim::sim {
 namespace {
 
-constexpr auto sampling_keys = std::to_array<std::string_view>(
-    {"mode", "period", "samples", "jitter", "skid", "precise", "keep_flags", "branch_types",
-     "stack_pointer", "kernel", "system_wide", "lost", "hw_index", "capabilities", "pipe"});
+constexpr auto sampling_keys = std::to_array<std::string_view>({"mode",
+                                                                "period",
+                                                                "samples",
+                                                                "jitter",
+                                                                "skid",
+                                                                "precise",
+                                                                "keep_flags",
+                                                                "branch_types",
+                                                                "stack_pointer",
+                                                                "kernel",
+                                                                "system_wide",
+                                                                "lost",
+                                                                "hw_index",
+                                                                "capabilities",
+                                                                "pipe",
+                                                                "pebs_timing",
+                                                                "call_graph",
+                                                                "copy_bytes",
+                                                                "anchor_every",
+                                                                "anchor_bytes",
+                                                                "ring_depth",
+                                                                "late_stack_pointer",
+                                                                "ring_per_core_type"});
 
 constexpr auto machine_keys =
     std::to_array<std::string_view>({"cores", "time_slice", "migrate", "first_slot", "thread_ids",
-                                     "load_address", "pushes_zero_length_calls"});
+                                     "load_address", "pushes_zero_length_calls", "frame_pointer",
+                                     "thread_stack", "start_thread", "pointer_tables"});
 
 void read_flag(const std::optional<Value>& value, bool& flag) {
   if (value) flag = value->boolean();
@@ -24,6 +46,29 @@ template <typename Number>
 void read_count(const std::optional<Value>& value, std::uint64_t least, std::uint64_t most,
                 Number& number) {
   if (value) number = static_cast<Number>(value->count(least, most));
+}
+
+/// As in perf, the size is rounded up to whole words.
+void read_copy_bytes(const std::optional<Value>& value, std::uint32_t& bytes) {
+  read_count(value, 1, Sampling::max_copy_bytes, bytes);
+  bytes = static_cast<std::uint32_t>(round_up(bytes, sizeof(std::uint64_t)));
+}
+
+void parse_recording(const Fields& fields, Sampling& sampling) {
+  if (const auto timing = fields["pebs_timing"]) {
+    sampling.pebs_timing = timing->boolean();
+    if (sampling.pebs_timing && fields["precise"] && !sampling.precise)
+      timing->fail("only a precise event has PEBS timing; leave out 'precise: false'");
+    if (sampling.pebs_timing) sampling.precise = true;
+  }
+  if (const auto kind = fields["call_graph"])
+    sampling.call_graph = static_cast<CallGraph>(kind->choice("call graph", call_graph_names));
+  read_copy_bytes(fields["copy_bytes"], sampling.copy_bytes);
+  read_count(fields["anchor_every"], 0, limits::anchor_every, sampling.anchor_every);
+  read_copy_bytes(fields["anchor_bytes"], sampling.anchor_bytes);
+  read_count(fields["ring_depth"], 1, Lbr::max_depth, sampling.ring_depth);
+  read_flag(fields["late_stack_pointer"], sampling.late_stack_pointer);
+  read_flag(fields["ring_per_core_type"], sampling.ring_per_core_type);
 }
 
 void parse_sampling(const Value& section, Scenario& scenario) {
@@ -54,6 +99,7 @@ void parse_sampling(const Value& section, Scenario& scenario) {
   read_flag(fields["hw_index"], sampling.hw_index);
   read_flag(fields["capabilities"], sampling.capabilities);
   read_flag(fields["pipe"], sampling.pipe);
+  parse_recording(fields, sampling);
 }
 
 void parse_machine(const Value& section, MachineSettings& machine) {
@@ -68,6 +114,12 @@ void parse_machine(const Value& section, MachineSettings& machine) {
     fields.required("load_address").fail("a load address is a multiple of 0x1000");
   }
   read_flag(fields["pushes_zero_length_calls"], machine.rules.pushes_zero_length_calls);
+  machine.frame_pointer = parse_frame_pointer(fields).value_or(machine.frame_pointer);
+  read_count(fields["thread_stack"], 0x4000, 0x200'0000, machine.thread_stack);
+  if (machine.thread_stack % 0x1000 != 0)
+    fields.required("thread_stack").fail("a thread's stack is a multiple of 0x1000 bytes");
+  read_flag(fields["start_thread"], machine.start_thread);
+  read_flag(fields["pointer_tables"], machine.pointer_tables);
 }
 
 void parse_cpu(const Value& value, Scenario& scenario) {
@@ -102,6 +154,13 @@ void override_setting(const Override& setting, Scenario& scenario) {
 
 }  // namespace
 
+std::optional<FramePointer> parse_frame_pointer(const Fields& fields) {
+  static constexpr std::array<std::string_view, 3> uses{"omitted", "kept", "reused"};
+  const auto value = fields["frame_pointer"];
+  if (!value) return std::nullopt;
+  return static_cast<FramePointer>(value->choice("use of the frame pointer", uses));
+}
+
 std::vector<std::string> with_setting_names(std::vector<std::string> names) {
   names.emplace_back("cpu");
   names.insert(names.end(), sampling_keys.begin(), sampling_keys.end());
@@ -118,7 +177,7 @@ void parse_settings(const Fields& fields, const std::vector<Override>& overrides
   if (const auto sampling = fields["sampling"]) parse_sampling(*sampling, scenario);
   if (const auto machine = fields["machine"]) parse_machine(*machine, scenario.machine);
   for (const Override& setting : overrides) override_setting(setting, scenario);
-  if (scenario.sampling.mode != LbrMode::call_stack || scenario.cpu->has_call_stack_mode()) return;
+  if (!scenario.sampling.has_lbr_call_stacks() || scenario.cpu->has_call_stack_mode()) return;
   if (cpu && scenario.cpu == written_cpu)
     cpu->fail("this CPU has no call-stack mode; add 'mode: branches' to 'sampling'");
   throw InputError(fmt::format("{} has no call-stack mode", scenario.cpu->name));

@@ -34,7 +34,7 @@ class GraphGenerator {
       : name_(name),
         settings_(settings),
         fields_(settings.fields({"functions", "layers", "calls", "branching", "work", "indirect",
-                                 "tail_calls", "seed"})),
+                                 "tail_calls", "seed", "frame_pointer"})),
         size_(fields_.required("functions").count(2, max_generated_functions)),
         layers_(std::min<std::uint64_t>(size_, 40)),
         random_(fields_["seed"] ? fields_.required("seed").count(0, forever) : 1, name.text) {
@@ -50,9 +50,11 @@ class GraphGenerator {
   }
 
   void generate(std::vector<Function>& functions) {
+    const auto frame_pointer = parse_frame_pointer(fields_);
     for (std::uint64_t layer = 0; layer < layers_; ++layer) {
       for (std::uint64_t number = first_of(layer); number < first_of(layer + 1); ++number) {
-        functions.push_back({.name = name_of(number), .steps = steps_in(layer)});
+        functions.push_back(
+            {.name = name_of(number), .frame_pointer = frame_pointer, .steps = steps_in(layer)});
       }
     }
   }
@@ -110,7 +112,8 @@ class GraphGenerator {
 }  // namespace
 
 void expand_chain(const Name& name, const Value& settings, std::vector<Function>& functions) {
-  const Fields fields = settings.fields({"length", "each", "down", "up", "leaf"});
+  const Fields fields = settings.fields({"length", "each", "down", "up", "leaf", "frame_pointer"});
+  const auto frame_pointer = parse_frame_pointer(fields);
   const std::uint64_t length = fields.required("length").count(1, max_generated_functions);
   const auto down = steps_by_link(fields["down"], length);
   const auto up = steps_by_link(fields["up"], length);
@@ -128,7 +131,8 @@ void expand_chain(const Name& name, const Value& settings, std::vector<Function>
           {.kind = Step::Kind::call, .place = name.place, .callees = {{link_name(link + 1)}}});
     }
     append_steps_of(link, up, steps);
-    functions.push_back({.name = link_name(link), .steps = std::move(steps)});
+    functions.push_back(
+        {.name = link_name(link), .frame_pointer = frame_pointer, .steps = std::move(steps)});
   }
 }
 

@@ -43,6 +43,9 @@ constexpr std::array syntaxes{
     Syntax{StepKind::fork, {"fork"}},
     Syntax{StepKind::exec, {"exec"}},
     Syntax{StepKind::exit, {"exit"}},
+    Syntax{StepKind::allocate, {"alloca"}},
+    Syntax{StepKind::open_library, {"dlopen"}},
+    Syntax{StepKind::close_library, {"dlclose"}},
 };
 
 constexpr auto step_names = [] {
@@ -123,6 +126,7 @@ void parse_operand(const Value& value, const Fields& fields, unsigned nesting, S
   switch (step.kind) {
     case StepKind::work:
     case StepKind::syscall: step.amount = value.range(1, limits::instructions); break;
+    case StepKind::allocate: step.amount = value.range(0, limits::alloca_bytes); break;
     case StepKind::call:
     case StepKind::tail_call:
     case StepKind::recurse: parse_call(value, fields, step); break;

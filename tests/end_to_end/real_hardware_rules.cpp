@@ -2,6 +2,7 @@
 #include <set>
 
 #include "perfdata/read/reader.hpp"
+#include "replay/capture/replay.hpp"
 #include "sim/cpu/lbr_driver.hpp"
 #include "tests/support/captures.hpp"
 #include "tests/support/harness.hpp"
@@ -170,6 +171,38 @@ BOOST_AUTO_TEST_CASE(the_cycle_count_saturates) {
              capture.entries_where([&](const Branch& entry) {
                return entry.cycles() < limit && entry.cycles() + 1000 >= limit;
              }));
+}
+
+BOOST_AUTO_TEST_CASE(a_precise_sample_of_a_call_has_that_call_in_its_ring) {
+  SKIP_WITHOUT_CAPTURES();
+  std::size_t in_user_space = 0;
+  std::size_t own_calls = 0;
+  std::size_t later_callchains = 0;
+  for (const KeptSample& kept : tiger_lake_capture().samples) {
+    if (kept.sample.in_kernel) continue;
+    ++in_user_space;
+    if (!kept.branches.empty() && kept.branches[0].from == kept.sample.ip) ++own_calls;
+    const auto marker = std::ranges::find(kept.callchain, PERF_CONTEXT_USER);
+    BOOST_TEST_REQUIRE(kept.callchain.end() - marker >= 2);
+    if (marker[1] != kept.sample.ip) ++later_callchains;
+  }
+  BOOST_TEST(in_user_space == 1103U);
+  BOOST_TEST(own_calls == 33U);
+  BOOST_TEST(later_callchains == 1100U);
+
+  const auto dropped_by = [](const replay::ResolverOptions& options) {
+    std::size_t dropped = 0;
+    replay::Replay replay(perfdata::Source(capture_path("callstack-tigerlake")), options);
+    while (const replay::ResolvedSample* sample = replay.next()) {
+      dropped += sample->sample->branches.size() -
+                 static_cast<std::size_t>(std::ranges::count(
+                     sample->stack.frames, replay::Origin::lbr, &replay::Frame::origin));
+    }
+    return dropped;
+  };
+  BOOST_TEST(dropped_by({.stitcher = "none"}) == 33U);
+  BOOST_TEST(dropped_by({.stitcher = "perf"}) == 33U);
+  BOOST_TEST(dropped_by({.stitcher = "perf", .imitate_perf = true}) == 0U);
 }
 
 BOOST_AUTO_TEST_CASE(plain_branches_come_with_their_empty_slots) {

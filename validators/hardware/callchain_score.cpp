@@ -26,6 +26,7 @@ Score score_callchains(const Case& scored, const Progress& progress, Detail deta
   Scorer scorer(replay.locations(), detail);
   replay::CallStack answer;
   while (const replay::ResolvedSample* sample = replay.next()) {
+    if (sample->is_anchor) continue;
     const replay::CallStack* truth = truths.of(*sample);
     answer = sample->stack;
     if (truth != nullptr) replace_returns_by_calls(*truth, replay.locations(), answer);

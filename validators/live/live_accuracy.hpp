@@ -12,6 +12,8 @@ struct LiveAccuracy : replay::SampleWatcher {
   /// Fades as the profile does.
   FadingTally recent;
   FadingTally overall;
+  /// Some answer has come from a frame-pointer chain.
+  bool has_frame_chains = false;
 
   /// `attachment` holds the true call sites, innermost first.
   void add(const replay::ResolvedSample& sample, Bytes attachment) override;

@@ -8,6 +8,7 @@
 #include "base/text/text.hpp"
 #include "replay/capture/replay.hpp"
 #include "validators/referee/perf_release.hpp"
+#include "validators/score/copy_unwinder.hpp"
 #include "validators/text/stack_text.hpp"
 
 namespace lbrsim::validators {
@@ -90,6 +91,7 @@ PerfCheck check_against_perf(const std::string& capture, replay::ResolverOptions
   Subprocess perf(perf_command(capture, options));
   replay::Replay replay(perfdata::Source(capture), options, progress);
   LineReader lines(perf.output());
+  CopyUnwinder copies(replay.resolver());
   PerfCheck check;
   for (PrintedSample perfs;; ++check.samples) {
     const replay::ResolvedSample* ours = replay.next();
@@ -99,6 +101,8 @@ PerfCheck check_against_perf(const std::string& capture, replay::ResolverOptions
     std::string difference;
     if (status != 0 || (ours != nullptr && !perf_has_more)) {
       difference = fmt::format("perf ended here, with exit code {}", status);
+    } else if (ours != nullptr && replay::has_only_stack_copies(*ours->event)) {
+      difference = copies.difference_from_perf(*ours, perfs);
     } else if (ours != nullptr) {
       difference = difference_between(as_printed(*ours, replay, release, perfs), perfs);
     } else if (perf_has_more) {

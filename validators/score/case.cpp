@@ -20,6 +20,7 @@ Score score_stitcher(const Case& scored, const replay::ResolverOptions& options,
   TrueStacks truths(scored.truth, replay.resolver());
   Scorer scorer(replay.locations(), detail);
   while (const replay::ResolvedSample* sample = replay.next()) {
+    if (sample->is_anchor) continue;
     scorer.add(sample->stack, replay.locations().reaches_root(sample->stack), truths.of(*sample),
                sample->sample->period);
   }
@@ -47,6 +48,7 @@ Score score_truth(const Case& scored) {
   TrueStacks truths(scored.truth, replay.resolver());
   Scorer scorer(replay.locations());
   while (const replay::ResolvedSample* sample = replay.next()) {
+    if (sample->is_anchor) continue;
     const replay::CallStack* truth = truths.of(*sample);
     scorer.add(truth != nullptr ? *truth : sample->stack, true, truth, sample->sample->period);
   }

@@ -8,6 +8,7 @@
 
 #include "base/text/choice.hpp"
 #include "replay/stitch/stitcher_table.hpp"
+#include "validators/score/recorded_stacks.hpp"
 
 namespace lbrsim::validators {
 namespace {
@@ -59,15 +60,21 @@ std::optional<std::size_t> loop_subject(const sim::Expectation& expectation) {
                                       : std::optional<std::size_t>(found - loop_subjects.begin());
 }
 
-void validate(const sim::Expectation& expectation, const sim::Scenario& scenario) {
-  const bool has_call_stacks = scenario.sampling.mode == sim::LbrMode::call_stack;
+std::vector<std::string_view> subjects_for(const sim::Sampling& sampling) {
   std::vector<std::string_view> subjects{"truth"};
-  if (has_call_stacks) {
+  if (sampling.has_lbr_call_stacks()) {
     subjects.push_back(stock_perf);
     std::ranges::copy(replay::stitcher_names(), std::back_inserter(subjects));
-  } else {
-    std::ranges::copy(loop_subjects, std::back_inserter(subjects));
   }
+  if (sampling.call_graph != sim::CallGraph::lbr) subjects.push_back(name_of(sampling.call_graph));
+  if (sampling.mode == sim::LbrMode::branches)
+    std::ranges::copy(loop_subjects, std::back_inserter(subjects));
+  if (sampling.anchor_every != 0) subjects.emplace_back("anchors");
+  return subjects;
+}
+
+void validate(const sim::Expectation& expectation, const sim::Scenario& scenario) {
+  const std::vector<std::string_view> subjects = subjects_for(scenario.sampling);
   if (std::ranges::find(subjects, expectation.subject) == subjects.end()) {
     scenario.fail(expectation.place, unknown_choice_message("subject for this sampling mode",
                                                             expectation.subject, subjects));
@@ -123,16 +130,19 @@ std::string check(const sim::Expectation& expectation, const Score& score) {
   return warns ? "" : "no such warning";
 }
 
+Score measure_subject(const std::string& subject, const Case& scored) {
+  if (subject == "truth") return score_truth(scored);
+  if (subject == "anchors") return score_anchors(scored);
+  if (auto recorded = score_recorded_stacks(scored)) return std::move(*recorded);
+  const bool is_stock_perf = subject == stock_perf;
+  return score_stitcher(scored, {.stitcher = is_stock_perf ? replay::stitcher_name::perf : subject,
+                                 .imitate_perf = is_stock_perf});
+}
+
 const Score& score_of(const std::string& subject, const Case& scored, std::vector<Score>& known) {
   const auto found = std::ranges::find(known, subject, &Score::stitcher);
   if (found != known.end()) return *found;
-  const bool is_stock_perf = subject == stock_perf;
-  known.push_back(
-      subject == "truth"
-          ? score_truth(scored)
-          : score_stitcher(scored,
-                           {.stitcher = is_stock_perf ? replay::stitcher_name::perf : subject,
-                            .imitate_perf = is_stock_perf}));
+  known.push_back(measure_subject(subject, scored));
   known.back().stitcher = subject;
   return known.back();
 }

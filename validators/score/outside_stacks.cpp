@@ -78,7 +78,11 @@ class Translator {
                  const replay::CallStack& truth, replay::CallStack& stack) {
     stack.frames.clear();
 
-    const auto ring = sample.stack.calls();
+    auto ring = sample.stack.calls();
+    // A tool may leave out an entry that is the sampled call itself.
+    if (!ring.empty() && ring.front().address == sample.leaf.address && printed.size() > 1 &&
+        !denotes(printed[1], ring.front(), true))
+      ring = ring.subspan(1);
     for (const OutsideFrame& frame : printed) {
       const std::size_t position = stack.frames.size();
       if (*frame.second == sampled_leaf) {
@@ -141,7 +145,7 @@ Score score_outside_stacks(const Case& scored, InputFile stacks, const Progress&
   const std::size_t given = answers.left();
   // Scored as all empty, the output of a tool that crashed would pass any limit on wrong stacks.
   if (answers.tree().size() == 1) throw InputError::in_file(name, "holds no stacks");
-  replay::Replay replay(scored.capture, {}, progress);
+  replay::Replay replay(scored.capture, {.keeps_sampled_call = true}, progress);
   TrueStacks truths(scored.truth, replay.resolver());
   Translator translator(replay.resolver());
   Scorer scorer(replay.locations(), detail);
@@ -150,6 +154,11 @@ Score score_outside_stacks(const Case& scored, InputFile stacks, const Progress&
   std::uint64_t missing = 0;
   while (const replay::ResolvedSample* sample = replay.next()) {
     const auto found = answers.take(*sample->sample);
+    if (sample->is_anchor) {
+      // It keeps its number, but a tool may print it or not.
+      if (observe) observe(sample->stack, nullptr, replay.locations());
+      continue;
+    }
     if (!found) ++missing;
     const Answers::Answer answer = found.value_or(Answers::Answer{});
     answers.tree().copy_frames(answer.stack, printed);

@@ -14,7 +14,7 @@
 #include "base/text/text.hpp"
 #include "sim/machine/machine.hpp"
 #include "sim/scenario/parameters.hpp"
-#include "validators/score/case.hpp"
+#include "validators/score/recorded_stacks.hpp"
 #include "validators/sweep/summary.hpp"
 #include "validators/sweep/sweep_json.hpp"
 
@@ -97,6 +97,12 @@ void Experiment::name_axes() {
   }
 }
 
+bool Experiment::varies_told_depth() const {
+  constexpr std::string_view name = "lbr_depth";
+  return std::ranges::find(plan_.axes, name, &Axis::name) != plan_.axes.end() &&
+         std::ranges::find(scenario_names_, name) == scenario_names_.end();
+}
+
 Experiment::Setup Experiment::set_up(std::uint64_t point) const {
   const std::vector<std::string> values = plan_.values_at(point);
   std::vector<sim::Override> overrides;
@@ -110,7 +116,8 @@ Experiment::Setup Experiment::set_up(std::uint64_t point) const {
     }
   }
   Setup setup{sim::parse_scenario(text_, path_, overrides), options};
-  if (setup.scenario.sampling.mode != sim::LbrMode::call_stack)
+  const sim::Sampling& sampling = setup.scenario.sampling;
+  if (sampling.mode != sim::LbrMode::call_stack && sampling.call_graph == sim::CallGraph::lbr)
     throw InputError::in_file(path_, "a sweep scores call stacks, so it needs 'mode: call-stack'");
   return setup;
 }
@@ -140,9 +147,12 @@ SweepRun Experiment::make_run(std::uint64_t number, const std::string& folder) c
                .register_reads = scored.info.register_reads};
   std::set<std::string> warnings;
   if (taken < scenario.samples) warnings.insert("the program exited before all samples were taken");
+  const std::optional<Score> recorded = score_recorded_stacks(scored);
+  if (recorded)
+    warnings.insert("fp and dwarf have no ring to stitch, so every stitcher shows their own score");
   for (const std::string& stitcher : plan_.stitchers) {
     options.stitcher = stitcher;
-    const Score score = score_stitcher(scored, options);
+    const Score score = recorded ? *recorded : score_stitcher(scored, options);
     run.samples = score.samples;
     run.unscored = score.unscored;
     run.scores.push_back(

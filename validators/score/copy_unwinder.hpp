@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "binary/unwind/unwinder.hpp"
+#include "replay/resolver.hpp"
+#include "validators/text/stack_text.hpp"
+
+namespace lbrsim::validators {
+
+/// Turns the stack copy of a resolver's current sample into an answer.
+class CopyUnwinder {
+ public:
+  explicit CopyUnwinder(replay::Resolver& resolver) : resolver_(&resolver) {}
+
+  /// Returns whether the stack reaches its root.
+  bool unwind(const replay::ResolvedSample& resolved);
+  const replay::CallStack& stack() const { return stack_; }
+
+  /// Empty if perf has unwound the same leaf and the same calls. It shows more than calls: signal
+  /// frames, and guesses where the rules or the copy end.
+  std::string difference_from_perf(const replay::ResolvedSample& resolved,
+                                   const PrintedSample& perfs);
+
+ private:
+  replay::Resolver* resolver_;
+  binary::Unwinder unwinder_;
+  std::vector<Address> sites_;
+  replay::CallStack stack_;
+};
+
+}  // namespace lbrsim::validators
