@@ -9,11 +9,13 @@
 namespace lbrsim::sim {
 namespace {
 
-constexpr std::array<std::string_view, 17> all_feature_names{
-    "recursion", "pointer-calls", "tail-calls", "libraries",   "system-calls", "zero-length-calls",
-    "threads",   "lost-samples",  "pipe",       "retpolines",  "longjmp",      "exceptions",
-    "signals",   "coroutines",    "fork",       "system-wide", "skid"};
-static_assert(all_feature_names.size() == static_cast<std::size_t>(Feature::skid) + 1);
+constexpr std::array<std::string_view, 25> all_feature_names{
+    "recursion",         "pointer-calls", "tail-calls",     "libraries",  "system-calls",
+    "zero-length-calls", "threads",       "lost-samples",   "pipe",       "retpolines",
+    "longjmp",           "exceptions",    "signals",        "coroutines", "fork",
+    "system-wide",       "skid",          "frame-pointers", "alloca",     "packed-threads",
+    "pointer-tables",    "anchors",       "ring-depths",    "precise",    "kernel-quirks"};
+static_assert(all_feature_names.size() == static_cast<std::size_t>(Feature::kernel_quirks) + 1);
 
 std::optional<Feature> feature_of(GeneratedStep::Kind kind) {
   using Kind = GeneratedStep::Kind;
@@ -32,6 +34,7 @@ std::optional<Feature> feature_of(GeneratedStep::Kind kind) {
     case Kind::syscall: return Feature::system_calls;
     case Kind::thread: return Feature::threads;
     case Kind::fork: return Feature::fork;
+    case Kind::allocate: return Feature::allocas;
     default: return std::nullopt;
   }
 }
@@ -63,6 +66,7 @@ Features Features::of(const GeneratedProgram& program) {
   Features used;
   for (const GeneratedFunction& function : program.functions) {
     if (function.is_in_library) used.add(Feature::libraries);
+    if (function.frame_pointer != FramePointer::omitted) used.add(Feature::frame_pointers);
     for_each_step(function.steps, [&](const GeneratedStep& step) {
       if (const auto feature = feature_of(step.kind)) used.add(*feature);
       if (step.targets.size() > 1) used.add(Feature::pointer_calls);
@@ -74,6 +78,12 @@ Features Features::of(const GeneratedProgram& program) {
   if (settings.timer_period != 0) used.add(Feature::signals);
   if (settings.system_wide) used.add(Feature::system_wide);
   if (settings.skid != 0) used.add(Feature::skid);
+  if (settings.packed_threads) used.add(Feature::packed_threads);
+  if (settings.pointer_tables) used.add(Feature::pointer_tables);
+  if (settings.anchor_every != 0) used.add(Feature::anchors);
+  if (settings.ring_depth != 0) used.add(Feature::ring_depths);
+  if (settings.pebs_timing) used.add(Feature::precise);
+  if (settings.late_stack_pointer || settings.ring_per_core_type) used.add(Feature::kernel_quirks);
   return used;
 }
 

@@ -31,6 +31,16 @@ enum class Feature : std::uint8_t {
   fork,
   system_wide,
   skid,
+  // These are added to a finished program, which is the same without them. The ring is still an
+  // inner part of the stack with all but the last two.
+  frame_pointers,
+  allocas,
+  packed_threads,
+  pointer_tables,
+  anchors,
+  ring_depths,
+  precise,
+  kernel_quirks,
 };
 
 /// In the order of `Feature`, as in "tail-calls".

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "sim/cpu/cpu_model.hpp"
+#include "sim/generator/realism.hpp"
 
 namespace lbrsim::sim {
 namespace {
@@ -17,7 +18,7 @@ class ProgramGenerator {
   /// Each program has a few of the features, so that they do not drown each other (swarm testing).
   ProgramGenerator(Random& random, Features allowed) : random_(&random) {
     const std::uint64_t share = between(5, 45);
-    for (std::size_t number = 0; number < feature_names().size(); ++number) {
+    for (std::size_t number = 0; number <= static_cast<std::size_t>(Feature::skid); ++number) {
       const auto feature = static_cast<Feature>(number);
       const bool is_common = feature == Feature::recursion || feature == Feature::pointer_calls;
       if (percent(is_common ? 40 : share) && allowed.has(feature)) features_.add(feature);
@@ -230,7 +231,9 @@ GeneratedProgram generate_program(std::uint64_t seed, std::uint64_t number, Feat
   Random random(seed, "program " + std::to_string(number));
   for (;;) {
     GeneratedProgram program = ProgramGenerator(random, allowed).generate();
-    if (is_sound(program)) return program;
+    if (!is_sound(program)) continue;
+    add_realism(Random(seed, "realism " + std::to_string(number)), allowed, program);
+    return program;
   }
 }
 

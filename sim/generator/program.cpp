@@ -22,6 +22,8 @@ struct Effects {
   bool surely_samples = false;
   double most_steps = 0;
   double most_recursions = 0;
+  /// In the function that they are part of.
+  bool allocates = false;
 };
 
 class SoundnessCheck {
@@ -43,6 +45,7 @@ class SoundnessCheck {
       // A call passes on the depth that is left, so any recursion can get the greatest.
       if (effects.most_recursions > 0) effects.most_steps *= static_cast<double>(deepest_);
       effects.most_recursions = 0;
+      effects.allocates = false;
       known_[function.name] = effects;
     }
     return holds_ && effects.exits == 0 && effects.most_steps <= max_steps_in_main &&
@@ -61,6 +64,7 @@ class SoundnessCheck {
       const Effects one = of_step(step);
       all.surely_samples = all.surely_samples || (one.surely_samples && all.exits == 0);
       all.exits |= one.exits;
+      all.allocates = all.allocates || one.allocates;
       all.most_steps += one.most_steps + 1;
       all.most_recursions += one.most_recursions;
     }
@@ -95,7 +99,9 @@ class SoundnessCheck {
         effects.surely_samples = false;
         ++effects.most_recursions;
         break;
+      case Kind::allocate: effects.allocates = true; break;
       case Kind::loop:
+        require(!effects.allocates);
         effects.surely_samples = effects.surely_samples && step.amount.low > 0;
         effects.most_steps = (effects.most_steps + 1) * times;
         effects.most_recursions *= times;

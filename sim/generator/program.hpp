@@ -6,6 +6,7 @@
 
 #include "sim/cpu/lbr.hpp"
 #include "sim/random.hpp"
+#include "sim/scenario/scenario.hpp"
 
 // A generated scenario as a plain value: a part of the scenario language that is small enough to
 // prove things about, and to shrink.
@@ -39,11 +40,13 @@ struct GeneratedStep {
     /// These two wait for what they start.
     thread,
     fork,
+    /// Never in a loop.
+    allocate,
   };
 
   Kind kind = Kind::work;
-  /// Instructions, iterations, threads or a branch's percentage; for a call, the depth of its
-  /// recursion, or zero.
+  /// Instructions, iterations, bytes, threads or a branch's percentage; for a call, the depth of
+  /// its recursion, or zero.
   Range amount;
   /// The names of later functions. A call with several goes through a pointer.
   std::vector<std::string> targets;
@@ -59,6 +62,7 @@ struct GeneratedFunction {
   std::uint64_t links = 1;
   bool is_in_library = false;
   GeneratedSteps steps;
+  FramePointer frame_pointer = FramePointer::omitted;
 
   bool operator==(const GeneratedFunction&) const = default;
 };
@@ -77,11 +81,20 @@ struct GeneratedSettings {
   bool system_wide = false;
   bool pipe = false;
   std::uint64_t cores = 1;
-  /// For these three, zero is none, or the language's default.
+  /// For these, zero is none, or the language's default.
   std::uint64_t time_slice = 0;
   std::uint64_t load_address = 0;
   std::uint64_t timer_period = 0;
   std::uint64_t first_slot = 0;
+  std::uint64_t ring_depth = 0;
+  /// Has no effect without a period.
+  std::uint64_t anchor_every = 0;
+  bool pebs_timing = false;
+  bool late_stack_pointer = false;
+  bool ring_per_core_type = false;
+  /// Stacks of 2 MiB side by side, and glibc's start_thread.
+  bool packed_threads = false;
+  bool pointer_tables = false;
 
   bool operator==(const GeneratedSettings&) const = default;
 };

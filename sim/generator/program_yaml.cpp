@@ -23,12 +23,7 @@ std::string flow_map_line(std::string_view key, const std::vector<std::string>& 
   return members.empty() ? "" : fmt::format("{}: {{{}}}\n", key, fmt::join(members, ", "));
 }
 
-std::string settings_yaml(const GeneratedSettings& settings) {
-  const GeneratedSettings usual;
-  std::string text;
-  if (settings.cpu != usual.cpu) text += fmt::format("cpu: {}\n", settings.cpu);
-  if (settings.seed != usual.seed) text += fmt::format("seed: {}\n", settings.seed);
-
+std::vector<std::string> sampling_members(const GeneratedSettings& settings) {
   std::vector<std::string> sampling{
       settings.period == 0 ? "period: manual" : fmt::format("period: {}", settings.period),
       fmt::format("samples: {}", settings.samples)};
@@ -39,8 +34,17 @@ std::string settings_yaml(const GeneratedSettings& settings) {
   if (settings.stack_pointer) sampling.emplace_back("stack_pointer: true");
   if (settings.system_wide) sampling.emplace_back("system_wide: true");
   if (settings.pipe) sampling.emplace_back("pipe: true");
-  text += flow_map_line("sampling", sampling);
+  if (settings.pebs_timing) sampling.emplace_back("pebs_timing: true");
+  if (settings.ring_depth != 0)
+    sampling.push_back(fmt::format("ring_depth: {}", settings.ring_depth));
+  if (settings.anchor_every != 0 && settings.period != 0)
+    sampling.push_back(fmt::format("anchor_every: {}", settings.anchor_every));
+  if (settings.late_stack_pointer) sampling.emplace_back("late_stack_pointer: true");
+  if (settings.ring_per_core_type) sampling.emplace_back("ring_per_core_type: true");
+  return sampling;
+}
 
+std::vector<std::string> machine_members(const GeneratedSettings& settings) {
   std::vector<std::string> machine;
   if (settings.cores > 1)
     machine.push_back(fmt::format("cores: {}, migrate: true", settings.cores));
@@ -50,7 +54,18 @@ std::string settings_yaml(const GeneratedSettings& settings) {
     machine.push_back(fmt::format("first_slot: {}", settings.first_slot));
   if (settings.load_address != 0)
     machine.push_back(fmt::format("load_address: {:#x}", settings.load_address));
-  text += flow_map_line("machine", machine);
+  if (settings.packed_threads) machine.emplace_back("thread_stack: 0x200000, start_thread: true");
+  if (settings.pointer_tables) machine.emplace_back("pointer_tables: true");
+  return machine;
+}
+
+std::string settings_yaml(const GeneratedSettings& settings) {
+  const GeneratedSettings usual;
+  std::string text;
+  if (settings.cpu != usual.cpu) text += fmt::format("cpu: {}\n", settings.cpu);
+  if (settings.seed != usual.seed) text += fmt::format("seed: {}\n", settings.seed);
+  text += flow_map_line("sampling", sampling_members(settings));
+  text += flow_map_line("machine", machine_members(settings));
   if (settings.timer_period != 0)
     text += fmt::format("timers: {{on_timer: {}}}\n", settings.timer_period);
   return text;
@@ -81,15 +96,24 @@ class FunctionWriter {
     const std::vector<std::string> items = items_of(function.steps, function);
     const bool is_chain = function.links > 1;
     std::string text = indent + function.name + ":";
+    std::vector<std::string> members;
+    if (is_chain) members.push_back(fmt::format("length: {}", function.links));
+    if (function.frame_pointer != FramePointer::omitted) {
+      members.push_back(fmt::format(
+          "frame_pointer: {}", function.frame_pointer == FramePointer::kept ? "kept" : "reused"));
+    }
+    const bool is_map = !members.empty();
+    const std::string steps_key = is_chain ? "leaf:" : "do:";
     const std::string in_line =
-        is_chain ? fmt::format("{{length: {}{}}}", function.links,
-                               items.empty() ? "" : ", leaf: " + flow_list(items))
-                 : flow_list(items);
+        is_map ? fmt::format("{{{}{}}}", fmt::join(members, ", "),
+                             items.empty() ? "" : ", " + steps_key + " " + flow_list(items))
+               : flow_list(items);
     if (text.size() + 1 + in_line.size() <= yaml_line_width) return text + " " + in_line + "\n";
-    text +=
-        is_chain ? fmt::format("\n{0}  length: {1}\n{0}  leaf:\n", indent, function.links) : "\n";
+    text += "\n";
+    if (is_map) members.push_back(steps_key);
+    for (const std::string& member : members) text += fmt::format("{}  {}\n", indent, member);
     for (const std::string& item : items)
-      text += fmt::format("{}{}- {}\n", indent, is_chain ? "    " : "  ", item);
+      text += fmt::format("{}{}- {}\n", indent, is_map ? "    " : "  ", item);
     return text;
   }
 
@@ -145,6 +169,7 @@ class FunctionWriter {
       case Kind::thread:
         return step.amount.high == 1 ? "thread: " + target
                                      : fmt::format("{{thread: {}, count: {}}}", target, amount);
+      case Kind::allocate: return "alloca: " + amount;
       case Kind::fork: break;
     }
     return "fork: " + body;

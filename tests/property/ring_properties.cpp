@@ -67,6 +67,7 @@ validators::Tally classes_by_definition(const validators::Case& scored,
   replay::Replay replay(scored.capture, options);
   std::vector<Address> truth;
   while (const replay::ResolvedSample* sample = replay.next()) {
+    if (sample->is_anchor) continue;
     scored.truth.copy_sites(scored.truth.find(sample->sample->tid, sample->sample->time)->stack,
                             truth);
     std::vector<Address> answer;
@@ -88,7 +89,9 @@ BOOST_AUTO_TEST_SUITE(ring_properties)
 
 BOOST_AUTO_TEST_CASE(with_plain_calls_the_ring_is_an_inner_part_of_the_true_stack) {
   Features features = plain_features;
-  features.add(Feature::lost_samples);
+  for (const Feature more : {Feature::lost_samples, Feature::frame_pointers, Feature::allocas,
+                             Feature::packed_threads, Feature::anchors, Feature::ring_depths})
+    features.add(more);
   std::size_t cut_stacks = 0;
   for_all_programs(100, features, [&](const GeneratedProgram& program) {
     for (const RingAndTruth& sample : inner_rings(program))

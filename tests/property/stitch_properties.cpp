@@ -122,6 +122,7 @@ void write_batch(const std::vector<GeneratedProgram>& programs, const std::strin
     program.settings.cpu = programs[0].settings.cpu;
     program.settings.stack_pointer = programs[0].settings.stack_pointer;
     program.settings.system_wide = programs[0].settings.system_wide;
+    program.settings.ring_depth = programs[0].settings.ring_depth;
     const GeneratedCase generated(program);
     fs::copy(generated.folder() + "/binaries", folder + "/binaries",
              fs::copy_options::recursive | fs::copy_options::skip_existing);
@@ -183,38 +184,42 @@ BOOST_AUTO_TEST_CASE(perf_only_appends_to_the_frames_of_the_ring) {
 BOOST_AUTO_TEST_CASE(perf_equals_stock_perf) {
   SKIP_WITHOUT_PERF();
   std::size_t stitched = 0;
-  // perf 6.1 never stitches a pipe.
-  for_all_batches(10, 15, Features::all().without({Feature::pipe}), [&](const auto& programs) {
-    if (programs.empty()) return;
-    const TemporaryFolder folder;
-    write_batch(programs, folder.path());
-    const validators::PerfCheck check = validators::check_against_perf(
-        folder / "perf.data", {.stitcher = "perf", .search = {.symfs = folder.path()}});
-    REQUIRE_THAT(check.difference.empty(), check.difference + "\n" + check.perf_warnings);
-    stitched +=
-        frames_from(replay::Origin::stitched, resolved_stacks(folder / "perf.data", "perf"));
-  });
+  // perf 6.1 never stitches a pipe, or beside anchors.
+  for_all_batches(
+      10, 15, Features::all().without({Feature::pipe, Feature::anchors}),
+      [&](const auto& programs) {
+        if (programs.empty()) return;
+        const TemporaryFolder folder;
+        write_batch(programs, folder.path());
+        const validators::PerfCheck check = validators::check_against_perf(
+            folder / "perf.data", {.stitcher = "perf", .search = {.symfs = folder.path()}});
+        REQUIRE_THAT(check.difference.empty(), check.difference + "\n" + check.perf_warnings);
+        stitched +=
+            frames_from(replay::Origin::stitched, resolved_stacks(folder / "perf.data", "perf"));
+      });
   BOOST_TEST(stitched > 0U);
 }
 
 BOOST_AUTO_TEST_CASE(other_threads_change_neither_none_nor_perf) {
   std::size_t stitched = 0;
-  for_all_programs(60, Features::all(), [&](const GeneratedProgram& program) {
-    const GeneratedCase generated(program);
-    const std::string crowded = with_other_threads(generated, program.settings.seed);
-    for (const char* stitcher : {"none", "perf"}) {
-      std::vector<PlacedStack> stacks = resolved_stacks(crowded, stitcher);
-      std::erase_if(stacks, [](const PlacedStack& stack) { return stack.tid >= other_thread_ids; });
-      require_same_stacks(resolved_stacks(generated.capture(), stitcher), stacks, stitcher);
-      stitched += frames_from(replay::Origin::stitched, stacks);
-    }
-  });
+  for_all_programs(
+      60, Features::all().without({Feature::anchors}), [&](const GeneratedProgram& program) {
+        const GeneratedCase generated(program);
+        const std::string crowded = with_other_threads(generated, program.settings.seed);
+        for (const char* stitcher : {"none", "perf"}) {
+          std::vector<PlacedStack> stacks = resolved_stacks(crowded, stitcher);
+          std::erase_if(stacks,
+                        [](const PlacedStack& stack) { return stack.tid >= other_thread_ids; });
+          require_same_stacks(resolved_stacks(generated.capture(), stitcher), stacks, stitcher);
+          stitched += frames_from(replay::Origin::stitched, stacks);
+        }
+      });
   BOOST_TEST(stitched > 0U);
 }
 
 BOOST_AUTO_TEST_CASE(load_addresses_change_no_stitchers_result) {
   std::size_t inferred = 0;
-  for_all_programs(50, Features::all(), [&](GeneratedProgram program) {
+  for_all_programs(50, Features::all().without({Feature::anchors}), [&](GeneratedProgram program) {
     // Only a position-independent executable can move.
     if (program.settings.load_address == 0) program.settings.load_address = 0x5555'0000'0000;
     const GeneratedCase generated(program);

@@ -148,6 +148,13 @@ class Variants {
 
   void reset_settings() {
     using Settings = sim::GeneratedSettings;
+    reset(&Settings::anchor_every);
+    reset(&Settings::late_stack_pointer);
+    reset(&Settings::ring_per_core_type);
+    reset(&Settings::pebs_timing);
+    reset(&Settings::packed_threads);
+    reset(&Settings::pointer_tables);
+    reset(&Settings::ring_depth);
     reset(&Settings::skid);
     reset(&Settings::timer_period);
     reset(&Settings::system_wide);
@@ -163,13 +170,18 @@ class Variants {
     offer([](sim::GeneratedProgram& program) {
       for (sim::GeneratedFunction& function : program.functions) function.is_in_library = false;
     });
+    for (std::size_t number = 0; number < function_count(); ++number) {
+      offer([&](sim::GeneratedProgram& program) {
+        program.functions[number].frame_pointer = sim::FramePointer::omitted;
+      });
+    }
   }
 
   /// A `sample` step shows the reader where the samples fall, which a period does not.
   void sample_by_hand() {
     if (program_->settings.period == 0) return;
     offer([](sim::GeneratedProgram& program) {
-      program.settings.period = program.settings.skid = 0;
+      program.settings.period = program.settings.skid = program.settings.anchor_every = 0;
       for (sim::GeneratedFunction& function : program.functions) {
         sim::for_each_step(function.steps, [](sim::GeneratedStep& step) {
           if (step.kind == StepKind::work) step = {.kind = StepKind::sample};
