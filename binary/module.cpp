@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "binary/code/instruction.hpp"
 #include "binary/symbols/symbol_sources.hpp"
 
 namespace lbrsim::binary {
@@ -19,6 +20,38 @@ constexpr std::uint64_t entry_code_bytes = 128;
 std::optional<LinkAddress> link_address_by_layout(const ElfFile& debug_file, FileOffset offset) {
   if (debug_file.segments().empty()) return std::nullopt;
   return debug_file.segments().front().address + raw(offset);
+}
+
+/// Whether another function starts at `address`, which is past the entry point. glibc's linker has
+/// a label in the middle of its entry code.
+bool starts_other_function(LinkAddress address, const SymbolTable& symbols) {
+  const Symbol* symbol = symbols.find(address);
+  return symbol != nullptr && symbol->range.start == address &&
+         symbol->linker_name != "_dl_start_user";
+}
+
+/// Where entry code without unwind rules ends: nothing called it, so it runs straight on until it
+/// leaves for good. What follows may have no rules either, and is no root.
+LinkAddress end_of_entry_code(const ElfFile& elf, const UnwindTable& table,
+                              const SymbolTable& symbols) {
+  LinkAddress limit = elf.entry() + entry_code_bytes;
+  std::optional<LinkAddress> after_first_call;
+  LinkAddress at = elf.entry();
+  while (at < limit && !table.function_at(at)) {
+    const auto instruction = decode_instruction(elf.bytes_at(at), raw(at));
+    if (!instruction) break;
+    const Flow flow = instruction->flow;
+    // Only a function returns, so one of the calls did not, and the walk has run on into it.
+    if (flow == Flow::ret) return after_first_call.value_or(elf.entry());
+    at = at + instruction->length;
+    if (flow == Flow::jump || flow == Flow::stop || flow == Flow::syscall) break;
+    if (starts_other_function(at, symbols)) break;
+    if (flow != Flow::call) continue;
+    if (!after_first_call) after_first_call = at;
+    const LinkAddress callee{instruction->target.value_or(0)};
+    if (callee >= at) limit = std::min(limit, callee);
+  }
+  return at;
 }
 
 }  // namespace
@@ -94,7 +127,9 @@ bool Module::is_root(LinkAddress address) {
   const UnwindTable* table = unwind_table();
   if (table == nullptr || is_kernel()) return false;
   if (const auto rule = table->rule_at(address)) return rule->is_root;
-  return raw(code()->entry()) != 0 && address - code()->entry() < entry_code_bytes;
+  const LinkAddress entry = code()->entry();
+  return raw(entry) != 0 && address - entry < entry_code_bytes &&
+         address < end_of_entry_code(*code(), *table, symbols());
 }
 
 std::string Module::problem() {

@@ -27,6 +27,8 @@ class RecordCommand {
                      });
     arguments.flag("--truth", with_truth_,
                    "Copy the stack with each sample, and unwind it into the truth");
+    arguments.flag("--precise", recording_.precise, "Ask for PEBS, as perf's default event does");
+    recording_.declare_anchors(arguments);
     machine_.declare(arguments,
                      "Cycles between samples instead; nanoseconds where no LBR is recorded",
                      "Samples a second (default: 4,000; 1,000 with --truth)");
@@ -51,7 +53,15 @@ class RecordCommand {
     request =
         machine_.request(call_graph_ ? call_graph_ == CallGraph::lbr : !machine_.plain_branches);
     request.callchain = call_graph_ || !machine_.plain_branches;
+    if (recording_.precise && with_truth_) {
+      throw InputError(
+          "a precise sample has no truth: its stack is copied at the interrupt, after calls and "
+          "returns that it does not show. Leave out --precise or --truth");
+    }
     request.stack_copy = with_truth_;
+    request.precise = recording_.precise;
+    request.anchor_every = recording_.anchor_every.value_or(0);
+    request.anchor_bytes = recording_.anchor_bytes;
     if (with_truth_) request.frequency = machine_.frequency.value_or(frequency_with_truth);
     if (process_) settings_.process = static_cast<pid_t>(*process_);
     settings_.buffer_bytes = machine_.buffer_bytes;
@@ -76,8 +86,9 @@ class RecordCommand {
     if (summary.samples == 0) summary.warnings.emplace_back("no sample was taken; try a higher -F");
     warn(summary.warnings);
     if (settings_.request.stack_copy) return;
-    tell(output_.empty() ? "nothing is scored without --truth, and nothing is kept without -o DIR"
-                         : "nothing is scored without --truth");
+    tell(fmt::format("nothing is scored {}{}",
+                     recording_.precise ? "with --precise" : "without --truth",
+                     output_.empty() ? ", and nothing is kept without -o DIR" : ""));
   }
 
   perfdata::RecordSettings settings_;
@@ -86,6 +97,7 @@ class RecordCommand {
   bool with_truth_ = false;
   std::optional<std::uint64_t> process_;
   MachineFlags machine_;
+  RecordingFlags recording_;
   Scoring scoring_;
 };
 

@@ -5,9 +5,11 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <limits>
 
 #include "base/errors.hpp"
 #include "perfdata/format/layout.hpp"
+#include "perfdata/live/machine_names.hpp"
 
 namespace lbrsim::perfdata {
 namespace {
@@ -51,8 +53,6 @@ std::vector<OptionalBit> optional_bits(const EventRequest& request) {
   return bits;
 }
 
-/// The event is never precise: the registers, the stack and the LBR must show the same moment, and
-/// PEBS ignores NO_FLAGS and NO_CYCLES.
 perf_event_attr barest_attr(const EventRequest& request) {
   perf_event_attr attr{};
   attr.size = written_attr_bytes;
@@ -86,6 +86,30 @@ perf_event_attr barest_attr(const EventRequest& request) {
   return attr;
 }
 
+/// On the software clock, which takes no counter; but a period in cycles is kept to by cycles.
+perf_event_attr anchor_attr(const EventRequest& request, const perf_event_attr& sampled) {
+  constexpr std::uint64_t nanoseconds_per_second = 1'000'000'000;
+  constexpr std::uint64_t longest_period = std::numeric_limits<std::int64_t>::max() / 2;
+  const std::uint64_t period = request.period.value_or(
+      std::max<std::uint64_t>(nanoseconds_per_second / request.frequency, 1));
+  if (period > longest_period / request.anchor_every)
+    throw InputError("the anchors' period is too long for the kernel; ask for more of them");
+  // A little more than a multiple of the period keeps the anchors out of step with the samples.
+  perf_event_attr attr = barest_attr({.branches = Branches::none,
+                                      .stack_copy = true,
+                                      .period = period * request.anchor_every + period / 17});
+  if (request.period && request.branches != Branches::none) {
+    attr.type = PERF_TYPE_HARDWARE;
+    attr.config = PERF_COUNT_HW_CPU_CYCLES;
+  }
+  attr.sample_stack_user = request.anchor_bytes.value_or(longest_stack_copy);
+  attr.read_format = sampled.read_format;
+  attr.exclude_callchain_user = 1;
+  // The first event tells of threads and mappings.
+  attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 0;
+  return attr;
+}
+
 class Planner {
  public:
   Planner(const EventRequest& request, const Host& host, const EventOpener& open)
@@ -94,17 +118,15 @@ class Planner {
   EventPlan plan() && {
     limit_frequency();
     describe_host();
-    const perf_event_attr attr = barest_attr(request_);
-    const std::string name = default_event_name(attr);
-    if (request_.branches == Branches::none || host_->pmus.size() < 2) {
-      add_event(attr, name + ":u", host_->cpus);
-      return std::move(plan_);
+    add_for_each_core_type(barest_attr(request_));
+    std::vector<Event>& events = plan_.metadata.events;
+    for (std::size_t number = 0; number < events.size(); ++number) {
+      if (request_.precise) make_precise(events[number], plan_.cpus[number].front());
+      add_optional_bits(events[number].attr, plan_.cpus[number].front());
     }
-    for (const CorePmu& pmu : host_->pmus) {
-      perf_event_attr own = attr;
-      own.config |= std::uint64_t{pmu.type} << PERF_PMU_TYPE_SHIFT;
-      own.sample_type |= PERF_SAMPLE_IDENTIFIER;
-      add_event(own, fmt::format("{}/{}/u", pmu.name, name), pmu.cpus);
+    if (request_.anchor_every != 0) add_for_each_core_type(anchor_attr(request_, events[0].attr));
+    if (events.size() > 1) {
+      for (Event& event : events) event.attr.sample_type |= PERF_SAMPLE_IDENTIFIER;
     }
     return std::move(plan_);
   }
@@ -128,33 +150,66 @@ class Planner {
     metadata.cpu_count = static_cast<std::uint32_t>(host_->cpus.back()) + 1;
     metadata.command_line = {"lbrsim", "record"};
     metadata.branch_mode = request_.branches == Branches::any;
+    MachineNames{host_->model_name, host_->kernel_release}.store_in(metadata);
     for (const CorePmu& pmu : host_->pmus) {
       metadata.pmu_names[pmu.type] = pmu.name;
       if (!pmu.capabilities.empty()) metadata.pmu_capabilities[pmu.name] = pmu.capabilities;
     }
   }
 
-  /// The kernel never says which bit it objects to, so each is tried on top of those it accepts.
-  void add_event(perf_event_attr attr, std::string name, const std::vector<int>& cpus) {
-    const auto refusal = [&](const perf_event_attr& tried) {
-      return (*open_)(tried, 0, cpus.front()).error;
-    };
-    if (const int error = refusal(attr)) {
-      const std::string mode = request_.lbr_mode();
+  int refusal_of(const perf_event_attr& attr, int cpu) const {
+    return (*open_)(attr, 0, cpu).error;
+  }
+
+  void add_for_each_core_type(const perf_event_attr& attr) {
+    const std::string name = default_event_name(attr);
+    if (attr.type == PERF_TYPE_SOFTWARE || !host_->is_hybrid()) {
+      add_event({attr, name + ":u"}, host_->cpus);
+      return;
+    }
+    for (const CorePmu& pmu : host_->pmus) {
+      Event own{attr, fmt::format("{}/{}/u", pmu.name, name)};
+      own.attr.config |= std::uint64_t{pmu.type} << PERF_PMU_TYPE_SHIFT;
+      add_event(std::move(own), pmu.cpus);
+    }
+  }
+
+  void add_event(Event event, const std::vector<int>& cpus) {
+    if (const int error = refusal_of(event.attr, cpus.front())) {
+      const std::string mode = event.samples(PERF_SAMPLE_BRANCH_STACK) ? request_.lbr_mode() : "";
       throw UnavailableError(fmt::format("cannot record{}{}: {}", mode.empty() ? "" : " ", mode,
                                          host_->explain_refusal(error, mode)));
     }
+    plan_.metadata.events.push_back(std::move(event));
+    plan_.cpus.push_back(cpus);
+  }
+
+  /// Level 1 is not tried, since its ip is that of the next instruction.
+  void make_precise(Event& event, int cpu) {
+    if (event.attr.type == PERF_TYPE_SOFTWARE)
+      throw InputError("the software clock has no precise samples; they need an LBR mode");
+    for (const unsigned level : {3U, 2U}) {
+      event.attr.precise_ip = level & 3U;
+      if (refusal_of(event.attr, cpu) != 0) continue;
+      event.name.append(level, 'p');
+      return;
+    }
+    event.attr.precise_ip = 0;
+    give_up(fmt::format("the kernel refuses PEBS, so the samples of {} are not precise",
+                        event.name));
+  }
+
+  /// The kernel never says which bit it objects to, so each is tried on top of those it accepts.
+  void add_optional_bits(perf_event_attr& attr, int cpu) {
     for (const OptionalBit& bit : optional_bits(request_)) {
       perf_event_attr richer = attr;
       bit.set_in(richer);
-      if (refusal(richer) == 0) {
+      if (refusal_of(richer, cpu) == 0) {
         attr = richer;
       } else {
         give_up(fmt::format("the kernel refuses {}, so {}", bit.name, bit.consequence));
       }
     }
-    plan_.metadata.events.push_back({attr, std::move(name)});
-    plan_.cpus.push_back(cpus);
   }
 
   void give_up(std::string what) {
@@ -180,6 +235,10 @@ OpenedEvent open_event(const perf_event_attr& attr, pid_t thread, int cpu) {
   const auto number = static_cast<int>(
       ::syscall(SYS_perf_event_open, &copy, thread, cpu, -1, PERF_FLAG_FD_CLOEXEC));
   return {Descriptor(number), number < 0 ? errno : 0};
+}
+
+bool is_anchor(const Event& event) {
+  return event.samples(PERF_SAMPLE_STACK_USER) && event.attr.mmap == 0;
 }
 
 EventPlan plan_events(const EventRequest& request, const Host& host, const EventOpener& open) {

@@ -28,6 +28,12 @@ struct EventRequest {
   std::uint64_t frequency = 4000;
   /// Takes the place of the frequency. In cycles, or nanoseconds on the software clock.
   std::optional<std::uint64_t> period;
+  /// Asks for PEBS, as perf's default event does. It needs cycles, and so an LBR mode.
+  bool precise = false;
+  /// A second event copies the stack once in about this many samples; 0 if there is none.
+  std::uint64_t anchor_every = 0;
+  /// The default is as much as fits in a record.
+  std::optional<std::uint32_t> anchor_bytes;
 
   /// "LBR call stacks" or "LBR branches"; empty if no LBR is needed.
   std::string lbr_mode() const;
@@ -45,12 +51,15 @@ OpenedEvent open_event(const perf_event_attr& attr, pid_t thread, int cpu);
 
 /// Events that the kernel is known to accept.
 struct EventPlan {
-  /// One event for each kind of core, still without ids.
+  /// One event for each kind of core, and then the anchors' events; still without ids.
   Metadata metadata;
   std::vector<std::vector<int>> cpus;  // by event
   /// What was asked for and is not recorded, a sentence each.
   std::vector<std::string> given_up;
 };
+
+/// Whether an event of a plan is the one that `EventRequest::anchor_every` adds.
+bool is_anchor(const Event& event);
 
 /// Tries the request on this process. If the kernel refuses it, finds the bits that offend and
 /// clears only those. Throws an UnavailableError with the cause if even the barest form is refused.

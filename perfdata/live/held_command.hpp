@@ -19,6 +19,8 @@ class HeldCommand : public ChildProcess {
  public:
   HeldCommand(std::vector<std::string> command, CommandStreams streams);
 
+  /// Keeps the program, and all that it starts, on these CPUs.
+  void pin_to(const std::vector<int>& cpus) const;
   bool has_ended() { return poll().has_value(); }
 };
 

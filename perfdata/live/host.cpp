@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <charconv>
 #include <filesystem>
@@ -68,6 +69,14 @@ void read_core_pmu(const std::string& devices, const std::string& name, Host& ho
   host.pmus.push_back(std::move(pmu));
 }
 
+std::vector<int> allowed_cpus_in(const std::string& status_file, const Host& host) {
+  constexpr std::string_view key = "Cpus_allowed_list:";
+  for (const std::string& line : system_file_lines(status_file)) {
+    if (line.starts_with(key)) return cpus_in(line.substr(line.find_last_of(":\t ") + 1));
+  }
+  return host.cpus;
+}
+
 std::string missing_permission(const Host& host) {
   if (host.paranoia.value_or(0) > highest_usable_paranoia) {
     return fmt::format(
@@ -104,13 +113,26 @@ Host Host::read(const std::string& root) {
   Host host;
   read_processor(root + "/proc/cpuinfo", host);
   host.cpus = cpus_in(first_line_of(root + "/sys/devices/system/cpu/online"));
-  for (const char* name : {"cpu", "cpu_core", "cpu_atom"}) {
-    read_core_pmu(root + "/sys/bus/event_source/devices/", name, host);
-  }
+  host.allowed_cpus = allowed_cpus_in(root + "/proc/self/status", host);
+  const std::string devices = root + "/sys/bus/event_source/devices/";
+  read_core_pmu(devices, "cpu", host);
+  for (const std::string_view name : hybrid_pmu_names)
+    read_core_pmu(devices, std::string(name), host);
+  host.kernel_release = first_line_of(root + "/proc/sys/kernel/osrelease");
   const std::string settings = root + "/proc/sys/kernel/perf_event_";
   host.paranoia = integer_in(first_line_of(settings + "paranoid"));
   host.max_sample_rate = integer_in(first_line_of(settings + "max_sample_rate"));
   return host;
+}
+
+Host Host::limited_to(const std::vector<int>& kept_cpus) const {
+  const auto is_left_out = [&](int cpu) { return std::ranges::count(kept_cpus, cpu) == 0; };
+  Host part = *this;
+  std::erase_if(part.cpus, is_left_out);
+  std::erase_if(part.allowed_cpus, is_left_out);
+  for (CorePmu& pmu : part.pmus) std::erase_if(pmu.cpus, is_left_out);
+  std::erase_if(part.pmus, [](const CorePmu& pmu) { return pmu.cpus.empty(); });
+  return part;
 }
 
 std::string Host::explain_refusal(int error, const std::string& lbr_mode) const {

@@ -1,13 +1,19 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "perfdata/format/metadata.hpp"
 
 namespace lbrsim::perfdata {
+
+/// The kernel's names for a hybrid CPU's kinds of core. Any other CPU has one PMU, "cpu".
+inline constexpr std::array<std::string_view, 3> hybrid_pmu_names{"cpu_core", "cpu_atom",
+                                                                  "cpu_lowpower"};
 
 /// The performance monitoring unit of one kind of core.
 struct CorePmu {
@@ -24,14 +30,21 @@ struct Host {
   std::string model_name;
   bool is_virtual = false;
   std::vector<int> cpus;  // online
-  /// None in most virtual machines, and two on a hybrid CPU.
+  /// None in most virtual machines, and one for each kind of core on a hybrid CPU.
   std::vector<CorePmu> pmus;
   /// The kernel.perf_event_* settings; absent if the kernel has no perf events.
   std::optional<std::int64_t> paranoia;
   std::optional<std::int64_t> max_sample_rate;
+  std::string kernel_release;
+  /// Those that this process may run on, as `taskset` or a container leaves them.
+  std::vector<int> allowed_cpus;
 
   /// `root` stands for "/".
   static Host read(const std::string& root = "");
+
+  bool is_hybrid() const { return !pmus.empty() && pmus.front().name != "cpu"; }
+  /// The same machine with only these CPUs, and only the PMUs that count on them.
+  Host limited_to(const std::vector<int>& kept_cpus) const;
 
   /// Why the kernel answered `error` when asked for an event, and what to do about it. `lbr_mode`
   /// is as in "LBR call stacks", or empty for an event that needs no LBR.

@@ -4,31 +4,29 @@
 
 #include "base/errors.hpp"
 #include "base/text/text.hpp"
+#include "perfdata/live/buffer_size.hpp"
 #include "perfdata/live/running_process.hpp"
 #include "perfdata/live/stop_signals.hpp"
 
 namespace lbrsim::perfdata {
 namespace {
 
-/// A sample with a stack copy takes 64 KiB, however short the stack is.
-constexpr std::size_t stack_copy_buffer_bytes = 16U << 20U;
 constexpr std::chrono::milliseconds longest_round{50};
 
 }  // namespace
 
-Recording::Recording(RecordSettings settings)
-    : settings_(std::move(settings)),
-      wanted_buffer_bytes_(settings_.buffer_bytes.value_or(
-          settings_.request.stack_copy ? stack_copy_buffer_bytes : Sampler::plain_buffer_bytes)) {
+Recording::Recording(RecordSettings settings) : settings_(std::move(settings)) {
   if (settings_.command.empty() && !settings_.process) {
     throw InputError("name a program or a process, as in: lbrsim record -- ls -l");
   }
-  const Host host = Host::read();
+  const Host host = settings_.cpus.empty() ? Host::read() : Host::read().limited_to(settings_.cpus);
   EventPlan plan = plan_events(settings_.request, host);
   summary_.warnings = plan.given_up;
+  wanted_buffer_bytes_ = settings_.buffer_bytes.value_or(default_buffer_bytes(plan));
   if (!settings_.command.empty()) {
     command_ = std::make_unique<HeldCommand>(settings_.command,
                                              CommandStreams{.output = settings_.output_descriptor});
+    if (!settings_.cpus.empty()) command_->pin_to(settings_.cpus);
   }
   sampler_ = std::make_unique<Sampler>(
       std::move(plan), host,

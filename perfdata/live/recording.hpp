@@ -16,10 +16,12 @@ struct RecordSettings {
   /// Found on PATH. Beside `process` it is not recorded, and only sets how long that is.
   std::vector<std::string> command;
   std::optional<pid_t> process;
-  /// For each CPU. The default suits the size of the samples.
+  /// For each CPU. The default suits the size of the samples and the number of CPUs.
   std::optional<std::size_t> buffer_bytes;
   /// Where the command's standard output goes.
   int output_descriptor = 1;
+  /// If there are any, the command is pinned to them, and no other CPU is sampled.
+  std::vector<int> cpus;
 };
 
 struct RecordSummary {
@@ -48,7 +50,7 @@ class Recording {
   void account_for_losses(Writer& output);
 
   RecordSettings settings_;
-  std::size_t wanted_buffer_bytes_;
+  std::size_t wanted_buffer_bytes_ = 0;
   std::unique_ptr<HeldCommand> command_;
   std::unique_ptr<Sampler> sampler_;
   RecordSummary summary_;

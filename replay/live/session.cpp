@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "base/text/text.hpp"
+#include "perfdata/live/host.hpp"
 #include "replay/capture/replay.hpp"
 #include "replay/capture/requirements.hpp"
 
@@ -52,10 +53,9 @@ Chains chains_for(const perfdata::Metadata& metadata, const SessionSettings& set
 
 /// A hybrid CPU has each event once for each kind of core, as in "cpu_atom/cycles/u".
 std::string_view without_core_kind(std::string_view event) {
-  for (const std::string_view kind : {"cpu_core/", "cpu_atom/"}) {
-    if (event.starts_with(kind)) return event.substr(kind.size());
-  }
-  return event;
+  const std::size_t slash = event.find('/');
+  const bool names_kind = std::ranges::count(perfdata::hybrid_pmu_names, event.substr(0, slash)) > 0;
+  return names_kind ? event.substr(slash + 1) : event;
 }
 
 }  // namespace

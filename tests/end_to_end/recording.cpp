@@ -53,6 +53,7 @@ BOOST_FIXTURE_TEST_SUITE(recording, RecordingFixture)
 BOOST_AUTO_TEST_CASE(unwound_truth_agrees_with_libgcc_on_every_microbenchmark) {
   SKIP_WITHOUT_PERF_EVENTS();
   for (const validators::Microbenchmark& benchmark : validators::microbenchmarks()) {
+    if (benchmark.is_precise) continue;  // it has no spin
     const std::string printed = output_of(
         record(R"(--truth -F 2000 -- "$2" 1000000 --backtrace)", benchmark.command(1).front()));
     check_truth_against_backtraces(case_folder, printed);
@@ -73,7 +74,7 @@ BOOST_AUTO_TEST_CASE(a_case_keeps_its_binaries_and_withholds_the_stack_copies) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(the_frame_pointer_chain_beside_an_lbr_call_stack_is_withheld) {
+BOOST_AUTO_TEST_CASE(the_frame_pointer_chain_beside_an_lbr_call_stack_is_kept_as_in_perf) {
   const std::vector<std::uint64_t> callchain{PERF_CONTEXT_USER, 0x1000, 0x2005, 0x3005};
   const std::vector<perfdata::Branch> ring{{0x2000, 0x1000}};
   perfdata::Sample sample = sample_at(1);
@@ -83,7 +84,7 @@ BOOST_AUTO_TEST_CASE(the_frame_pointer_chain_beside_an_lbr_call_stack_is_withhel
   replay::Replay capture(perfdata::Source(folder / "raw.data"), {});
   validators::CaseBuilder(case_folder, capture.reader().metadata(), false).build(capture, {});
   const KeptSample kept = read_samples(case_folder + "/perf.data").at(0);
-  BOOST_TEST((kept.callchain == std::vector<std::uint64_t>{PERF_CONTEXT_USER, 0x1000}));
+  BOOST_TEST((kept.callchain == callchain));
   BOOST_TEST((kept.branches == ring));
 }
 
@@ -219,6 +220,9 @@ BOOST_AUTO_TEST_CASE(bad_requests_leave_no_case) {
       {"-- no-such-program", "no-such-program: cannot run"},
       {"-p 2147483647", "there is no process"},
       {"-F 10 -c 10 -- true", "not both"},
+      {"--precise -- true", "the software clock has no precise samples"},
+      {"--precise --truth -- true", "a precise sample has no truth"},
+      {"--anchor-every 0 -- true", "--anchor-every"},
       {"-b --call-graph lbr -- true", "either call stacks or plain branches"}};
   for (const auto& [arguments, message] : refusals) {
     const Outcome outcome = record(arguments);

@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "base/text/text.hpp"
+#include "perfdata/live/event_plan.hpp"
 #include "replay/process/sampled_frame.hpp"
 
 namespace lbrsim::validators {
@@ -26,9 +27,18 @@ bool can_be_unwound(const perfdata::Event& event) {
          (event.attr.sample_regs_user & needed) == needed;
 }
 
-perfdata::Metadata without_truth(perfdata::Metadata metadata, bool keeps_stack_pointer) {
+/// The stack is copied at the interrupt, by when any number of calls and returns may have followed
+/// the sampled instruction, and even an equal function and depth do not prove that none did. perf
+/// leaves the bits set when it falls back on the software clock, which has no such skid.
+bool has_ip_before_its_copy(const perfdata::Event& event) {
+  return event.attr.precise_ip != 0 && event.attr.type != PERF_TYPE_SOFTWARE;
+}
+
+perfdata::Metadata without_truth(perfdata::Metadata metadata, bool keeps_stack_pointer,
+                                 bool keeps_anchors) {
   metadata.forget_storage();
   for (perfdata::Event& event : metadata.events) {
+    if (keeps_anchors && is_anchor(event)) continue;
     perf_event_attr& attr = event.attr;
     attr.sample_type &= kept_sample_fields | (keeps_stack_pointer ? PERF_SAMPLE_REGS_USER : 0);
     attr.sample_regs_user &= keeps_stack_pointer ? register_bit(UserRegister::sp) : 0;
@@ -70,8 +80,9 @@ bool holds_truth(const perfdata::Metadata& metadata) {
 }
 
 CaseBuilder::CaseBuilder(const std::string& folder, const perfdata::Metadata& metadata,
-                         bool keeps_stack_pointer)
-    : case_(folder, without_truth(metadata, keeps_stack_pointer)) {}
+                         bool keeps_stack_pointer, bool keeps_anchors)
+    : case_(folder, without_truth(metadata, keeps_stack_pointer, keeps_anchors)),
+      keeps_anchors_(keeps_anchors) {}
 
 std::vector<std::string> CaseBuilder::build(replay::Replay& capture, sim::CaseInfo info) {
   constexpr std::uint64_t records_in_a_round = 1024;
@@ -81,18 +92,13 @@ std::vector<std::string> CaseBuilder::build(replay::Replay& capture, sim::CaseIn
     if (step.sample == nullptr) {
       case_.capture().write_stored(capture.reader().stored_bytes());
     } else {
-      touch_binaries(*step.sample);
-      if (can_be_unwound(*step.sample->event)) write_truth(*step.sample);
-      write_sample(*step.sample);
+      take_sample(*step.sample);
     }
     if (count % records_in_a_round == 0) case_.capture().end_round();
   }
   warnings_ = capture.reader().warnings();
   keep_binaries(capture.resolver().modules());
-  for (const auto& [outcome, count] : outcomes_) {
-    if (outcome != UnwindOutcome::reached_root)
-      info.unscored_causes[std::string(cause_of(outcome))] = count;
-  }
+  info.unscored_causes = unscored_causes_;
   const perfdata::Metadata& metadata = capture.reader().metadata();
   const perf_event_attr& attr = metadata.events.at(0).attr;
   info.source = "hardware";
@@ -103,13 +109,37 @@ std::vector<std::string> CaseBuilder::build(replay::Replay& capture, sim::CaseIn
   return warnings_;
 }
 
+void CaseBuilder::take_sample(const replay::ResolvedSample& resolved) {
+  const perfdata::Event& event = *resolved.event;
+  touch_binaries(resolved);
+  if (keeps_anchors_ && is_anchor(event)) {
+    // This marks the binaries that a resolver will need for the same.
+    unwind(resolved);
+    ++unscored_causes_["they are anchors, whose stack copies a resolver may read"];
+    case_.capture().write(*resolved.sample);
+    return;
+  }
+  if (can_be_unwound(event) && has_ip_before_its_copy(event)) {
+    ++unscored_causes_["they are precise, so their stack copies are of a later moment than their "
+                       "ips; record with -e cycles:u"];
+  } else if (can_be_unwound(event)) {
+    write_truth(resolved);
+  }
+  write_sample(resolved);
+}
+
+UnwindOutcome CaseBuilder::unwind(const replay::ResolvedSample& resolved) {
+  const perfdata::Sample& sample = *resolved.sample;
+  return unwinder_.unwind(replay::sampled_registers(sample), replay::sampled_stack(sample),
+                          resolved.thread->memory().space(), sites_);
+}
+
 void CaseBuilder::write_truth(const replay::ResolvedSample& resolved) {
   const perfdata::Sample& sample = *resolved.sample;
-  const UnwindOutcome outcome =
-      unwinder_.unwind(replay::sampled_registers(sample), replay::sampled_stack(sample),
-                       resolved.thread->memory().space(), sites_);
-  ++outcomes_[outcome];
-  if (outcome != UnwindOutcome::reached_root) return;
+  if (const UnwindOutcome outcome = unwind(resolved); outcome != UnwindOutcome::reached_root) {
+    ++unscored_causes_[std::string(cause_of(outcome))];
+    return;
+  }
   StackId stack = empty_stack;
   for (const Address site : std::views::reverse(sites_)) stack = case_.truth().push(stack, site);
   case_.truth().write(
@@ -124,12 +154,6 @@ void CaseBuilder::write_sample(const replay::ResolvedSample& resolved) {
   perfdata::Sample sample = *resolved.sample;
   const auto stack_pointer = sample.user_register(UserRegister::sp);
   sample.registers = {stack_pointer ? &*stack_pointer : nullptr, stack_pointer ? 1U : 0U};
-  if (resolved.event->has_lbr_call_stack()) {
-    // The kernel's frames stay, then the marker and the ip.
-    const auto marker = static_cast<std::size_t>(
-        std::ranges::find(sample.callchain, PERF_CONTEXT_USER) - sample.callchain.begin());
-    sample.callchain = sample.callchain.first(std::min(marker + 2, sample.callchain.size()));
-  }
   case_.capture().write(sample);
 }
 

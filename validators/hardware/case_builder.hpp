@@ -14,26 +14,29 @@ namespace lbrsim::validators {
 bool holds_truth(const perfdata::Metadata& metadata);
 
 /// Turns a capture from a real machine into a case folder. Registers and stack copies become the
-/// truth and are then left out, as is the frame-pointer chain beside an LBR call stack, so that no
-/// resolver can see them.
+/// truth and are then left out, so that no resolver can see them.
 class CaseBuilder {
  public:
   /// Fails at once if `folder` may not be replaced. `metadata` is that of the capture to come.
+  /// Anchors that are kept have their copies still, and no truth.
   CaseBuilder(const std::string& folder, const perfdata::Metadata& metadata,
-              bool keeps_stack_pointer);
+              bool keeps_stack_pointer, bool keeps_anchors = false);
 
   /// Fills in what `info` says of the source, the CPU, the period and the losses. Returns warnings.
   std::vector<std::string> build(replay::Replay& capture, sim::CaseInfo info);
 
  private:
+  void take_sample(const replay::ResolvedSample& resolved);
+  binary::Unwinder::Outcome unwind(const replay::ResolvedSample& resolved);
   void write_truth(const replay::ResolvedSample& resolved);
   void write_sample(const replay::ResolvedSample& resolved);
   void keep_binaries(replay::ModuleSet& modules);
 
   sim::CaseWriter case_;
+  bool keeps_anchors_;
   binary::Unwinder unwinder_;
   std::vector<Address> sites_;
-  std::map<binary::Unwinder::Outcome, std::uint64_t> outcomes_;
+  std::map<std::string, std::uint64_t> unscored_causes_;
   std::vector<std::string> warnings_;
 };
 

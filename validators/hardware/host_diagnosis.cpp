@@ -1,6 +1,6 @@
 #include "validators/hardware/host_diagnosis.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/errors.hpp"
 #include "base/process/search_path.hpp"
@@ -23,6 +23,19 @@ void describe_counters(const perfdata::Host& host, replay::Diagnosis& diagnosis)
   }
 }
 
+/// The kernel has accepted plain call stacks.
+void describe_precision(const perfdata::Host& host, const perfdata::EventOpener& open,
+                        replay::Diagnosis& diagnosis) {
+  std::vector<std::string> refused;
+  for (const perfdata::Event& event : plan_events({.precise = true}, host, open).metadata.events) {
+    if (event.attr.precise_ip == 0) refused.push_back(event.name);
+  }
+  diagnosis.findings.emplace_back(
+      "precise", refused.empty()
+                     ? "yes"
+                     : fmt::format("no; the kernel refuses PEBS for {}", fmt::join(refused, ", ")));
+}
+
 bool describe_emulator(replay::Diagnosis& diagnosis) {
   try {
     sim::try_emulator();
@@ -41,6 +54,7 @@ replay::Diagnosis diagnose_host(const perfdata::Host& host, const perfdata::Even
   auto& findings = diagnosis.findings;
   findings.emplace_back("machine", fmt::format("{} ({}){}", host.model_name, host.cpuid,
                                                host.is_virtual ? ", virtual" : ""));
+  if (!host.kernel_release.empty()) findings.emplace_back("kernel", host.kernel_release);
   describe_counters(host, diagnosis);
   if (host.paranoia) {
     findings.emplace_back("permissions", fmt::format("perf_event_paranoid is {}", *host.paranoia));
@@ -57,6 +71,7 @@ replay::Diagnosis diagnose_host(const perfdata::Host& host, const perfdata::Even
     }
   };
   const bool has_call_stacks = can_record("call stacks", {.branches = BranchRequest::call_stack});
+  if (has_call_stacks) describe_precision(host, open, diagnosis);
   can_record("branches", {.branches = BranchRequest::any});
   const bool has_clock = can_record("frame pointers", {.branches = BranchRequest::none});
   can_record("stack copies", {.branches = BranchRequest::none, .stack_copy = true});
@@ -67,7 +82,7 @@ replay::Diagnosis diagnose_host(const perfdata::Host& host, const perfdata::Even
   if (has_call_stacks) {
     advice.emplace_back(
         "'lbrsim record --truth -- CMD' scores the stitchers on this machine's LBR");
-    advice.emplace_back("'lbrsim validate' checks the model against it");
+    advice.emplace_back("'lbrsim validate --pack FILE' checks the model against it, and packs the result");
     return diagnosis;
   }
   if (has_emulator) advice.emplace_back("'lbrsim trace -- CMD' runs a program with a modelled LBR");

@@ -4,10 +4,12 @@
 
 #include <array>
 #include <csignal>
+#include <filesystem>
 #include <limits>
 
 #include "base/errors.hpp"
 #include "base/files/installation.hpp"
+#include "sim/case/case_info.hpp"
 #include "sim/emulator/tracer.hpp"
 #include "validators/hardware/record_case.hpp"
 
@@ -20,7 +22,7 @@ constexpr std::uint64_t recorded_frequency = 1000;
 constexpr std::uint64_t traced_turns = 10'000;
 constexpr std::uint64_t traced_period = 5'000;
 
-constexpr std::array<Microbenchmark, 16> benchmark_table{{
+constexpr std::array<Microbenchmark, 17> benchmark_table{{
     {"shallow"},
     {"chain"},
     {"recursion"},
@@ -37,6 +39,7 @@ constexpr std::array<Microbenchmark, 16> benchmark_table{{
     {"context_switches"},
     {.name = "small_loop", .mode = sim::LbrMode::branches},
     {.name = "long_gaps", .keep_flags = true},
+    {.name = "dense_calls", .is_precise = true},
 }};
 
 ProcessEnd successful_end(const ProcessEnd& end, std::string_view name) {
@@ -58,43 +61,57 @@ std::vector<std::string> Microbenchmark::command(std::uint64_t turns) const {
   return {companion_path(fmt::format("microbenchmarks/{}", name)), std::to_string(turns)};
 }
 
-std::vector<std::string> Microbenchmark::record(const std::string& folder) const {
+bool Microbenchmark::has_case_in(const std::string& folder) const {
+  std::error_code ignored;
+  return std::filesystem::exists(case_in(folder) + "/" + sim::case_file::info, ignored);
+}
+
+perfdata::RecordSettings Microbenchmark::recording_on(const std::vector<int>& cpus) const {
   using Branches = perfdata::EventRequest::Branches;
   const perfdata::EventRequest request{
       .branches = mode == sim::LbrMode::branches ? Branches::any : Branches::call_stack,
       .callchain = mode == sim::LbrMode::call_stack,
       .keep_flags = keep_flags,
-      .stack_copy = true,
-      .frequency = recorded_frequency};
-  const perfdata::RecordSummary summary =
-      record_case({.request = request, .command = command(recorded_turns)}, folder);
+      .stack_pointer = is_precise,
+      .stack_copy = !is_precise,
+      .frequency = recorded_frequency,
+      .precise = is_precise};
+  return {.request = request, .command = command(recorded_turns), .cpus = cpus};
+}
+
+std::vector<std::string> Microbenchmark::record(const std::vector<int>& cpus,
+                                                const std::string& folder) const {
+  const perfdata::RecordSummary summary = record_case(recording_on(cpus), folder);
   successful_end(summary, name);
   return summary.warnings;
 }
 
 std::vector<std::string> Microbenchmark::trace(const sim::CpuModel& cpu, const sim::LbrRules& rules,
-                                               const std::string& folder) const {
+                                               const std::string& folder, PreciseTiming timing) const {
   sim::TraceSettings settings{.command = command(traced_turns), .cpu = &cpu, .rules = rules};
   settings.sampling.mode = mode;
   settings.sampling.period = traced_period;
-  settings.sampling.precise = false;
+  settings.sampling.precise = settings.sampling.stack_pointer = is_precise;
+  settings.sampling.pebs_timing = is_precise && timing.is_as_pebs;
+  settings.sampling.late_stack_pointer = is_precise && timing.late_stack_pointer;
   settings.sampling.keep_flags = keep_flags;
   const sim::TraceSummary summary = sim::trace(settings, folder);
   successful_end(summary.end, name);
   return summary.warnings;
 }
 
-Overhead measure_overhead(const perfdata::EventRequest& request, std::uint64_t turns) {
+Overhead measure_overhead(const perfdata::EventRequest& request, std::uint64_t turns, const std::vector<int>& cpus) {
   constexpr int runs = 5;
   constexpr double never = std::numeric_limits<double>::infinity();
   const Microbenchmark benchmark{"recursion"};
   Overhead best{.cpu_seconds = never, .plain_cpu_seconds = never};
   for (int run = 0; run < runs; ++run) {
     perfdata::HeldCommand plain(benchmark.command(turns), {});
+    if (!cpus.empty()) plain.pin_to(cpus);
     plain.release();
     best.plain_cpu_seconds = std::min(best.plain_cpu_seconds, plain.wait().cpu_seconds);
 
-    perfdata::Recording recording({.request = request, .command = benchmark.command(turns)});
+    perfdata::Recording recording({.request = request, .command = benchmark.command(turns), .cpus = cpus});
     perfdata::Writer discarded("/dev/null", recording.metadata());
     const perfdata::RecordSummary summary = recording.run(discarded);
     const double cpu_seconds = successful_end(summary, benchmark.name).cpu_seconds;

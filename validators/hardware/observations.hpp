@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,7 +17,23 @@ struct ObservedEntry {
   std::string to_function;
 };
 
-/// A sample of a microbenchmark in one of its spins, beside its truth.
+/// How many calls up the ladder of `dense_calls` a function is; absent for any other.
+std::optional<int> ladder_level(std::string_view function);
+
+/// A sample on one of that ladder's calls or returns, as far as its addresses tell.
+struct LadderStep {
+  std::uint64_t ip = 0;
+  bool is_marked_exact = false;
+  bool is_call = false;
+  /// Once the instruction has run.
+  int level_after = 0;
+  /// Where the callchain starts.
+  std::uint64_t interrupt_ip = 0;
+  std::optional<int> interrupt_level;
+  std::optional<std::uint64_t> stack_pointer;
+};
+
+/// A sample of a microbenchmark: in one of its spins, beside its truth, or else on the ladder.
 struct Observation {
   /// The sample's place in the capture, from 1.
   std::uint64_t number = 0;
@@ -24,6 +41,7 @@ struct Observation {
   std::vector<ObservedEntry> ring;  // newest first
   std::vector<Address> truth;       // innermost first
   std::uint64_t hw_index = perfdata::no_hw_index;
+  LadderStep step;
 
   /// How many of the newest entries are the innermost true calls.
   std::size_t true_entries() const;

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <vector>
+
+#include "validators/hardware/obstacles.hpp"
 
 // The numbers of calls below are those of the programs in sim/hardware/microbenchmarks.
 
@@ -111,27 +114,17 @@ Judgement has_saturated(const Observation& seen, const Observations& /*all*/) {
   return is_true_for(1, seen) && seen.ring[0].branch.cycles() == Branch::max_cycles;
 }
 
-std::string_view without_depth(const Observations& all) {
-  return all.ring_depth == 0 ? "the capture does not state the ring's depth" : "";
+Judgement has_not_saturated(const Observation& seen, const Observations& /*all*/) {
+  return is_true_for(1, seen) && seen.ring[0].branch.cycles() < Branch::max_cycles;
 }
 
-std::string_view without_model(const Observations& all) {
-  return all.cpu == nullptr ? "this generation has no model" : "";
-}
-
-std::string_view without_index(const Observations& all) {
-  if (!all.event.branch_option(PERF_SAMPLE_BRANCH_HW_INDEX)) return "hw_idx is not recorded";
-  const auto is_unwritten = [](const Observation& seen) {
-    return seen.hw_index == 0 || seen.hw_index == perfdata::no_hw_index;
-  };
-  const bool has_index = all.cpu != nullptr ? all.cpu->design == sim::CpuModel::Design::ring
-                                            : !std::ranges::all_of(all.spins, is_unwritten);
-  return has_index ? without_depth(all) : "this CPU has no top-of-stack index";
-}
-
-std::string_view without_cycles(const Observations& all) {
-  if (all.cpu == nullptr) return without_model(all);
-  return all.cpu->counts_cycles ? "" : "this CPU counts no cycles";
+/// An interrupt or a switch within a gap may restart the count, so a few gaps prove nothing.
+std::string_view without_many_gaps(const Observations& all) {
+  constexpr std::ptrdiff_t least_samples = 50;
+  if (!without_cycles(all).empty()) return without_cycles(all);
+  return std::ranges::count(all.spins, "spin_after", &Observation::function) < least_samples
+             ? "fewer than 50 samples follow a long gap"
+             : "";
 }
 
 constexpr std::array rule_table{
@@ -182,11 +175,20 @@ constexpr std::array rule_table{
     HardwareRule{"keep-flags", "without those two, entries carry their prediction", "long_gaps",
                  "spin", has_the_models_flags, without_model},
     HardwareRule{"cycles-saturate", "the cycle count stops at 65535", "long_gaps", "spin_after",
-                 has_saturated, without_cycles},
+                 has_saturated, without_many_gaps},
+    HardwareRule{"cycles-restart", "a call soon after another counts fewer", "long_gaps", "spin",
+                 has_not_saturated, without_cycles},
 };
 
 }  // namespace
 
-std::span<const HardwareRule> hardware_rules() { return rule_table; }
+std::span<const HardwareRule> hardware_rules() {
+  static const std::vector<HardwareRule> all = [] {
+    std::vector<HardwareRule> rules(rule_table.begin(), rule_table.end());
+    std::ranges::copy(precise_rules(), std::back_inserter(rules));
+    return rules;
+  }();
+  return all;
+}
 
 }  // namespace lbrsim::validators

@@ -21,8 +21,12 @@ struct HardwareRule {
   Judgement (*judge)(const Observation& sample, const Observations& all) = nullptr;
   /// Why the recorded CPU cannot show the rule; empty if it can.
   std::string_view (*obstacle)(const Observations& all) = nullptr;
+  /// For a rule that leaves a choice to the machine: which way it went.
+  std::string_view (*finding)(const Observations& all) = nullptr;
 };
 
 std::span<const HardwareRule> hardware_rules();
+/// Those of them that are about precise samples.
+std::span<const HardwareRule> precise_rules();
 
 }  // namespace lbrsim::validators

@@ -20,6 +20,25 @@ Verdict concluded(Verdict verdict, Verdict::Result result, std::string reason) {
   return verdict;
 }
 
+Verdict open_verdict(const HardwareRule& rule) {
+  return {std::string(rule.name), std::string(rule.statement), std::string(rule.benchmark)};
+}
+
+std::string describe_contradiction(const Observation& seen) {
+  const LadderStep& step = seen.step;
+  const std::string start = fmt::format("first contradicted by sample {}", seen.number);
+  const auto index = static_cast<std::int64_t>(seen.hw_index);
+  if (step.ip == 0) {
+    return fmt::format("{}: {} entries, the newest {} true, hw_idx {}, true depth {}", start,
+                       seen.ring.size(), seen.true_entries(), index, seen.truth.size());
+  }
+  return fmt::format(
+      "{}: a {} in {} at {:#x}, newest entry from {}, callchain from {:#x}, sp {:#x}, hw_idx {}",
+      start, step.is_call ? "call" : "return", seen.function, step.ip,
+      seen.ring.empty() ? "nowhere" : seen.ring[0].from_function, step.interrupt_ip,
+      step.stack_pointer.value_or(0), index);
+}
+
 Results stitcher_results(const Case& scored) {
   Results results{.info = scored.info};
   for (const std::string_view stitcher : replay::stitcher_names()) {
@@ -42,7 +61,7 @@ bool Validation::has_passed() const {
 }
 
 Verdict check_rule(const HardwareRule& rule, const Observations& observations) {
-  Verdict verdict{std::string(rule.name), std::string(rule.statement), std::string(rule.benchmark)};
+  Verdict verdict = open_verdict(rule);
   const std::string_view obstacle = rule.obstacle != nullptr ? rule.obstacle(observations) : "";
   if (!obstacle.empty()) return concluded(verdict, Verdict::Result::skipped, std::string(obstacle));
   const Observation* first_against = nullptr;
@@ -57,14 +76,10 @@ Verdict check_rule(const HardwareRule& rule, const Observations& observations) {
   if (verdict.judged < least_judged_samples) {
     return concluded(verdict, Verdict::Result::failed, "too few samples bear on it");
   }
-  if (percent(verdict.agreeing, verdict.judged) >= least_agreeing_percent) return verdict;
-  return concluded(
-      verdict, Verdict::Result::failed,
-      fmt::format(
-          "first contradicted by sample {}: {} entries, the newest {} true, hw_idx {}, true "
-          "depth {}",
-          first_against->number, first_against->ring.size(), first_against->true_entries(),
-          static_cast<std::int64_t>(first_against->hw_index), first_against->truth.size()));
+  if (percent(verdict.agreeing, verdict.judged) < least_agreeing_percent)
+    return concluded(verdict, Verdict::Result::failed, describe_contradiction(*first_against));
+  if (rule.finding != nullptr) verdict.finding = rule.finding(observations);
+  return verdict;
 }
 
 Verdict check_coverage(std::string_view benchmark, const Observations& observations) {
@@ -82,14 +97,25 @@ Verdict check_coverage(std::string_view benchmark, const Observations& observati
       fmt::format("{} of {} samples are unscored", observations.unscored, verdict.judged));
 }
 
-Validation validate_cases(const std::string& folder, const Progress& progress) {
-  Validation validation;
+Validation validate_cases(const std::string& folder, const CoreType& type,
+                          const Progress& progress) {
+  Validation validation{.core_type = type};
   for (const Microbenchmark& benchmark : microbenchmarks()) {
     if (progress) progress(percent(validation.cases.size(), microbenchmarks().size()) / 100);
-    const Case scored(fmt::format("{}/{}", folder, benchmark.name));
+    // Release 0.1.0 recorded nothing precise.
+    if (benchmark.is_precise && !benchmark.has_case_in(type.folder_in(folder))) {
+      for (const HardwareRule& rule : precise_rules()) {
+        validation.rules.push_back(
+            concluded(open_verdict(rule), Verdict::Result::skipped, "its case is not there"));
+      }
+      continue;
+    }
+    const Case scored(benchmark.case_in(type.folder_in(folder)));
     const Observations observations(scored);
+    validation.machine = perfdata::MachineNames::of(scored.metadata);
     validation.cases.push_back(stitcher_results(scored));
-    validation.coverage.push_back(check_coverage(benchmark.name, observations));
+    if (!benchmark.is_precise)
+      validation.coverage.push_back(check_coverage(benchmark.name, observations));
     for (const HardwareRule& rule : hardware_rules()) {
       if (rule.benchmark == benchmark.name)
         validation.rules.push_back(check_rule(rule, observations));

@@ -14,6 +14,8 @@ namespace {
 using Result = Verdict::Result;
 using replay::html_text;
 
+constexpr std::string_view junit_suite_start = R"(<testsuite name="lbrsim validate)";
+
 std::string_view word_for(Result result) {
   if (result == Result::skipped) return "skipped";
   return result == Result::passed ? "ok" : "FAILED";
@@ -31,7 +33,17 @@ std::ptrdiff_t count_of(Result result, const std::vector<Verdict>& verdicts) {
 
 std::string origin_of(const Validation& validation) {
   const sim::CaseInfo& info = validation.cases.at(0).info;
-  return printable(fmt::format("{} ({})", info.source, info.cpu));
+  std::string origin = fmt::format("{} ({})", info.source, info.cpu);
+  if (!validation.core_type.name.empty()) origin += " on " + validation.core_type.name;
+  if (!validation.machine.kernel_release.empty())
+    origin += ", Linux " + validation.machine.kernel_release;
+  return printable(origin);
+}
+
+std::string tally_line(const std::vector<Verdict>& verdicts) {
+  return fmt::format("{} checks passed, {} failed, {} skipped\n",
+                     count_of(Result::passed, verdicts), count_of(Result::failed, verdicts),
+                     count_of(Result::skipped, verdicts));
 }
 
 std::string benchmark_scores(const std::vector<Results>& cases) {
@@ -97,34 +109,56 @@ std::string junit_case(const Verdict& verdict) {
                      html_text(verdict.statement + ": " + verdict.reason));
 }
 
-}  // namespace
-
-std::string validation_table(const Validation& validation) {
+std::string table_of_one(const Validation& validation) {
   const std::vector<Verdict> verdicts = all_verdicts(validation);
   std::string text = fmt::format("Microbenchmarks from the {}\n\n{}\n{}\n{}\n",
                                  origin_of(validation), benchmark_scores(validation.cases),
                                  rule_lines(validation.rules), overhead_table(validation));
   for (const Verdict& verdict : verdicts) {
+    if (!verdict.finding.empty())
+      text += fmt::format("found by {}: {}\n", verdict.name, verdict.finding);
     if (verdict.result == Result::passed) continue;
     text += fmt::format("{} {} on {}: {}\n", word_for(verdict.result), verdict.name,
-                        verdict.benchmark, verdict.reason);
+                        verdict.benchmark, printable(verdict.reason));
   }
-  return text + fmt::format("{} checks passed, {} failed, {} skipped\n",
-                            count_of(Result::passed, verdicts), count_of(Result::failed, verdicts),
-                            count_of(Result::skipped, verdicts));
+  return text + tally_line(verdicts);
 }
 
-std::string validation_junit(const Validation& validation) {
+std::string junit_suite(const Validation& validation) {
   const std::vector<Verdict> verdicts = all_verdicts(validation);
-  std::string text = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n";
-  text +=
-      fmt::format(R"(<testsuite name="lbrsim validate: {}" tests="{}" failures="{}" skipped="{}">)",
+  std::string text =
+      fmt::format(R"({}: {}" tests="{}" failures="{}" skipped="{}">)", junit_suite_start,
                   html_text(origin_of(validation)), verdicts.size(),
                   count_of(Result::failed, verdicts), count_of(Result::skipped, verdicts));
   text += "\n";
   for (const Verdict& verdict : verdicts) text += junit_case(verdict);
   return text + fmt::format("  <system-out>{}</system-out>\n</testsuite>\n",
-                            xml_lines(validation_table(validation)));
+                            xml_lines(table_of_one(validation)));
+}
+
+}  // namespace
+
+std::string validation_table(const std::vector<Validation>& validations) {
+  if (validations.size() == 1) return table_of_one(validations.front());
+  std::string text;
+  std::vector<Verdict> verdicts;
+  for (const Validation& validation : validations) {
+    text += table_of_one(validation) + "\n";
+    std::ranges::move(all_verdicts(validation), std::back_inserter(verdicts));
+  }
+  return text + fmt::format("On {} core types: {}", validations.size(), tally_line(verdicts));
+}
+
+std::string validation_junit(const std::vector<Validation>& validations) {
+  std::string suites;
+  for (const Validation& validation : validations) suites += junit_suite(validation);
+  if (validations.size() > 1) suites = "<testsuites>\n" + suites + "</testsuites>\n";
+  return "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n" + suites;
+}
+
+bool is_validation_junit(std::string_view text) {
+  constexpr std::size_t longest_preamble = 256;
+  return text.find(junit_suite_start) < longest_preamble;
 }
 
 }  // namespace lbrsim::validators

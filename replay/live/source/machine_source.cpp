@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "binary/elf/elf_file.hpp"
+#include "perfdata/live/buffer_size.hpp"
 #include "perfdata/live/held_command.hpp"
 #include "perfdata/live/running_process.hpp"
 #include "perfdata/live/sampler.hpp"
@@ -40,10 +41,12 @@ class MachineSource : public LiveSource {
           settings_.command,
           output_ ? output_->streams() : perfdata::CommandStreams{.output = STDERR_FILENO});
     }
+    const std::size_t buffer_bytes =
+ settings_.buffer_bytes.value_or(perfdata::default_buffer_bytes(plan));
     sampler_ = std::make_unique<Sampler>(
         std::move(plan), host, sampled_threads(),
         samples_command() ? Sampler::Start::at_exec : Sampler::Start::when_enabled,
-        settings_.buffer_bytes.value_or(Sampler::plain_buffer_bytes));
+        buffer_bytes);
   }
   MachineSource(const MachineSource&) = delete;
   MachineSource& operator=(const MachineSource&) = delete;

@@ -12,6 +12,8 @@ foreach(flags CMAKE_C_FLAGS CMAKE_CXX_FLAGS CMAKE_EXE_LINKER_FLAGS)
 endforeach()
 add_compile_options(-O1 -g -fno-inline -fno-omit-frame-pointer -fno-optimize-sibling-calls
                     -fcf-protection=none -U_FORTIFY_SOURCE)
+# Their copies go into packs, which should not name the folder that they were built in.
+add_compile_options(-ffile-prefix-map=${PROJECT_SOURCE_DIR}=. -ffile-prefix-map=${PROJECT_BINARY_DIR}=.)
 # Lazy binding would run the dynamic linker, and its deep calls, in the middle of a benchmark.
 add_link_options(-pthread LINKER:--build-id LINKER:-z,now)
 

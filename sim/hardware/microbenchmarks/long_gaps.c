@@ -1,13 +1,14 @@
-// More cycles between two calls than an entry can count.
+// More cycles between two calls than an entry can count, and then hardly any.
 
 #include "sim/hardware/microbenchmarks/driver.h"
 
-enum { gap_turns = 500000, gap_count = 10 };
-
 void run(void) {
-  for (int gap = 0; gap < gap_count; ++gap) {
-    BUSY_LOOP(gap_turns);
+  for (int round = 0; round < spins_per_run; ++round) {
+    // Each turn waits for the last one's product, so no core takes fewer than 3 cycles for it.
+    unsigned long turns = 40000;
+    unsigned long product = 3;
+    __asm__ volatile("1: imul %1, %1; dec %0; jnz 1b" : "+r"(turns), "+r"(product) : : "cc");
     spin_after();
-    for (int round = 1; round < spins_per_run / gap_count; ++round) spin();
+    if (round % 2 == 0) descend(1, spin);
   }
 }
