@@ -38,11 +38,11 @@ class ValidateCommand {
                        source_ = source == 0 ? "hardware" : "emulator";
                      });
     declare_cpu(arguments, cpu_, "The emulator's CPU model (default: skylake)");
-    arguments.choice("--break-rule", "rule",
-                     {"return-zeroes-slot", "empty-return-moves-top", "zero-length-call",
- "precise-call"},
-                     "Give the emulator's LBR the opposite of a rule, to see its check fail",
-                     [this](std::size_t rule) { break_rule(rule); });
+    arguments.choice(
+        "--break-rule", "rule",
+        {"return-zeroes-slot", "empty-return-moves-top", "zero-length-call", "precise-call"},
+        "Give the emulator's LBR the opposite of a rule, to see its check fail",
+        [this](std::size_t rule) { break_rule(rule); });
   }
 
   ExitCode run() {
@@ -64,7 +64,8 @@ class ValidateCommand {
 
   ExitCode make_and_judge() {
     if (output_.empty()) output_ = "validation";
-    const std::vector<CoreType> types = records_hardware() ? usable_core_types() : std::vector<CoreType>(1);
+    const std::vector<CoreType> types =
+        records_hardware() ? usable_core_types() : std::vector<CoreType>(1);
     const CaseFolder held(output_);
     if (junit_.empty()) check_is_our_junit(junit_ = output_ + "/junit.xml");
     for (const CoreType& type : types) make_cases(type);
@@ -82,12 +83,14 @@ class ValidateCommand {
     const std::string junit = validation_junit(validations);
     if (!pack_.empty()) check_pack_spares_cases(folder, types);
     if (!junit_.empty()) write_file(junit_, bytes_of(junit));
-    if (!pack_.empty()) print("\n" + write_pack(folder, types, first_junit().value_or(junit), pack_));
+    if (!pack_.empty())
+      print("\n" + write_pack(folder, types, first_junit().value_or(junit), pack_));
     return std::ranges::all_of(validations, &Validation::has_passed) ? ExitCode::success
                                                                      : ExitCode::check_failed;
   }
 
-  void check_pack_spares_cases(const std::string& folder, const std::vector<CoreType>& types) const {
+  void check_pack_spares_cases(const std::string& folder,
+                               const std::vector<CoreType>& types) const {
     check_is_not_input(pack_, folder + "/junit.xml");
     for (const CoreType& type : types) {
       for (const validators::Microbenchmark& benchmark : validators::microbenchmarks())
@@ -119,11 +122,13 @@ class ValidateCommand {
     if (!earlier_.empty() && !(output_.empty() && source_.empty())) {
       throw InputError("DIR is checked as it is; -o and --source are for making new cases");
     }
-    if (source_ != "emulator" && (cpu_ != nullptr || rules_ != sim::LbrRules{} || !timing_.is_as_pebs)) {
+    if (source_ != "emulator" &&
+        (cpu_ != nullptr || rules_ != sim::LbrRules{} || !timing_.is_as_pebs)) {
       throw InputError("--cpu and --break-rule need --source emulator");
     }
     if (pack_ == "-") throw InputError("--pack needs a file; the report goes to standard output");
-    if (!pack_.empty() && is_file(earlier_)) throw InputError::in_file(earlier_, "is no folder to pack");
+    if (!pack_.empty() && is_file(earlier_))
+      throw InputError::in_file(earlier_, "is no folder to pack");
     if (!junit_.empty() && is_file(earlier_)) check_is_not_input(junit_, earlier_);
   }
 
@@ -175,7 +180,8 @@ class ValidateCommand {
       throw_if_interrupted();
       validation.overheads.emplace_back(
           keep_flags ? "with flags and cycles" : "NO_FLAGS and NO_CYCLES",
-          validators::measure_overhead({.keep_flags = keep_flags, .frequency = frequency}, turns, validation.core_type.cpus));
+          validators::measure_overhead({.keep_flags = keep_flags, .frequency = frequency}, turns,
+                                       validation.core_type.cpus));
     }
   }
 

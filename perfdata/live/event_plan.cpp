@@ -195,8 +195,8 @@ class Planner {
       return;
     }
     event.attr.precise_ip = 0;
-    give_up(fmt::format("the kernel refuses PEBS, so the samples of {} are not precise",
-                        event.name));
+    give_up(
+        fmt::format("the kernel refuses PEBS, so the samples of {} are not precise", event.name));
   }
 
   /// The kernel never says which bit it objects to, so each is tried on top of those it accepts.

@@ -54,7 +54,8 @@ Chains chains_for(const perfdata::Metadata& metadata, const SessionSettings& set
 /// A hybrid CPU has each event once for each kind of core, as in "cpu_atom/cycles/u".
 std::string_view without_core_kind(std::string_view event) {
   const std::size_t slash = event.find('/');
-  const bool names_kind = std::ranges::count(perfdata::hybrid_pmu_names, event.substr(0, slash)) > 0;
+  const bool names_kind =
+      std::ranges::count(perfdata::hybrid_pmu_names, event.substr(0, slash)) > 0;
   return names_kind ? event.substr(slash + 1) : event;
 }
 

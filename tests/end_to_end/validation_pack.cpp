@@ -45,7 +45,9 @@ BOOST_AUTO_TEST_CASE(a_failed_validation_is_packed_described_and_judged_again) {
   BOOST_TEST(in_folder("cmake -E tar xf sent; lbrsim validate validation").out == again.out);
   const std::string programs =
       std::filesystem::path(companion_path("microbenchmarks/chain")).parent_path();
-  BOOST_TEST(in_folder(R"(grep -rlF -e "$1" -e "$2" validation)", {programs, source_path("sim")}).out == "");
+  BOOST_TEST(
+      in_folder(R"(grep -rlF -e "$1" -e "$2" validation)", {programs, source_path("sim")}).out ==
+      "");
 }
 
 BOOST_AUTO_TEST_CASE(each_core_type_is_judged_and_packed_by_itself) {
@@ -77,13 +79,14 @@ BOOST_AUTO_TEST_CASE(each_core_type_is_judged_and_packed_by_itself) {
 BOOST_AUTO_TEST_CASE(a_bad_pack_is_refused_with_its_cause) {
   BOOST_TEST(contains(refusal_of_pack(write("text", "no archive at all")), "not compressed"));
   BOOST_TEST(contains(refusal_of_pack(pack_with("other", "")), "has no pack.json"));
-  BOOST_TEST(contains(refusal_of_pack(pack_with("validation/pack.json", R"({"format": 2})")),
-                      "format 2"));
+  BOOST_TEST(
+      contains(refusal_of_pack(pack_with("validation/pack.json", R"({"format": 2})")), "format 2"));
   BOOST_TEST(contains(refusal_of_pack(pack_with(folder / "escaped", "")), "leads out"));
   BOOST_TEST(contains(refusal_of_pack(pack_with("validation/../escaped", "")), "leads out"));
   BOOST_TEST(!std::filesystem::exists(folder / "escaped"));
   const std::string whole = read_file(pack_with("validation/pack.json", R"({"format": 1})"));
-  BOOST_TEST(contains(refusal_of_pack(write("cut", whole.substr(0, whole.size() - 5))), "cut short"));
+  BOOST_TEST(
+      contains(refusal_of_pack(write("cut", whole.substr(0, whole.size() - 5))), "cut short"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -120,8 +120,9 @@ void CaseBuilder::take_sample(const replay::ResolvedSample& resolved) {
     return;
   }
   if (can_be_unwound(event) && has_ip_before_its_copy(event)) {
-    ++unscored_causes_["they are precise, so their stack copies are of a later moment than their "
-                       "ips; record with -e cycles:u"];
+    ++unscored_causes_
+        ["they are precise, so their stack copies are of a later moment than their "
+         "ips; record with -e cycles:u"];
   } else if (can_be_unwound(event)) {
     write_truth(resolved);
   }

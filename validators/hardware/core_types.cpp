@@ -60,10 +60,10 @@ std::vector<CoreType> core_types_in(const std::string& validation) {
   });
   if (!types.empty()) return types;
   std::error_code ignored;
-  throw InputError::in_file(validation,
-                            std::filesystem::exists(validation, ignored)
-                                ? "has no microbenchmark's case; 'lbrsim validate -o DIR' makes them"
-                                : "no such folder or pack");
+  throw InputError::in_file(
+      validation, std::filesystem::exists(validation, ignored)
+                      ? "has no microbenchmark's case; 'lbrsim validate -o DIR' makes them"
+                      : "no such folder or pack");
 }
 
 }  // namespace lbrsim::validators

@@ -82,7 +82,8 @@ replay::Diagnosis diagnose_host(const perfdata::Host& host, const perfdata::Even
   if (has_call_stacks) {
     advice.emplace_back(
         "'lbrsim record --truth -- CMD' scores the stitchers on this machine's LBR");
-    advice.emplace_back("'lbrsim validate --pack FILE' checks the model against it, and packs the result");
+    advice.emplace_back(
+        "'lbrsim validate --pack FILE' checks the model against it, and packs the result");
     return diagnosis;
   }
   if (has_emulator) advice.emplace_back("'lbrsim trace -- CMD' runs a program with a modelled LBR");

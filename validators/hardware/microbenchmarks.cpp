@@ -87,7 +87,8 @@ std::vector<std::string> Microbenchmark::record(const std::vector<int>& cpus,
 }
 
 std::vector<std::string> Microbenchmark::trace(const sim::CpuModel& cpu, const sim::LbrRules& rules,
-                                               const std::string& folder, PreciseTiming timing) const {
+                                               const std::string& folder,
+                                               PreciseTiming timing) const {
   sim::TraceSettings settings{.command = command(traced_turns), .cpu = &cpu, .rules = rules};
   settings.sampling.mode = mode;
   settings.sampling.period = traced_period;
@@ -100,7 +101,8 @@ std::vector<std::string> Microbenchmark::trace(const sim::CpuModel& cpu, const s
   return summary.warnings;
 }
 
-Overhead measure_overhead(const perfdata::EventRequest& request, std::uint64_t turns, const std::vector<int>& cpus) {
+Overhead measure_overhead(const perfdata::EventRequest& request, std::uint64_t turns,
+                          const std::vector<int>& cpus) {
   constexpr int runs = 5;
   constexpr double never = std::numeric_limits<double>::infinity();
   const Microbenchmark benchmark{"recursion"};
@@ -111,7 +113,8 @@ Overhead measure_overhead(const perfdata::EventRequest& request, std::uint64_t t
     plain.release();
     best.plain_cpu_seconds = std::min(best.plain_cpu_seconds, plain.wait().cpu_seconds);
 
-    perfdata::Recording recording({.request = request, .command = benchmark.command(turns), .cpus = cpus});
+    perfdata::Recording recording(
+        {.request = request, .command = benchmark.command(turns), .cpus = cpus});
     perfdata::Writer discarded("/dev/null", recording.metadata());
     const perfdata::RecordSummary summary = recording.run(discarded);
     const double cpu_seconds = successful_end(summary, benchmark.name).cpu_seconds;

@@ -50,6 +50,6 @@ struct Overhead {
 /// Runs the recursion benchmark, whose ring is nearly always full, with and without sampling. Takes
 /// the fastest of several runs of each. If there are `cpus`, both are pinned to them.
 Overhead measure_overhead(const perfdata::EventRequest& request, std::uint64_t turns,
- const std::vector<int>& cpus = {});
+                          const std::vector<int>& cpus = {});
 
 }  // namespace lbrsim::validators

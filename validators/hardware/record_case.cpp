@@ -13,7 +13,7 @@ perfdata::RecordSummary record_case(const perfdata::RecordSettings& settings,
                                     const std::string& folder, const Progress& after_recording) {
   perfdata::Recording recording(settings);
   CaseBuilder builder(folder, recording.metadata(), settings.request.stack_pointer,
- settings.request.anchor_every != 0);
+                      settings.request.anchor_every != 0);
   // Unwinding comes afterwards: it needs the records in order, and would make the buffers overflow.
   const TemporaryFolder scratch;
   perfdata::Writer writer(scratch / sim::case_file::capture, recording.metadata());

@@ -44,7 +44,8 @@ Verdict check_rule(const HardwareRule& rule, const Observations& observations);
 Verdict check_coverage(std::string_view benchmark, const Observations& observations);
 
 /// `type` has a case for each microbenchmark in `folder`. Needs no LBR and no emulator.
-Validation validate_cases(const std::string& folder, const CoreType& type, const Progress& progress = {});
+Validation validate_cases(const std::string& folder, const CoreType& type,
+                          const Progress& progress = {});
 
 std::string validation_table(const std::vector<Validation>& validations);
 std::string validation_junit(const std::vector<Validation>& validations);

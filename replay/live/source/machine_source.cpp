@@ -42,11 +42,10 @@ class MachineSource : public LiveSource {
           output_ ? output_->streams() : perfdata::CommandStreams{.output = STDERR_FILENO});
     }
     const std::size_t buffer_bytes =
- settings_.buffer_bytes.value_or(perfdata::default_buffer_bytes(plan));
+        settings_.buffer_bytes.value_or(perfdata::default_buffer_bytes(plan));
     sampler_ = std::make_unique<Sampler>(
         std::move(plan), host, sampled_threads(),
-        samples_command() ? Sampler::Start::at_exec : Sampler::Start::when_enabled,
-        buffer_bytes);
+        samples_command() ? Sampler::Start::at_exec : Sampler::Start::when_enabled, buffer_bytes);
   }
   MachineSource(const MachineSource&) = delete;
   MachineSource& operator=(const MachineSource&) = delete;

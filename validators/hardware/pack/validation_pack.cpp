@@ -73,7 +73,8 @@ void check_is_case_of(const Microbenchmark& benchmark, const Case& packed) {
       std::ranges::none_of(packed.metadata.events, copies_stack)) {
     return;
   }
-  throw InputError::in_file(packed.folder, "was not made by 'lbrsim validate', so it is not packed");
+  throw InputError::in_file(packed.folder,
+                            "was not made by 'lbrsim validate', so it is not packed");
 }
 
 class Packer {
@@ -110,15 +111,16 @@ class Packer {
     file.commit();
 
     constexpr std::size_t line_bytes = 96;
-    std::string text =
-        fmt::format("{} ({} KiB) holds:\n", printable(path), with_separators(file.position() >> 10U));
+    std::string text = fmt::format("{} ({} KiB) holds:\n", printable(path),
+                                   with_separators(file.position() >> 10U));
     for (const std::string& item : contents) {
       for (const std::string& line : wrapped_lines("- " + printable(item), line_bytes, 2))
         text += line + "\n";
     }
     return text +
            "It has no host name, environment or stack copy, and its captures name no folder.\n"
-           "Nothing has been sent. 'tar -xf' opens it, and 'lbrsim validate FILE' judges it again.\n";
+           "Nothing has been sent. 'tar -xf' opens it, and 'lbrsim validate FILE' judges it "
+           "again.\n";
   }
 
  private:
@@ -135,8 +137,9 @@ class Packer {
 
   void note_machine(const Case& packed, const CoreType& type) {
     const auto names = perfdata::MachineNames::of(packed.metadata);
-    std::string text = fmt::format("{} ({}, {}, {})", packed.info.source, packed.info.cpu,
-                                   packed.metadata.cpuid, counted(packed.metadata.cpu_count, "CPU"));
+    std::string text =
+        fmt::format("{} ({}, {}, {})", packed.info.source, packed.info.cpu, packed.metadata.cpuid,
+                    counted(packed.metadata.cpu_count, "CPU"));
     if (!names.processor.empty()) text += ", " + names.processor;
     if (!names.kernel_release.empty()) text += ", Linux " + names.kernel_release;
     if (!type.name.empty()) text += ", " + type.name;
