@@ -111,6 +111,7 @@ void Resolver::resolve(const perfdata::Sample& sample) {
   resolved_.leaf = frame_at(sample.ip, sample.in_kernel);
   CallStack& stack = resolved_.stack;
   stack.frames.clear();
+  stack.outer_calls.clear();
   stack.kernel_frames = 0;
 
   // perf applies its limit to the callchain's words, but not to the frames from the LBR.

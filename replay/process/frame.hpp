@@ -43,15 +43,22 @@ struct Frame {
   Address address{};
   LocationId location{};
   Origin origin = Origin::callchain;
-  /// For an inferred frame: the chance, in thousandths, that it and all frames inside it are right.
+  /// For an inferred frame: the chance, in thousandths, that it is right, and so are all between it
+  /// and its end of the stack.
   std::uint16_t confidence = 0;
+  /// If not, only the function is claimed, and the address is a guess among its calls.
+  bool exact_site = true;
 };
 
 /// Innermost first: the kernel's frames if any, the user-space leaf, then the calls that led to it.
 struct CallStack {
   std::vector<Frame> frames;
   std::size_t kernel_frames = 0;
+  /// The calls that lead to the root, innermost first. If there are any, a gap of unknown length,
+  /// perhaps empty, lies between them and `frames`.
+  std::vector<Frame> outer_calls;
 
+  bool has_gap() const { return !outer_calls.empty(); }
   std::span<const Frame> user_frames() const { return std::span(frames).subspan(kernel_frames); }
   std::span<const Frame> calls() const {
     return user_frames().subspan(user_frames().empty() ? 0 : 1);
