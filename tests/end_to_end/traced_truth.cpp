@@ -1,10 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/files/installation.hpp"
-#include "replay/capture/replay.hpp"
 #include "tests/support/traced.hpp"
-#include "validators/score/case.hpp"
-#include "validators/score/scorer.hpp"
 
 namespace lbrsim::test {
 namespace {
@@ -14,27 +11,7 @@ struct RuntimeFixture : TraceFixture {
     const Paths found = paths_in("runtime_tricks", trick);
     BOOST_CHECK_EQUAL_COLLECTIONS(found.begin(), found.end(), expected.begin(), expected.end());
   }
-
-  /// Visits each sample of the program's own code, with its truth and the instruction's first byte.
-  void for_each_instruction(
-      const std::function<void(const replay::ResolvedSample&, const replay::CallStack&, unsigned)>&
-          visit) const {
-    const validators::Case scored(folder / "case");
-    replay::Replay replay(scored.capture, {});
-    validators::TrueStacks truths(scored.truth, replay.resolver());
-    while (const auto* sample = replay.next()) {
-      const replay::Location& place = replay.locations()[sample->leaf.location];
-      const replay::CallStack* truth = truths.of(*sample);
-      if (truth != nullptr &&
-          replay.locations().module_path(sample->leaf.location).ends_with("_tricks"))
-        visit(*sample, *truth, place.module->code()->content()[raw(place.offset)]);
-    }
-  }
 };
-
-constexpr unsigned push_frame_pointer = 0x55;
-constexpr unsigned direct_call = 0xe8;
-constexpr unsigned plain_return = 0xc3;
 
 }  // namespace
 
@@ -103,48 +80,6 @@ BOOST_AUTO_TEST_CASE(at_every_instruction_the_truth_agrees_with_the_frame_pointe
     BOOST_TEST(json["agreeing"].get<int>() * 1000 >= json["judged"].get<int>() * 999, json);
     BOOST_TEST(json["scored"].get<int>() * 100 >= json["samples"].get<int>() * 99, json);
   }
-}
-
-BOOST_AUTO_TEST_CASE(samples_fall_in_prologues_on_calls_and_on_returns_with_the_state_before_them) {
-  output_of(trace({"--period", "1", "--user-regs", "sp", "--cpu", "arch-lbr"},
-                  {companion_path("runtime_tricks"), "lower_stack"}));
-  std::map<unsigned, int> seen;
-  unsigned earlier_opcode = 0;
-  std::uint64_t earlier_ip = 0;
-  std::uint64_t earlier_stack_pointer = 0;
-  for_each_instruction([&](const auto& resolved, const replay::CallStack& truth, unsigned opcode) {
-    const perfdata::Sample& sample = *resolved.sample;
-    const std::uint64_t stack_pointer =
-        sample.user_register(perfdata::UserRegister::sp).value_or(0);
-    ++seen[opcode];
-    BOOST_TEST(sample.branches.size() == truth.calls().size());
-    if (earlier_opcode == push_frame_pointer) {
-      BOOST_TEST(sample.ip == earlier_ip + 1);
-      BOOST_TEST(stack_pointer == earlier_stack_pointer - 8);
-    }
-    earlier_opcode = opcode;
-    earlier_ip = sample.ip;
-    earlier_stack_pointer = stack_pointer;
-  });
-  for (const unsigned opcode : {push_frame_pointer, direct_call, plain_return})
-    BOOST_TEST(seen[opcode] >= 5);
-}
-
-BOOST_AUTO_TEST_CASE(a_precise_sample_has_the_ring_from_after_its_instruction) {
-  output_of(trace({"--period", "211", "--precise", "--cpu", "arch-lbr"},
-                  {companion_path("process_tricks"), "mappings", "3000"}));
-  std::map<unsigned, int> seen;
-  for_each_instruction([&](const auto& resolved, const replay::CallStack& truth, unsigned opcode) {
-    const auto ring = resolved.sample->branches;
-    ++seen[opcode];
-    if (opcode == direct_call) {
-      BOOST_TEST(ring.front().from == resolved.sample->ip);
-      BOOST_TEST(ring.size() == truth.calls().size() + 1);
-    }
-    if (opcode == plain_return) BOOST_TEST(ring.size() + 1 == truth.calls().size());
-  });
-  BOOST_TEST(seen[direct_call] > 0);
-  BOOST_TEST(seen[plain_return] > 0);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -49,6 +49,17 @@ BOOST_AUTO_TEST_CASE(a_coroutine_and_a_thread_have_only_their_own_stacks) {
   BOOST_TEST(paths_in("stack_tricks", "thread") == Paths{"worker"});
 }
 
+BOOST_AUTO_TEST_CASE(each_of_a_thousand_threads_has_its_own_stack) {
+  for (const char* trick : {"threads_in_turn", "threads_at_once"}) {
+    output_of(trace({"--period", "50000"}, {companion_path("process_tricks"), trick, "1000"}));
+    BOOST_TEST(paths_to("rest") == Paths{"wait_for_all"});
+    std::set<std::uint32_t> threads;
+    for (const KeptSample& kept : read_samples(folder / "case/perf.data"))
+      threads.insert(kept.sample.tid);
+    BOOST_TEST(threads.size() == 1001U);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_child_inherits_the_stack_but_not_the_ring) {
   BOOST_TEST(paths_in("stack_tricks", "child") == Paths{"child main _start"});
   // Whether a sample falls outside `rest`, as in the dynamic linker, depends on the environment.

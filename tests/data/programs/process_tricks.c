@@ -98,19 +98,77 @@ static void names(char** list) {
   pthread_join(thread, NULL);
 }
 
-static void mappings(long count) {
-  enum { page_bytes = 4096 };
+enum { page_bytes = 4096 };
+
+typedef void Caller(void (*)(void));
+
+/// Generates a function that calls its argument, in a mapping of its own.
+static Caller* new_caller(void** page) {
   // push %rax; call *%rdi; pop %rax; ret
   static const char code[] = "\x50\xff\xd7\x58\xc3";
-  for (long number = 1; number <= count; ++number) {
-    void* page =
-        mmap(NULL, 2UL * page_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    memcpy(page, code, sizeof(code));
-    mprotect(page, page_bytes, PROT_READ | PROT_EXEC);
-    void (*call)(void (*)(void)) = NULL;
-    memcpy((void*)&call, (const void*)&page, sizeof(call));
-    call(number == count ? rest : nothing);
+  *page = mmap(NULL, 2UL * page_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  memcpy(*page, code, sizeof(code));
+  mprotect(*page, page_bytes, PROT_READ | PROT_EXEC);
+  Caller* caller = NULL;
+  memcpy((void*)&caller, (const void*)page, sizeof(caller));
+  return caller;
+}
+
+static void mappings(long count) {
+  void* page = NULL;
+  for (long number = 1; number <= count; ++number)
+    new_caller (&page)(number == count ? rest : nothing);
+}
+
+static void* landing[5];
+
+static void jump_back(void) { __builtin_longjmp(landing, 1); }
+
+/// Leaves a call in the ring whose code is gone, as after dlclose.
+static void unmapped(void) {
+  static void* page;
+  if (__builtin_setjmp(landing) == 0) new_caller (&page)(jump_back);
+  munmap(page, page_bytes);
+  rest();
+}
+
+static void calls(long count) {
+  for (; count > 0; --count) {
+    char text[32];
+    snprintf(text, sizeof(text), "%ld", count);
+    nothing();
   }
+}
+
+static void deep(long levels) {  // NOLINT(misc-no-recursion)
+  if (levels > 1) {
+    deep(levels - 1);
+  } else {
+    rest();
+  }
+}
+
+static pthread_barrier_t all_started;
+
+static void* wait_for_all(void* unused) {
+  pthread_barrier_wait(&all_started);
+  rest();
+  return unused;
+}
+
+static void threads(long count, long at_once) {
+  pthread_t* ids = calloc((size_t)at_once, sizeof(pthread_t));
+  pthread_attr_t small_stack;
+  pthread_attr_init(&small_stack);
+  pthread_attr_setstacksize(&small_stack, 1U << 16U);
+  pthread_barrier_init(&all_started, NULL, (unsigned)at_once);
+  for (; count > 0; count -= at_once) {
+    for (long number = 0; number < at_once; ++number) {
+      if (pthread_create(&ids[number], &small_stack, wait_for_all, NULL) != 0) abort();
+    }
+    for (long number = 0; number < at_once; ++number) pthread_join(ids[number], NULL);
+  }
+  free(ids);
 }
 
 static void avx512(void) {
@@ -124,6 +182,12 @@ int main(int count, char** words) {
   if (strcmp(trick, "again") == 0) again();
   if (strcmp(trick, "start") == 0) start(words + 2);
   if (strcmp(trick, "names") == 0) names(words + 2);
-  if (strcmp(trick, "mappings") == 0) mappings(strtol(words[2], NULL, 10));
+  const long number = count > 2 ? strtol(words[2], NULL, 10) : 0;
+  if (strcmp(trick, "mappings") == 0) mappings(number);
+  if (strcmp(trick, "unmapped") == 0) unmapped();
+  if (strcmp(trick, "calls") == 0) calls(number);
+  if (strcmp(trick, "deep") == 0) deep(number);
+  if (strcmp(trick, "threads_in_turn") == 0) threads(number, 1);
+  if (strcmp(trick, "threads_at_once") == 0) threads(number, number);
   if (strcmp(trick, "avx512") == 0) avx512();
 }
