@@ -110,4 +110,9 @@ target_link_libraries(check_truth PRIVATE lbrsim_validators)
 target_compile_options(check_truth PRIVATE -O1)
 add_dependencies(lbrsim_tests check_truth)
 
+if(TARGET lbrsim_tool)
+  add_library(witness MODULE referee/witness.c)
+  lbrsim_configure(witness)
+endif()
+
 add_subdirectory(data/programs)

@@ -1,7 +1,8 @@
 // usage: check_truth CASE [EXAMPLES]
 //
 // Holds a traced case's truth against the frame-pointer chains in its capture, which the truth is
-// not made from. Prints one JSON object, and that many disagreements to standard error.
+// not made from; or, if the program had witness.c preloaded, against libgcc's unwinder. Prints one
+// JSON object, and that many disagreements to standard error.
 
 #include <fmt/core.h>
 
@@ -21,6 +22,9 @@ namespace {
 
 using Frames = std::span<const replay::Frame>;
 
+/// The context's marker and the ip come first.
+constexpr std::size_t first_link = 2;
+
 bool returns_to(const replay::Frame& call, const replay::Frame& word) {
   return binary::is_return_address(word.address, call.address, binary::usual_call_length);
 }
@@ -33,10 +37,13 @@ class Referee {
     for_each_scored([&](const auto& sample, Frames calls) { note_calls(sample, calls); });
     for_each_scored([&](const auto& sample, Frames calls) { note_kept_frames(sample, calls); });
     for_each_scored([&](const auto& sample, Frames calls) {
-      const std::vector<replay::Frame> chain = valid_chain(sample);
+      if (has_witness_ && !is_testimony(sample)) return;
+      const std::vector<replay::Frame> chain =
+          has_witness_ ? testimony(sample) : valid_chain(sample);
       if (chain.empty()) return;
       ++judged_;
-      if (agrees(sample.leaf, calls, chain)) {
+      if (has_witness_ ? confirms(sample, calls.subspan(1), chain)
+                       : agrees(sample.leaf, calls, chain)) {
         ++agreeing_;
       } else if (judged_ - agreeing_ <= examples) {
         show(sample, calls, chain);
@@ -60,6 +67,7 @@ class Referee {
   }
 
   void note_calls(const replay::ResolvedSample& sample, Frames calls) {
+    has_witness_ = has_witness_ || is_testimony(sample);
     for (const replay::Frame& call : calls) calls_.insert(call.address);
     for (const perfdata::Branch& entry : sample.sample->branches)
       calls_.insert(Address{entry.from});
@@ -99,8 +107,7 @@ class Referee {
   /// frame pointers.
   std::vector<replay::Frame> valid_chain(const replay::ResolvedSample& sample) const {
     std::vector<replay::Frame> chain;
-    // The context's marker and the ip come first.
-    for (const std::uint64_t address : sample.sample->callchain.subspan(2)) {
+    for (const std::uint64_t address : sample.sample->callchain.subspan(first_link)) {
       const replay::Frame word{Address{address}, resolver_->locate(Address{address})};
       if (resolver_->locations()[word.location].module == nullptr) break;
       if (follows_call(word)) chain.push_back(word);
@@ -129,6 +136,27 @@ class Referee {
     return links.contains(chain.size());
   }
 
+  bool is_testimony(const replay::ResolvedSample& sample) const {
+    return resolver_->locations().function_at(sample.leaf.location).name == "witness_testifies";
+  }
+
+  std::vector<replay::Frame> testimony(const replay::ResolvedSample& sample) const {
+    std::vector<replay::Frame> chain;
+    for (const std::uint64_t address : sample.sample->callchain.subspan(first_link + 1))
+      chain.push_back({Address{address}, resolver_->locate(Address{address})});
+    return chain;
+  }
+
+  /// The depths are equal, and so is each frame that the chain had room for.
+  bool confirms(const replay::ResolvedSample& sample, Frames calls, Frames chain) const {
+    const auto return_address = [&](const replay::Frame& call) {
+      return call.address + resolver_->locations().instruction_length(call.location);
+    };
+    return sample.sample->callchain[first_link] == calls.size() &&
+           std::ranges::equal(calls.first(chain.size()), chain, {}, return_address,
+                              &replay::Frame::address);
+  }
+
   void show(const replay::ResolvedSample& sample, Frames calls, Frames chain) const {
     const auto show_frames = [&](std::string_view title, Frames frames) {
       fmt::print(stderr, "{}\n", title);
@@ -147,6 +175,7 @@ class Referee {
   replay::Resolver* resolver_ = nullptr;
   std::set<Address> calls_;
   std::set<Address> keeps_frame_;
+  bool has_witness_ = false;
   std::uint64_t samples_ = 0;
   std::uint64_t judged_ = 0;
   std::uint64_t agreeing_ = 0;
