@@ -11,7 +11,13 @@ install(TARGETS lbrsim_stitcher EXPORT lbrsim-stitcher
         LIBRARY NAMELINK_COMPONENT dev
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY replay/library/lbrsim TYPE INCLUDE COMPONENT dev)
-install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/lbrsim RENAME copyright)
+file(READ LICENSE licence)
+if(TARGET lbrsim_tool)
+  file(READ sim/emulator/tool/NOTICE tool_notice)
+  string(CONFIGURE "\n${tool_notice}" tool_notice @ONLY)
+endif()
+file(CONFIGURE OUTPUT ${generated}/copyright CONTENT "@licence@@tool_notice@" @ONLY)
+install(FILES ${generated}/copyright DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/lbrsim)
 
 set(resolver_headers ${CMAKE_INSTALL_INCLUDEDIR}/lbrsim/resolver)
 install(TARGETS lbrsim_base lbrsim_perfdata lbrsim_binary lbrsim_replay EXPORT lbrsim-resolver

@@ -16,7 +16,8 @@ set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 set(CPACK_DEBIAN_RUNTIME_PACKAGE_NAME lbrsim)
 set(CPACK_DEBIAN_RUNTIME_DESCRIPTION
     "Simulates, emulates or records Last Branch Record call stacks, recovers the
-frames that the ring has lost, and scores the result against the truth.")
+frames that the ring has lost, and scores the result against the truth.
+Its emulator, a separate program, contains Valgrind and is under the GNU GPL.")
 set(CPACK_DEBIAN_RUNTIME_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_RUNTIME_PACKAGE_DEPENDS valgrind)
 set(CPACK_DEBIAN_RUNTIME_PACKAGE_RECOMMENDS linux-perf)

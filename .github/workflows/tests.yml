@@ -12,9 +12,12 @@ jobs:
   tests:
     runs-on: ubuntu-latest
     timeout-minutes: 45
+    strategy:
+      fail-fast: false
+      matrix:
+        debian: [12, 13]
     container:
-      # ./dev installs Debian 12's packages, and the plugin needs its QEMU.
-      image: debian:12
+      image: debian:${{ matrix.debian }}
       # Lets the tests record on the software clock.
       options: --cap-add PERFMON
     env:
@@ -24,6 +27,10 @@ jobs:
       - uses: actions/cache@v4
         with:
           path: /tmp/ccache
-          key: ccache-${{ github.sha }}
-          restore-keys: ccache-
+          key: ccache-${{ matrix.debian }}-${{ github.sha }}
+          restore-keys: ccache-${{ matrix.debian }}-
       - run: .ci/run
+        if: matrix.debian == 12
+      # The lint's findings depend on the libraries' headers, so one release has the say.
+      - run: ./dev test
+        if: matrix.debian != 12

@@ -57,6 +57,25 @@ check_the_emulator_finds_its_tool() {
   test -x "$prefix/lib/lbrsim/microbenchmarks/chain"
 }
 
+check_the_copyright_file_states_the_licence_of_valgrind() {
+  expect 'MIT License' cat "$prefix/share/doc/lbrsim/copyright"
+  expect "Valgrind $(pkg-config --modversion valgrind)" cat "$prefix/share/doc/lbrsim/copyright"
+  expect 'GNU General Public License' cat "$prefix/share/doc/lbrsim/copyright"
+}
+
+check_dev_names_what_an_unknown_system_lacks() {
+  mkdir tools
+  cp "$tests/../dev" .
+  ln -s "$(command -v bash)" "$(command -v dirname)" tools
+  # A compiler that has every header but one.
+  printf '#!/bin/bash\nread -r; [[ %sREPLY != *intel-pt.h* ]]\n' \$ >tools/c++
+  chmod +x tools/c++
+  PATH=$PWD/tools ./dev build 2>said && exit 1
+  expect "ninja (in Debian's ninja-build)" cat said
+  expect "intel-pt.h (in Debian's libipt-dev)" cat said
+  status=1 expect '' grep -e zstd -e g++ said
+}
+
 check_the_man_page_has_every_flag_and_no_warning() {
   skip_without man
   local command flag count=0
