@@ -32,7 +32,7 @@ class ValidateCommand {
     arguments.text("--junit", "FILE", junit_,
                    "Write JUnit XML here (default: junit.xml beside new cases)");
     arguments.text("--pack", "FILE", pack_,
-                   "Also pack the cases into a small .tar.zst to send, and say what is in it");
+                   "Also pack the cases into a small .tar.xz to send, and say what is in it");
     arguments.choice("--source", "source", {"hardware", "emulator"},
                      "Where the samples come from (default: hardware)", [this](std::size_t source) {
                        source_ = source == 0 ? "hardware" : "emulator";

@@ -2,6 +2,7 @@
 find_package(CLI11 REQUIRED)
 set(CURSES_NEED_WIDE ON)
 find_package(Curses REQUIRED)
+find_package(LibArchive REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(yaml-cpp REQUIRED)
 
@@ -14,7 +15,7 @@ set_source_files_properties(sim/scenario/shorthands.cpp PROPERTIES
 lbrsim_unit(lbrsim_sim texts COLD MATCHING "sim/(generator/|scenario/|case/(case_info|json))")
 lbrsim_unit(lbrsim_sim model)
 
-lbrsim_library(validators lbrsim_sim lbrsim_replay)
+lbrsim_library(validators lbrsim_sim lbrsim_replay LibArchive::LibArchive)
 lbrsim_unit(lbrsim_validators drivers COLD MATCHING "validators/(explain|fuzz|page|sweep)/")
 lbrsim_unit(lbrsim_validators scores)
 

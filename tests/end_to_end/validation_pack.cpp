@@ -1,7 +1,6 @@
 #include <filesystem>
 
 #include "base/files/installation.hpp"
-#include "base/files/output_file.hpp"
 #include "tests/support/harness.hpp"
 #include "validators/hardware/pack/tar_archive.hpp"
 
@@ -10,10 +9,9 @@ namespace {
 
 struct Packs : Scratch {
   std::string pack_with(const std::string& name, std::string_view content) const {
-    validators::TarWriter archive;
-    archive.add_file(name, bytes_of(content));
-    write_file(folder / "made.tar.zst", std::move(archive).compressed());
-    return folder / "made.tar.zst";
+    const Bytes bytes = bytes_of(content);
+    validators::write_tar(folder / "made.tar.xz", {{name, {bytes.begin(), bytes.end()}}});
+    return folder / "made.tar.xz";
   }
 };
 
@@ -41,8 +39,7 @@ BOOST_AUTO_TEST_CASE(a_failed_validation_is_packed_described_and_judged_again) {
   BOOST_TEST(again.exit_code == 1);
   BOOST_TEST((contains(again.out, "checks passed") && first.out.starts_with(again.out)));
 
-  // CMake unpacks with libarchive.
-  BOOST_TEST(in_folder("cmake -E tar xf sent; lbrsim validate validation").out == again.out);
+  BOOST_TEST(in_folder("tar -xf sent; lbrsim validate validation").out == again.out);
   const std::string programs =
       std::filesystem::path(companion_path("microbenchmarks/chain")).parent_path();
   BOOST_TEST(
@@ -77,7 +74,7 @@ BOOST_AUTO_TEST_CASE(each_core_type_is_judged_and_packed_by_itself) {
 }
 
 BOOST_AUTO_TEST_CASE(a_bad_pack_is_refused_with_its_cause) {
-  BOOST_TEST(contains(refusal_of_pack(write("text", "no archive at all")), "not compressed"));
+  BOOST_TEST(contains(refusal_of_pack(write("text", "no archive at all")), "is no pack"));
   BOOST_TEST(contains(refusal_of_pack(pack_with("other", "")), "has no pack.json"));
   BOOST_TEST(
       contains(refusal_of_pack(pack_with("validation/pack.json", R"({"format": 2})")), "format 2"));
@@ -87,6 +84,11 @@ BOOST_AUTO_TEST_CASE(a_bad_pack_is_refused_with_its_cause) {
   const std::string whole = read_file(pack_with("validation/pack.json", R"({"format": 1})"));
   BOOST_TEST(
       contains(refusal_of_pack(write("cut", whole.substr(0, whole.size() - 5))), "cut short"));
+  std::string damaged = whole;
+  damaged.at(whole.size() / 2) ^= 1;
+  BOOST_TEST(contains(refusal_of_pack(write("flipped", damaged)), "damaged"));
+  output_in_folder("truncate -s 300M huge; tar -cSf huge.tar huge");
+  BOOST_TEST(contains(refusal_of_pack(folder / "huge.tar"), "holds too much"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -2,28 +2,23 @@
 
 #include <functional>
 #include <string>
-#include <string_view>
+#include <vector>
 
 #include "base/files/bytes.hpp"
 
-// POSIX ustar in one zstd frame, as `tar -xf` reads it. Everything is in memory.
+// A .tar.xz, through libarchive. xz has a checksum, which libarchive's zstd and gzip do not test.
 
 namespace lbrsim::validators {
 
-/// Its entries have no owner and no date.
-class TarWriter {
- public:
-  /// These throw an InputError for a name of 100 bytes or more.
-  void add_file(const std::string& name, Bytes content);
-  void add_link(const std::string& name, const std::string& target);
-
-  std::vector<std::byte> compressed() &&;
-
- private:
-  void add_header(const std::string& name, char type, std::size_t size, const std::string& target);
-
-  ByteWriter archive_;
+struct TarEntry {
+  std::string name;
+  std::vector<std::byte> content;
+  /// If there is one, the entry is a symbolic link.
+  std::string target;
 };
+
+/// The entries get no owner and no date. The file is for its owner alone. Returns its size.
+std::uint64_t write_tar(const std::string& path, const std::vector<TarEntry>& entries);
 
 /// Hands over each regular file, and passes over all else. No name leads out of the archive.
 void read_tar(const std::string& path,

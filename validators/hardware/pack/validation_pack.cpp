@@ -85,12 +85,12 @@ class Packer {
     const std::string place = benchmark.case_in(type.folder_in(pack_root)) + "/";
     sim::CaseInfo info = packed.info;
     info.command = {info.name};
-    archive_.add_file(place + sim::case_file::info, bytes_of(info.to_json()));
-    archive_.add_file(place + sim::case_file::capture, capture_to_send(packed));
-    archive_.add_file(place + sim::case_file::truth,
-                      InputFile(packed.folder + "/" + sim::case_file::truth).read_whole());
-    archive_.add_link(place + sim::case_file::binaries,
-                      type.name.empty() ? "../binaries" : "../../binaries");
+    add_file(place + sim::case_file::info, bytes_of(info.to_json()));
+    add_file(place + sim::case_file::capture, capture_to_send(packed));
+    add_file(place + sim::case_file::truth,
+             InputFile(packed.folder + "/" + sim::case_file::truth).read_whole());
+    entries_.push_back({.name = place + sim::case_file::binaries,
+                        .target = type.name.empty() ? "../binaries" : "../../binaries"});
     for (const perfdata::BuildIdEntry& binary : packed.metadata.build_ids)
       add_binary(binary, packed);
     note_machine(packed, type);
@@ -104,15 +104,13 @@ class Packer {
         .add("format", pack_format)
         .add("version", sim::version())
         .add("contents", contents);
-    archive_.add_file(pack_manifest, bytes_of(manifest.finish()));
-    archive_.add_file(fmt::format("{}/junit.xml", pack_root), bytes_of(junit));
-    OutputFile file(path, Audience::owner_alone());
-    file.write(std::move(archive_).compressed());
-    file.commit();
+    add_file(pack_manifest, bytes_of(manifest.finish()));
+    add_file(fmt::format("{}/junit.xml", pack_root), bytes_of(junit));
+    const std::uint64_t bytes = write_tar(path, entries_);
 
     constexpr std::size_t line_bytes = 96;
-    std::string text = fmt::format("{} ({} KiB) holds:\n", printable(path),
-                                   with_separators(file.position() >> 10U));
+    std::string text =
+        fmt::format("{} ({} KiB) holds:\n", printable(path), with_separators(bytes >> 10U));
     for (const std::string& item : contents) {
       for (const std::string& line : wrapped_lines("- " + printable(item), line_bytes, 2))
         text += line + "\n";
@@ -124,13 +122,17 @@ class Packer {
   }
 
  private:
+  void add_file(std::string name, Bytes content) {
+    entries_.push_back({std::move(name), {content.begin(), content.end()}});
+  }
+
   void add_binary(const perfdata::BuildIdEntry& binary, const Case& packed) {
     const std::string name = sim::CaseWriter::binary_path(binary);
     std::error_code ignored;
     if (!std::filesystem::exists(packed.folder + "/" + name, ignored)) return;
     if (!build_ids_.insert(binary.build_id).second) return;
-    archive_.add_file(fmt::format("{}/{}", pack_root, name),
-                      InputFile(packed.folder + "/" + name).read_whole());
+    add_file(fmt::format("{}/{}", pack_root, name),
+             InputFile(packed.folder + "/" + name).read_whole());
     const std::string file_name = std::filesystem::path(name).filename();
     if (file_name != packed.info.name) libraries_.insert(file_name);
   }
@@ -160,7 +162,7 @@ class Packer {
             "junit.xml, with the verdicts and any measured overhead"};
   }
 
-  TarWriter archive_;
+  std::vector<TarEntry> entries_;
   std::set<std::string> build_ids_;
   std::set<std::string> libraries_;
   std::set<std::string> machines_;

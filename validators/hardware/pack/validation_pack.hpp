@@ -6,7 +6,7 @@
 #include "base/files/folder.hpp"
 #include "validators/hardware/core_types.hpp"
 
-// A validation as one file that its owner can send. docs/recording.md describes the format.
+// A validation as one file that its owner can send. docs/formats.md describes the format.
 
 namespace lbrsim::validators {
 
