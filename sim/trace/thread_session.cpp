@@ -19,12 +19,15 @@ bool needs_times(const TraceRequest& request, const std::vector<Program>& progra
 /// As `perf record --per-thread`. If there are times, all of a program has that of its start.
 class ThreadSession final : public TraceSession {
  public:
-  ThreadSession(const TraceRequest& request, bool is_timed) : request_(&request) {
+  ThreadSession(const TraceRequest& request, bool is_timed, unsigned cores)
+      : request_(&request), cores_(cores) {
     if (is_timed) clock_ = 0;
   }
 
   perfdata::Metadata metadata() const override {
-    return trace_metadata(request_->kind, clock_.has_value());
+    perfdata::Metadata metadata = trace_metadata(request_->kind, clock_.has_value());
+    metadata.cpu_count = cores_;
+    return metadata;
   }
 
   void start(perfdata::Writer& capture) override {
@@ -82,6 +85,7 @@ class ThreadSession final : public TraceSession {
   }
 
   const TraceRequest* request_;
+  unsigned cores_;
   perfdata::Writer* capture_ = nullptr;
   /// Only if the trace has times: that of the latest fork, exec or exit.
   std::optional<std::uint64_t> clock_;
@@ -97,7 +101,7 @@ std::unique_ptr<TraceSession> make_trace_session(const TraceRequest& request,
                                                  unsigned cores, std::string_view cpuid) {
   if (request.switches != perfdata::SwitchRecords::none)
     return make_cpu_session(request, cores, cpuid);
-  return std::make_unique<ThreadSession>(request, needs_times(request, programs));
+  return std::make_unique<ThreadSession>(request, needs_times(request, programs), cores);
 }
 
 }  // namespace lbrsim::sim

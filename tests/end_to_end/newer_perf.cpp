@@ -43,6 +43,29 @@ BOOST_AUTO_TEST_CASE(stock_perf_reads_our_pipes_without_a_warning) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(stock_perf_agrees_on_each_kind_of_recording_without_a_warning) {
+  SKIP_WITHOUT_PERF();
+  // At 1,024 bytes, the root's return address is the last word of one copy.
+  for (const std::string run :
+       {"deep --cpu arch-lbr --precise --user-regs sp --anchor-every 50",
+        "deep --cpu hybrid --precise --anchor-every 20", "deep --cpu icelake --precise",
+        "deep --call-graph fp --precise", "deep --call-graph dwarf", "deep -b --call-graph fp",
+        "deep -b --call-graph dwarf,1024", "deep --ring-depth 256", "signals --call-graph dwarf",
+        "fork-exec --call-graph dwarf", "longjmp --trace bts", "longjmp --trace pt",
+        "longjmp --trace pt-cpu", "longjmp --trace pt-cpu-wide"}) {
+    BOOST_TEST_CONTEXT(run) {
+      const Outcome checked = in_folder("lbrsim run --samples 300 --check-perf -o case " + run);
+      BOOST_TEST(checked.exit_code == 0, checked.err);
+      for (const std::string command : {"script", "report --stdio"}) {
+        const Outcome read =
+            in_folder("perf " + command + " --no-inline -i case/perf.data --symfs case");
+        BOOST_TEST(read.exit_code == 0);
+        BOOST_TEST(read.err == "");
+      }
+    }
+  }
+}
+
 BOOST_AUTO_TEST_CASE(callchains_that_the_kernel_deferred_are_those_of_stock_perf) {
   SKIP_WITHOUT_PERF_EVENTS();
   SKIP_WITHOUT_PERF();

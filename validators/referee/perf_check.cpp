@@ -102,7 +102,7 @@ PerfCheck check_against_perf(const std::string& capture, replay::ResolverOptions
     if (status != 0 || (ours != nullptr && !perf_has_more)) {
       difference = fmt::format("perf ended here, with exit code {}", status);
     } else if (ours != nullptr && replay::has_only_stack_copies(*ours->event)) {
-      difference = copies.difference_from_perf(*ours, perfs);
+      difference = copies.difference_from_perf(*ours, perfs, release);
     } else if (ours != nullptr) {
       difference = difference_between(as_printed(*ours, replay, release, perfs), perfs);
     } else if (perf_has_more) {

@@ -18,6 +18,8 @@ struct PerfRelease {
   bool may_print_addresses() const { return *this > PerfRelease{6, 1}; }
   /// For an LBR stack, even that of a sample in the kernel. 6.1 takes the newest call's target.
   bool may_take_leaf_from_ip() const { return *this > PerfRelease{6, 12}; }
+  /// A stack copy after an exec, where the new program has the addresses of the old one.
+  bool may_unwind_by_replaced_code() const { return *this > PerfRelease{6, 12}; }
 
   /// From what `perf --version` prints.
   static std::optional<PerfRelease> parse(std::string_view text);

@@ -8,8 +8,7 @@
 
 namespace lbrsim::validators {
 
-bool CopyUnwinder::unwind(const replay::ResolvedSample& resolved) {
-  const perfdata::Sample& sample = *resolved.sample;
+bool CopyUnwinder::unwind(const replay::ResolvedSample& resolved, const perfdata::Sample& sample) {
   const auto outcome =
       unwinder_.unwind(replay::sampled_registers(sample), replay::sampled_stack(sample),
                        resolved.thread->memory().space(), sites_);
@@ -21,15 +20,21 @@ bool CopyUnwinder::unwind(const replay::ResolvedSample& resolved) {
 }
 
 std::string CopyUnwinder::difference_from_perf(const replay::ResolvedSample& resolved,
-                                               const PrintedSample& perfs) {
-  const perfdata::Sample& sample = *resolved.sample;
+                                               const PrintedSample& perfs, PerfRelease release) {
+  perfdata::Sample sample = *resolved.sample;
   if (sample.tid != perfs.tid || sample.time != perfs.time) {
     return fmt::format("we have thread {} at time {}, and perf has thread {} at time {}",
                        sample.tid, sample.time, perfs.tid, perfs.time);
   }
   // perf never reads a copy's last word, and unwinds nothing of an empty one.
-  const bool is_cut = !unwind(resolved);
-  const std::size_t compared = stack_.frames.size() - (is_cut ? 1 : 0);
+  sample.stack =
+      sample.stack.first(sample.stack.size() - std::min(sample.stack.size(), sizeof(Address)));
+  unwind(resolved, sample);
+  std::size_t compared = sample.stack.empty() ? 0 : stack_.frames.size();
+  const std::uint64_t image = resolved.thread->process->image;
+  const bool follows_exec = first_images_.try_emplace(sample.pid, image).first->second != image;
+  if (follows_exec && release.may_unwind_by_replaced_code())
+    compared = std::min(compared, std::size_t{1});
   const bool is_at_limit =
       perfs.frames.size() >= resolver_->options().max_stack.value_or(replay::perf_max_stack);
   replay::Locations& locations = resolver_->locations();

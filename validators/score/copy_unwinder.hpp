@@ -1,10 +1,12 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
 #include "binary/unwind/unwinder.hpp"
 #include "replay/resolver.hpp"
+#include "validators/referee/perf_release.hpp"
 #include "validators/text/stack_text.hpp"
 
 namespace lbrsim::validators {
@@ -15,19 +17,23 @@ class CopyUnwinder {
   explicit CopyUnwinder(replay::Resolver& resolver) : resolver_(&resolver) {}
 
   /// Returns whether the stack reaches its root.
-  bool unwind(const replay::ResolvedSample& resolved);
+  bool unwind(const replay::ResolvedSample& resolved) { return unwind(resolved, *resolved.sample); }
   const replay::CallStack& stack() const { return stack_; }
 
   /// Empty if perf has unwound the same leaf and the same calls. It shows more than calls: signal
   /// frames, and guesses where the rules or the copy end.
   std::string difference_from_perf(const replay::ResolvedSample& resolved,
-                                   const PrintedSample& perfs);
+                                   const PrintedSample& perfs, PerfRelease release);
 
  private:
+  bool unwind(const replay::ResolvedSample& resolved, const perfdata::Sample& sample);
+
   replay::Resolver* resolver_;
   binary::Unwinder unwinder_;
   std::vector<Address> sites_;
   replay::CallStack stack_;
+  /// By process id: the program of which perf first unwound a sample.
+  std::map<std::uint32_t, std::uint64_t> first_images_;
 };
 
 }  // namespace lbrsim::validators
