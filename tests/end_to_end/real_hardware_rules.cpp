@@ -183,7 +183,7 @@ BOOST_AUTO_TEST_CASE(a_precise_sample_of_a_call_has_that_call_in_its_ring) {
     ++in_user_space;
     if (!kept.branches.empty() && kept.branches[0].from == kept.sample.ip) ++own_calls;
     const auto marker = std::ranges::find(kept.callchain, PERF_CONTEXT_USER);
-    BOOST_TEST_REQUIRE(kept.callchain.end() - marker >= 2);
+    BOOST_TEST_REQUIRE(std::distance(marker, kept.callchain.end()) >= 2);
     if (marker[1] != kept.sample.ip) ++later_callchains;
   }
   BOOST_TEST(in_user_space == 1103U);
