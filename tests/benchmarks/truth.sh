@@ -34,7 +34,7 @@ truth() {
   go_root=$(go env GOROOT)
   echo "| Program | Referee | Samples | Scored | Judged | Agreeing |"
   echo "|---|---|--:|--:|--:|--:|"
-  judge gofmt chain gofmt -l "$go_root/src/go/types/"
+  judge gofmt chain gofmt -l "$go_root/src/net/"
   judge npm chain npm ls --global --all --offline --no-update-notifier
   judge jdeps chain jdeps -J-XX:+PreserveFramePointer -summary -m java.logging
   judge python3 libgcc /usr/bin/python3 -c 'import argparse, ast, asyncio, inspect

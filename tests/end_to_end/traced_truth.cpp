@@ -36,9 +36,17 @@ BOOST_AUTO_TEST_CASE(a_method_entered_by_a_jump_adds_no_call_and_ends_none) {
   check_trick("interpreted", {"method interpreted main _start", "interpreted main _start"});
 }
 
+BOOST_AUTO_TEST_CASE(a_return_address_that_is_pushed_into_a_rebuilt_frame_counts_as_its_call) {
+  check_trick("deoptimised", {"dispatch deoptimised main _start"});
+}
+
 BOOST_AUTO_TEST_CASE(a_stack_that_was_moved_or_put_back_keeps_all_its_frames) {
   check_trick("moved_stack", {"down*60 deep_body", "moved_stack main _start"});
   check_trick("shared_stack", {"down*60 deep_body", "shared_stack main _start"});
+}
+
+BOOST_AUTO_TEST_CASE(a_stack_that_starts_within_a_dropped_one_has_none_of_its_frames) {
+  check_trick("reused_stack", {"down*2 shallow_body"});
 }
 
 BOOST_AUTO_TEST_CASE(a_stack_may_resume_on_another_thread) {

@@ -94,6 +94,20 @@ static void interpreted(void) {
   rest();
 }
 
+/// As V8 goes on in a frame that deoptimisation has made: a return leads to code that pushes the
+/// address after the interpreter's own call, and jumps.
+void dispatch(Action* handler);
+FUNCTION(dispatch, "push %rbp; call *%rdi; .Ldispatched: pop %rbp; ret");
+void reenter(Action* handler);
+FUNCTION(reenter,
+         "lea 1f(%rip), %rax; push %rax; ret;"
+         "1: push %rbp; lea .Ldispatched(%rip), %rax; push %rax; jmp *%rdi");
+
+static void deoptimised(void) {
+  dispatch(nothing);
+  reenter(rest);
+}
+
 // Return addresses that nothing can vouch for.
 
 void* kept_address;
@@ -177,6 +191,16 @@ static void shared_stack(void) {
   rest();
 }
 
+/// As Go reuses the memory of a stack that has moved, without clearing it.
+static void reused_stack(void) {
+  for (int words = 100; words < 108; words += 2) {
+    void** top = new_stack_top();
+    start_fiber(deep_body, top);
+    start_fiber(shallow_body, top - words);
+    switch_to(&host, fiber);
+  }
+}
+
 static void* resumer(void* unused) {
   switch_to(&host, fiber);
   rest();
@@ -258,10 +282,12 @@ int main(int count, char** arguments) {
   TRICK(higher_stack);
   TRICK(popped);
   TRICK(interpreted);
+  TRICK(deoptimised);
   TRICK(taken_off);
   TRICK(overwritten);
   TRICK(moved_stack);
   TRICK(shared_stack);
+  TRICK(reused_stack);
   TRICK(other_thread);
   TRICK(finished_coroutine);
   TRICK(preempted);

@@ -168,9 +168,10 @@ void ShadowStack::leave(const BlockEnd& end) {
   }
   const bool has_unwound = left != nullptr && !is_return;
   running_.drop_up_to(last_left);
-  if (has_unwound) rebuilding_ = {frames.size(), most_detour_blocks};
-  if (const CallSite* site = evidence_->sites.returning_to(landing.target))
-    running_.rejoin(*site, landing.slot, *evidence_);
+  const CallSite* site = evidence_->sites.returning_to(landing.target);
+  if (site != nullptr) running_.rejoin(*site, landing.slot, *evidence_);
+  const bool is_made_up_return = is_return && left == nullptr && site == nullptr;
+  if (has_unwound || is_made_up_return) rebuilding_ = {frames.size(), most_detour_blocks};
 }
 
 bool ShadowStack::is_intact_above(const Stack& stack, Address slot) const {
@@ -187,17 +188,24 @@ bool ShadowStack::choose_stack(const Stack::Detour& detour, const Landing& landi
     if (entry != nullptr) resume(*entry, detour.from);
     return entry != nullptr;
   };
+  // A dropped stack stays intact in memory, and a new one may start in the midst of it.
+  const auto fit_of = [&](const Entry& other) {
+    const bool may_go_on = evidence_->sites.returning_to(landing.target) != nullptr ||
+                           other.stack.has_frame_pointer_of(landing) ||
+                           suspended_->is_caller_of(running_, other);
+    return may_go_on ? other.stack.fit(landing) : Fit::none;
+  };
   const Fit own = running_.fit(landing);
   if (own == Fit::exact ||
-      resumes([&](const Entry& other) { return other.stack.fit(landing) == Fit::exact; }) ||
+      resumes([&](const Entry& other) { return fit_of(other) == Fit::exact; }) ||
       own == Fit::likely)
     return true;
   // Without a frame left to check, an old stack cannot be told from a new one in its place.
   if (resumes([&](const Entry& other) {
-        const bool is_in_own_function =
-            stack_pointer + red_zone_bytes >= other.link.stack_pointer &&
-            stack_pointer <= other.stack.ceiling();
-        return (is_in_own_function || other.stack.fit(landing) == Fit::likely) &&
+        const std::uint64_t slack = suspended_->is_caller_of(running_, other) ? red_zone_bytes : 0;
+        const bool is_in_own_function = stack_pointer + slack >= other.link.stack_pointer &&
+                                        stack_pointer <= other.stack.ceiling();
+        return (is_in_own_function || fit_of(other) == Fit::likely) &&
                other.stack.placed_above(landing.slot) != nullptr;
       }))
     return true;

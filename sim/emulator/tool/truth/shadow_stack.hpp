@@ -88,8 +88,8 @@ class ShadowStack {
               std::vector<Address>& sites);
 
  private:
-  /// After a caught exception or a deoptimisation, an interpreter pushes return addresses by hand,
-  /// until it dispatches its next instruction.
+  /// After a caught exception, a deoptimisation, or a return into a frame that one has made, an
+  /// interpreter pushes return addresses by hand, until it dispatches its next instruction.
   struct Rebuilding {
     std::size_t depth = 0;
     unsigned blocks_left = 0;

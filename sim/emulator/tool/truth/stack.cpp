@@ -46,12 +46,13 @@ Stack::Fit Stack::fit(const Landing& landing) const {
     return Fit::likely;
   // Far into a frame there is either a coroutine's stack, which starts as if just called, or the
   // end of an alloca, which has a frame pointer.
-  const ShadowFrame* own = placed_above(landing.slot);
   const bool is_in_mid_function = raw(landing.slot) % 16 != 0;
-  return is_in_mid_function && own != nullptr &&
-                 landing.frame_pointer + return_address_bytes == own->slot
-             ? Fit::likely
-             : Fit::none;
+  return is_in_mid_function && has_frame_pointer_of(landing) ? Fit::likely : Fit::none;
+}
+
+bool Stack::has_frame_pointer_of(const Landing& landing) const {
+  const ShadowFrame* own = placed_above(landing.slot);
+  return own != nullptr && landing.frame_pointer + return_address_bytes == own->slot;
 }
 
 void Stack::push(CallSite& site, Address slot) {

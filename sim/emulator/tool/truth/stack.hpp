@@ -84,6 +84,8 @@ struct Stack {
   Address ceiling() const;
   /// Whether a jump to `landing` would go on in one of the calling functions.
   Fit fit(const Landing& landing) const;
+  /// Whether `landing` comes with the frame pointer of the function whose frame it is in.
+  bool has_frame_pointer_of(const Landing& landing) const;
 
   void push(CallSite& site, Address slot);
   /// Ends the calls whose return addresses lie at or below `slot`.

@@ -22,6 +22,12 @@ SuspendedStacks::Entry* SuspendedStacks::caller_of(const Stack& stack) {
   return has_waited ? &found->second : nullptr;
 }
 
+bool SuspendedStacks::is_caller_of(const Stack& stack, const Entry& other) {
+  const Entry* entry = caller_of(stack);
+  while (entry != nullptr && entry != &other) entry = caller_of(entry->stack);
+  return entry != nullptr;
+}
+
 void SuspendedStacks::forget_at(Address base) {
   const auto above = by_stack_pointer_.lower_bound(base);
   if (above != by_stack_pointer_.begin() && std::prev(above)->second.stack.base == base)

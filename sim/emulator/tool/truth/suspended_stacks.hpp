@@ -24,6 +24,8 @@ class SuspendedStacks {
   Stack take(Entry& entry);
   /// The stack that called `stack`, if it has not run since.
   Entry* caller_of(const Stack& stack);
+  /// Directly or through others.
+  bool is_caller_of(const Stack& stack, const Entry& other);
   /// A new stack starts at `base`, so one that started there earlier is over.
   void forget_at(Address base);
 
