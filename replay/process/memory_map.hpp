@@ -17,6 +17,7 @@ class MemoryMap {
 
   void map(const binary::Mapping& mapping);
   const binary::AddressSpace& space() const { return space_; }
+  Locations& locations() const { return *locations_; }
   /// The same mappings, with nothing remembered.
   MemoryMap copy() const;
 

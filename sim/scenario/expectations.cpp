@@ -44,7 +44,8 @@ std::vector<Expectation> parse_expectations(const Value& section) {
           expectation.list.push_back(depth.count(0, forever));
       } else {
         expectation.text = value.text();
-        if (figure.text() != "warns") parse_bounds(value, expectation);
+        if (figure.text() != "warns" && figure.text() != "worst_function")
+          parse_bounds(value, expectation);
       }
       expectations.push_back(std::move(expectation));
     }

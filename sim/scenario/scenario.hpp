@@ -157,7 +157,7 @@ struct Expectation {
   std::string subject;
   std::string figure;
   Place place;
-  /// As it was written; for `warns`, the text to look for.
+  /// As it was written; for `warns` and `worst_function`, the text to look for.
   std::string text;
   std::optional<double> low;
   std::optional<double> high;

@@ -70,14 +70,25 @@ validators::Tally classes_by_definition(const validators::Case& scored,
     if (sample->is_anchor) continue;
     scored.truth.copy_sites(scored.truth.find(sample->sample->tid, sample->sample->time)->stack,
                             truth);
-    std::vector<Address> answer;
-    for (const replay::Frame& call : sample->stack.calls()) answer.push_back(call.address);
-    const bool is_whole = answer.size() == truth.size();
-    truth.resize(std::min(truth.size(), answer.size()));
-    if (answer != truth) {
+    const replay::CallStack& answer = sample->stack;
+    replay::Locations& locations = replay.locations();
+    const auto is_true = [&](const replay::Frame& call, Address site) {
+      return call.exact_site ? call.address == site
+                             : locations.describe(call.location).function ==
+                                   locations.describe(replay.resolver().locate(site)).function;
+    };
+    const std::span sites(truth);
+    const std::size_t inner = answer.calls().size();
+    const bool is_right =
+        inner + answer.outer_calls.size() <= sites.size() &&
+        std::ranges::equal(answer.calls(), sites.first(inner), is_true) &&
+        std::ranges::equal(answer.outer_calls, sites.last(answer.outer_calls.size()), is_true);
+    const bool is_whole = inner == sites.size();
+    if (!is_right || (!is_whole && !answer.has_gap() && locations.reaches_root(answer))) {
       ++tally.wrong;
     } else {
-      ++(is_whole ? tally.exact : tally.truncated);
+      const bool has_sites = std::ranges::all_of(answer.calls(), &replay::Frame::exact_site);
+      ++(is_whole && has_sites ? tally.exact : tally.truncated);
     }
   }
   return tally;

@@ -34,12 +34,12 @@ class SamplePicker {
 
   /// Returns true if this sample is now the pick.
   bool consider(std::uint64_t number, const replay::CallStack& answer,
-                const replay::CallStack* truth) {
+                const replay::CallStack* truth, replay::Locations& locations) {
     if (!request_->seeks_wrong) return number == request_->number;
     if (number < request_->number || truth == nullptr) return false;
-    const std::size_t right = right_calls(answer, *truth);
-    if (right == answer.calls().size()) return false;
-    const Rank rank(answer.calls()[right].origin == replay::Origin::lbr, number);
+    const Grade grade = judge(answer, false, *truth, locations);
+    if (!grade.is_wrong()) return false;
+    const Rank rank(grade.is_wrong_in_lbr, number);
     if (best_ && *best_ <= rank) return false;
     best_ = rank;
     return true;
@@ -74,7 +74,7 @@ void show_stitcher_to(SamplePicker& picker, const Case& scored, const std::strin
   while (!picker.is_settled_at(number)) {
     const replay::ResolvedSample* sample = replay.next();
     if (sample == nullptr) break;
-    picker.consider(++number, sample->stack, truths.of(*sample));
+    picker.consider(++number, sample->stack, truths.of(*sample), replay.locations());
   }
   if (number < request.number) fail_for_no_sample(scored, request.number, number);
 }
@@ -87,7 +87,7 @@ SampleAccount::Answer outside_answer(SamplePicker& picker, const Case& scored,
   std::uint64_t number = 0;
   const auto observe = [&](const replay::CallStack& stack, const replay::CallStack* truth,
                            replay::Locations& locations) {
-    if (picker.consider(++number, stack, truth) && truth != nullptr)
+    if (picker.consider(++number, stack, truth, locations) && truth != nullptr)
       answer.stack = with_names(stack, locations);
   };
   score_outside_stacks(scored, InputFile(path), progress, observe);

@@ -1,7 +1,5 @@
 #include "validators/live/live_accuracy.hpp"
 
-#include <algorithm>
-
 #include "binary/code/return_address.hpp"
 
 namespace lbrsim::validators {
@@ -9,22 +7,32 @@ namespace lbrsim::validators {
 void LiveAccuracy::add(const replay::ResolvedSample& sample, Bytes attachment) {
   const auto true_calls = ByteReader(attachment, "the model", 0, "true stack")
                               .array<Address>(attachment.size() / sizeof(Address));
+  replay::MemoryMap& memory = sample.thread->memory();
+  // The model's leaf is the sample's own.
+  const auto user_frames = sample.stack.user_frames();
+  replay::CallStack truth{.frames = {user_frames.empty() ? sample.leaf : user_frames.front()}};
   const auto calls = sample.stack.calls();
-  if (!calls.empty() && calls.front().origin == replay::Origin::callchain) has_frame_chains = true;
-  const auto is_right = [](const replay::Frame& frame, Address site) {
+  const bool is_chain = !calls.empty() && calls.front().origin == replay::Origin::callchain;
+  has_frame_chains = has_frame_chains || is_chain;
+  truth.frames.reserve(true_calls.size() + 1);
+  for (const Address site : true_calls) {
     // A frame-pointer chain has the address after the call.
-    return frame.origin == replay::Origin::callchain
-               ? binary::is_return_address(frame.address, site, binary::usual_call_length)
-               : frame.address == site;
-  };
-  const auto right = static_cast<std::size_t>(
-      std::ranges::mismatch(calls, true_calls, is_right).in1 - calls.begin());
-  for (FadingTally* tally : {&recent, &overall}) tally->add(right, calls.size(), true_calls.size());
+    const std::size_t age = truth.calls().size();
+    if (is_chain && age < calls.size() &&
+        binary::is_return_address(calls[age].address, site, binary::usual_call_length)) {
+      truth.frames.push_back(calls[age]);
+    } else {
+      truth.frames.push_back({site, memory.locate(site)});
+    }
+  }
+  const Grade grade = judge(sample.stack, claims_whole_stack(sample.stack, memory.locations()),
+                            truth, memory.locations());
+  for (FadingTally* tally : {&recent, &overall}) tally->add(grade);
 }
 
 void LiveAccuracy::fade(double kept_share) {
   for (double* count : {&recent.exact, &recent.truncated, &recent.wrong, &recent.right_frames,
-                        &recent.true_frames}) {
+                        &recent.true_frames, &recent.whole, &recent.right_functions}) {
     // Otherwise one early mistake would show as "under 0.1%" for hours.
     *count = *count < 0.01 ? 0 : *count * kept_share;
   }

@@ -38,12 +38,18 @@ std::string scores_figure(const Results& results) {
       fmt::format(R"(<p class="legend">{}{}{}</p>)",
                   replay::legend_entry(exact_colour, "exact: equal to the truth"),
                   replay::legend_entry(colour_of(Tone::missing), "truncated: right, but short"),
-                  replay::legend_entry(colour_of(Tone::wrong), "wrong: has a false frame"));
+                  replay::legend_entry(colour_of(Tone::wrong), "wrong: makes a false claim"));
+  std::string remarks;
+  for (const std::string& remark : score_remarks(results.scores))
+    remarks += "<p>" + replay::html_text(remark) + "</p>";
   return replay::html_figure(
-      "Scores", results.info.source, legend + html_table(stitcher_cells(results.scores), 2, bars),
-      "Shares of the scored samples. Wrong in LBR: the ring itself had the first false frame. "
-      "False complete: claimed whole, but not exact. Frame recall: the true frames found, from the "
-      "leaf outwards. Profile error: the largest error in a function's inclusive share.");
+      "Scores", results.info.source,
+      legend + html_table(stitcher_cells(results.scores), 2, bars) + remarks,
+      "Shares of the scored samples. Whole: every function is right, though a call site may be "
+      "guessed. Wrong in LBR: the ring itself had the first false frame. False complete: claimed "
+      "whole, but not so. Frame recall: the true call sites found, from the leaf outwards. "
+      "Function recall: the true callers found, on both sides of a gap. Profile error: the largest "
+      "error in a function's inclusive share, which the worst function has.");
 }
 
 std::string flame_view(const Score& score) {

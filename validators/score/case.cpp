@@ -21,8 +21,8 @@ Score score_stitcher(const Case& scored, const replay::ResolverOptions& options,
   Scorer scorer(replay.locations(), detail);
   while (const replay::ResolvedSample* sample = replay.next()) {
     if (sample->is_anchor) continue;
-    scorer.add(sample->stack, replay.locations().reaches_root(sample->stack), truths.of(*sample),
-               sample->sample->period);
+    scorer.add(sample->stack, claims_whole_stack(sample->stack, replay.locations()),
+               truths.of(*sample), sample->sample->period);
   }
   Score score = scorer.finish(options.stitcher);
   if (score.unscored == score.samples && !scored.truth.samples().empty()) {
@@ -38,6 +38,8 @@ Cost cost_of_stitcher(const Case& scored, const replay::ResolverOptions& options
     replay::Replay replay(scored.capture, options);
     while (const replay::ResolvedSample* sample = replay.next()) {
       for (const replay::Frame& frame : sample->stack.frames)
+        replay.locations().describe(frame.location);
+      for (const replay::Frame& frame : sample->stack.outer_calls)
         replay.locations().describe(frame.location);
     }
   });

@@ -8,6 +8,7 @@
 
 #include "base/text/choice.hpp"
 #include "replay/stitch/stitcher_table.hpp"
+#include "validators/score/figures.hpp"
 #include "validators/score/recorded_stacks.hpp"
 
 namespace lbrsim::validators {
@@ -26,21 +27,11 @@ struct Figure {
 double real(std::uint64_t number) { return static_cast<double>(number); }
 
 std::vector<Figure> figures_of(const Score& score) {
-  const double all = real(score.tally.samples());
-  return {{"exact", real(score.tally.exact), all},
-          {"truncated", real(score.tally.truncated), all},
-          {"wrong", real(score.tally.wrong), all},
-          {"wrong_in_lbr", real(score.wrong_in_lbr), all},
-          {"complete", real(score.complete), all},
-          {"false_complete", real(score.false_complete), all},
-          {"too_deep", real(score.too_deep), all},
-          {"wrong_ip", real(score.wrong_ip), all},
-          {"wrong_function", real(score.wrong_function), all},
-          {"frame_recall", score.tally.frame_recall(), 1},
-          {"profile_error", score.profile_error, 1},
-          {"deepest", real(score.deepest)},
-          {"depths"},
-          {"warns"}};
+  std::vector<Figure> figures;
+  for (const ScoreFigure& figure : score_figures())
+    figures.push_back({figure.name, figure.value(score), figure.whole(score)});
+  figures.insert(figures.end(), {{"depths"}, {"worst_function"}, {"warns"}});
+  return figures;
 }
 
 std::vector<Figure> figures_of(const LoopScore& score) {
@@ -79,18 +70,18 @@ void validate(const sim::Expectation& expectation, const sim::Scenario& scenario
     scenario.fail(expectation.place, unknown_choice_message("subject for this sampling mode",
                                                             expectation.subject, subjects));
   }
+  // With two of everything, only a share has 1 for its whole.
   Score some_samples;
-  some_samples.tally.exact = 1;
+  some_samples.tally.exact = 2;
   const auto figures =
-      loop_subject(expectation) ? figures_of(LoopScore{.loops = 1}) : figures_of(some_samples);
+      loop_subject(expectation) ? figures_of(LoopScore{.loops = 2}) : figures_of(some_samples);
   const auto figure = std::ranges::find(figures, expectation.figure, &Figure::name);
   if (figure == figures.end()) {
     std::vector<std::string_view> names(figures.size());
     std::ranges::transform(figures, names.begin(), &Figure::name);
     scenario.fail(expectation.place, unknown_choice_message("figure", expectation.figure, names));
   }
-  const bool is_share = figure->name == "frame_recall" || figure->name == "profile_error" ||
-                        figure->name.ends_with("_kept");
+  const bool is_share = figure->whole == 1;
   if (is_share && !expectation.is_percentage && std::max(expectation.low, expectation.high) > 1) {
     scenario.fail(expectation.place,
                   fmt::format("'{}' is a share; write it as 0.9 or 90%", figure->name));
@@ -123,6 +114,8 @@ std::string check(const sim::Expectation& expectation, const Score& score) {
                ? ""
                : fmt::format("[{}]", fmt::join(depths, ", "));
   }
+  if (expectation.figure == "worst_function")
+    return score.worst_function == expectation.text ? "" : score.worst_function.value_or("none");
   if (expectation.figure != "warns") return check_bounds(expectation, figures_of(score));
   const bool warns = std::ranges::any_of(score.warnings, [&](const std::string& warning) {
     return warning.find(expectation.text) != std::string::npos;

@@ -19,34 +19,39 @@ StackId FlameComparer::push(Side& side, StackId outer, const replay::Frame& fram
 }
 
 void FlameComparer::add(const replay::CallStack& answer, const replay::CallStack& truth,
-                        std::size_t right, std::uint64_t period) {
+                        const Grade& grade, std::uint64_t period) {
   using replay::Tone;
   const std::uint64_t weight = std::max<std::uint64_t>(period, 1);
-  const auto given = answer.user_frames();
-  const bool has_right_leaf =
-      !given.empty() && locations_->describe(given[0].location).function ==
-                            locations_->describe(truth.frames[0].location).function;
-  const auto tone_at = [&](std::size_t age, Tone otherwise) {
-    const bool is_right = age == 0 ? has_right_leaf : age <= right;
-    if (!is_right) return otherwise;
-    return age == 0 ? Tone::recorded : replay::tone_of(given[age].origin);
+  const auto inner = answer.user_frames();
+  const std::span outer(answer.outer_calls);
+  const auto inner_tone = [&](std::size_t age, Tone otherwise) {
+    if (age == 0) return grade.leaf == Grade::Leaf::right ? Tone::recorded : otherwise;
+    return age <= grade.right_inner ? replay::tone_of(inner[age].origin) : otherwise;
+  };
+  const auto outer_tone = [&](std::size_t from_root, Tone otherwise) {
+    return from_root < grade.right_outer
+               ? replay::tone_of(outer[outer.size() - 1 - from_root].origin)
+               : otherwise;
   };
 
   StackId stack = empty_stack;
   for (std::size_t age = truth.frames.size(); age-- > 0;) {
     stack = push(truth_, stack, truth.frames[age]);
-    truth_.tree.add(stack, tone_at(age, Tone::missing), weight);
+    truth_.tree.add(stack, inner_tone(age, outer_tone(grade.depth - age, Tone::missing)), weight);
   }
 
   stack = empty_stack;
-  const bool is_exact = given.size() == truth.frames.size() && right == truth.calls().size();
-  if (!is_exact && !locations_->reaches_root(answer)) {
-    stack = answers_.tree.push(stack, answers_.tree.intern("[cut]"));
+  for (std::size_t from_root = 0; from_root < outer.size(); ++from_root) {
+    stack = push(answers_, stack, outer[outer.size() - 1 - from_root]);
+    answers_.tree.add(stack, outer_tone(from_root, Tone::wrong), weight);
+  }
+  if (answer.has_gap() || !(grade.has_every_call() || locations_->reaches_root(answer))) {
+    stack = answers_.tree.push(stack, answers_.tree.intern(answer.has_gap() ? "[gap]" : "[cut]"));
     answers_.tree.add(stack, Tone::missing, weight);
   }
-  for (std::size_t age = given.size(); age-- > 0;) {
-    stack = push(answers_, stack, given[age]);
-    answers_.tree.add(stack, tone_at(age, Tone::wrong), weight);
+  for (std::size_t age = inner.size(); age-- > 0;) {
+    stack = push(answers_, stack, inner[age]);
+    answers_.tree.add(stack, inner_tone(age, Tone::wrong), weight);
   }
 }
 

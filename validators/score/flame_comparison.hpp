@@ -6,6 +6,7 @@
 
 #include "replay/export/flame_tree.hpp"
 #include "replay/process/locations.hpp"
+#include "validators/score/grade.hpp"
 
 namespace lbrsim::validators {
 
@@ -23,8 +24,7 @@ class FlameComparer {
  public:
   explicit FlameComparer(replay::Locations& locations) : locations_(&locations) {}
 
-  /// `right` is the number of the answer's calls that are right.
-  void add(const replay::CallStack& answer, const replay::CallStack& truth, std::size_t right,
+  void add(const replay::CallStack& answer, const replay::CallStack& truth, const Grade& grade,
            std::uint64_t period);
   FlameComparison finish() const;
 

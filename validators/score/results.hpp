@@ -34,6 +34,9 @@ std::string describe_samples(const Results& results);
 Cells stitcher_cells(const std::vector<Score>& scores);
 Cells loop_cells(const std::vector<LoopScore>& scores);
 
+/// What the table of stitchers has no column for: a line for each score that needs one.
+std::vector<std::string> score_remarks(const std::vector<Score>& scores);
+
 /// For people: a table of the stitchers, then accuracy by true depth.
 std::string results_table(const Results& results);
 

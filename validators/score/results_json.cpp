@@ -27,15 +27,28 @@ void add_stack_score(const Score& score, JsonWriter& json) {
   add_classes(score.tally, json);
   json.add("wrong_in_lbr", score.wrong_in_lbr)
       .add("false_complete", score.false_complete)
+      .add("whole", score.tally.whole)
+      .add("wrong_leaf", score.wrong_leaf)
+      .add("wrong_name", score.wrong_name)
+      .add("missing", score.missing)
+      .add("repeated", score.repeated)
+      .add("undecided", score.undecided)
+      .add("with_gap", score.with_gap)
       .add("frame_recall", score.tally.frame_recall())
+      .add("function_recall", score.tally.function_recall())
       .add("profile_error", score.profile_error)
+      .add("worst_function", score.worst_function)
+      .add("confident_frames", score.confident.frames)
+      .add("confident_right", score.confident.right)
       .add("cpu_seconds", score.cost.cpu_seconds)
       .add("peak_bytes", score.cost.peak_bytes)
       .add("deepest", score.deepest);
   json.add_objects("by_depth", score.by_depth, [&](const DepthBand& band) {
     json.add("min_depth", band.least).add("max_depth", band.most);
     add_classes(band.tally, json);
-    json.add("frame_recall", band.tally.frame_recall());
+    json.add("frame_recall", band.tally.frame_recall())
+        .add("whole", band.tally.whole)
+        .add("function_recall", band.tally.function_recall());
   });
   json.add_objects("by_confidence", score.by_confidence, [&](const ConfidenceBand& band) {
     json.add("confidence", band.confidence).add("frames", band.frames).add("right", band.right);

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -43,11 +43,36 @@ std::string depth_table(const std::vector<Score>& scores) {
 
 }  // namespace
 
+std::vector<std::string> score_remarks(const std::vector<Score>& scores) {
+  std::vector<std::string> remarks;
+  for (const Score& score : scores) {
+    std::vector<std::string> parts;
+    const auto mention = [&](std::uint64_t samples, std::string_view fault) {
+      if (samples > 0) parts.push_back(fmt::format("{} {}", counted(samples, "sample"), fault));
+    };
+    mention(score.wrong_leaf, "with the wrong leaf");
+    mention(score.wrong_name, "with a wrong name");
+    mention(score.missing, "missing");
+    mention(score.repeated, "repeated");
+    if (score.worst_function) parts.push_back("worst function " + *score.worst_function);
+    if (!parts.empty())
+      remarks.push_back(fmt::format("{}: {}", printable(score.stitcher), fmt::join(parts, ", ")));
+  }
+  return remarks;
+}
+
 std::vector<std::string> Results::warnings() const {
   std::vector<std::string> all;
   for (const Score& score : scores) {
     for (const std::string& warning : score.warnings) {
       if (std::ranges::find(all, warning) == all.end()) all.push_back(warning);
+    }
+    if (score.undecided > 0) {
+      all.push_back(fmt::format(
+          "{}: cannot tell whether {} right, for lack of the code or its symbols; what cannot be "
+          "checked counts as right",
+          printable(score.stitcher),
+          counted(score.undecided, "answer") + (score.undecided == 1 ? " is" : " are")));
     }
   }
   constexpr double many_unscored_percent = 5;
@@ -74,22 +99,23 @@ std::string describe_samples(const Results& results) {
 }
 
 Cells stitcher_cells(const std::vector<Score>& scores) {
-  Cells rows{{"", "", "", "", "wrong", "false", "frame", "profile", "", "CPU", "peak"},
-             {"stitcher", "exact", "truncated", "wrong", "in LBR", "complete", "recall", "error",
-              "deepest", "time", "memory"}};
+  Cells rows{
+      {"", "", "", "", "", "wrong", "false", "frame", "function", "profile", "", "CPU", "peak"},
+      {"stitcher", "exact", "whole", "truncated", "wrong", "in LBR", "complete", "recall", "recall",
+       "error", "deepest", "time", "memory"}};
   for (const Score& score : scores) {
     const Tally& tally = score.tally;
     const std::uint64_t all = tally.samples();
     const bool has_cost = score.cost.cpu_seconds > 0;
-    rows.push_back({printable(score.stitcher), format_share(tally.exact, all),
-                    format_share(tally.truncated, all), format_share(tally.wrong, all),
-                    format_share(score.wrong_in_lbr, all), format_share(score.false_complete, all),
-                    format_percent(100 * tally.frame_recall()),
-                    format_percent(100 * score.profile_error), with_separators(score.deepest),
-                    has_cost ? fmt::format("{:.0f} ms", 1e3 * score.cost.cpu_seconds) : "-",
-                    has_cost
-                        ? fmt::format("{:.1f} MB", static_cast<double>(score.cost.peak_bytes) / 1e6)
-                        : "-"});
+    rows.push_back(
+        {printable(score.stitcher), format_share(tally.exact, all), format_share(tally.whole, all),
+         format_share(tally.truncated, all), format_share(tally.wrong, all),
+         format_share(score.wrong_in_lbr, all), format_share(score.false_complete, all),
+         format_percent(100 * tally.frame_recall()), format_percent(100 * tally.function_recall()),
+         format_percent(100 * score.profile_error), with_separators(score.deepest),
+         has_cost ? fmt::format("{:.0f} ms", 1e3 * score.cost.cpu_seconds) : "-",
+         has_cost ? fmt::format("{:.1f} MB", static_cast<double>(score.cost.peak_bytes) / 1e6)
+                  : "-"});
   }
   return rows;
 }
@@ -115,8 +141,10 @@ std::string results_table(const Results& results) {
   for (const auto& [cause, count] : results.info.unscored_causes)
     text += fmt::format("{} unscored: {}\n", counted(count, "sample"), printable(cause));
   if (!results.scores.empty() && results.samples > results.unscored) {
-    text +=
-        "\n" + format_table(stitcher_cells(results.scores)) + "\n" + depth_table(results.scores);
+    text += "\n" + format_table(stitcher_cells(results.scores)) + "\n";
+    const std::vector<std::string> remarks = score_remarks(results.scores);
+    if (!remarks.empty()) text += fmt::format("{}\n\n", fmt::join(remarks, "\n"));
+    text += depth_table(results.scores);
   }
   if (!results.loop_scores.empty()) text += "\n" + format_table(loop_cells(results.loop_scores));
   return text;

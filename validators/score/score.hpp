@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,12 +18,16 @@ struct DepthBand {
   Tally tally;
 };
 
-/// The inferred frames whose confidence rounds to one tenth. A frame is right if it and all inside
-/// it are.
+/// Some of the inferred frames. One is right if it is, and so are all between it and its end of
+/// the stack.
 struct ConfidenceBand {
   double confidence = 0;
   std::uint64_t frames = 0;
   std::uint64_t right = 0;
+
+  double accuracy() const {
+    return frames == 0 ? 1 : static_cast<double>(right) / static_cast<double>(frames);
+  }
 };
 
 struct Cost {
@@ -42,18 +47,30 @@ struct Score {
   /// Wrong samples whose first wrong frame came from the ring.
   std::uint64_t wrong_in_lbr = 0;
   std::uint64_t complete = 0;
-  /// Claimed whole, but not exact.
+  /// Claimed whole, with a call that is false or lacking.
   std::uint64_t false_complete = 0;
+  std::uint64_t with_gap = 0;
   /// With more calls than the truth has.
   std::uint64_t too_deep = 0;
-  /// The leaf is not the running instruction; is not even in the running function.
+  /// The leaf is not the running instruction; is in another function.
   std::uint64_t wrong_ip = 0;
-  std::uint64_t wrong_function = 0;
+  std::uint64_t wrong_leaf = 0;
+  /// Another tool has put the wrong name beside an address.
+  std::uint64_t wrong_name = 0;
+  /// Samples with no user-space frame for an answer; with several answers.
+  std::uint64_t missing = 0;
+  std::uint64_t repeated = 0;
+  /// Samples with a claim that was let pass, since it could not be checked.
+  std::uint64_t undecided = 0;
   std::uint64_t deepest = 0;
-  /// The largest error in any function's inclusive share of the periods.
+  /// The largest error in any function's inclusive share of the periods, and that function.
   double profile_error = 0;
+  std::optional<std::string> worst_function;
   std::vector<DepthBand> by_depth;
+  /// By their confidence, rounded to a tenth.
   std::vector<ConfidenceBand> by_confidence;
+  /// Those with at least this confidence.
+  ConfidenceBand confident{.confidence = 0.99};
   /// The number of calls in each of the first samples.
   std::vector<std::uint64_t> first_depths;
   Cost cost;

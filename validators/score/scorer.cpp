@@ -20,17 +20,6 @@ DepthBand& band_for(std::uint64_t depth, std::vector<DepthBand>& bands) {
   return bands[number];
 }
 
-void count_confidences(std::span<const replay::Frame> calls, std::size_t right,
-                       std::vector<ConfidenceBand>& bands) {
-  for (std::size_t position = 0; position < calls.size(); ++position) {
-    if (calls[position].origin != replay::Origin::inferred) continue;
-    const std::size_t tenths = (calls[position].confidence + 50U) / 100;
-    while (bands.size() <= tenths) bands.push_back({static_cast<double>(bands.size()) / 10});
-    ++bands[tenths].frames;
-    if (position < right) ++bands[tenths].right;
-  }
-}
-
 }  // namespace
 
 const replay::CallStack* TrueStacks::of(const replay::ResolvedSample& sample) {
@@ -44,75 +33,90 @@ const replay::CallStack* TrueStacks::of(const replay::ResolvedSample& sample) {
   return &stack_;
 }
 
-std::size_t right_calls(const replay::CallStack& answer, const replay::CallStack& truth) {
-  const auto calls = answer.calls();
-  const auto first_wrong = std::ranges::mismatch(calls, truth.calls(), {}, &replay::Frame::address,
-                                                 &replay::Frame::address)
-                               .in1;
-  return static_cast<std::size_t>(first_wrong - calls.begin());
-}
-
 Scorer::Scorer(replay::Locations& locations, Detail detail) : locations_(&locations) {
   if (detail == Detail::flames) flames_.emplace(locations);
 }
 
 void Scorer::add(const replay::CallStack& answer, bool claims_complete,
                  const replay::CallStack* truth, std::uint64_t period) {
-  ++score_.samples;
-  if (truth == nullptr) {
+  if (truth != nullptr) {
+    add_judged(answer, judge(answer, claims_complete, *truth, *locations_), *truth, period);
+  } else {
+    ++score_.samples;
     ++score_.unscored;
-    return;
   }
-  const std::size_t answered = answer.calls().size();
-  const std::size_t depth = truth->calls().size();
-  const std::size_t right = right_calls(answer, *truth);
-  score_.tally.add(right, answered, depth);
-  band_for(depth, score_.by_depth).tally.add(right, answered, depth);
-  if (right < answered && answer.calls()[right].origin == replay::Origin::lbr)
-    ++score_.wrong_in_lbr;
-  if (claims_complete) ++score_.complete;
-  if (claims_complete && (right != depth || answered != depth)) ++score_.false_complete;
-  if (answered > depth) ++score_.too_deep;
+}
+
+void Scorer::add_judged(const replay::CallStack& answer, const Grade& grade,
+                        const replay::CallStack& truth, std::uint64_t period) {
+  const auto count_if = [](bool holds, std::uint64_t& count) { count += holds ? 1 : 0; };
+  const std::size_t answered = grade.inner + grade.outer;
+  const bool is_missing = grade.leaf == Grade::Leaf::absent;
+  ++score_.samples;
+  score_.tally.add(grade);
+  band_for(grade.depth, score_.by_depth).tally.add(grade);
+  count_if(grade.is_wrong_in_lbr, score_.wrong_in_lbr);
+  count_if(grade.claims_complete, score_.complete);
+  count_if(grade.is_false_complete(), score_.false_complete);
+  count_if(answer.has_gap(), score_.with_gap);
+  count_if(answered > grade.depth, score_.too_deep);
+  count_if(is_missing || answer.user_frames().front().address != truth.frames.front().address,
+           score_.wrong_ip);
+  count_if(grade.leaf == Grade::Leaf::wrong, score_.wrong_leaf);
+  count_if(grade.has_wrong_name, score_.wrong_name);
+  count_if(is_missing, score_.missing);
+  count_if(grade.is_undecided, score_.undecided);
   score_.deepest = std::max<std::uint64_t>(score_.deepest, answered);
   if (score_.first_depths.size() < kept_depths) score_.first_depths.push_back(answered);
-  check_leaf(answer, *truth);
-  count_confidences(answer.calls(), right, score_.by_confidence);
-  if (flames_) flames_->add(answer, *truth, right, period);
+
+  std::size_t from_leaf = 0;
+  for (const replay::Frame& call : answer.calls())
+    count_confidence(call, from_leaf++ < grade.right_inner);
+  std::size_t from_root = grade.outer;
+  for (const replay::Frame& call : answer.outer_calls)
+    count_confidence(call, --from_root < grade.right_outer);
+  if (flames_) flames_->add(answer, truth, grade, period);
 
   const auto weight = static_cast<double>(period);
   add_to_profile(answer, weight);
-  add_to_profile(*truth, -weight);
+  add_to_profile(truth, -weight);
   total_weight_ += weight;
 }
 
-void Scorer::check_leaf(const replay::CallStack& answer, const replay::CallStack& truth) {
-  const auto frames = answer.user_frames();
-  const replay::Frame& leaf = truth.frames.front();
-  if (!frames.empty() && frames.front().address == leaf.address) return;
-  ++score_.wrong_ip;
-  if (frames.empty() || locations_->describe(frames.front().location).function !=
-                            locations_->describe(leaf.location).function) {
-    ++score_.wrong_function;
-  }
+void Scorer::count_confidence(const replay::Frame& call, bool is_right) {
+  if (call.origin != replay::Origin::inferred) return;
+  const auto count_in = [&](ConfidenceBand& band) {
+    ++band.frames;
+    if (is_right) ++band.right;
+  };
+  std::vector<ConfidenceBand>& bands = score_.by_confidence;
+  const std::size_t tenths = (call.confidence + 50U) / 100;
+  while (bands.size() <= tenths) bands.push_back({static_cast<double>(bands.size()) / 10});
+  count_in(bands[tenths]);
+  if (call.confidence / 1000.0 >= score_.confident.confidence) count_in(score_.confident);
 }
 
 void Scorer::add_to_profile(const replay::CallStack& stack, double weight) {
   ++stack_count_;
-  for (const replay::Frame& frame : stack.user_frames()) {
-    const std::size_t function = index(locations_->describe(frame.location).function);
-    if (function >= errors_.size()) errors_.resize(function + 1);
-    // A recursive function counts once.
-    if (std::exchange(errors_[function].last_stack, stack_count_) != stack_count_) {
-      errors_[function].weight += weight;
+  for (const auto side : {stack.user_frames(), std::span(stack.outer_calls)}) {
+    for (const replay::Frame& frame : side) {
+      const std::size_t function = index(locations_->describe(frame.location).function);
+      if (function >= errors_.size()) errors_.resize(function + 1);
+      // A recursive function counts once.
+      if (std::exchange(errors_[function].last_stack, stack_count_) != stack_count_)
+        errors_[function].weight += weight;
     }
   }
 }
 
 Score Scorer::finish(std::string stitcher) {
   score_.stitcher = std::move(stitcher);
-  for (const FunctionError& error : errors_) {
-    if (error.weight != 0)
-      score_.profile_error = std::max(score_.profile_error, std::abs(error.weight) / total_weight_);
+  const auto worst = std::ranges::max_element(
+      errors_, {}, [](const FunctionError& error) { return std::abs(error.weight); });
+  if (worst != errors_.end() && worst->weight != 0) {
+    score_.profile_error = std::abs(worst->weight) / total_weight_;
+    score_.worst_function =
+        locations_->function(static_cast<replay::FunctionId>(worst - errors_.begin())).name;
   }
   std::erase_if(score_.by_depth, [](const DepthBand& band) { return band.tally.samples() == 0; });
   std::erase_if(score_.by_confidence, [](const ConfidenceBand& band) { return band.frames == 0; });

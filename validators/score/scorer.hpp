@@ -25,9 +25,6 @@ class TrueStacks {
   replay::CallStack stack_;
 };
 
-/// The number of calls that are right, from the leaf outwards.
-std::size_t right_calls(const replay::CallStack& answer, const replay::CallStack& truth);
-
 /// Compares answers with the truth, one sample at a time.
 class Scorer {
  public:
@@ -35,11 +32,14 @@ class Scorer {
 
   void add(const replay::CallStack& answer, bool claims_complete, const replay::CallStack* truth,
            std::uint64_t period);
+  /// The same for an answer that has been judged already.
+  void add_judged(const replay::CallStack& answer, const Grade& grade,
+                  const replay::CallStack& truth, std::uint64_t period);
   Score finish(std::string stitcher);
 
  private:
   void add_to_profile(const replay::CallStack& stack, double weight);
-  void check_leaf(const replay::CallStack& answer, const replay::CallStack& truth);
+  void count_confidence(const replay::Frame& call, bool is_right);
 
   struct FunctionError {
     double weight = 0;  // the answers' less the truth's

@@ -1,7 +1,8 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
+
+#include "validators/score/grade.hpp"
 
 namespace lbrsim::validators {
 
@@ -10,28 +11,36 @@ template <typename Count>
 struct BasicTally {
   /// Equal to the truth.
   Count exact = 0;
-  /// A proper inner part of the truth, possibly empty.
+  /// Less than the truth, with nothing false.
   Count truncated = 0;
   Count wrong = 0;
-  /// Right from the leaf outwards.
+  /// Call sites that are right from the leaf outwards.
   Count right_frames = 0;
   Count true_frames = 0;
+  /// Samples with every function right and no gap. The exact ones are among them.
+  Count whole = 0;
+  /// Calls that are right by what they claim, on both sides of a gap.
+  Count right_functions = 0;
 
-  /// An answer of `answered` calls whose first `right` are those of a truth of `depth`.
-  void add(std::size_t right, std::size_t answered, std::size_t depth) {
-    if (right < answered) {
+  void add(const Grade& grade) {
+    if (grade.is_wrong()) {
       ++wrong;
     } else {
-      ++(right < depth ? truncated : exact);
+      ++(grade.is_exact() ? exact : truncated);
     }
-    right_frames += static_cast<Count>(right);
-    true_frames += static_cast<Count>(depth);
+    if (grade.is_whole()) ++whole;
+    right_frames += static_cast<Count>(grade.right_sites);
+    right_functions += static_cast<Count>(grade.right_inner + grade.right_outer);
+    true_frames += static_cast<Count>(grade.depth);
   }
 
   Count samples() const { return exact + truncated + wrong; }
-  double frame_recall() const {
-    return true_frames == 0 ? 1
-                            : static_cast<double>(right_frames) / static_cast<double>(true_frames);
+  double frame_recall() const { return of_true_frames(right_frames); }
+  double function_recall() const { return of_true_frames(right_functions); }
+
+ private:
+  double of_true_frames(Count frames) const {
+    return true_frames == 0 ? 1 : static_cast<double>(frames) / static_cast<double>(true_frames);
   }
 };
 
