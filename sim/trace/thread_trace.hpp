@@ -23,13 +23,18 @@ class ThreadTrace {
 
   /// What a decoder will find so far, each begin and end included.
   std::uint64_t branch_count() const { return branch_count_; }
-  bool is_in_gap() const { return queue_->is_in_gap(); }
+  /// A thread that enters the kernel in a gap stays in it, even if it moves to another CPU.
+  bool is_in_gap() const { return was_untraced_ || queue_->is_in_gap(); }
 
  private:
-  void count(bool is_traced) { branch_count_ += is_traced ? 1 : 0; }
+  void count(bool is_traced) {
+    branch_count_ += is_traced ? 1 : 0;
+    was_untraced_ = !is_traced;
+  }
 
   TraceQueue* queue_ = nullptr;
   bool is_in_user_space_ = false;
+  bool was_untraced_ = false;
   std::uint64_t branch_count_ = 0;
 };
 

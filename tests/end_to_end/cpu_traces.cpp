@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cstring>
+#include <filesystem>
 #include <map>
 #include <set>
 
@@ -47,6 +48,8 @@ struct CpuTraceScratch : Scratch {
       scenario.samples = 300;
     }
     if (request.switches == SwitchRecords::none) request.switches = SwitchRecords::of_threads;
+    // A case that a test has changed would not be replaced.
+    std::filesystem::remove_all(folder / "case");
     sim::simulate_trace(scenario, request, folder / "case");
     return folder / "case";
   }
@@ -190,9 +193,10 @@ BOOST_AUTO_TEST_CASE(a_full_buffer_and_one_that_is_missing_are_gaps) {
 }
 
 BOOST_AUTO_TEST_CASE(no_branch_goes_to_a_thread_where_switch_records_were_lost) {
+  // Decoding resumes with a start of tracing, from address 0, that the whole trace lacks.
   const auto branches = [&] {
     return lines_of(output_of(shell(
-        R"("$LBRSIM" script -i "$1" --itrace=b --ns -F tid,cpu,time,ip | grep -v error | LC_ALL=C sort)",
+        R"("$LBRSIM" script -i "$1" --itrace=b --ns -F tid,cpu,time,ip | grep -v -e error -e ' 0$' | LC_ALL=C sort)",
         {capture})));
   };
   trace({.switches = SwitchRecords::of_cpus});
@@ -214,6 +218,7 @@ BOOST_AUTO_TEST_CASE(no_branch_goes_to_a_thread_where_switch_records_were_lost) 
     std::memcpy(record - 8, &lost, sizeof(lost));
   });
   BOOST_TEST(contains(calls().out, "no record says which thread had the CPU"));
+  BOOST_TEST(!contains(calls().out, "tid 0:"));
   BOOST_TEST(std::ranges::includes(whole, branches()));
 }
 
@@ -280,7 +285,9 @@ BOOST_AUTO_TEST_CASE(a_real_trace_with_the_kernel_is_refused_and_its_times_place
                          {.search = {.symfs = folder.path()}})
       .run([&](const replay::TraceEvent& event) {
         if (!event.branch.begins() || event.kind != replay::TraceEvent::Kind::branch) return;
-        BOOST_TEST(event.thread->tid == 3174U);
+        // One PSB falls into the kernel's switch code, after the record that names the next thread.
+        const bool is_leaving = event.branch.to.address == Address{0xffff'ffff'b960'd300};
+        BOOST_TEST(event.thread->tid == (is_leaving ? 1760U : 3174U));
         times[event.thread->cpu_number.value_or(9)].insert(*event.thread->time_nanoseconds);
       });
   // By its switch records the thread ran on CPU 3, and then on CPU 0 until its exit.

@@ -101,7 +101,7 @@ BOOST_AUTO_TEST_CASE(a_forked_child_is_cut_and_exec_starts_afresh) {
 
 BOOST_AUTO_TEST_CASE(a_psb_packet_is_no_start_of_tracing) {
   // A PSB comes every 2 KiB, and this program never enters the kernel.
-  const std::string path = trace("random-graph", {TraceKind::intel_pt}, 97);
+  const std::string path = trace("random-graph", {TraceKind::intel_pt}, 997);
   BOOST_TEST(read_file(path + "/perf.data").size() > 8 * 2048U);
   BOOST_TEST(output_in_folder("lbrsim script -i case --itrace=b -F flags | grep -c 'tr strt'") ==
              "1\n");

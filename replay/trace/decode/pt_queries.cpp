@@ -98,6 +98,8 @@ std::optional<PtEvent> PtQueries::next_event() {
   take_status(status);
   PtEvent meaning = meaning_of(event);
   meaning.time = event.has_tsc != 0 ? time_at(event.tsc) : time_;
+  // libipt 2.0 dates an overflow by its start, though tracing resumes at its end.
+  if (meaning.kind == PtEvent::Kind::overflow) meaning.time = time();
   return meaning;
 }
 

@@ -76,7 +76,7 @@ void TimedDecoder::take(const perfdata::Record& record) {
     if (const auto next = decode_next_thread(reader_->stored_bytes(), stamp))
       give_cpu(stamp.cpu, *next);
   }
-  if (last_before_drops_.contains({stamp.cpu, stamp.time})) give_cpu(stamp.cpu, {});
+  if (last_before_drops_.contains({stamp.cpu, stamp.time})) lose_records(stamp.cpu);
 }
 
 void TimedDecoder::finish() { decode_up_to(end_of_time); }
@@ -95,7 +95,7 @@ void TimedDecoder::advance(std::size_t number, std::uint64_t until) {
   const bool begins = walker.is_about_to_begin();
   if (begins || !walker.is_tracing()) queue.traced = queue.scheduled;
   const bool is_nameless = begins && queue.traced.tid == no_id;
-  if (is_nameless && !std::exchange(queue.awaits_switch, true)) {
+  if (is_nameless && !queue.has_lost_records && !std::exchange(queue.awaits_switch, true)) {
     schedule(number, walker.time() + max_switch_nanoseconds);
     return;
   }
@@ -130,13 +130,29 @@ void TimedDecoder::give_cpu(std::uint32_t cpu, ThreadIds thread) {
   const auto found = queue_by_cpu_.find(cpu);
   if (found == queue_by_cpu_.end()) return;
   Queue& queue = queues_[found->second];
+  // The idle task has no user space, so what is traced in its time is an unknown thread's.
+  if (thread.tid == 0) thread = {};
   if (std::exchange(queue.scheduled, thread) == thread || thread.tid == no_id) return;
+  queue.has_lost_records = false;
   const PtWalker& walker = queue.walker;
   const bool is_cut_off = walker.has_ended() && walker.is_tracing();
   if (walker.is_in_gap() || is_cut_off || (has_untraced_cpus_ && followed_.contains(thread.tid)))
     followed_[thread.tid].has_missed_branches = true;
-  if (queue.awaits_switch && agenda_.erase({queue.due, found->second}) > 0)
-    schedule(found->second, walker.time());
+  stop_waiting(found->second);
+}
+
+void TimedDecoder::lose_records(std::uint32_t cpu) {
+  const auto found = queue_by_cpu_.find(cpu);
+  if (found == queue_by_cpu_.end()) return;
+  queues_[found->second].scheduled = {};
+  queues_[found->second].has_lost_records = true;
+  stop_waiting(found->second);
+}
+
+void TimedDecoder::stop_waiting(std::size_t number) {
+  const Queue& queue = queues_[number];
+  if (queue.awaits_switch && agenda_.erase({queue.due, number}) > 0)
+    schedule(number, queue.walker.time());
 }
 
 void TimedDecoder::fork(const perfdata::Fork& record) {

@@ -46,6 +46,8 @@ class TimedDecoder {
     perfdata::ThreadIds traced;
     std::uint64_t due = 0;
     bool awaits_switch = false;
+    /// Until a record names a thread again. That need not be the one whose branches came meanwhile.
+    bool has_lost_records = false;
   };
 
   /// Of a thread that has been traced, or may have been.
@@ -59,6 +61,8 @@ class TimedDecoder {
   void advance(std::size_t number, std::uint64_t until);
   void schedule(std::size_t number, std::uint64_t time);
   void give_cpu(std::uint32_t cpu, perfdata::ThreadIds thread);
+  void lose_records(std::uint32_t cpu);
+  void stop_waiting(std::size_t number);
   void fork(const perfdata::Fork& record);
   void end_program(const perfdata::Stamp& record, TraceEvent::Kind kind);
   void report_missed_branches(const TracedThread& thread);

@@ -29,7 +29,7 @@ class TrackingStack final : public ThreadStack {
     child->possible_ = possible_;
     child->suspended_ = suspended_;
     child->left_at_ = left_at_;
-    child->before_gap_ = before_gap_;
+    // A child goes its own way, so the stack that its parent had before a gap says nothing of it.
     child->outer_stacks_ = outer_stacks_;
     child->is_new_child_ = true;
     return child;
