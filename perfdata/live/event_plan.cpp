@@ -124,7 +124,11 @@ class Planner {
       if (request_.precise) make_precise(events[number], plan_.cpus[number].front());
       add_optional_bits(events[number].attr, plan_.cpus[number].front());
     }
-    if (request_.anchor_every != 0) add_for_each_core_type(anchor_attr(request_, events[0].attr));
+    if (request_.anchor_every != 0) {
+      // Stock perf finds a binary's unwind rules only through its data mappings.
+      for (Event& event : events) event.attr.mmap_data = 1;
+      add_for_each_core_type(anchor_attr(request_, events[0].attr));
+    }
     if (events.size() > 1) {
       for (Event& event : events) event.attr.sample_type |= PERF_SAMPLE_IDENTIFIER;
     }
