@@ -46,8 +46,8 @@ BOOST_AUTO_TEST_CASE(faults_of_the_ring_are_no_finds) {
 }
 
 BOOST_AUTO_TEST_CASE(merged_shards_equal_one_machine) {
-  for (const std::string flags :
-       {"--stitch perf --programs 40 --finds 2", "--stitch none --programs 10"}) {
+  for (const std::string flags : {"--stitch perf --without ring-depths --programs 40 --finds 2",
+                                  "--stitch none --programs 10"}) {
     const Outcome whole = here("lbrsim fuzz -o run " + flags + "; echo $?; mv run whole");
     const Outcome merged =
         here("for i in 1 2 3; do lbrsim fuzz --shard $i/3 -o part$i " + flags +

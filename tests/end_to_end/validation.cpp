@@ -116,7 +116,7 @@ BOOST_AUTO_TEST_CASE(a_rule_that_a_cpu_cannot_show_is_skipped) {
   BOOST_TEST(
       (rules_that(Verdict::Result::skipped, "shallow", "arch-lbr", {}) == RuleNames{"index"}));
   BOOST_TEST((rules_that(Verdict::Result::skipped, "long_gaps", "haswell", {}) ==
-              RuleNames{"cycles-saturate"}));
+              RuleNames{"cycles-restart", "cycles-saturate"}));
   BOOST_TEST(rules_that(Verdict::Result::passed, "chain", "haswell", {}).size() == 4U);
 }
 
