@@ -26,8 +26,8 @@ BOOST_AUTO_TEST_CASE(a_call_on_another_stack_has_its_callers_and_leaves_them) {
 
 BOOST_AUTO_TEST_CASE(a_frame_lives_on_when_its_return_address_is_popped_or_moved) {
   Paths expected{"popped main _start"};
-  for (const std::string callee :
-       {"pop_and_push", "push_lower", "copy_lower", "keep_in_register", "rebuild_frame"})
+  for (const std::string callee : {"pop_and_push", "push_lower", "copy_lower", "keep_in_register",
+                                   "rebuild_frame", "rebuild_later"})
     expected.insert(callee + " popped main _start");
   check_trick("popped", expected);
 }

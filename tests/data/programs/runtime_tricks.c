@@ -55,9 +55,11 @@ FUNCTION(push_lower,
          "pop %rax; push $0; push $0; jmp 1f; 1: push %rax; push %rbp; call *%rdi; pop %rbp;"
          "pop %rax; add $16, %rsp; jmp *%rax");
 
+/// During its first call, a second copy lies among its locals.
 void copy_lower(Action* action);
 FUNCTION(copy_lower,
-         "push $0; push 8(%rsp); movq $0, 16(%rsp); push %rbp; call *%rdi; pop %rbp; ret $16");
+         "push $0; push 8(%rsp); movq $0, 16(%rsp); push %rdi; push 8(%rsp); push %rbp; call *%rdi;"
+         "add $16, %rsp; call *(%rsp); pop %rax; ret $16");
 
 void keep_in_register(Action* action);
 FUNCTION(keep_in_register,
@@ -70,6 +72,14 @@ FUNCTION(rebuild_frame,
          "mov (%rsp), %rax; add $8, %rsp; jmp 1f; 1: push %rax; push %rbp; call *%rdi;"
          "pop %rbp; ret");
 
+void* kept_address;
+
+/// The same, with a call of the runtime while the frame is away.
+void rebuild_later(Action* action);
+FUNCTION(rebuild_later,
+         "pop kept_address(%rip); call 1f; push kept_address(%rip); push %rbp; call *%rdi;"
+         "pop %rbp; ret; 1: ret");
+
 static void popped(void) {
   for (int turn = 0; turn < 2; ++turn) {
     pop_and_push(rest);
@@ -77,6 +87,7 @@ static void popped(void) {
     copy_lower(rest);
     keep_in_register(rest);
     rebuild_frame(rest);
+    rebuild_later(rest);
     rest();
   }
 }
@@ -109,8 +120,6 @@ static void deoptimised(void) {
 }
 
 // Return addresses that nothing can vouch for.
-
-void* kept_address;
 
 void keep_in_memory(Action* action);
 FUNCTION(keep_in_memory, "pop kept_address(%rip); call *%rdi; push kept_address(%rip); ret");

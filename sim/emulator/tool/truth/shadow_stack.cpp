@@ -6,8 +6,6 @@
 namespace lbrsim::sim::tool {
 namespace {
 
-using Entry = SuspendedStacks::Entry;
-using Fit = Stack::Fit;
 using Kind = BlockEnd::Kind;
 using FrameState = ShadowFrame::State;
 
@@ -17,10 +15,6 @@ constexpr unsigned most_detour_blocks = 32;
 
 /// Deoptimisation calls its runtime between the frames that it rebuilds.
 constexpr unsigned most_rebuilding_blocks = 1U << 20U;
-
-bool are_near(Address one, Address other) {
-  return std::max(one, other) - std::min(one, other) <= near_bytes;
-}
 
 /// Only the callee-saved registers keep a value across a call, or into another function.
 bool holds(const BlockEnd& end, Address value) {
@@ -55,7 +49,10 @@ void ShadowStack::move(Address from, Address to, StackMove how) {
       top->state = FrameState::held;
       return;
     }
-    if (how == StackMove::push && !add_rebuilt_frame(to)) find_popped_address(to, to);
+    if (how == StackMove::push) {
+      find_popped_address(to, to);
+      add_rebuilt_frame(to);
+    }
     const bool is_far_load =
         how == StackMove::load && (to + red_zone_bytes < from ||
                                    (top != nullptr && !top->is_placed() && !are_near(from, to)));
@@ -72,15 +69,13 @@ void ShadowStack::move(Address from, Address to, StackMove how) {
   if (how == StackMove::push) put_back(to);
 }
 
-bool ShadowStack::add_rebuilt_frame(Address slot) {
+void ShadowStack::add_rebuilt_frame(Address slot) {
   std::vector<ShadowFrame>& frames = running_.frames;
-  if (!rebuilding_ || frames.size() != rebuilding_->depth || slot >= running_.ceiling())
-    return false;
+  if (!rebuilding_ || frames.size() != rebuilding_->depth || slot >= running_.ceiling()) return;
   const CallSite* site = evidence_->sites.returning_to(evidence_->read(slot));
-  if (site == nullptr) return false;
+  if (site == nullptr) return;
   frames.push_back({slot, site->return_address, site->address});
   ++rebuilding_->depth;
-  return true;
 }
 
 // Deoptimisation and tail calls rebuild a frame from its return address up.
@@ -149,12 +144,7 @@ void ShadowStack::leave(const BlockEnd& end) {
       detour && detour->loaded ? choose_stack(*detour, landing) : detour || is_return;
 
   std::vector<ShadowFrame>& frames = running_.frames;
-  // A return address that was moved is known by its value. One that is still in its place belongs
-  // to an outer call of the same site.
-  if (!frames.empty() && frames.back().return_address == landing.target &&
-      (frames.back().is_placed() ? is_return && landing.slot < frames.back().slot &&
-                                       !is_intact_above(running_, landing.slot)
-                                 : landing.slot < running_.ceiling())) {
+  if (ends_innermost_call(landing, is_return)) {
     frames.pop_back();
     return;
   }
@@ -174,112 +164,15 @@ void ShadowStack::leave(const BlockEnd& end) {
   if (has_unwound || is_made_up_return) rebuilding_ = {frames.size(), most_detour_blocks};
 }
 
-bool ShadowStack::is_intact_above(const Stack& stack, Address slot) const {
-  const ShadowFrame* frame = stack.placed_above(slot);
-  return frame == nullptr || evidence_->read(frame->slot) == frame->return_address;
-}
-
-bool ShadowStack::choose_stack(const Stack::Detour& detour, const Landing& landing) {
-  const Address stack_pointer = landing.slot + return_address_bytes;
-  const auto resumes = [&](const auto& fits) {
-    Entry* entry = suspended_->find(running_, stack_pointer, [&](const Entry& candidate) {
-      return fits(candidate) && is_intact_above(candidate.stack, landing.slot);
-    });
-    if (entry != nullptr) resume(*entry, detour.from);
-    return entry != nullptr;
-  };
-  // A dropped stack stays intact in memory, and a new one may start in the midst of it.
-  const auto fit_of = [&](const Entry& other) {
-    const bool may_go_on = evidence_->sites.returning_to(landing.target) != nullptr ||
-                           other.stack.has_frame_pointer_of(landing) ||
-                           suspended_->is_caller_of(running_, other);
-    return may_go_on ? other.stack.fit(landing) : Fit::none;
-  };
-  const Fit own = running_.fit(landing);
-  if (own == Fit::exact ||
-      resumes([&](const Entry& other) { return fit_of(other) == Fit::exact; }) ||
-      own == Fit::likely)
-    return true;
-  // Without a frame left to check, an old stack cannot be told from a new one in its place.
-  if (resumes([&](const Entry& other) {
-        const std::uint64_t slack = suspended_->is_caller_of(running_, other) ? red_zone_bytes : 0;
-        const bool is_in_own_function = stack_pointer + slack >= other.link.stack_pointer &&
-                                        stack_pointer <= other.stack.ceiling();
-        return (is_in_own_function || fit_of(other) == Fit::likely) &&
-               other.stack.placed_above(landing.slot) != nullptr;
-      }))
-    return true;
-  if (stack_pointer <= running_.ceiling() && stack_pointer + near_bytes >= detour.from)
-    return landing.slot == running_.ceiling();
-  const bool keeps_frame_pointer =
-      landing.frame_pointer + return_address_bytes == running_.ceiling();
-  if (keeps_frame_pointer && stack_pointer < detour.from &&
-      evidence_->sites.returning_to(landing.target) == nullptr && raw(stack_pointer) % 16 == 0) {
-    // An alloca, and then a jump within the function.
-    descend(detour.from, stack_pointer);
-    return false;
-  }
-  suspended_->forget_at(stack_pointer);
-  replace_running({.base = stack_pointer}, detour.from);
-  return true;
-}
-
-void ShadowStack::settle_within_function(Address stack_pointer) {
-  const Stack::Detour detour =
-      std::exchange(running_.detour, std::nullopt).value_or(Stack::Detour{});
-  const Address to = detour.loaded.value_or(detour.from);
-  if (detour.loaded && (to > running_.ceiling() || to + red_zone_bytes < detour.from)) {
-    Entry* entry = suspended_->find(running_, to, [&](const Entry& other) {
-      return other.link.stack_pointer <= to && to <= other.stack.ceiling() &&
-             is_intact_above(other.stack, Address{});
-    });
-    if (entry != nullptr) {
-      resume(*entry, detour.from);
-    } else if (running_.fit({to - return_address_bytes}) == Fit::none) {
-      descend(detour.from, std::max(to, stack_pointer));
-    }
-  }
-  running_.drop_up_to(std::max(stack_pointer, detour.highest) - 1);
-}
-
-void ShadowStack::replace_running(Stack next, Address stack_pointer) {
-  rebuilding_.reset();
-  std::swap(running_, next);
-  if (!next.frames.empty()) suspended_->add(std::move(next), stack_pointer);
-}
-
-void ShadowStack::resume(Entry& entry, Address stack_pointer) {
-  // A handler that jumps back to what it interrupted is over.
-  if (running_.is_handler && suspended_->caller_of(running_) == &entry) running_.frames.clear();
-  replace_running(suspended_->take(entry), stack_pointer);
-  running_.detour.reset();
-}
-
-void ShadowStack::descend(Address from, Address base) {
-  rebuilding_.reset();
-  suspended_->forget_at(base);
-  running_ = {.base = base, .caller = suspended_->add(std::move(running_), from)};
-}
-
-void ShadowStack::enter_handler(Address interrupted_stack_pointer, Address handler_stack_pointer) {
-  descend(interrupted_stack_pointer, handler_stack_pointer);
-  running_.is_handler = true;
-}
-
-void ShadowStack::leave_handler(Address ip, const Registers& registers) {
-  const Address stack_pointer = registers[Register::sp];
-  // A runtime may push a call of its own on the interrupted stack.
-  Entry* entry = suspended_->find(running_, stack_pointer, [&](const Entry& other) {
-    return other.link.stack_pointer == stack_pointer ||
-           (suspended_->caller_of(running_) == &other &&
-            are_near(other.link.stack_pointer, stack_pointer));
-  });
-  if (entry != nullptr) {
-    running_ = suspended_->take(*entry);
-    return;
-  }
-  running_.detour = {running_.base, stack_pointer, stack_pointer};
-  leave({Kind::indirect_jump, stack_pointer, ip, nullptr, &registers});
+// A return address that was moved is known by its value. One that is still in its place above
+// belongs to an outer call of the same site.
+bool ShadowStack::ends_innermost_call(const Landing& landing, bool is_return) const {
+  if (running_.frames.empty()) return false;
+  const ShadowFrame& top = running_.frames.back();
+  if (top.return_address != landing.target) return false;
+  if (!top.is_placed()) return landing.slot < running_.ceiling();
+  return is_return && (landing.slot == top.slot ||
+                       (landing.slot < top.slot && !is_intact_above(running_, landing.slot)));
 }
 
 Doubt ShadowStack::vouch(Address stack_pointer, Address returning_slot, bool is_memory_current,

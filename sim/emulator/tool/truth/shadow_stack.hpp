@@ -88,6 +88,9 @@ class ShadowStack {
               std::vector<Address>& sites);
 
  private:
+  using Entry = SuspendedStacks::Entry;
+  using Fit = Stack::Fit;
+
   /// After a caught exception, a deoptimisation, or a return into a frame that one has made, an
   /// interpreter pushes return addresses by hand, until it dispatches its next instruction.
   struct Rebuilding {
@@ -95,18 +98,19 @@ class ShadowStack {
     unsigned blocks_left = 0;
   };
 
-  bool add_rebuilt_frame(Address slot);
+  void add_rebuilt_frame(Address slot);
   bool put_back(Address slot);
   /// Looks in the slots from `floor` to `last`.
   void find_popped_address(Address floor, Address last);
   void follow_popped_address(const BlockEnd& end);
   void leave(const BlockEnd& end);
+  bool ends_innermost_call(const Landing& landing, bool is_return) const;
   /// Returns whether control has left the running function.
   bool choose_stack(const Stack::Detour& detour, const Landing& landing);
   void settle_within_function(Address stack_pointer);
   bool is_intact_above(const Stack& stack, Address slot) const;
   void replace_running(Stack next, Address stack_pointer);
-  void resume(SuspendedStacks::Entry& entry, Address stack_pointer);
+  void resume(Entry& entry, Address stack_pointer);
   void descend(Address from, Address base);
 
   StackEvidence* evidence_;

@@ -6,10 +6,11 @@ namespace lbrsim::sim::tool {
 
 using State = ShadowFrame::State;
 
+constexpr std::uint64_t most_searched_bytes = 4096;
+
 std::optional<Address> find_word(Address word, Address floor, Address limit,
                                  const StackEvidence& evidence) {
-  constexpr std::uint64_t most_bytes = 4096;
-  for (Address slot = floor; slot < std::min(limit, floor + most_bytes);
+  for (Address slot = floor; slot < std::min(limit, floor + most_searched_bytes);
        slot = slot + return_address_bytes) {
     if (evidence.read(slot) == word) return slot;
   }
@@ -122,11 +123,14 @@ std::optional<std::size_t> Stack::mend(std::size_t position, Address floor, Mend
   ShadowFrame& frame = frames[position];
   const CallSite* site = evidence.sites.returning_to(evidence.read(frame.slot));
   if (site == nullptr || mending == Mending::moved) {
-    // An adaptor has moved it down, to make room for arguments.
-    const auto moved = find_word(frame.return_address, floor, frame.slot, evidence);
-    if (!moved) return std::nullopt;
-    frame.slot = *moved;
-    return position;
+    // An adaptor has moved it down, to make room for arguments. Further down may lie a stale copy.
+    for (Address slot = frame.slot; slot > floor && frame.slot - slot < most_searched_bytes;) {
+      slot = slot - return_address_bytes;
+      if (evidence.read(slot) != frame.return_address) continue;
+      frame.slot = slot;
+      return position;
+    }
+    return std::nullopt;
   }
   // Another stack has been copied over this one.
   frame = {frame.slot, site->return_address, site->address};

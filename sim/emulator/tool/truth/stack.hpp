@@ -22,6 +22,10 @@ inline constexpr std::uint64_t red_zone_bytes = 128;
 /// address. A stack of its own is larger.
 inline constexpr std::uint64_t near_bytes = 512;
 
+constexpr bool are_near(Address one, Address other) {
+  return std::max(one, other) - std::min(one, other) <= near_bytes;
+}
+
 /// A call that has not returned.
 struct ShadowFrame {
   enum class State : std::uint8_t {
