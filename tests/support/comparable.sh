@@ -16,6 +16,6 @@ edits=(
   -e 's/ +/ /g; s/^ //'
 )
 if is_after 6.12; then
-  edits+=(-e 's/tr strt jmp/tr strt/')
+  edits+=(-e 's/tr (strt|end) jmp/tr \1/')
 fi
 exec sed -E "${edits[@]}"

@@ -1,8 +1,11 @@
 #include "validators/referee/perf_check.hpp"
 
+#include <cxxabi.h>
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdlib>
+#include <memory>
 
 #include "base/process/subprocess.hpp"
 #include "base/text/text.hpp"
@@ -31,6 +34,12 @@ std::vector<std::string> perf_command(const std::string& capture,
   return command;
 }
 
+bool is_mangling_of(const std::string& name, std::string_view type) {
+  const std::unique_ptr<char, decltype(&std::free)> demangled(
+      abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), std::free);
+  return demangled != nullptr && demangled.get() == type;
+}
+
 /// Our sample in print. Where the release is known to differ, it is put as perf has put it.
 PrintedSample as_printed(const replay::ResolvedSample& sample, replay::Replay& replay,
                          PerfRelease release, const PrintedSample& perfs) {
@@ -51,6 +60,10 @@ PrintedSample as_printed(const replay::ResolvedSample& sample, replay::Replay& r
     printed.frames.push_back(
         {is_address ? raw(frame.address) : raw(locations[frame.location].offset),
          function.has_symbol ? function.name : "[unknown]", locations.module_path(frame.location)});
+    if (!release.may_demangle_types() || position >= perfs.frames.size()) continue;
+    const std::string& perfs_name = perfs.frames[position].symbol;
+    if (function.name != perfs_name && is_mangling_of(function.name, perfs_name))
+      printed.frames.back().symbol = perfs_name;
   }
   return printed;
 }

@@ -31,9 +31,11 @@ std::string CopyUnwinder::difference_from_perf(const replay::ResolvedSample& res
       sample.stack.first(sample.stack.size() - std::min(sample.stack.size(), sizeof(Address)));
   unwind(resolved, sample);
   std::size_t compared = sample.stack.empty() ? 0 : stack_.frames.size();
-  const std::uint64_t image = resolved.thread->process->image;
-  const bool follows_exec = first_images_.try_emplace(sample.pid, image).first->second != image;
-  if (follows_exec && release.may_unwind_by_replaced_code())
+  const auto& mappings = resolved.thread->memory().space().by_start();
+  const binary::Module* program = mappings.empty() ? nullptr : mappings.begin()->second.module;
+  const bool is_replaced =
+      first_programs_.try_emplace(sample.pid, program).first->second != program;
+  if (is_replaced && release.may_unwind_by_replaced_code())
     compared = std::min(compared, std::size_t{1});
   const bool is_at_limit =
       perfs.frames.size() >= resolver_->options().max_stack.value_or(replay::perf_max_stack);

@@ -32,8 +32,8 @@ class CopyUnwinder {
   binary::Unwinder unwinder_;
   std::vector<Address> sites_;
   replay::CallStack stack_;
-  /// By process id: the program of which perf first unwound a sample.
-  std::map<std::uint32_t, std::uint64_t> first_images_;
+  /// By process id: what was mapped lowest when perf first unwound a sample.
+  std::map<std::uint32_t, const binary::Module*> first_programs_;
 };
 
 }  // namespace lbrsim::validators
