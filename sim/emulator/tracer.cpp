@@ -35,7 +35,9 @@ class EmulatedProgram {
 
   /// Absent while it runs.
   std::optional<ProcessEnd> poll(bool may_wait) {
-    const timespec timeout{0, may_wait ? 1'000'000 : 0};
+    // Each waking costs the program its caches, and the pipe holds more than this much of samples.
+    constexpr long nap_nanoseconds = 8'000'000;
+    const timespec timeout{0, may_wait ? nap_nanoseconds : 0};
     siginfo_t signal{};
     // The terminal sends its signals to the whole group, so the program has those already.
     if (::sigtimedwait(&watched_, &signal, &timeout) > 0 && signal.si_signo != SIGCHLD &&

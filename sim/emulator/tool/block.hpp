@@ -40,6 +40,8 @@ struct Block {
   BranchType branch_type = BranchType::unknown;
   /// Whether an instruction other than a call or return raises or loads the stack pointer.
   bool lifts_stack_pointer = false;
+  /// How far above its last value the stack pointer has been, if the block only adds constants.
+  std::optional<std::int32_t> peak_bytes;
   /// Of the stack pointer, by the closing call or return.
   std::int32_t last_step = 0;
   CallSite* site = nullptr;
@@ -86,6 +88,22 @@ class BlockTicket {
  private:
   explicit BlockTicket(std::uint64_t bits) : bits_(bits) {}
 
+  std::uint64_t bits_;
+};
+
+/// The address of a call, with a distance that its `CallSite` has seen in the spare bits. Reading
+/// the site itself for each call would miss the cache.
+class SiteTicket {
+ public:
+  SiteTicket(Address address, std::uint64_t seen_distance)
+      : bits_(raw(address) << 16U | (seen_distance <= 0xffff ? seen_distance : 0)) {}
+
+  std::uint64_t bits() const { return bits_; }
+  Address address() const { return Address{bits_ >> 16U}; }
+  /// 0 if there is none.
+  std::uint64_t seen_distance() const { return bits_ & 0xffffU; }
+
+ private:
   std::uint64_t bits_;
 };
 

@@ -1,6 +1,7 @@
 #include "sim/emulator/tool/describe.hpp"
 
 #include <optional>
+#include <ranges>
 #include <string_view>
 
 namespace lbrsim::sim::tool {
@@ -122,6 +123,19 @@ void describe_ending(Block& block, CallSites& sites) {
   }
 }
 
+std::optional<std::int32_t> peak_of(const Block& block) {
+  std::int64_t height = -block.last_step;
+  std::int64_t peak = height;
+  for (const RegisterChange& change : block.changes | std::views::reverse) {
+    if (change.name != Register::sp) continue;
+    if (change.log_position != RegisterChange::unlogged) return std::nullopt;
+    height -= change.added;
+    peak = std::max(peak, height);
+  }
+  if (peak != static_cast<std::int32_t>(peak)) return std::nullopt;
+  return static_cast<std::int32_t>(peak);
+}
+
 std::optional<Register> register_at(int offset) {
   constexpr int register_count = 16;
   const int number = (offset - offset_of(Register::ax)) / static_cast<int>(sizeof(Address));
@@ -163,6 +177,7 @@ Block describe_block(const IRSB& code, unsigned kept_registers, CallSites& sites
   }
   if (block.instructions == 0) return block;
   describe_ending(block, sites);
+  block.peak_bytes = peak_of(block);
   for (RegisterChange& change : block.changes) {
     if (change.name != Register::sp) continue;
     if (change.how == StackMove::step)

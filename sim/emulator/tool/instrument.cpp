@@ -13,7 +13,7 @@ namespace {
 // The functions that generated code calls.
 
 [[gnu::flatten]] void after_call(GuestState* state, BlockTicket ticket, Address next,
-                                 Address site) {
+                                 SiteTicket site) {
   running_thread->finish_call(*state, ticket, next, site);
 }
 
@@ -25,9 +25,8 @@ void after_branch(GuestState* state, const Block* block, Address next) {
   running_thread->finish_branch(*state, *block, next);
 }
 
-void after_other(GuestState* state, const Block* block, Address next) {
-  state->fuel -= block->instructions;
-  running_thread->look_at(*state, *block, next);
+void after_lifting(GuestState* state, const Block* block, Address next) {
+  running_thread->finish_lifting(*state, *block, next);
 }
 
 void out_of_fuel(GuestState* state, const Block* block, Address next) {
@@ -124,9 +123,11 @@ class Instrumenter {
     if (block_->kind == BlockEnd::Kind::ret && ticket) {
       call(after_return, constant(ticket->bits()), next);
     } else if (block_->lifts_stack_pointer || !ticket) {
-      call(after_other, block, next);
+      call(after_lifting, block, next);
     } else if (block_->kind == BlockEnd::Kind::call) {
-      call(after_call, constant(ticket->bits()), next, constant(raw(block_->last)));
+      const SiteTicket site(block_->last,
+                            thread_in(VG_(get_running_tid)()).foresee_distance(*block_));
+      call(after_call, constant(ticket->bits()), next, constant(site.bits()));
     } else if (keeps_branches || block_->branch_type == BranchType::call) {
       call(after_branch, block, next);
     } else {

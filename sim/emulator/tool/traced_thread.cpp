@@ -123,6 +123,29 @@ void TracedThread::after_signal() {
   stack_.leave_handler(Address{VG_(get_IP)(slot_)}, registers);
 }
 
+std::uint64_t TracedThread::foresee_distance(const Block& block) const {
+  const std::optional<Address> top = stack_.top_slot();
+  if (!top || !block.peak_bytes || !stack_.is_settled()) return 0;
+  // It only lowers the stack pointer, so the peak is at its start.
+  const Address slot = Address{VG_(get_SP)(slot_)} - static_cast<std::uint64_t>(*block.peak_bytes);
+  if (slot >= *top) return 0;
+  block.site->note_distance(*top - slot);
+  return *top - slot;
+}
+
+void TracedThread::finish_lifting(GuestState& state, const Block& block, Address next) {
+  const std::optional<Address> top = stack_.top_slot();
+  const bool stays_in_frame =
+      top && block.peak_bytes && block.kind != BlockEnd::Kind::ret &&
+      Address{state.machine.guest_RSP} + static_cast<std::uint64_t>(*block.peak_bytes) <= *top;
+  const auto ticket = BlockTicket::of(block);
+  if (stays_in_frame && block.kind != BlockEnd::Kind::call)
+    return finish_branch(state, block, next);
+  if (stays_in_frame && ticket) return finish_call(state, *ticket, next, {block.last, 0});
+  state.fuel -= block.instructions;
+  look_at(state, block, next);
+}
+
 void TracedThread::look_in_passing(const Block& block) {
   static GuestState copy;
   auto* const bytes = reinterpret_cast<UChar*>(&copy);

@@ -32,13 +32,20 @@ class TracedThread {
   void before_signal();
   void after_signal();
 
-  // The ends of blocks. These three run billions of times.
-  void finish_call(GuestState& state, BlockTicket ticket, Address next, Address site) {
-    const ShadowFrame frame{Address{state.machine.guest_RSP}, site + ticket.bytes(), site};
+  /// For a block that is about to run for the first time, and ends in a call: notes and returns the
+  /// distance that its return address will have from the next. 0 if that cannot be foreseen.
+  std::uint64_t foresee_distance(const Block& block) const;
+
+  // The ends of blocks. These run billions of times.
+  void finish_call(GuestState& state, BlockTicket ticket, Address next, SiteTicket site) {
+    const auto has_seen = [&](std::uint64_t distance) {
+      return distance == site.seen_distance() || ticket.block().site->has_seen(distance);
+    };
     if ((state.fuel -= ticket.instructions()) < 0 ||
-        !stack_.try_call(frame, [&]() -> const CallSite& { return *ticket.block().site; }))
+        !stack_.try_call(Address{state.machine.guest_RSP}, site.address(),
+                         site.address() + ticket.bytes(), has_seen))
       return look_at(state, ticket.block(), next);
-    lbr_.record({site, next, ticket.call_type(), false, clock(state)});
+    lbr_.record({site.address(), next, ticket.call_type(), false, clock(state)});
   }
   void finish_return(GuestState& state, BlockTicket ticket, Address next) {
     if ((state.fuel -= ticket.instructions()) < 0 ||
@@ -52,6 +59,8 @@ class TracedThread {
     if (block.is_taken(next))
       lbr_.record({block.last, next, block.branch_type, false, clock(state)});
   }
+  /// For a block that raises or loads the stack pointer, mostly within its function's frame.
+  void finish_lifting(GuestState& state, const Block& block, Address next);
   /// Goes through a block instruction by instruction. Its fuel has been taken already.
   [[gnu::noinline]] void look_at(GuestState& state, const Block& block, Address next);
   /// The same for a block that ends in no call, return or indirect jump.

@@ -27,11 +27,17 @@ struct StackWindow {
 StackWindow* window_of_child = nullptr;
 StackWindow* window_of_parent = nullptr;
 
+// Valgrind 3.19 answers with a pointer, and 3.24 with the outcome of a system call.
+[[maybe_unused]] void* allocated(void* place) { return place; }
+[[maybe_unused]] void* allocated(SysRes outcome) {
+  return sr_isError(outcome) != False ? nullptr : pointer_to<void>(Address{sr_Res(outcome)});
+}
+
 }  // namespace
 
 void prepare_vfork(Address stack_pointer) {
   // Valgrind must know that the addresses are taken.
-  void* place = VG_(am_shadow_alloc)(sizeof(StackWindow));
+  void* place = allocated(VG_(am_shadow_alloc)(sizeof(StackWindow)));
   if (place == nullptr || ::syscall(SYS_mmap, place, sizeof(StackWindow), PROT_READ | PROT_WRITE,
                                     MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED, -1L, 0L) < 0)
     return;

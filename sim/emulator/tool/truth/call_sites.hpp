@@ -1,8 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <cstdint>
 #include <map>
 
@@ -47,28 +45,7 @@ class CallSites {
     return found == by_return_address_.end() ? nullptr : &found->second;
   }
 
-  /// Whether this call has been seen at this distance, but for one case in 65,536. Reading the site
-  /// itself for each call would miss the cache.
-  bool was_lately_seen(Address return_address, std::uint64_t distance) const {
-    const std::uint64_t hash = hash_of(return_address, distance);
-    return lately_seen_[hash >> position_shift] == tag_of(hash);
-  }
-  void note_seen(Address return_address, std::uint64_t distance) {
-    const std::uint64_t hash = hash_of(return_address, distance);
-    lately_seen_[hash >> position_shift] = tag_of(hash);
-  }
-
  private:
-  static constexpr unsigned position_shift = 50;
-
-  static std::uint64_t hash_of(Address return_address, std::uint64_t distance) {
-    return (raw(return_address) ^ std::rotl(distance, 29)) * 0x9e3779b97f4a7c15;
-  }
-  static std::uint16_t tag_of(std::uint64_t hash) {
-    return static_cast<std::uint16_t>(hash >> (position_shift - 16));
-  }
-
-  std::array<std::uint16_t, 1U << (64 - position_shift)> lately_seen_{};
   std::map<Address, CallSite> by_return_address_;
 };
 

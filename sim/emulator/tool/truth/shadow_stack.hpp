@@ -41,26 +41,31 @@ struct BlockEnd {
 /// The true call stack of one thread of a real program. docs/emulator.md states the rules.
 ///
 /// Ordinary calls and returns go through `try_call` and `try_return`. A block for which those
-/// fail, one that raises or loads the stack pointer, and every block while the stack is not
-/// settled, go through `move` and `end_block`.
+/// fail, one that loads the stack pointer or raises it past `top_slot`, and every block while the
+/// stack is not settled, go through `move` and `end_block`.
 class ShadowStack {
  public:
   ShadowStack(StackEvidence& evidence, SuspendedStacks& suspended, Address base)
       : evidence_(&evidence), suspended_(&suspended), running_{.base = base} {}
 
-  /// `known_site` is called only if it is needed.
-  template <typename KnownSite>
-  bool try_call(const ShadowFrame& frame, const KnownSite& known_site) {
+  /// Where the innermost return address lies, if it is on the stack.
+  std::optional<Address> top_slot() const {
+    const std::vector<ShadowFrame>& frames = running_.frames;
+    if (frames.empty() || !frames.back().is_placed()) return std::nullopt;
+    return frames.back().slot;
+  }
+
+  /// `has_seen` tells whether the site has been at a distance from the next return address before.
+  template <typename HasSeen>
+  bool try_call(Address slot, Address site, Address return_address, const HasSeen& has_seen) {
     std::vector<ShadowFrame>& frames = running_.frames;
-    if (frames.empty() || frames.size() == frames.capacity() || !frames.back().is_placed())
+    const std::optional<Address> top = top_slot();
+    if (!top || *top <= slot || frames.size() == frames.capacity() || !has_seen(*top - slot))
       return false;
-    if (frames.back().slot <= frame.slot) return false;
-    const std::uint64_t distance = frames.back().slot - frame.slot;
-    if (!evidence_->sites.was_lately_seen(frame.return_address, distance)) {
-      if (!known_site().has_seen(distance)) return false;
-      evidence_->sites.note_seen(frame.return_address, distance);
-    }
-    frames.emplace_back() = frame;
+    ShadowFrame& frame = frames.emplace_back();
+    frame.slot = slot;
+    frame.return_address = return_address;
+    frame.site = site;
     return true;
   }
 
