@@ -59,7 +59,7 @@ std::optional<Obstacle> obstacle_to_opening(const std::string& path, struct stat
 
 template <typename Header, typename Segment>
 std::optional<Obstacle> obstacle_to_loading(const std::string& path) {
-  const Obstacle damaged{"is not a whole ELF program", ENOEXEC};
+  Obstacle damaged{"is not a whole ELF program", ENOEXEC};
   const auto header = read_record<Header>(path, 0);
   if (!header || (header->e_type != ET_EXEC && header->e_type != ET_DYN) ||
       header->e_phentsize != sizeof(Segment) || header->e_phnum == 0)

@@ -116,7 +116,10 @@ void TraceRecorder::add_sample(const MessageHeader& header, ByteReader& body) {
     facts = SampleFacts::at_once(std::move(facts.interrupt));
   }
   facts.cpu = message.cpu;
-  if (is_anchor) return case_.add_anchor(pid, tid, facts.interrupt, truth);
+  if (is_anchor) {
+    case_.add_anchor(pid, tid, facts.interrupt, truth);
+    return;
+  }
   if (!truth) ++unscored_[std::string(cause_of(message.doubt))];
   case_.add_sample(pid, tid, facts, message.period, truth);
 }

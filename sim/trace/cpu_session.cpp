@@ -123,7 +123,7 @@ class CpuSession final : public TraceSession {
   }
 
   /// It comes after every exit so far, since it may depend on one: for an id, or to exec alone.
-  Stamp note_change(Cpu& cpu) {
+  Stamp note_change(Cpu& cpu) const {
     cpu.queue.wait_until(latest_exit_);
     spend(cpu, kernel_path_nanoseconds);
     const Stamp result = stamp_on(cpu, ids_of(cpu.task));

@@ -1,9 +1,31 @@
+#include <array>
+
 #include "base/files/bytes.hpp"
 #include "perfdata/format/layout.hpp"
 #include "tests/support/harness.hpp"
 #include "validators/referee/perf_release.hpp"
 
 namespace lbrsim::test {
+namespace {
+
+/// At 1,024 bytes, the root's return address is the last word of one copy.
+constexpr std::array kinds_of_recording{
+    "deep --cpu arch-lbr --precise --user-regs sp --anchor-every 50",
+    "deep --cpu hybrid --precise --anchor-every 20",
+    "deep --cpu icelake --precise",
+    "deep --call-graph fp --precise",
+    "deep --call-graph dwarf",
+    "deep -b --call-graph fp",
+    "deep -b --call-graph dwarf,1024",
+    "deep --ring-depth 256",
+    "signals --call-graph dwarf",
+    "fork-exec --call-graph dwarf",
+    "longjmp --trace bts",
+    "longjmp --trace pt",
+    "longjmp --trace pt-cpu",
+    "longjmp --trace pt-cpu-wide"};
+
+}  // namespace
 
 BOOST_FIXTURE_TEST_SUITE(newer_perf, Scratch)
 
@@ -45,14 +67,7 @@ BOOST_AUTO_TEST_CASE(stock_perf_reads_our_pipes_without_a_warning) {
 
 BOOST_AUTO_TEST_CASE(stock_perf_agrees_on_each_kind_of_recording_without_a_warning) {
   SKIP_WITHOUT_PERF();
-  // At 1,024 bytes, the root's return address is the last word of one copy.
-  for (const std::string run :
-       {"deep --cpu arch-lbr --precise --user-regs sp --anchor-every 50",
-        "deep --cpu hybrid --precise --anchor-every 20", "deep --cpu icelake --precise",
-        "deep --call-graph fp --precise", "deep --call-graph dwarf", "deep -b --call-graph fp",
-        "deep -b --call-graph dwarf,1024", "deep --ring-depth 256", "signals --call-graph dwarf",
-        "fork-exec --call-graph dwarf", "longjmp --trace bts", "longjmp --trace pt",
-        "longjmp --trace pt-cpu", "longjmp --trace pt-cpu-wide"}) {
+  for (const std::string run : kinds_of_recording) {
     BOOST_TEST_CONTEXT(run) {
       const Outcome checked = in_folder("lbrsim run --samples 300 --check-perf -o case " + run);
       BOOST_TEST(checked.exit_code == 0, checked.err);
@@ -80,13 +95,13 @@ BOOST_AUTO_TEST_CASE(callchains_that_the_kernel_deferred_are_those_of_stock_perf
       while (clock() < CLOCKS_PER_SEC / 10) { inner(file); for (volatile int i = 0; i < 9999; ++i); }
     })");
   output_in_folder(R"("$1" -x c -fno-omit-frame-pointer reads.c -o reads)", {compiler_path()});
-  const std::string record = "perf record -q -N -e cpu-clock --call-graph fp,defer ";
+  const std::string record = "rm -f out; perf record -q -N -e cpu-clock --call-graph fp,defer ";
   SKIP_UNLESS(
       in_folder(record + "-o out ./reads; perf script -D -i out | grep -c CALLCHAIN_DEFERRED")
               .exit_code == 0,
       "perf or the kernel cannot defer callchains");
   for (const std::string mode : {"-o out ./reads", "-o - ./reads >out"}) {
-    output_in_folder("rm out; " + record + mode);
+    output_in_folder(record + mode);
     // The samples in which main is on the stack, with each frame's place in its page.
     const std::string script =
         " script -i out --ns -F tid,time,ip,sym" + made_comparable() +
