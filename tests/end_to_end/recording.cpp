@@ -114,7 +114,7 @@ BOOST_AUTO_TEST_CASE(frame_pointer_stacks_from_stock_perf_agree_with_it_in_every
     output_of(at_home("rm -rf out; perf record -e cpu-clock -g " + mode + " ./spin"));
     // perf 6.1 misnames PLT stubs, and alone names the code that BPF and ftrace generate.
     const std::string script =
-        R"( script -i out -F comm,tid,time,ip,sym,dso | sed -E 's/ (_init|[^ ]*@plt) / /; /^\t/{/kallsyms|vdso|\(\//!d}')" +
+        R"( script -i out -F comm,tid,time,ip,sym,dso | sed -E 's/ (_init|[^ ]*@plt) / /; /^\t/{/kallsyms|vdso]|\(\//!d}')" +
         made_comparable();
     const std::string ours =
         output_of(at_home(R"(ours() { "$LBRSIM" "$@" --compat 6.1; }; ours)" + script));
