@@ -1,5 +1,5 @@
 find_package(benchmark REQUIRED)
-find_package(Boost REQUIRED COMPONENTS unit_test_framework)
+find_package(Boost CONFIG REQUIRED COMPONENTS unit_test_framework)
 find_package(rapidcheck REQUIRED)
 
 # The fuzz targets are in every build, so that the lint and a test keep them working.

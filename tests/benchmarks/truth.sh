@@ -43,10 +43,10 @@ for module in argparse, inspect: ast.dump(ast.parse(inspect.getsource(module)))'
   judge rg libgcc rg --threads 4 --count '\w{5}\s+\w{5}\(' "$go_root/src/"
 }
 
-# seconds COMMAND...: the least CPU time of five runs, children included.
+# seconds COMMAND...: the least CPU time of three runs, children included.
 seconds() {
   local TIMEFORMAT='%3U %3S'
-  for _ in 1 2 3 4 5; do
+  for _ in 1 2 3; do
     { time "$@" >/dev/null 2>last.log; } 2>&1
   done | awk '{ print $1 + $2 }' | sort -g | sed -n 1p
 }

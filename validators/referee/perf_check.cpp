@@ -9,6 +9,7 @@
 
 #include "base/process/subprocess.hpp"
 #include "base/text/text.hpp"
+#include "binary/module.hpp"
 #include "replay/capture/replay.hpp"
 #include "validators/referee/perf_release.hpp"
 #include "validators/score/copy_unwinder.hpp"
@@ -34,10 +35,16 @@ std::vector<std::string> perf_command(const std::string& capture,
   return command;
 }
 
-bool is_mangling_of(const std::string& name, std::string_view type) {
+/// The name that a perf built without libbfd prints: with parameters, and even for a plain type.
+std::string fully_demangled(replay::Locations& locations, replay::LocationId id) {
+  const replay::Description place = locations.describe(id);
+  if (!place.link_address || !locations.function_at(id).has_symbol) return "";
+  const binary::Symbol* symbol =
+      locations[id].module->symbols().find(*place.link_address - place.symbol_offset);
+  if (symbol == nullptr) return "";
   const std::unique_ptr<char, decltype(&std::free)> demangled(
-      abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), std::free);
-  return demangled != nullptr && demangled.get() == type;
+      abi::__cxa_demangle(symbol->linker_name.c_str(), nullptr, nullptr, nullptr), std::free);
+  return demangled == nullptr ? symbol->linker_name : demangled.get();
 }
 
 /// Our sample in print. Where the release is known to differ, it is put as perf has put it.
@@ -60,9 +67,9 @@ PrintedSample as_printed(const replay::ResolvedSample& sample, replay::Replay& r
     printed.frames.push_back(
         {is_address ? raw(frame.address) : raw(locations[frame.location].offset),
          function.has_symbol ? function.name : "[unknown]", locations.module_path(frame.location)});
-    if (!release.may_demangle_types() || position >= perfs.frames.size()) continue;
+    if (!release.may_demangle_fully() || position >= perfs.frames.size()) continue;
     const std::string& perfs_name = perfs.frames[position].symbol;
-    if (function.name != perfs_name && is_mangling_of(function.name, perfs_name))
+    if (function.name != perfs_name && fully_demangled(locations, frame.location) == perfs_name)
       printed.frames.back().symbol = perfs_name;
   }
   return printed;

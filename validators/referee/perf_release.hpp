@@ -16,8 +16,8 @@ struct PerfRelease {
 
   /// In callchains, where 6.1 prints offsets in the files.
   bool may_print_addresses() const { return *this > PerfRelease{6, 1}; }
-  /// Of a function whose name is also a mangled type, as "d" is of "double".
-  bool may_demangle_types() const { return *this > PerfRelease{6, 1}; }
+  /// With parameters; and a name that is also a mangled type, as "d" is of "double".
+  bool may_demangle_fully() const { return *this > PerfRelease{6, 1}; }
   /// For an LBR stack, even that of a sample in the kernel. 6.1 takes the newest call's target.
   bool may_take_leaf_from_ip() const { return *this > PerfRelease{6, 12}; }
   /// A stack copy after an exec, where the new program has the addresses of the old one.
