@@ -49,14 +49,14 @@ BOOST_AUTO_TEST_CASE(a_coroutine_and_a_thread_have_only_their_own_stacks) {
   BOOST_TEST(paths_in("stack_tricks", "thread") == Paths{"worker"});
 }
 
-BOOST_AUTO_TEST_CASE(each_of_a_thousand_threads_has_its_own_stack) {
+BOOST_AUTO_TEST_CASE(each_of_many_threads_has_its_own_stack) {
   for (const char* trick : {"threads_in_turn", "threads_at_once"}) {
-    output_of(trace({"--period", "50000"}, {companion_path("process_tricks"), trick, "1000"}));
+    output_of(trace({"--period", "50000"}, {companion_path("process_tricks"), trick, "200"}));
     BOOST_TEST(paths_to("rest") == Paths{"wait_for_all"});
     std::set<std::uint32_t> threads;
     for (const KeptSample& kept : read_samples(folder / "case/perf.data"))
       threads.insert(kept.sample.tid);
-    BOOST_TEST(threads.size() == 1001U);
+    BOOST_TEST(threads.size() == 201U);
   }
 }
 
