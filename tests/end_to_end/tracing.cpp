@@ -192,7 +192,8 @@ BOOST_AUTO_TEST_CASE(
   output_of(trace({"--period", "5000"}, {companion_path("process_tricks"), "mappings", "4000"}));
   BOOST_TEST(paths_to("rest") == Paths{"(generated) mappings main _start"});
   perfdata::Reader many(validators::Case(folder / "case").capture);
-  for (mappings = 0; const perfdata::Record* record = many.next();)
+  mappings = 0;
+  while (const perfdata::Record* record = many.next())
     mappings += std::holds_alternative<perfdata::Mmap>(*record) ? 1U : 0U;
   BOOST_TEST(mappings == 4003U);
 }

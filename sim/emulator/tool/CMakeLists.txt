@@ -27,7 +27,7 @@ target_link_directories(lbrsim_tool PRIVATE ${LBRSIM_VALGRIND_LIBRARY_DIRS})
 target_link_libraries(lbrsim_tool PRIVATE stdc++ ${LBRSIM_VALGRIND_LIBRARIES} gcc-sup-amd64-linux)
 # runtime.cpp says why each of these is wrapped.
 target_link_options(lbrsim_tool PRIVATE
-  -static -nostdlib -no-pie LINKER:-u,_start LINKER:-Ttext-segment=${load_address}
+  -static -nostdlib LINKER:-u,_start LINKER:-Ttext-segment=${load_address}
   LINKER:--strip-debug
   LINKER:--wrap=vgPlain_getenv,--wrap=vgPlain_tmpdir,--wrap=vgPlain_di_notify_mmap)
 set_target_properties(lbrsim_tool PROPERTIES

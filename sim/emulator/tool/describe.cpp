@@ -71,8 +71,8 @@ Opcode opcode_of(const Block& block, std::size_t instruction) {
   constexpr std::string_view prefixes = "\x26\x2e\x36\x3e\x64\x65\x66\x67\xf0\xf2\xf3";
   const Address start = block.address_of(instruction);
   std::span bytes(pointer_to<const std::uint8_t>(start), block.address_of(instruction + 1) - start);
-  while (bytes.size() > 1 &&
-         (bytes[0] >> 4U == 4 || prefixes.find(static_cast<char>(bytes[0])) != prefixes.npos))
+  while (bytes.size() > 1 && (bytes[0] >> 4U == 4 ||
+                              prefixes.find(static_cast<char>(bytes[0])) != std::string_view::npos))
     bytes = bytes.subspan(1);
   return {bytes[0], bytes.size() > 1 ? bytes[1] : 0U};
 }

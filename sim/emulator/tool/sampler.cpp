@@ -69,7 +69,10 @@ void Sampler::start_anew() {
 }
 
 void Sampler::stop(const Stop& stop, ThreadId thread, Lbr& ring, ShadowStack& stack) {
-  if (next_moment_ <= next_anchor_) return advance_sample(stop, thread, ring, stack);
+  if (next_moment_ <= next_anchor_) {
+    advance_sample(stop, thread, ring, stack);
+    return;
+  }
   Draft anchor;
   anchor.start(stop, stack);
   anchor.add_moment(stop, ring);

@@ -139,20 +139,24 @@ void TracedThread::finish_lifting(GuestState& state, const Block& block, Address
       top && block.peak_bytes && block.kind != BlockEnd::Kind::ret &&
       Address{state.machine.guest_RSP} + static_cast<std::uint64_t>(*block.peak_bytes) <= *top;
   const auto ticket = BlockTicket::of(block);
-  if (stays_in_frame && block.kind != BlockEnd::Kind::call)
-    return finish_branch(state, block, next);
-  if (stays_in_frame && ticket) return finish_call(state, *ticket, next, {block.last, 0});
-  state.fuel -= block.instructions;
-  look_at(state, block, next);
+  if (stays_in_frame && block.kind != BlockEnd::Kind::call) {
+    finish_branch(state, block, next);
+  } else if (stays_in_frame && ticket) {
+    finish_call(state, *ticket, next, {block.last, 0});
+  } else {
+    state.fuel -= block.instructions;
+    look_at(state, block, next);
+  }
 }
 
 void TracedThread::look_in_passing(const Block& block) {
   static GuestState copy;
   auto* const bytes = reinterpret_cast<UChar*>(&copy);
   constexpr std::size_t area_bytes = sizeof(copy.machine);
-  for (std::size_t area = 0; area < sizeof(copy) / area_bytes; ++area)
+  for (std::size_t area = 0; area < sizeof(copy) / area_bytes; ++area) {
     VG_(get_shadow_regs_area)(slot_, bytes + area * area_bytes, static_cast<int>(area), 0,
                               area_bytes);
+  }
   look_at(copy, block, {});
   set_fuel(copy.fuel);
 }

@@ -41,23 +41,31 @@ class TracedThread {
     const auto has_seen = [&](std::uint64_t distance) {
       return distance == site.seen_distance() || ticket.block().site->has_seen(distance);
     };
-    if ((state.fuel -= ticket.instructions()) < 0 ||
-        !stack_.try_call(Address{state.machine.guest_RSP}, site.address(),
-                         site.address() + ticket.bytes(), has_seen))
-      return look_at(state, ticket.block(), next);
-    lbr_.record({site.address(), next, ticket.call_type(), false, clock(state)});
+    state.fuel -= ticket.instructions();
+    if (state.fuel >= 0 && stack_.try_call(Address{state.machine.guest_RSP}, site.address(),
+                                           site.address() + ticket.bytes(), has_seen)) {
+      lbr_.record({site.address(), next, ticket.call_type(), false, clock(state)});
+    } else {
+      look_at(state, ticket.block(), next);
+    }
   }
   void finish_return(GuestState& state, BlockTicket ticket, Address next) {
-    if ((state.fuel -= ticket.instructions()) < 0 ||
-        !stack_.try_return(Address{state.machine.guest_RSP} - ticket.bytes(), next))
-      return look_at(state, ticket.block(), next);
-    const Address from = keeps_branches_ ? ticket.block().last : Address{};
-    lbr_.record({from, next, BranchType::ret, false, clock(state)});
+    state.fuel -= ticket.instructions();
+    if (state.fuel >= 0 &&
+        stack_.try_return(Address{state.machine.guest_RSP} - ticket.bytes(), next)) {
+      const Address from = keeps_branches_ ? ticket.block().last : Address{};
+      lbr_.record({from, next, BranchType::ret, false, clock(state)});
+    } else {
+      look_at(state, ticket.block(), next);
+    }
   }
   void finish_branch(GuestState& state, const Block& block, Address next) {
-    if ((state.fuel -= block.instructions) < 0) return look_at(state, block, next);
-    if (block.is_taken(next))
+    state.fuel -= block.instructions;
+    if (state.fuel < 0) {
+      look_at(state, block, next);
+    } else if (block.is_taken(next)) {
       lbr_.record({block.last, next, block.branch_type, false, clock(state)});
+    }
   }
   /// For a block that raises or loads the stack pointer, mostly within its function's frame.
   void finish_lifting(GuestState& state, const Block& block, Address next);

@@ -59,13 +59,13 @@ static void start(char** paths) {
     printf("posix_spawn: %s\n",
            strerror(posix_spawn(&child, *paths, NULL, NULL, arguments, environ)));
     volatile int error = 0;
-    // NOLINTBEGIN(*-vfork): the shared memory is what is tested
+    // NOLINTBEGIN(*-vfork, bugprone-unsafe-functions): the shared memory is what is tested
     if (vfork() == 0) {
       execv(*paths, arguments);
       error = errno;
       _exit(1);
     }
-    // NOLINTEND(*-vfork)
+    // NOLINTEND(*-vfork, bugprone-unsafe-functions)
     printf("vfork: %s\n", strerror(error));
     if (error == 0) continue;
     execv(*paths, arguments);

@@ -24,7 +24,8 @@ static void rest(void) {
 static void nothing(void) {}
 
 static void** new_stack_top(void) {
-  return (void**)calloc(stack_words, sizeof(void*)) + stack_words;
+  void** words = (void**)calloc(stack_words, sizeof(void*));
+  return words + stack_words;
 }
 
 // A call on another stack, as Go makes on its system stack.
