@@ -15,6 +15,7 @@ Action declare_run(Arguments& arguments);
 Action declare_trace(Arguments& arguments);
 Action declare_record(Arguments& arguments);
 Action declare_validate(Arguments& arguments);
+Action declare_test(Arguments& arguments);
 Action declare_score(Arguments& arguments);
 Action declare_truth(Arguments& arguments);
 Action declare_explain(Arguments& arguments);

@@ -9,7 +9,7 @@
 #include "cli/commands.hpp"
 #include "cli/common/console.hpp"
 #include "cli/common/shard_flag.hpp"
-#include "cli/common/stitcher_flags.hpp"
+#include "cli/common/subject_flags.hpp"
 #include "sim/scenario/catalog.hpp"
 #include "validators/fuzz/run_folder.hpp"
 #include "validators/fuzz/search.hpp"
@@ -27,15 +27,7 @@ constexpr std::chrono::hours max_fuzz_time = std::chrono::days(365);
 class FuzzCommand {
  public:
   void declare(Arguments& arguments) {
-    stitcher_.declare(arguments);
-    arguments.text("--resolver", "CMD", settings_.resolver,
-                   "Fuzz this shell command instead. It gets a folder with perf.data and the "
-                   "binaries, in place of {} or as its last word, and prints the stacks");
-    arguments.option("--timeout", "TIME",
-                     "After this long the resolver counts as hung (default: 5s)",
-                     [this](const std::string& text) {
-                       settings_.timeout_seconds = duration_in(text, max_fuzz_time).count();
-                     });
+    subject_.declare(arguments);
     declare_search(arguments);
     arguments.text("-o,--output", "DIR", output_,
                    "Keep the run here (default: fuzz-finds, if it has any)");
@@ -47,9 +39,7 @@ class FuzzCommand {
   }
 
   ExitCode run() {
-    if (stitcher_.is_given() && !settings_.resolver.empty())
-      throw InputError("give either --stitch or --resolver, not both");
-    if (settings_.resolver.empty()) settings_.stitcher = stitcher_.name();
+    settings_.subject = subject_.subject();
     settings_.features = settings_.features.without(left_out_);
     settings_.seed = seed_.value_or(settings_.seed);
     settings_.max_finds = max_finds_.value_or(settings_.max_finds);
@@ -65,8 +55,9 @@ class FuzzCommand {
         [this](const std::string& text) { seconds_ = duration_in(text, max_fuzz_time).count(); });
     arguments.count("--programs", settings_.programs, 1, max_fuzz_programs,
                     "Try this many programs, over all shards");
-    arguments.count("--finds", max_finds_, 1, max_fuzz_finds,
-                    "Stop at this many kinds of find (default: 3)");
+    arguments.count(
+        "--finds", max_finds_, 0, max_fuzz_finds,
+        "Stop at this many kinds of find (default: 3); 0 only counts the programs that fail");
     arguments.count("--seed", seed_, 0, sim::forever, "Fixes the programs (default: 1)");
     arguments.list("--features", "NAME,...", words_of(sim::feature_names()),
                    "What programs may have beside plain calls; all (the default), none, or some of",
@@ -86,10 +77,12 @@ class FuzzCommand {
     if (!settings_.programs) seconds_ = seconds_.value_or(default_fuzz_seconds);
     validators::FuzzRun run{.settings = settings_, .shard = shard_};
     try {
-      ProgressLine progress("fuzzing " + settings_.subject());
-      search_for_finds(run, seconds_, progress.callback(), [&](const validators::Find& find) {
-        tell(fmt::format("program {}: {} {}", find.program, settings_.subject(), find.symptom));
-      });
+      ProgressLine progress("fuzzing " + settings_.subject.name());
+      search_for_finds(run, seconds_, subject_.threads(), progress.callback(),
+                       [&](const validators::Find& find) {
+                         tell(fmt::format("program {}: {} {}", find.program,
+                                          settings_.subject.name(), find.symptom));
+                       });
     } catch (...) {
       // Ctrl-C and errors alike keep what was found.
       run.was_interrupted = true;
@@ -97,7 +90,7 @@ class FuzzCommand {
       throw;
     }
     save_and_report(run);
-    return run.finds.empty() ? ExitCode::success : ExitCode::check_failed;
+    return run.failing.empty() ? ExitCode::success : ExitCode::check_failed;
   }
 
   void save_and_report(const validators::FuzzRun& run) const {
@@ -121,21 +114,23 @@ class FuzzCommand {
     std::vector<sim::Scenario> scenarios(replayed_.size());
     std::ranges::transform(replayed_, scenarios.begin(),
                            [](const std::string& path) { return sim::load_scenario(path); });
-    validators::Subject subject(settings_, scratch_directory(),
-                                [](double) { throw_if_interrupted(); });
+    validators::Examiner examiner(settings_.subject, scratch_directory());
     ExitCode result = ExitCode::success;
     for (const sim::Scenario& scenario : scenarios) {
-      const auto failure = subject.try_on(scenario);
-      print(printable(fmt::format("{}: {} {}", scenario.path, settings_.subject(),
-                                  failure ? failure->symptom : "adds no wrong frame")) +
-            "\n");
-      if (failure) result = ExitCode::check_failed;
+      const auto findings =
+          try_scenario(examiner, scenario, [](double) { throw_if_interrupted(); }).findings;
+      print(printable(
+                fmt::format("{}: {} {}", scenario.path, settings_.subject.name(),
+                            findings.empty() ? "adds no wrong frame" : findings.front().symptom)) +
+            (findings.empty() && settings_.subject.stitcher.empty() ? ", and has no other fault\n"
+                                                                    : "\n"));
+      if (!findings.empty()) result = ExitCode::check_failed;
     }
     return result;
   }
 
   validators::FuzzSettings settings_;
-  StitcherChoice stitcher_{"safe"};
+  SubjectFlags subject_{"safe", validators::usual_fuzz_timeout_seconds};
   sim::Features left_out_;
   std::optional<double> seconds_;
   std::optional<std::uint64_t> seed_;

@@ -16,6 +16,7 @@
 #include "sim/machine/machine.hpp"
 #include "sim/trace/trace_request.hpp"
 #include "validators/score/expectations.hpp"
+#include "validators/score/run_summary.hpp"
 
 namespace lbrsim::cli {
 namespace {
@@ -44,12 +45,13 @@ class RunCommand {
     }
     if (!output_.empty() && scenarios.size() > 1) check_shared_output(scenarios);
     defer_interrupts();
-    ExitCode result = ExitCode::success;
     for (sim::Scenario& scenario : scenarios) {
       if (&scenario != scenarios.data() && !scoring_.prints_json()) print("\n");
-      result = std::max(result, run_one(scenario));
+      run_one(scenario);
     }
-    return result;
+    if (scenarios.size() > 1 && scoring_.prints_json()) tell(summary_.tally());
+    if (scenarios.size() > 1 && !scoring_.prints_json()) print("\n" + summary_.text());
+    return summary_.has_passed() ? ExitCode::success : ExitCode::check_failed;
   }
 
  private:
@@ -119,7 +121,7 @@ class RunCommand {
                   : sim::simulate(scenario, folder, progress.callback());
   }
 
-  ExitCode run_one(sim::Scenario& scenario) {
+  void run_one(sim::Scenario& scenario) {
     const bool is_as_written = apply_overrides(scenario);
     const CaseFolder folder(paths_.size() > 1 && !output_.empty() ? output_ + "/" + scenario.name()
                                                                   : output_);
@@ -130,22 +132,28 @@ class RunCommand {
     }
     const validators::Case scored(folder.path());
     const validators::Results results = scoring_.score(scored);
-    const ExitCode result = scoring_.conclude(scored, results);
+    const std::string prefix = paths_.size() > 1 ? scenario.name() + ": " : "";
+    const bool passes_checks = scoring_.conclude(scored, results, prefix) == ExitCode::success;
     // Expectations are about the LBR.
-    if (scenario.expectations.empty() || trace_) return result;
-    if (!is_as_written) {
+    const bool has_expectations = !scenario.expectations.empty() && !trace_;
+    if (has_expectations && !is_as_written)
       tell(scenario.path + ": expectations not checked, since the flags change the scenario");
-      return result;
-    }
+    const bool is_as_expected =
+        !has_expectations || !is_as_written || meets_expectations(scenario, scored, results);
+    summary_.add(results, passes_checks && is_as_expected);
+  }
+
+  bool meets_expectations(const sim::Scenario& scenario, const validators::Case& scored,
+                          const validators::Results& results) const {
     const auto failures = validators::failed_expectations(
         scenario, scored,
         scoring_.has_default_resolver() ? results.scores : std::vector<validators::Score>());
     for (const std::string& failure : failures) tell(failure);
-    if (failures.empty()) return result;
+    if (failures.empty()) return true;
     tell(fmt::format("to repeat this and keep the case: lbrsim run {} --seed {} -o {}",
                      shell_word(scenario.path), scenario.seed,
                      shell_word(scenario.name() + ".case")));
-    return ExitCode::check_failed;
+    return false;
   }
 
   std::vector<std::string> paths_;
@@ -157,6 +165,7 @@ class RunCommand {
   std::optional<std::uint64_t> lost_branches_;
   std::optional<std::uint64_t> kept_branches_;
   Scoring scoring_;
+  validators::RunSummary summary_;
 };
 
 }  // namespace

@@ -9,7 +9,7 @@
 #include "cli/common/scoring.hpp"
 #include "replay/capture/requirements.hpp"
 #include "validators/hardware/case_builder.hpp"
-#include "validators/score/outside_stacks.hpp"
+#include "validators/outside/outside_stacks.hpp"
 
 namespace lbrsim::cli {
 namespace {
@@ -21,9 +21,10 @@ class ScoreCommand {
         .operand("DIR", input_, true,
                  "A case folder, or a capture that holds registers and stack copies")
         .candidates = {Candidates::Kind::file};
-    arguments.text(
-        "--stacks", "FILE", stacks_,
-        "Score another tool's 'perf script' text or JSON Lines instead; - is standard input");
+    arguments.text("--stacks", "FILE", stacks_,
+                   "Score another tool's 'perf script' text, JSON Lines or folded stacks instead; "
+                   "- is standard input");
+    arguments.text("--name", "NAME", name_, "What to call that tool (default: the file's name)");
     scoring_.declare(arguments);
     arguments.text("-o,--output", "DIR", output_, "Keep the case that is made from a capture");
     declare_user_registers(arguments, stack_pointer_);
@@ -31,6 +32,7 @@ class ScoreCommand {
   }
 
   ExitCode run() {
+    if (!name_.empty() && stacks_.empty()) throw InputError("--name needs --stacks");
     std::error_code ignored;
     if (std::filesystem::status(input_, ignored).type() == std::filesystem::file_type::not_found)
       throw InputError::in_file(input_, "no such case folder or capture");
@@ -66,13 +68,16 @@ class ScoreCommand {
     replay::require_samples(scored.metadata, scored.folder);
     validators::Results results{.info = scored.info};
     if (scoring_.names_stitchers()) results = scoring_.score(scored);
-    results.add(validators::score_outside_stacks(
-        scored, InputFile(stacks_), ProgressLine("scoring").callback(), {}, scoring_.detail()));
+    validators::Score score = validators::score_outside_stacks(
+        scored, InputFile(stacks_), ProgressLine("scoring").callback(), {}, scoring_.detail());
+    if (!name_.empty()) score.stitcher = name_;
+    results.add(std::move(score));
     return scoring_.conclude(scored, results);
   }
 
   std::string input_;
   std::string stacks_;
+  std::string name_;
   std::string output_;
   bool stack_pointer_ = false;
   binary::SearchPaths search_;

@@ -16,7 +16,9 @@ lbrsim_unit(lbrsim_sim texts COLD MATCHING "sim/(generator/|scenario/|case/(case
 lbrsim_unit(lbrsim_sim model)
 
 lbrsim_library(validators lbrsim_sim lbrsim_replay LibArchive::LibArchive)
-lbrsim_unit(lbrsim_validators drivers COLD MATCHING "validators/(explain|fuzz|page|sweep)/")
+lbrsim_unit(lbrsim_validators drivers COLD MATCHING "validators/(explain|page|sweep)/")
+lbrsim_unit(lbrsim_validators gate COLD MATCHING "validators/(fuzz|gate)/")
+lbrsim_unit(lbrsim_validators outside MATCHING "validators/(outside|text)/")
 lbrsim_unit(lbrsim_validators scores)
 
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} cli/*.cpp)

@@ -115,4 +115,12 @@ if(TARGET lbrsim_tool)
   lbrsim_configure(witness)
 endif()
 
+add_executable(ring_profiler profiler/ring_profiler.cpp profiler/mutants.cpp)
+lbrsim_configure(ring_profiler)
+target_link_libraries(ring_profiler PRIVATE lbrsim_replay)
+target_compile_options(ring_profiler PRIVATE -O1)
+# It is started thousands of times, so it loads no library that it does not use.
+target_link_options(ring_profiler PRIVATE LINKER:--as-needed)
+add_dependencies(lbrsim_tests ring_profiler)
+
 add_subdirectory(data/programs)

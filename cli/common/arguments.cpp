@@ -91,10 +91,11 @@ OperandUsage& Arguments::operand(const std::string& name, std::string& target, b
       OperandUsage{name, help, take, candidates_named(name), is_required});
 }
 
-void Arguments::operands(const std::string& name, std::vector<std::string>& target,
-                         const std::string& help) {
+OperandUsage& Arguments::operands(const std::string& name, std::vector<std::string>& target,
+                                  const std::string& help) {
   const auto take = [&target](const std::string& given) { target.push_back(given); };
-  usage_->operand = {name, help, take, candidates_named(name), true, true};
+  return usage_->operand.emplace(
+      OperandUsage{name, help, take, candidates_named(name), true, true});
 }
 
 void Arguments::command(std::vector<std::string>& target, const std::string& help) {

@@ -42,8 +42,9 @@ class Arguments {
 
   OperandUsage& operand(const std::string& name, std::string& target, bool is_required,
                         const std::string& help);
-  /// At least one.
-  void operands(const std::string& name, std::vector<std::string>& target, const std::string& help);
+  /// At least one, unless `is_required` is cleared.
+  OperandUsage& operands(const std::string& name, std::vector<std::string>& target,
+                         const std::string& help);
   /// Another program's command line, whose words are passed on untouched.
   void command(std::vector<std::string>& target, const std::string& help);
 

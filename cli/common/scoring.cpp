@@ -31,10 +31,7 @@ void Scoring::declare(Arguments& arguments) {
                        "Also draw the true and the resolved flame graphs in a row");
   arguments.flag("--check-perf", check_perf_,
                  "Compare every frame with the installed perf's; exit 1 if one differs");
-  arguments.percentage("--max-wrong", max_wrong_,
-                       "Exit 1 if more of the samples than this are wrong");
-  arguments.percentage("--min-exact", min_exact_,
-                       "Exit 1 if fewer of the samples than this are exact");
+  thresholds_.declare(arguments);
 }
 
 bool Scoring::has_default_resolver() const {
@@ -83,13 +80,14 @@ validators::Results Scoring::score_stitchers(const validators::Case& scored) con
   return results;
 }
 
-ExitCode Scoring::conclude(const validators::Case& scored, const validators::Results& results) {
+ExitCode Scoring::conclude(const validators::Case& scored, const validators::Results& results,
+                           const std::string& prefix) {
   throw_if_interrupted();
   print(json_ ? validators::results_json(results) : validators::results_table(results));
-  warn(results.warnings());
+  for (const std::string& warning : results.warnings()) warn({prefix + warning});
   if (detail() == validators::Detail::flames) write_pictures(results);
-  const bool meets = meets_thresholds(results);
-  const bool agrees = !check_perf_ || agrees_with_perf(scored);
+  const bool meets = thresholds_.are_met(results, prefix);
+  const bool agrees = !check_perf_ || agrees_with_perf(scored, prefix);
   return meets && agrees ? ExitCode::success : ExitCode::check_failed;
 }
 
@@ -99,31 +97,7 @@ void Scoring::write_pictures(const validators::Results& results) {
   if (!svg_.empty()) write_file(svg_, bytes_of(validators::results_picture(pictured_)));
 }
 
-bool Scoring::meets_thresholds(const validators::Results& results) const {
-  if ((max_wrong_ || min_exact_) &&
-      (results.scores.empty() || results.samples == results.unscored)) {
-    tell("no stack was scored, so the thresholds cannot be met");
-    return false;
-  }
-  bool meets = true;
-  for (const validators::Score& score : results.scores) {
-    const double wrong = percent(score.tally.wrong, score.tally.samples());
-    const double exact = percent(score.tally.exact, score.tally.samples());
-    if (max_wrong_ && wrong > *max_wrong_) {
-      tell(fmt::format("{}: {:.4g}% wrong is above --max-wrong {}%", score.stitcher, wrong,
-                       *max_wrong_));
-      meets = false;
-    }
-    if (min_exact_ && exact < *min_exact_) {
-      tell(fmt::format("{}: {:.4g}% exact is below --min-exact {}%", score.stitcher, exact,
-                       *min_exact_));
-      meets = false;
-    }
-  }
-  return meets;
-}
-
-bool Scoring::agrees_with_perf(const validators::Case& scored) const {
+bool Scoring::agrees_with_perf(const validators::Case& scored, const std::string& prefix) const {
   ProgressLine progress("comparing with perf");
   const auto compare = perfdata::has_only_trace(scored.metadata)
                            ? validators::check_trace_against_perf
@@ -139,11 +113,11 @@ bool Scoring::agrees_with_perf(const validators::Case& scored) const {
                .search = {.symfs = scored.folder}},
               progress.callback());
   for (const std::string_view line : split_list(check.perf_warnings, '\n'))
-    tell(fmt::format("perf says: {}", line));
-  tell(check.difference.empty()
-           ? fmt::format("stock perf agrees with --compat 6.1 on all {} samples",
-                         with_separators(check.samples))
-           : "stock perf differs from --compat 6.1 at " + check.difference);
+    tell(fmt::format("{}perf says: {}", prefix, line));
+  tell(prefix + (check.difference.empty()
+                     ? fmt::format("stock perf agrees with --compat 6.1 on all {} samples",
+                                   with_separators(check.samples))
+                     : "stock perf differs from --compat 6.1 at " + check.difference));
   return check.difference.empty();
 }
 

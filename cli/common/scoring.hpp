@@ -1,11 +1,11 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "cli/common/arguments.hpp"
 #include "cli/common/stitcher_flags.hpp"
+#include "cli/common/thresholds.hpp"
 #include "validators/score/results.hpp"
 
 namespace lbrsim::cli {
@@ -26,21 +26,20 @@ class Scoring {
   /// call stacks.
   validators::Results score(const validators::Case& scored) const;
   /// Prints the results and their warnings, writes the pictures, and then applies the thresholds
-  /// and --check-perf.
-  ExitCode conclude(const validators::Case& scored, const validators::Results& results);
+  /// and --check-perf. Each message starts with `prefix`.
+  ExitCode conclude(const validators::Case& scored, const validators::Results& results,
+                    const std::string& prefix = "");
 
  private:
   validators::Results score_stitchers(const validators::Case& scored) const;
   void write_pictures(const validators::Results& results);
-  bool meets_thresholds(const validators::Results& results) const;
-  bool agrees_with_perf(const validators::Case& scored) const;
+  bool agrees_with_perf(const validators::Case& scored, const std::string& prefix) const;
 
   StitcherList stitchers_;
   replay::ResolverOptions options_;
   bool json_ = false;
   bool check_perf_ = false;
-  std::optional<double> max_wrong_;
-  std::optional<double> min_exact_;
+  Thresholds thresholds_;
   std::string html_;
   std::string svg_;
   /// The pictures are written again after each case, so a later failure leaves the earlier ones.

@@ -16,9 +16,10 @@ void declare_stitch_lbr(Arguments& arguments, bool& stitch_lbr) {
 }  // namespace
 
 void StitcherChoice::declare(Arguments& arguments) {
-  arguments.choice("--stitch", "stitcher", words_of(replay::stitcher_names()),
-                   fmt::format("The stitcher (default: {})", usual_),
-                   [this](std::size_t chosen) { given_ = replay::stitcher_names()[chosen]; });
+  arguments.choice(
+      "--stitch", "stitcher", words_of(replay::stitcher_names()),
+      usual_.empty() ? "One of our stitchers" : fmt::format("The stitcher (default: {})", usual_),
+      [this](std::size_t chosen) { given_ = replay::stitcher_names()[chosen]; });
   declare_stitch_lbr(arguments, stitch_lbr_);
 }
 

@@ -16,7 +16,7 @@ void SweepOutput::declare(Arguments& arguments, const std::string& folder_help) 
   arguments.text("-o,--output", "DIR", folder_, folder_help);
   arguments.flag("--csv", csv_, "Print CSV instead of a table");
   arguments.flag("--json", json_, "Print JSON instead of a table");
-  arguments.text("--html", "FILE", html_, "Also write a page with the curves");
+  arguments.text("--html", "FILE", html_, "Also write a page with the results");
 }
 
 void SweepOutput::open(validators::Journal& journal) {

@@ -15,6 +15,9 @@ class SweepOutput {
 
   /// Empty if nothing is to be kept.
   const std::string& folder() const { return folder_; }
+  bool prints_csv() const { return csv_; }
+  bool prints_json() const { return json_; }
+  const std::string& page() const { return html_; }
   bool has_format_flags() const { return csv_ || json_ || !html_.empty(); }
 
   /// Checks the flags and opens the folder, whose earlier runs are added to `journal`.

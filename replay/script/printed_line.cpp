@@ -25,6 +25,22 @@ bool is_numeric(std::string_view text) {
   return text.find_first_not_of("-.0123456789") == std::string_view::npos;
 }
 
+/// The " (" before the module in `names`, which ends with ")". A file's name may have brackets of
+/// its own, as in "prog (1)" or "prog (deleted)", and they need not be in pairs.
+std::size_t start_of_module(std::string_view names) {
+  const std::size_t last_slash = names.rfind('/');
+  const std::size_t before_path = names.rfind(" (", last_slash);
+  std::size_t depth = 0;
+  for (std::size_t position = names.size(); position-- > 1;) {
+    if (names[position] == ')') ++depth;
+    if (names[position] != '(' || --depth > 0) continue;
+    if (names[position - 1] != ' ') break;
+    const bool has_whole_path = last_slash == std::string_view::npos || position < last_slash;
+    return has_whole_path || before_path == std::string_view::npos ? position - 1 : before_path;
+  }
+  return last_slash == std::string_view::npos ? last_slash : before_path;
+}
+
 }  // namespace
 
 std::optional<SampleHead> parse_sample_head(std::string_view text) {
@@ -71,10 +87,7 @@ std::optional<PrintedPlace> parse_printed_place(std::string_view text) {
   PrintedPlace place{*address};
   std::string_view names = text.substr(number.size());
   if (names.ends_with(')')) {
-    // The kernel adds this to the path of a file that is gone.
-    constexpr std::string_view deleted = " (deleted))";
-    const std::size_t ignored = names.ends_with(deleted) ? deleted.size() : 0;
-    const std::size_t open = names.substr(0, names.size() - ignored).rfind(" (");
+    const std::size_t open = start_of_module(names);
     if (open != std::string_view::npos) {
       place.module = names.substr(open + 2, names.size() - open - 3);
       names = names.substr(0, open);

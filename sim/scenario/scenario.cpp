@@ -152,10 +152,15 @@ Scenario parse_scenario(std::string text, const std::string& path,
   Parameters parameters(tree.root(), source);
   const std::vector<Override> settings = set_parameters(overrides, parameters, scenario);
   const Fields fields = Value(parameters.substitute(), source)
-                            .fields({"format", "name", "about", "parameters", "cpu", "seed",
+                            .fields({"format", "name", "about", "tags", "parameters", "cpu", "seed",
                                      "sampling", "machine", "entry", "timers", "functions",
                                      "chains", "graphs", "libraries", "programs", "expect"});
   if (const auto about = fields["about"]) scenario.about = about->text();
+  if (const auto tags = fields["tags"]) {
+    for (const Value& tag : tags->is(YamlNode::Kind::list) ? tags->items() : std::vector{*tags}) {
+      for (const std::string_view word : split_list(tag.text())) scenario.tags.emplace_back(word);
+    }
+  }
   parse_settings(fields, settings, scenario);
   parse_binaries(fields, scenario);
   if (const auto expect = fields["expect"]) scenario.expectations = parse_expectations(*expect);

@@ -169,6 +169,8 @@ struct Scenario {
   std::string path;
   std::string text;
   std::string about;
+  /// Its own; `tags_of` adds those that follow from what it does.
+  std::vector<std::string> tags;
   /// The values that were given in place of the text's, each as "NAME=VALUE".
   std::vector<std::string> overrides;
   const CpuModel* cpu = &cpu_model("skylake");

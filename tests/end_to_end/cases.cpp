@@ -202,10 +202,11 @@ BOOST_AUTO_TEST_CASE(missing_stacks_are_empty_and_thresholds_set_the_exit_code) 
   const std::string first_of_two =
       R"("$LBRSIM" truth "$1" | sed -n 1p | "$LBRSIM" score "$1" --stacks - --json )";
   const Words paths{simulate("chain-43")};
-  const Outcome half = shell(first_of_two + "--min-exact 50% --max-wrong 0", paths);
+  const Outcome half =
+      shell(first_of_two + "--min-exact 50% --max-wrong 0 --max-missing 50", paths);
   BOOST_TEST(contains(output_of(half), R"("exact": 1, "truncated": 1, "wrong": 0)"));
   BOOST_TEST(contains(half.err, "no stack for 1 sample;"));
-  BOOST_TEST(shell(first_of_two + "--min-exact 51", paths).exit_code == 1);
+  BOOST_TEST(shell(first_of_two + "--min-exact 51 --max-missing 50", paths).exit_code == 1);
   BOOST_TEST(lbrsim({"run", scenario_path("longjmp"), "--max-wrong", "90"}).exit_code == 1);
   BOOST_TEST(contains(lbrsim({"score", paths[0], "--stacks", write("bad", "\n{\"tid\": 1}")}).err,
                       "bad:2:1: key 'time' not found"));

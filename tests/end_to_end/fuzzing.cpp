@@ -1,26 +1,13 @@
 #include <filesystem>
 
-#include "tests/support/harness.hpp"
+#include "tests/support/gate_fixture.hpp"
 
 namespace lbrsim::test {
 namespace {
 
-struct FuzzFixture : Scratch {
-  /// Runs a line of bash in the scratch folder, with the program on PATH as `lbrsim`.
-  Outcome here(const std::string& line, Words arguments = {}) const {
-    arguments.insert(arguments.begin(), folder.path());
-    return shell(R"(cd "$1" && shift && PATH=$(dirname "$LBRSIM"):$PATH && )" + line, arguments);
-  }
-
+struct FuzzFixture : GateFixture {
   Outcome fuzz_resolver(const std::string& command, const std::string& flags) const {
     return here(R"(lbrsim fuzz --resolver "$1" )" + flags, {command});
-  }
-
-  /// The command that a report gives after `label`.
-  static std::string command_in(const std::string& report, const std::string& label) {
-    const std::size_t start = report.find(label);
-    BOOST_TEST_REQUIRE(start != std::string::npos, report);
-    return lines_of(report.substr(start + label.size())).at(0);
   }
 };
 
@@ -88,7 +75,7 @@ BOOST_AUTO_TEST_CASE(the_output_replaces_only_an_untouched_run) {
 
 BOOST_AUTO_TEST_CASE(a_resolver_gets_no_truth_and_no_scenario) {
   const Outcome outcome = here(
-      R"(mkdir tmp; TMPDIR=$PWD/tmp lbrsim fuzz --programs 20 --resolver "$1")",
+      R"(mkdir tmp; TMPDIR=$PWD/tmp lbrsim fuzz -j 1 --programs 20 --resolver "$1")",
       {"ls -A {} > given; find tmp -name truth.bin -o -name '*.yaml' -o -name case.json >> leaked; "
        "lbrsim script -i {}/perf.data"});
   BOOST_TEST(contains(output_of(outcome), "failed on none of 20 programs"));
@@ -97,9 +84,9 @@ BOOST_AUTO_TEST_CASE(a_resolver_gets_no_truth_and_no_scenario) {
 }
 
 BOOST_AUTO_TEST_CASE(a_crash_is_shrunk_to_what_causes_it) {
-  write("tool.sh", R"(lbrsim script --format jsonl -i "$1/perf.data" > stacks
+  write("tool.sh", R"(lbrsim script --format jsonl -i "$1/perf.data" > "$1/stacks"
 if grep -q 'on_timer' "$1"/binaries/*/*; then echo "lost in $1" >&2; kill -TERM $$; fi
-cat stacks)");
+cat "$1/stacks")");
   const Outcome outcome =
       fuzz_resolver("exec sh tool.sh", "--features signals --programs 99 --finds 1");
   BOOST_TEST(outcome.exit_code == 1);

@@ -8,9 +8,9 @@
 #include "base/text/choice.hpp"
 #include "sim/machine/machine.hpp"
 #include "sim/program/program.hpp"
+#include "validators/outside/outside_stacks.hpp"
 #include "validators/score/expectations.hpp"
 #include "validators/score/loop_score.hpp"
-#include "validators/score/outside_stacks.hpp"
 
 namespace lbrsim::test {
 namespace {

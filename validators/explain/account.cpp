@@ -8,7 +8,8 @@
 #include "base/text/text.hpp"
 #include "replay/capture/replay.hpp"
 #include "replay/capture/requirements.hpp"
-#include "validators/score/outside_stacks.hpp"
+#include "validators/outside/objections.hpp"
+#include "validators/outside/outside_stacks.hpp"
 #include "validators/score/scorer.hpp"
 
 namespace lbrsim::validators {
@@ -33,11 +34,9 @@ class SamplePicker {
   explicit SamplePicker(const AccountRequest& request) : request_(&request) {}
 
   /// Returns true if this sample is now the pick.
-  bool consider(std::uint64_t number, const replay::CallStack& answer,
-                const replay::CallStack* truth, replay::Locations& locations) {
+  bool consider(std::uint64_t number, const replay::CallStack* truth, const Grade& grade) {
     if (!request_->seeks_wrong) return number == request_->number;
     if (number < request_->number || truth == nullptr) return false;
-    const Grade grade = judge(answer, false, *truth, locations);
     if (!grade.is_wrong()) return false;
     const Rank rank(grade.is_wrong_in_lbr, number);
     if (best_ && *best_ <= rank) return false;
@@ -74,7 +73,10 @@ void show_stitcher_to(SamplePicker& picker, const Case& scored, const std::strin
   while (!picker.is_settled_at(number)) {
     const replay::ResolvedSample* sample = replay.next();
     if (sample == nullptr) break;
-    picker.consider(++number, sample->stack, truths.of(*sample), replay.locations());
+    const replay::CallStack* truth = truths.of(*sample);
+    picker.consider(
+        ++number, truth,
+        truth != nullptr ? judge(sample->stack, false, *truth, replay.locations()) : Grade{});
   }
   if (number < request.number) fail_for_no_sample(scored, request.number, number);
 }
@@ -85,10 +87,16 @@ SampleAccount::Answer outside_answer(SamplePicker& picker, const Case& scored,
       .resolver =
           path == "-" ? "stdin" : printable(std::filesystem::path(path).filename().string())};
   std::uint64_t number = 0;
-  const auto observe = [&](const replay::CallStack& stack, const replay::CallStack* truth,
-                           replay::Locations& locations) {
-    if (picker.consider(++number, stack, truth, locations) && truth != nullptr)
-      answer.stack = with_names(stack, locations);
+  const auto observe = [&](const AnsweredSample& answered) {
+    if (!picker.consider(++number, answered.truth, answered.grade) || answered.truth == nullptr)
+      return;
+    answer.stack = with_names(*answered.answer, answered.resolver->locations());
+    answer.stack.is_complete = answered.grade.claims_complete;
+    answer.is_otherwise_wrong =
+        answered.grade.is_wrong() && answered.grade.right_inner == answered.grade.inner;
+    answer.reasons.clear();
+    for (std::string& objection : objections_to(answered))
+      answer.reasons.push_back({.text = std::move(objection)});
   };
   score_outside_stacks(scored, InputFile(path), progress, observe);
   return answer;

@@ -27,6 +27,8 @@ struct SampleAccount {
     std::string resolver;
     NamedStack stack;
     std::vector<replay::Explanation::Reason> reasons;
+    /// Its calls from the leaf outwards are right, but one of the reasons names a false claim.
+    bool is_otherwise_wrong = false;
   };
 
   /// From 1, in time order.

@@ -89,7 +89,9 @@ class AccountWriter {
     std::string text = heading() + "\n" + table() +
                        "\n  + added to the ring   ! the first wrong call, and all outside it\n";
     for (const SampleAccount::Answer& answer : account_->answers)
-      text += "\n" + answer.resolver + ": " + verdict(answer.stack) + "\n" + reasons(answer);
+      text += "\n" + answer.resolver + ": " +
+              (answer.is_otherwise_wrong ? "wrong" : verdict(answer.stack)) + "\n" +
+              reasons(answer);
     return text;
   }
 

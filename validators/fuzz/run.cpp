@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <filesystem>
 #include <sstream>
 
@@ -12,28 +11,26 @@
 namespace lbrsim::validators {
 namespace {
 
-constexpr std::array<std::string_view, 4> all_fault_names{"wrong-frame", "crash", "hang",
-                                                          "bad-output"};
-
 std::string commands_for(const FuzzSettings& settings, const Find& find, const std::string& path) {
   const std::string file = shell_word(path.starts_with('-') ? "./" + path : path);
-  if (!settings.stitcher.empty()) {
+  if (!settings.subject.stitcher.empty()) {
     return fmt::format(
         "  repeat:  lbrsim run {0} --stitch {1} -o {2}.case\n"
         "  explain: lbrsim explain {2}.case --first-wrong --stitch {1}\n",
-        file, settings.stitcher, find.name());
+        file, settings.subject.stitcher, find.name());
   }
-  const bool has_usual_timeout = settings.timeout_seconds == FuzzSettings().timeout_seconds;
   return fmt::format(
-      "  repeat:  lbrsim fuzz --resolver {}{} --replay {}\n", shell_word(settings.resolver),
-      has_usual_timeout ? "" : fmt::format(" --timeout {}", settings.timeout_seconds), file);
+      "  repeat:  lbrsim fuzz {0} --replay {1}\n"
+      "  explain: lbrsim test {0} {1}\n",
+      settings.subject.flags(usual_fuzz_timeout_seconds), file);
 }
 
 std::string summary_of(const FuzzRun& run, const std::string& folder) {
-  std::string text = fmt::format("{} failed on {} of {} (model, seed {}{})", run.settings.subject(),
-                                 run.failing.empty() ? "none" : with_separators(run.failing.size()),
-                                 counted(run.tried, "program"), run.settings.seed,
-                                 run.shard.count == 1 ? "" : ", shard " + run.shard.text());
+  std::string text =
+      fmt::format("{} failed on {} of {} (model, seed {}{})", run.settings.subject.name(),
+                  run.failing.empty() ? "none" : with_separators(run.failing.size()),
+                  counted(run.tried, "program"), run.settings.seed,
+                  run.shard.count == 1 ? "" : ", shard " + run.shard.text());
   if (!run.finds.empty() && !folder.empty()) {
     text += fmt::format(
         "; {} in {}",
@@ -45,11 +42,7 @@ std::string summary_of(const FuzzRun& run, const std::string& folder) {
 
 }  // namespace
 
-std::span<const std::string_view> fault_names() { return all_fault_names; }
-
-std::string Find::name() const {
-  return fmt::format("{}-{}", all_fault_names.at(static_cast<std::size_t>(fault)), program);
-}
+std::string Find::name() const { return fmt::format("{}-{}", name_of(fault), program); }
 
 bool FuzzRun::keep(Find find) {
   const bool is_new = std::ranges::none_of(finds, [&](const Find& kept) {
@@ -61,14 +54,15 @@ bool FuzzRun::keep(Find find) {
 }
 
 bool FuzzRun::has_enough_finds() const {
-  return finds.size() >= settings.max_finds || std::ranges::any_of(finds, &Find::is_simplest);
+  return (!finds.empty() && finds.size() >= settings.max_finds) ||
+         std::ranges::any_of(finds, &Find::is_simplest);
 }
 
 std::string format_fuzz_report(const FuzzRun& run, const std::string& folder) {
   std::string text;
   for (const Find& find : run.finds) {
     const std::string path = std::filesystem::path(folder) / (find.name() + ".yaml");
-    text += fmt::format("{}: {} {}\n", printable(path), run.settings.subject(),
+    text += fmt::format("{}: {} {}\n", printable(path), run.settings.subject.name(),
                         printable(find.symptom));
     if (find.is_simplest) text += "  This is the simplest program, so no others were tried.\n";
     if (!find.is_fully_shrunk) text += "  The time ran out before it was fully shrunk.\n";

@@ -8,30 +8,25 @@
 #include "base/process/shard.hpp"
 #include "sim/case/case_info.hpp"
 #include "sim/generator/features.hpp"
+#include "validators/gate/examiner.hpp"
 
 namespace lbrsim::validators {
 
+inline constexpr double usual_fuzz_timeout_seconds = 5;
+
 /// What fixes the result of a fuzz run, and so must be the same in all its shards.
 struct FuzzSettings {
-  /// One of these two is empty.
-  std::string stitcher;
-  std::string resolver;
-  double timeout_seconds = 5;
+  Subject subject;
   std::uint64_t seed = 1;
   sim::Features features = sim::Features::all();
   /// Over all shards. Absent if only the time ends the run.
   std::optional<std::uint64_t> programs;
+  /// With 0 the failing programs are only counted.
   std::uint64_t max_finds = 3;
   std::string made_by{sim::version()};
 
-  std::string subject() const { return stitcher.empty() ? "the resolver" : stitcher; }
   bool operator==(const FuzzSettings&) const = default;
 };
-
-enum class Fault : std::uint8_t { wrong_frame, crash, hang, bad_output };
-
-/// In the order of `Fault`, as in "wrong-frame".
-std::span<const std::string_view> fault_names();
 
 /// A failing program, shrunk.
 struct Find {
@@ -60,7 +55,10 @@ struct FuzzRun {
   std::vector<Find> finds;
   bool was_interrupted = false;
 
-  std::uint64_t next_program() const { return tried * shard.count + shard.index - 1; }
+  /// The number of the shard's program at this position, from 0.
+  std::uint64_t program_at(std::uint64_t position) const {
+    return position * shard.count + shard.index - 1;
+  }
   /// Returns false if there is one of its kind already.
   bool keep(Find find);
   bool has_enough_finds() const;

@@ -29,9 +29,9 @@ std::string json_of_run(const FuzzRun& run) {
       .add("format", fuzz_format)
       .add("version", settings.made_by)
       .add("source", "model")
-      .add("stitcher", settings.stitcher)
-      .add("resolver", settings.resolver)
-      .add("timeout", settings.timeout_seconds)
+      .add("stitcher", settings.subject.stitcher)
+      .add("resolver", settings.subject.resolver)
+      .add("timeout", settings.subject.timeout_seconds)
       .add("seed", settings.seed)
       .add("features", settings.features.text())
       .add("programs", settings.programs)
@@ -43,7 +43,7 @@ std::string json_of_run(const FuzzRun& run) {
   json.add_objects("finds", run.finds, [&](const Find& find) {
     json.add("file", find.name() + ".yaml")
         .add("program", find.program)
-        .add("fault", fault_names()[static_cast<std::size_t>(find.fault)])
+        .add("fault", name_of(find.fault))
         .add("features", find.features.text())
         .add("symptom", find.symptom)
         .add("simplest", find.is_simplest)
@@ -56,18 +56,17 @@ std::string json_of_run(const FuzzRun& run) {
 FuzzRun run_of_json(const sim::Json& json) {
   using sim::count_at;
   sim::check_format(json, fuzz_format);
-  FuzzRun run{.settings = {.stitcher = json.at("stitcher"),
-                           .resolver = json.at("resolver"),
-                           .timeout_seconds = json.at("timeout"),
-                           .seed = count_at(json, "seed"),
-                           .features = sim::Features::parse(json.at("features").get<std::string>()),
-                           .max_finds = count_at(json, "max_finds"),
-                           .made_by = json.at("version")},
-              .shard = Shard::parse(json.at("shard").get<std::string>()),
-              .tried = count_at(json, "tried"),
+  FuzzRun run{
+      .settings = {.subject = {json.at("stitcher"), json.at("resolver"), json.at("timeout")},
+                   .seed = count_at(json, "seed"),
+                   .features = sim::Features::parse(json.at("features").get<std::string>()),
+                   .max_finds = count_at(json, "max_finds"),
+                   .made_by = json.at("version")},
+      .shard = Shard::parse(json.at("shard").get<std::string>()),
+      .tried = count_at(json, "tried"),
 
-              .was_interrupted = json.at("interrupted")};
-  if (std::string& name = run.settings.stitcher; !name.empty())
+      .was_interrupted = json.at("interrupted")};
+  if (std::string& name = run.settings.subject.stitcher; !name.empty())
     name = replay::stitcher_names()[choose("stitcher", name, replay::stitcher_names())];
   if (!json.at("programs").is_null()) run.settings.programs = count_at(json, "programs");
   for (const sim::Json& program : json.at("failing"))

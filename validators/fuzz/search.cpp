@@ -9,6 +9,7 @@
 
 #include "base/errors.hpp"
 #include "base/files/output_file.hpp"
+#include "base/process/ordered_jobs.hpp"
 #include "sim/generator/generator.hpp"
 #include "validators/fuzz/shrink.hpp"
 #include "validators/fuzz/subject.hpp"
@@ -24,98 +25,117 @@ std::string folder_for_small_cases() {
 }
 
 /// A mistake in the command line is no find.
-void check_resolver_is_usable(const Failure& on_simplest) {
-  constexpr int not_executable = 126;
-  constexpr int not_found = 127;
-  if (on_simplest.exit_code == not_found)
-    throw UnavailableError("the resolver is not there; the shell " + on_simplest.symptom);
-  if (on_simplest.exit_code == not_executable)
-    throw InputError("the resolver cannot be run; the shell " + on_simplest.symptom);
-  if (on_simplest.fault == Fault::bad_output) {
-    throw InputError("even for the simplest program, the resolver " + on_simplest.symptom +
+void check_resolver_is_usable(const Trial& on_simplest) {
+  check_resolver_started(on_simplest);
+  if (const Finding& finding = on_simplest.findings.front(); finding.fault == Fault::bad_output) {
+    throw InputError("even for the simplest program, the resolver " + finding.symptom +
                      "\n  It must print 'perf script' text or JSON Lines to standard output");
   }
 }
 
-std::string scenario_of_find(const sim::GeneratedProgram& program, const Failure& failure,
+std::string scenario_of_find(const sim::GeneratedProgram& program, const Trial& trial,
                              const FuzzSettings& settings, std::uint64_t number) {
   std::string text =
       fmt::format("format: 1\nabout: Shrunk from program {} of lbrsim fuzz --seed {}.\n{}", number,
                   settings.seed, sim::to_yaml(program));
-  if (settings.stitcher.empty()) return text;
+  if (settings.subject.stitcher.empty() || !trial.score) return text;
   // So that `run` fails on it until the stitcher is mended.
-  return text + fmt::format("expect:\n  {}: {{wrong: {}{}}}\n", settings.stitcher,
-                            failure.wrong_in_lbr == 0 ? "" : "..", failure.wrong_in_lbr);
+  const std::uint64_t excused = trial.score->wrong_in_lbr;
+  return text + fmt::format("expect:\n  {}: {{wrong: {}{}}}\n", settings.subject.stitcher,
+                            excused == 0 ? "" : "..", excused);
+}
+
+bool fails_with(const Trial& trial, Fault fault) {
+  return !trial.findings.empty() && trial.findings.front().fault == fault;
 }
 
 class FuzzSearch {
  public:
-  FuzzSearch(FuzzRun& run, std::optional<double> seconds, const Progress& progress)
-      : run_(&run),
-        seconds_(seconds),
-        subject_(run.settings, folder_for_small_cases(),
-                 [this, &progress](double) { progress(share_done()); }) {}
+  FuzzSearch(FuzzRun& run, std::optional<double> seconds)
+      : run_(&run), seconds_(seconds), examiner_(run.settings.subject, folder_for_small_cases()) {}
 
-  void run(const std::function<void(const Find&)>& on_find) {
-    const FuzzSettings& settings = run_->settings;
-    while (!run_->has_enough_finds() && share_done() < 1) {
-      const std::uint64_t number = run_->next_program();
-      const sim::GeneratedProgram program =
-          sim::generate_program(settings.seed, number, settings.features);
-      if (const auto failure = try_program(program)) {
-        const bool is_new = run_->keep(shrunk(program, *failure, number));
-        run_->failing.push_back(number);
-        if (is_new) on_find(run_->finds.back());
-      }
-      ++run_->tried;
-    }
+  void run(unsigned threads, const Progress& progress,
+           const std::function<void(const Find&)>& on_find) {
+    const auto work = [&](std::uint64_t position, const Progress& heartbeat) {
+      return [&, attempt = attempt_at(position, heartbeat)] {
+        if (attempt.has_failed) run_->failing.push_back(run_->program_at(run_->tried));
+        ++run_->tried;
+        if (attempt.find && run_->keep(*attempt.find)) on_find(run_->finds.back());
+        return !run_->has_enough_finds();
+      };
+    };
+    OrderedJobs{[&](std::uint64_t position) { return share_done(position) < 1; }, work,
+                [&] { progress(share_done(run_->tried)); }}
+        .run(threads);
   }
 
  private:
+  using Patience = Examiner::Patience;
+
+  struct Attempt {
+    bool has_failed = false;
+    std::optional<Find> find;
+  };
+
   double elapsed_seconds() const {
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
   }
 
-  double share_done() const {
+  double share_done(std::uint64_t position) const {
     const auto programs = run_->settings.programs;
     const double of_programs =
-        programs ? static_cast<double>(run_->next_program()) / static_cast<double>(*programs) : 0;
+        programs ? static_cast<double>(run_->program_at(position)) / static_cast<double>(*programs)
+                 : 0;
     return std::min(1.0, std::max(of_programs, seconds_ ? elapsed_seconds() / *seconds_ : 0));
   }
 
-  std::optional<Failure> try_program(const sim::GeneratedProgram& program,
-                                     Subject::Patience patience = Subject::Patience::full) {
-    return subject_.try_on(sim::parse_scenario(sim::to_yaml(program), "program.yaml"), patience);
+  Attempt attempt_at(std::uint64_t position, const Progress& heartbeat) {
+    const FuzzSettings& settings = run_->settings;
+    const std::uint64_t number = run_->program_at(position);
+    const sim::GeneratedProgram program =
+        sim::generate_program(settings.seed, number, settings.features);
+    const Trial trial = try_program(program, heartbeat);
+    if (trial.findings.empty()) return {};
+    if (settings.max_finds > 0) return {true, shrunk(program, trial, number, heartbeat)};
+    if (position == 0) check_resolver_started(trial);
+    return {true};
   }
 
-  Find shrunk(const sim::GeneratedProgram& original, const Failure& first, std::uint64_t number) {
-    const bool is_hang = first.fault == Fault::hang;
-    Failure failure = first;
+  Trial try_program(const sim::GeneratedProgram& program, const Progress& heartbeat,
+                    Patience patience = Patience::full) {
+    return try_scenario(examiner_, sim::parse_scenario(sim::to_yaml(program), "program.yaml"),
+                        heartbeat, patience);
+  }
+
+  Find shrunk(const sim::GeneratedProgram& original, const Trial& first, std::uint64_t number,
+              const Progress& heartbeat) {
+    const Fault fault = first.findings.front().fault;
+    Trial latest = first;
     bool is_out_of_time = false;
-    const auto still_fails = [&](const sim::GeneratedProgram& variant, Subject::Patience patience) {
+    const auto still_fails = [&](const sim::GeneratedProgram& variant, Patience patience) {
       is_out_of_time = seconds_ && elapsed_seconds() > *seconds_ + shrink_grace_seconds;
-      const auto found = is_out_of_time ? std::nullopt : try_program(variant, patience);
-      if (!found || found->fault != first.fault) return false;
-      failure = *found;
+      Trial trial = is_out_of_time ? Trial{} : try_program(variant, heartbeat, patience);
+      if (!fails_with(trial, fault)) return false;
+      latest = std::move(trial);
       return true;
     };
-    const auto shrink_with = [&](Subject::Patience patience) {
+    const auto shrink_with = [&](Patience patience) {
       return shrink(original, [&](const auto& variant) { return still_fails(variant, patience); });
     };
     // Every step towards a smaller hang costs a timeout, so a short one is tried first.
-    sim::GeneratedProgram program =
-        shrink_with(is_hang ? Subject::Patience::short_cut : Subject::Patience::full);
-    if (is_hang && try_program(program).value_or(Failure{}).fault != Fault::hang) {
-      failure = first;
-      program = shrink_with(Subject::Patience::full);
+    const bool is_hang = fault == Fault::hang;
+    sim::GeneratedProgram program = shrink_with(is_hang ? Patience::short_cut : Patience::full);
+    if (is_hang && !fails_with(try_program(program, heartbeat), fault)) {
+      latest = first;
+      program = shrink_with(Patience::full);
     }
     const bool is_simplest = program == simplest_program();
-    if (is_simplest) check_resolver_is_usable(failure);
+    if (is_simplest) check_resolver_is_usable(latest);
     return {.program = number,
-            .fault = failure.fault,
+            .fault = fault,
             .features = sim::Features::of(program),
-            .symptom = failure.symptom,
-            .scenario = scenario_of_find(program, failure, run_->settings, number),
+            .symptom = latest.findings.front().symptom,
+            .scenario = scenario_of_find(program, latest, run_->settings, number),
             .is_simplest = is_simplest,
             .is_fully_shrunk = !is_out_of_time};
   }
@@ -123,14 +143,14 @@ class FuzzSearch {
   FuzzRun* run_;
   std::optional<double> seconds_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-  Subject subject_;
+  Examiner examiner_;
 };
 
 }  // namespace
 
-void search_for_finds(FuzzRun& run, std::optional<double> seconds, const Progress& progress,
-                      const std::function<void(const Find&)>& on_find) {
-  FuzzSearch(run, seconds, progress).run(on_find);
+void search_for_finds(FuzzRun& run, std::optional<double> seconds, unsigned threads,
+                      const Progress& progress, const std::function<void(const Find&)>& on_find) {
+  FuzzSearch(run, seconds).run(threads, progress, on_find);
 }
 
 }  // namespace lbrsim::validators

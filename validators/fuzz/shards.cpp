@@ -17,7 +17,8 @@ std::string_view differing_setting(const FuzzRun& one, const FuzzRun& other) {
   const FuzzSettings& right = other.settings;
   if (one.shard.count != other.shard.count) return "number of shards";
   if (left.made_by != right.made_by) return "version of lbrsim";
-  if (left.stitcher != right.stitcher || left.resolver != right.resolver)
+  if (left.subject.stitcher != right.subject.stitcher ||
+      left.subject.resolver != right.subject.resolver)
     return "--stitch or --resolver";
   if (left.seed != right.seed) return "--seed";
   if (left.features != right.features) return "set of features";
@@ -76,7 +77,7 @@ bool is_fuzz_folder(const std::string& path) {
 
 FuzzOutcome merge_fuzz_folders(const std::vector<std::string>& folders, const std::string& output) {
   const FuzzRun whole = join_fuzz_shards(load_all_fuzz_shards(folders));
-  return {format_fuzz_report(whole, save_fuzz_run(whole, output)), !whole.finds.empty()};
+  return {format_fuzz_report(whole, save_fuzz_run(whole, output)), !whole.failing.empty()};
 }
 
 }  // namespace lbrsim::validators

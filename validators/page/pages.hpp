@@ -9,6 +9,7 @@ namespace lbrsim::validators {
 
 struct Results;
 struct SweepSummary;
+struct TestRun;
 
 /// One HTML page for the cases. A score has flame graphs if it was made with Detail::flames.
 std::string results_page(const std::vector<Results>& cases);
@@ -17,5 +18,7 @@ std::string results_page(const std::vector<Results>& cases);
 std::string results_picture(const std::vector<Results>& cases);
 
 std::string sweep_page(const SweepSummary& summary);
+
+std::string test_page(const TestRun& run);
 
 }  // namespace lbrsim::validators

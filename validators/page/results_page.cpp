@@ -166,8 +166,13 @@ std::string case_section(const Results& results, std::size_t case_number) {
   if (!results.scores.empty() && results.samples > results.unscored) {
     text += scores_figure(results) + flames_figure(results, case_number) + depth_figure(results) +
             cost_figure(results);
-  } else if (results.loop_scores.empty()) {
+  } else if (results.loop_scores.empty() && !results.folded) {
     text += replay::html_warnings({"no stack was scored"});
+  }
+  if (results.folded) {
+    text += replay::html_figure("Folded stacks", results.info.source,
+                                html_table(folded_cells(*results.folded), 2),
+                                "They do not say which sample is which, so they have few scores.");
   }
   if (!results.loop_scores.empty()) {
     text += replay::html_figure("Loop filters", results.info.source,

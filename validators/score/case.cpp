@@ -15,14 +15,19 @@ Case::Case(const std::string& path)
       metadata(perfdata::Reader(capture).metadata()) {}
 
 Score score_stitcher(const Case& scored, const replay::ResolverOptions& options,
-                     const Progress& progress, Detail detail) {
+                     const Progress& progress, Detail detail, const AnswerObserver& observe) {
   replay::Replay replay(scored.capture, options, progress);
   TrueStacks truths(scored.truth, replay.resolver());
   Scorer scorer(replay.locations(), detail);
   while (const replay::ResolvedSample* sample = replay.next()) {
-    if (sample->is_anchor) continue;
-    scorer.add(sample->stack, claims_whole_stack(sample->stack, replay.locations()),
-               truths.of(*sample), sample->sample->period);
+    AnsweredSample answered{&replay.resolver(), sample, &sample->stack,
+                            sample->is_anchor ? nullptr : truths.of(*sample)};
+    if (answered.truth != nullptr) {
+      answered.grade = judge(sample->stack, claims_whole_stack(sample->stack, replay.locations()),
+                             *answered.truth, replay.locations());
+    }
+    if (!sample->is_anchor) scorer.add(answered);
+    if (observe) observe(answered);
   }
   Score score = scorer.finish(options.stitcher);
   if (score.unscored == score.samples && !scored.truth.samples().empty()) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "base/progress.hpp"
@@ -22,9 +23,14 @@ struct Case {
   perfdata::Metadata metadata;
 };
 
+struct AnsweredSample;
+/// Is shown every sample in time order, anchors included.
+using AnswerObserver = std::function<void(const AnsweredSample&)>;
+
 /// Replays the case's perf.data, and scores what comes out. The resolver never sees the truth.
 Score score_stitcher(const Case& scored, const replay::ResolverOptions& options,
-                     const Progress& progress = {}, Detail detail = Detail::figures);
+                     const Progress& progress = {}, Detail detail = Detail::figures,
+                     const AnswerObserver& observe = {});
 
 /// What resolving every sample costs, symbols included and scoring left out.
 Cost cost_of_stitcher(const Case& scored, const replay::ResolverOptions& options);

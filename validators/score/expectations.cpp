@@ -72,7 +72,7 @@ void validate(const sim::Expectation& expectation, const sim::Scenario& scenario
   }
   // With two of everything, only a share has 1 for its whole.
   Score some_samples;
-  some_samples.tally.exact = 2;
+  some_samples.samples = 2;
   const auto figures =
       loop_subject(expectation) ? figures_of(LoopScore{.loops = 2}) : figures_of(some_samples);
   const auto figure = std::ranges::find(figures, expectation.figure, &Figure::name);

@@ -18,8 +18,13 @@ double tally_count(const Score& score) {
 }  // namespace
 
 double ScoreFigure::whole(const Score& score) const {
-  if (unit == Unit::samples) return static_cast<double>(score.tally.samples());
+  if (unit == Unit::samples) return static_cast<double>(score.samples - score.unscored);
   return unit == Unit::share ? 1 : 0;
+}
+
+bool ScoreFigure::is_known_of(const Score& score) const {
+  return score.is_joined || name == "missing" || name == "repeated" || name == "profile_error" ||
+         name == "deepest";
 }
 
 std::span<const ScoreFigure> score_figures() {
@@ -40,6 +45,7 @@ std::span<const ScoreFigure> score_figures() {
       {"false_complete", samples, lower, score_count<&Score::false_complete>},
       {"missing", samples, lower, score_count<&Score::missing>},
       {"repeated", samples, lower, score_count<&Score::repeated>},
+      {"invented", samples, lower, score_count<&Score::invented>},
       {"frame_recall", share, higher,
        [](const Score& score) { return score.tally.frame_recall(); }},
       {"function_recall", share, higher,

@@ -26,6 +26,7 @@ struct ScoreFigure {
 
   /// The value that is 100%; 0 if the figure is no share of anything.
   double whole(const Score& score) const;
+  bool is_known_of(const Score& score) const;
 };
 
 std::span<const ScoreFigure> score_figures();

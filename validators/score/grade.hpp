@@ -25,16 +25,22 @@ struct Grade {
   bool claims_complete = false;
   /// The first false call came from the ring.
   bool is_wrong_in_lbr = false;
-  /// Another tool has put the wrong name beside an address.
+  /// Of another tool's right frames, some has a name; has the wrong one; should have one and has
+  /// none.
+  bool has_name = false;
   bool has_wrong_name = false;
-  /// A claim was let pass, since it is about code whose functions are not known.
+  bool lacks_name = false;
+  /// Another tool's kernel frames are not those of the sample.
+  bool has_false_kernel_frame = false;
+  /// A claim was let pass, since the code or the symbols to check it are not at hand.
   bool is_undecided = false;
 
   bool has_false_call() const { return right_inner < inner || right_outer < outer; }
   bool has_every_call() const { return !has_false_call() && inner + outer == depth; }
   bool is_false_complete() const { return claims_complete && !has_every_call(); }
   bool is_wrong() const {
-    return leaf == Leaf::wrong || has_false_call() || is_false_complete() || has_wrong_name;
+    return leaf == Leaf::wrong || has_false_call() || is_false_complete() || has_wrong_name ||
+           has_false_kernel_frame;
   }
   bool is_whole() const { return !is_wrong() && leaf == Leaf::right && inner == depth; }
   bool is_exact() const { return is_whole() && right_sites == depth; }

@@ -16,13 +16,21 @@ struct Results {
   std::uint64_t samples = 0;
   std::uint64_t unscored = 0;
   std::vector<Score> scores;
+  /// Of folded stacks, which have too few figures to stand among the others.
+  std::optional<Score> folded;
   std::vector<LoopScore> loop_scores;
 
   void add(Score score) {
     samples = score.samples;
     unscored = score.unscored;
-    scores.push_back(std::move(score));
+    if (score.is_joined) {
+      scores.push_back(std::move(score));
+    } else {
+      folded = std::move(score);
+    }
   }
+  /// `scores`, then `folded`.
+  std::vector<Score> all_scores() const;
   /// Those of all the scores, each once.
   std::vector<std::string> warnings() const;
 };
@@ -32,10 +40,14 @@ std::string describe_samples(const Results& results);
 
 /// The cells of the tables, each with two rows of header.
 Cells stitcher_cells(const std::vector<Score>& scores);
+Cells folded_cells(const Score& score);
 Cells loop_cells(const std::vector<LoopScore>& scores);
 
 /// What the table of stitchers has no column for: a line for each score that needs one.
 std::vector<std::string> score_remarks(const std::vector<Score>& scores);
+
+/// For a score that has undecided answers.
+std::string undecided_warning(const Score& score);
 
 /// For people: a table of the stitchers, then accuracy by true depth.
 std::string results_table(const Results& results);

@@ -24,6 +24,15 @@ void add_loop_score(const LoopScore& score, JsonWriter& json) {
 
 void add_stack_score(const Score& score, JsonWriter& json) {
   json.add("stitcher", printable(score.stitcher));
+  if (!score.is_joined) {
+    json.add("folded", true)
+        .add("missing", score.missing)
+        .add("repeated", score.repeated)
+        .add("profile_error", score.profile_error)
+        .add("worst_function", score.worst_function)
+        .add("deepest", score.deepest);
+    return;
+  }
   add_classes(score.tally, json);
   json.add("wrong_in_lbr", score.wrong_in_lbr)
       .add("false_complete", score.false_complete)
@@ -32,6 +41,7 @@ void add_stack_score(const Score& score, JsonWriter& json) {
       .add("wrong_name", score.wrong_name)
       .add("missing", score.missing)
       .add("repeated", score.repeated)
+      .add("invented", score.invented)
       .add("undecided", score.undecided)
       .add("with_gap", score.with_gap)
       .add("frame_recall", score.tally.frame_recall())
@@ -72,7 +82,7 @@ std::string results_json(const Results& results) {
       .add("lost", info.lost_samples)
       .add("register_reads", info.register_reads);
   info.add_unscored_causes(json);
-  json.add_objects("results", results.scores,
+  json.add_objects("results", results.all_scores(),
                    [&](const Score& score) { add_stack_score(score, json); });
   if (!results.loop_scores.empty()) {
     json.add_objects("loop_filters", results.loop_scores,

@@ -61,19 +61,27 @@ std::vector<std::string> score_remarks(const std::vector<Score>& scores) {
   return remarks;
 }
 
+std::string undecided_warning(const Score& score) {
+  return fmt::format(
+      "cannot tell whether all of {} is right, for lack of the code or its symbols; "
+      "what cannot be checked counts as right",
+      counted(score.undecided, "answer"));
+}
+
+std::vector<Score> Results::all_scores() const {
+  std::vector<Score> all = scores;
+  if (folded) all.push_back(*folded);
+  return all;
+}
+
 std::vector<std::string> Results::warnings() const {
   std::vector<std::string> all;
-  for (const Score& score : scores) {
+  for (const Score& score : all_scores()) {
     for (const std::string& warning : score.warnings) {
       if (std::ranges::find(all, warning) == all.end()) all.push_back(warning);
     }
-    if (score.undecided > 0) {
-      all.push_back(fmt::format(
-          "{}: cannot tell whether {} right, for lack of the code or its symbols; what cannot be "
-          "checked counts as right",
-          printable(score.stitcher),
-          counted(score.undecided, "answer") + (score.undecided == 1 ? " is" : " are")));
-    }
+    if (score.undecided > 0)
+      all.push_back(printable(score.stitcher) + ": " + undecided_warning(score));
   }
   constexpr double many_unscored_percent = 5;
   if (!info.unscored_causes.empty() && percent(unscored, samples) > many_unscored_percent) {
@@ -120,6 +128,14 @@ Cells stitcher_cells(const std::vector<Score>& scores) {
   return rows;
 }
 
+Cells folded_cells(const Score& score) {
+  return {{"", "", "", "profile", "worst", ""},
+          {"folded stacks", "missing", "repeated", "error", "function", "deepest"},
+          {printable(score.stitcher), format_share(score.missing, score.samples),
+           format_share(score.repeated, score.samples), format_percent(100 * score.profile_error),
+           score.worst_function.value_or("-"), with_separators(score.deepest)}};
+}
+
 Cells loop_cells(const std::vector<LoopScore>& scores) {
   Cells rows{{"", "", "", "partly", "", "right", "cycles", "mispredictions"},
              {"loop filter", "loops", "missed", "collapsed", "collapsed", "count", "kept", "kept"}};
@@ -146,6 +162,7 @@ std::string results_table(const Results& results) {
     if (!remarks.empty()) text += fmt::format("{}\n\n", fmt::join(remarks, "\n"));
     text += depth_table(results.scores);
   }
+  if (results.folded) text += "\n" + format_table(folded_cells(*results.folded));
   if (!results.loop_scores.empty()) text += "\n" + format_table(loop_cells(results.loop_scores));
   return text;
 }

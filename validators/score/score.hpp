@@ -60,6 +60,8 @@ struct Score {
   /// Samples with no user-space frame for an answer; with several answers.
   std::uint64_t missing = 0;
   std::uint64_t repeated = 0;
+  /// Answers for samples that the capture does not have.
+  std::uint64_t invented = 0;
   /// Samples with a claim that was let pass, since it could not be checked.
   std::uint64_t undecided = 0;
   std::uint64_t deepest = 0;
@@ -80,6 +82,10 @@ struct Score {
 
   std::uint64_t samples = 0;
   std::uint64_t unscored = 0;
+  bool is_of_other_tool = false;
+  /// Folded stacks are not, and so have only `missing`, `repeated`, `deepest` and the profile's
+  /// error.
+  bool is_joined = true;
 };
 
 }  // namespace lbrsim::validators

@@ -39,20 +39,25 @@ Scorer::Scorer(replay::Locations& locations, Detail detail) : locations_(&locati
 
 void Scorer::add(const replay::CallStack& answer, bool claims_complete,
                  const replay::CallStack* truth, std::uint64_t period) {
-  if (truth != nullptr) {
-    add_judged(answer, judge(answer, claims_complete, *truth, *locations_), *truth, period);
-  } else {
-    ++score_.samples;
-    ++score_.unscored;
-  }
+  const Grade grade =
+      truth != nullptr ? judge(answer, claims_complete, *truth, *locations_) : Grade{};
+  add_judged(answer, grade, truth, period);
+}
+
+void Scorer::add(const AnsweredSample& answered) {
+  add_judged(*answered.answer, answered.grade, answered.truth, answered.sample->sample->period);
 }
 
 void Scorer::add_judged(const replay::CallStack& answer, const Grade& grade,
-                        const replay::CallStack& truth, std::uint64_t period) {
+                        const replay::CallStack* truth, std::uint64_t period) {
+  ++score_.samples;
+  if (truth == nullptr) {
+    ++score_.unscored;
+    return;
+  }
   const auto count_if = [](bool holds, std::uint64_t& count) { count += holds ? 1 : 0; };
   const std::size_t answered = grade.inner + grade.outer;
   const bool is_missing = grade.leaf == Grade::Leaf::absent;
-  ++score_.samples;
   score_.tally.add(grade);
   band_for(grade.depth, score_.by_depth).tally.add(grade);
   count_if(grade.is_wrong_in_lbr, score_.wrong_in_lbr);
@@ -60,7 +65,7 @@ void Scorer::add_judged(const replay::CallStack& answer, const Grade& grade,
   count_if(grade.is_false_complete(), score_.false_complete);
   count_if(answer.has_gap(), score_.with_gap);
   count_if(answered > grade.depth, score_.too_deep);
-  count_if(is_missing || answer.user_frames().front().address != truth.frames.front().address,
+  count_if(is_missing || answer.user_frames().front().address != truth->frames.front().address,
            score_.wrong_ip);
   count_if(grade.leaf == Grade::Leaf::wrong, score_.wrong_leaf);
   count_if(grade.has_wrong_name, score_.wrong_name);
@@ -75,11 +80,11 @@ void Scorer::add_judged(const replay::CallStack& answer, const Grade& grade,
   std::size_t from_root = grade.outer;
   for (const replay::Frame& call : answer.outer_calls)
     count_confidence(call, --from_root < grade.right_outer);
-  if (flames_) flames_->add(answer, truth, grade, period);
+  if (flames_) flames_->add(answer, *truth, grade, period);
 
   const auto weight = static_cast<double>(period);
   add_to_profile(answer, weight);
-  add_to_profile(truth, -weight);
+  add_to_profile(*truth, -weight);
   total_weight_ += weight;
 }
 

@@ -25,6 +25,20 @@ class TrueStacks {
   replay::CallStack stack_;
 };
 
+/// One sample with its answer. All of it lasts until the next sample.
+struct AnsweredSample {
+  replay::Resolver* resolver = nullptr;
+  const replay::ResolvedSample* sample = nullptr;
+  const replay::CallStack* answer = nullptr;
+  /// Null for an anchor and for an unscored sample, whose answer and grade then mean nothing.
+  const replay::CallStack* truth = nullptr;
+  /// Another tool may give none, or several.
+  std::size_t answer_count = 1;
+  Grade grade;
+  /// A sentence about the first name that is wrong or lacking.
+  std::string_view naming_fault;
+};
+
 /// Compares answers with the truth, one sample at a time.
 class Scorer {
  public:
@@ -32,12 +46,12 @@ class Scorer {
 
   void add(const replay::CallStack& answer, bool claims_complete, const replay::CallStack* truth,
            std::uint64_t period);
-  /// The same for an answer that has been judged already.
-  void add_judged(const replay::CallStack& answer, const Grade& grade,
-                  const replay::CallStack& truth, std::uint64_t period);
+  void add(const AnsweredSample& answered);
   Score finish(std::string stitcher);
 
  private:
+  void add_judged(const replay::CallStack& answer, const Grade& grade,
+                  const replay::CallStack* truth, std::uint64_t period);
   void add_to_profile(const replay::CallStack& stack, double weight);
   void count_confidence(const replay::Frame& call, bool is_right);
 

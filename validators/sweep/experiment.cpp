@@ -155,8 +155,9 @@ SweepRun Experiment::make_run(std::uint64_t number, const std::string& folder) c
     const Score score = recorded ? *recorded : score_stitcher(scored, options);
     run.samples = score.samples;
     run.unscored = score.unscored;
-    run.scores.push_back(
-        {score.tally, score.wrong_in_lbr, score.false_complete, score.profile_error});
+    run.scores.push_back({score.tally, score.wrong_in_lbr, score.false_complete,
+                          score.profile_error, score.wrong_leaf, score.missing, score.repeated,
+                          score.worst_function});
     warnings.insert(score.warnings.begin(), score.warnings.end());
   }
   run.warnings.assign(warnings.begin(), warnings.end());

@@ -15,6 +15,10 @@ struct RunScore {
   std::uint64_t wrong_in_lbr = 0;
   std::uint64_t false_complete = 0;
   double profile_error = 0;
+  std::uint64_t wrong_leaf = 0;
+  std::uint64_t missing = 0;
+  std::uint64_t repeated = 0;
+  std::optional<std::string> worst_function;
 };
 
 /// One seed at one point.

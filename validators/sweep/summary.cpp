@@ -25,7 +25,12 @@ std::array<double, sweep_figure_names.size()> figures_of_run(const SweepRun& run
           per_sample(score.false_complete),
           score.tally.frame_recall(),
           score.profile_error,
-          static_cast<double>(run.register_reads) / static_cast<double>(run.samples)};
+          static_cast<double>(run.register_reads) / static_cast<double>(run.samples),
+          per_sample(score.tally.whole),
+          score.tally.function_recall(),
+          per_sample(score.wrong_leaf),
+          per_sample(score.missing),
+          per_sample(score.repeated)};
 }
 
 SummaryRow summarise_row(const SweepPlan& plan, const SweepRuns& runs, std::uint64_t point,
@@ -33,11 +38,16 @@ SummaryRow summarise_row(const SweepPlan& plan, const SweepRuns& runs, std::uint
   const std::uint64_t first = point * plan.seeds.size();
   SummaryRow row{point, plan.stitchers[stitcher], runs.at(first).cpu, runs.at(first).period};
   std::array<std::vector<double>, sweep_figure_names.size()> by_figure;
+  double largest_error = 0;
   for (std::uint64_t number = first; number < first + plan.seeds.size(); ++number) {
     const SweepRun& run = runs.at(number);
     const RunScore& score = run.scores.at(stitcher);
     if (score.tally.samples() == 0) continue;
     ++row.seeds;
+    if (score.profile_error > largest_error) {
+      largest_error = score.profile_error;
+      row.worst_function = score.worst_function;
+    }
     row.samples += score.tally.samples();
     const auto figures = figures_of_run(run, score);
     for (std::size_t figure = 0; figure < figures.size(); ++figure)

@@ -27,7 +27,8 @@ struct Spread {
   static Spread of(const std::vector<double>& values);
 };
 
-/// All but the last are shares, from 0 to 1. Register reads are per sample.
+/// Register reads are per sample, and the others are shares from 0 to 1. New ones go last, so that
+/// the columns of the CSV stay where they are.
 enum class SweepFigure : std::uint8_t {
   exact,
   truncated,
@@ -37,10 +38,16 @@ enum class SweepFigure : std::uint8_t {
   frame_recall,
   profile_error,
   register_reads,
+  whole,
+  function_recall,
+  wrong_leaf,
+  missing,
+  repeated,
 };
-inline constexpr std::array<std::string_view, 8> sweep_figure_names{
-    "exact",          "truncated",    "wrong",         "wrong_in_lbr",
-    "false_complete", "frame_recall", "profile_error", "register_reads"};
+inline constexpr std::array<std::string_view, 13> sweep_figure_names{
+    "exact",        "truncated",     "wrong",          "wrong_in_lbr", "false_complete",
+    "frame_recall", "profile_error", "register_reads", "whole",        "function_recall",
+    "wrong_leaf",   "missing",       "repeated"};
 
 /// One stitcher at one point.
 struct SummaryRow {
@@ -53,6 +60,8 @@ struct SummaryRow {
   std::uint64_t samples = 0;
   /// In the order of SweepFigure; empty if `seeds` is 0.
   std::vector<Spread> spreads;
+  /// Of the seed with the largest profile error.
+  std::optional<std::string> worst_function;
 
   const Spread& operator[](SweepFigure figure) const {
     return spreads.at(static_cast<std::size_t>(figure));

@@ -51,6 +51,7 @@ std::vector<std::string> csv_header(const SweepPlan& plan) {
     for (const std::string_view statistic : statistic_names)
       cells.push_back(fmt::format("{}_{}", figure, statistic));
   }
+  cells.emplace_back("worst_function");
   return cells;
 }
 
@@ -68,6 +69,7 @@ std::vector<std::string> csv_row(const SweepPlan& plan, const SummaryRow& row) {
                   number(spread.least), number(spread.most)});
   }
   cells.resize(width);
+  cells.push_back(row.worst_function.value_or(""));
   return cells;
 }
 
@@ -99,8 +101,8 @@ Cells summary_cells(const SweepSummary& summary, std::string_view plus_minus) {
   for (const Axis& axis : plan.axes) {
     if (axis.values.size() > 1) lines[0].push_back(printable(axis.name));
   }
-  lines[0].insert(lines[0].end(),
-                  {"stitcher", "exact", "wrong", "frame recall", "profile error", "reads"});
+  lines[0].insert(lines[0].end(), {"stitcher", "exact", "whole", "wrong", "frame recall",
+                                   "profile error", "reads"});
   for (const SummaryRow& row : summary.rows) {
     std::vector<std::string>& cells = lines.emplace_back();
     const std::vector<std::string> values = plan.values_at(row.point);
@@ -109,7 +111,7 @@ Cells summary_cells(const SweepSummary& summary, std::string_view plus_minus) {
     }
     cells.push_back(printable(row.stitcher));
     if (row.seeds > 0) {
-      for (const SweepFigure figure : {SweepFigure::exact, SweepFigure::wrong,
+      for (const SweepFigure figure : {SweepFigure::exact, SweepFigure::whole, SweepFigure::wrong,
                                        SweepFigure::frame_recall, SweepFigure::profile_error}) {
         cells.push_back(mean_and_deviation(row[figure], plus_minus));
       }

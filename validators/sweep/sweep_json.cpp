@@ -27,11 +27,22 @@ JsonWriter object_with_plan(const SweepPlan& plan) {
 
 RunScore run_score_from(const Json& json) {
   const auto count = [&](const char* key) { return count_at(json, key); };
-  return {{count("exact"), count("truncated"), count("wrong"), count("right_frames"),
-           count("true_frames")},
-          count("wrong_in_lbr"),
-          count("false_complete"),
-          json.at("profile_error")};
+  // The first release lacks the later keys. It had no gaps or guesses, and did not judge leaves.
+  const auto count_or = [&](const char* key, std::uint64_t usual) {
+    return json.contains(key) ? count(key) : usual;
+  };
+  RunScore score{{count("exact"), count("truncated"), count("wrong"), count("right_frames"),
+                  count("true_frames"), count_or("whole", count("exact")),
+                  count_or("right_functions", count("right_frames"))},
+                 count("wrong_in_lbr"),
+                 count("false_complete"),
+                 json.at("profile_error"),
+                 count_or("wrong_leaf", 0),
+                 count_or("missing", 0),
+                 count_or("repeated", 0)};
+  if (const auto worst = json.find("worst_function"); worst != json.end() && !worst->is_null())
+    score.worst_function = worst->get<std::string>();
+  return score;
 }
 
 void add_summary_row(const SweepPlan& plan, const SummaryRow& row, JsonWriter& json) {
@@ -59,6 +70,7 @@ void add_summary_row(const SweepPlan& plan, const SummaryRow& row, JsonWriter& j
         .add("max", spread.most)
         .close();
   }
+  json.add("worst_function", row.worst_function);
 }
 
 }  // namespace
@@ -106,7 +118,13 @@ std::string run_line(const SweepPlan& plan, const SweepRun& run) {
         .add("false_complete", score.false_complete)
         .add("right_frames", score.tally.right_frames)
         .add("true_frames", score.tally.true_frames)
-        .add("profile_error", score.profile_error);
+        .add("profile_error", score.profile_error)
+        .add("whole", score.tally.whole)
+        .add("right_functions", score.tally.right_functions)
+        .add("wrong_leaf", score.wrong_leaf)
+        .add("missing", score.missing)
+        .add("repeated", score.repeated)
+        .add("worst_function", score.worst_function);
   });
   return std::string(json.add("warnings", run.warnings).finish());
 }
