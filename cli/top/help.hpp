@@ -20,6 +20,7 @@ inline constexpr std::string_view top_keys_help = R"(Keys
 Marks
   [stitched] [inferred]   The stitcher's guess, in all or some of the samples
   [cut]                   The stack ends before its thread's root
+  [gap]                   Any number of unknown calls
   [not kept]              Light paths, given up to keep memory bounded
   lost, dropped           Samples that the kernel, or this view, had no room for)";
 

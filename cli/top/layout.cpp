@@ -108,7 +108,8 @@ TextLine OutlineColumns::text_of(const replay::OutlineLine& line) const {
   text.add(fmt::format("{:{}}{}", "", indentation, marker_of(line.fold)));
   if (line.parent) {
     text.spans.push_back(share_span(line.share, 8));
-    const bool is_mark = line.name.text == "[cut]" || line.name.text == "[not kept]";
+    const bool is_mark = line.name.text == "[cut]" || line.name.text == replay::gap_name ||
+                         line.name.text == "[not kept]";
     return text.add("  " + line.name.text, is_mark ? Tone::faint : Tone::plain)
         .add(line.note, Tone::guess);
   }

@@ -82,6 +82,15 @@ class Encoder {
     throw std::logic_error("a record of another type can only be copied as it was stored");
   }
 
+  void kernel_symbol(std::uint64_t address, std::string_view name) {
+    begin_record(PERF_RECORD_KSYMBOL, 0, *output_);
+    output_->u64(address);
+    output_->u32(1);
+    output_->put(std::array<std::uint16_t, 2>{PERF_RECORD_KSYMBOL_TYPE_UNKNOWN, 0});
+    output_->padded_text(name, sizeof(std::uint64_t));
+    trailer({.pid = 0, .tid = 0, .cpu = 0});
+  }
+
  private:
   std::uint64_t id() const { return event_->ids.empty() ? 0 : event_->ids.front(); }
 
@@ -143,6 +152,12 @@ class Encoder {
 
 void encode_record(const Record& record, const Event& event, ByteWriter& output) {
   std::visit(Encoder(event, output), record);
+  end_record(output);
+}
+
+void encode_kernel_symbol(std::uint64_t address, std::string_view name, const Event& event,
+                          ByteWriter& output) {
+  Encoder(event, output).kernel_symbol(address, name);
   end_record(output);
 }
 

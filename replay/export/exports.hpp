@@ -9,10 +9,11 @@ namespace lbrsim::replay {
 /// periods, or else the number of samples.
 void write_folded(const CallTree& tree, bool counts_samples, OutputFile& output);
 
-/// Gzipped profile.proto, with a sample count and a period sum for each stack.
+/// Gzipped profile.proto, with a sample count and a period sum for each stack. A stack that holds
+/// guesses has the label `origin`.
 void write_pprof(const CallTree& tree, OutputFile& output);
 
-/// speedscope's own JSON, with one profile for each task.
+/// speedscope's own JSON, with one profile for each task. A frame says how much of it is guessed.
 void write_speedscope(const CallTree& tree, const TaskTable& tasks, OutputFile& output);
 
 /// What a flame graph's page says beside the graph.

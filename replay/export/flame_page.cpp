@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/text/text.hpp"
 #include "replay/export/exports.hpp"
 #include "replay/export/flame_tree.hpp"
@@ -12,7 +14,7 @@ constexpr unsigned page_flame_pixels = 1166;
 
 Tone tone_of_label(const Label& label) {
   if (label.kind == Label::Kind::task) return Tone::plain;
-  if (label.kind == Label::Kind::cut) return Tone::missing;
+  if (label.kind != Label::Kind::frame) return Tone::missing;
   return tone_of(label.guess.value_or(Origin::lbr));
 }
 
@@ -53,6 +55,8 @@ void write_flame_page(const CallTree& tree, const FlamePageText& about, OutputFi
       flame_svg(graph, rows, "Flame graph"));
   std::string caption = flame_caption({&graph});
   if (about.has_marks) caption += " A stack that does not reach its thread's root stands on [cut].";
+  if (std::ranges::count(tree.labels(), Label::Kind::gap, &Label::kind) > 0)
+    caption += " [gap] stands for any number of unknown calls.";
   const std::string lead =
       rows == 0 ? "No samples"
                 : fmt::format("{} of {}, with --stitch {}", counted(tree.total().samples, "sample"),

@@ -27,6 +27,14 @@ perfdata::Metadata without_lbr(perfdata::Metadata metadata) {
   return metadata;
 }
 
+/// One record serves every process, and unlike a mapping it needs no file for its symbol.
+void name_the_gap(perfdata::Writer& writer) {
+  ByteWriter record;
+  perfdata::encode_kernel_symbol(raw(gap_address), gap_name, writer.metadata().events.front(),
+                                 record);
+  writer.write_stored(record.bytes());
+}
+
 class SampleRewriter {
  public:
   explicit SampleRewriter(Locations& locations) : locations_(&locations) {}
@@ -36,13 +44,18 @@ class SampleRewriter {
     const Bytes before = stored.first(layout.callchain);
     const Bytes between = stored.first(layout.branch_stack).subspan(layout.raw_data);
     const Bytes after = stored.subspan(layout.user_registers);
-    collect_words(resolved);
+    collect_words(resolved.stack);
     const std::size_t room =
         (perfdata::max_record_bytes - before.size() - between.size() - after.size()) /
             sizeof(std::uint64_t) -
         1;
-    if (words_.size() > room) ++cut_count_;
-    words_.resize(std::min(words_.size(), room));
+    const std::size_t inner_words = words_.size();
+    add_outer_words(resolved.stack);
+    if (words_.size() > room) {
+      ++cut_count_;
+      // The outer calls count from the root, and mean nothing without it.
+      words_.resize(std::min(inner_words, room));
+    }
     record_.clear();
     record_.append(before);
     record_.u64(words_.size());
@@ -56,20 +69,27 @@ class SampleRewriter {
   std::uint64_t cut_count() const { return cut_count_; }
 
  private:
-  void collect_words(const ResolvedSample& resolved) {
-    const CallStack& stack = resolved.stack;
+  std::uint64_t word_for(const Frame& frame) {
+    if (frame.origin == Origin::callchain) return raw(frame.address);
+    if (!frame.exact_site) return locations_->stand_in_for(frame.location, raw(frame.address));
+    // A callchain holds return addresses. Without the code, one byte into the call serves a viewer
+    // as well, since it steps back by one or not at all.
+    return raw(frame.address) + std::max(locations_->instruction_length(frame.location), 1U);
+  }
+
+  void collect_words(const CallStack& stack) {
     words_.clear();
     for (std::size_t position = 0; position < stack.frames.size(); ++position) {
-      const Frame& frame = stack.frames[position];
       if (position == 0 && stack.kernel_frames > 0) words_.push_back(PERF_CONTEXT_KERNEL);
       if (position == stack.kernel_frames) words_.push_back(PERF_CONTEXT_USER);
-      // A callchain holds return addresses. Without the code, one byte into the call serves a
-      // viewer as well, since it steps back by one or not at all.
-      const bool is_call_site = frame.origin != Origin::callchain;
-      words_.push_back(
-          raw(frame.address) +
-          (is_call_site ? std::max(locations_->instruction_length(frame.location), 1U) : 0));
+      words_.push_back(word_for(stack.frames[position]));
     }
+  }
+
+  void add_outer_words(const CallStack& stack) {
+    if (!stack.has_gap()) return;
+    words_.insert(words_.end(), {PERF_CONTEXT_KERNEL, raw(gap_address), PERF_CONTEXT_USER});
+    for (const Frame& frame : stack.outer_calls) words_.push_back(word_for(frame));
   }
 
   Locations* locations_;
@@ -85,6 +105,7 @@ std::vector<std::string> inject_callchains(Replay& replay, const std::string& ou
   require_lbr_call_stacks(metadata, replay.reader().name(), "turn into callchains");
   const std::size_t early_build_ids = metadata.build_ids.size();
   perfdata::Writer writer(output, without_lbr(metadata));
+  if (replay.resolver().options().gathers_evidence()) name_the_gap(writer);
   SampleRewriter rewriter(replay.locations());
   for (std::uint64_t count = 1;; ++count) {
     const auto [record, sample] = replay.next_record();

@@ -75,13 +75,18 @@ class PprofWriter {
         type.add_int64(field::unit, string_id("count"));
       });
     }
-    for (std::size_t number = 0; number < tree.labels().size(); ++number) {
-      if (tree.labels()[number].kind != Label::Kind::task)
-        add_location(number + 1, tree.labels()[number]);
+    const std::vector<Label>& labels = tree.labels();
+    merged_ = tree.merged_labels();
+    for (const Label& label : labels) {
+      if (!label.file.empty())
+        files_.try_emplace({label.description(false), label.module}, label.file);
     }
-    tree.for_each_sampled([&](std::span<const LabelId> path, Weight weight) {
-      add_sample(tree.labels()[index(path[0])].name, path.subspan(1), weight);
-    });
+    for (std::size_t number = 0; number < labels.size(); ++number) {
+      if (labels[number].kind != Label::Kind::task && index(merged_[number]) == number)
+        add_location(number + 1, labels[number]);
+    }
+    tree.for_each_sampled(
+        [&](std::span<const LabelId> path, Weight weight) { add_sample(labels, path, weight); });
     gzip_.write("", Z_FINISH);
   }
 
@@ -116,45 +121,69 @@ class PprofWriter {
                         string_id(module == nullptr ? "" : printable(module->identity().path)));
       mapping.add_int64(field::build_id,
                         string_id(module == nullptr ? "" : module->identity().build_id));
-      // Otherwise pprof looks for the binaries and names the frames again, without the marks.
+      // Otherwise pprof looks for the binaries and names the frames again, guessed sites included.
       for (const auto flag : {field::has_functions, field::has_file_names, field::has_lines})
         mapping.add_bool(flag, true);
     });
     return id;
   }
 
-  void add_location(std::uint64_t id, const Label& label) {
+  std::uint64_t function_id(const Label& label) {
+    const FunctionKey key(label.description(false), label.module);
+    // A guessed site has no file, and would otherwise be another function to pprof.
+    const std::string& file = label.file.empty() ? files_[key] : label.file;
+    const auto [entry, is_new] = functions_.try_emplace({key, file}, functions_.size() + 1);
+    const std::uint64_t id = entry->second;
+    if (!is_new) return id;
     add(field::function, [&](pbf_writer& function) {
       function.add_uint64(field::id, id);
-      function.add_int64(field::name, string_id(label.text(false)));
-      function.add_int64(field::source_file, string_id(label.file));
+      function.add_int64(field::name, string_id(key.first));
+      function.add_int64(field::source_file, string_id(file));
     });
+    return id;
+  }
+
+  void add_location(std::uint64_t id, const Label& label) {
     add(field::location, [&](pbf_writer& location) {
       location.add_uint64(field::id, id);
       location.add_uint64(field::mapping_id, mapping_id(label.module));
       if (label.offset) location.add_uint64(field::address, raw(*label.offset));
       pbf_writer line(location, field::line);
-      line.add_uint64(field::function_id, id);
+      line.add_uint64(field::function_id, function_id(label));
       line.add_int64(field::line_number, label.line);
     });
   }
 
-  void add_sample(const std::string& task, std::span<const LabelId> frames, Weight weight) {
+  void add_label(pbf_writer& sample, const std::string& key, const std::string& text) {
+    pbf_writer label(sample, field::label);
+    label.add_int64(field::key, string_id(key));
+    label.add_int64(field::text, string_id(text));
+  }
+
+  void add_sample(const std::vector<Label>& labels, std::span<const LabelId> path, Weight weight) {
     std::vector<std::uint64_t> ids;
-    for (const LabelId frame : std::views::reverse(frames)) ids.push_back(index(frame) + 1);
+    std::optional<Origin> guess;
+    for (const LabelId frame : std::views::reverse(path.subspan(1))) {
+      ids.push_back(index(merged_[index(frame)]) + 1);
+      if (!guess) guess = labels[index(frame)].guess;
+    }
     const std::array values{weight.samples, weight.period};
     add(field::sample, [&](pbf_writer& sample) {
       sample.add_packed_uint64(field::location_ids, ids.begin(), ids.end());
       sample.add_packed_uint64(field::values, values.begin(), values.end());
-      pbf_writer label(sample, field::label);
-      label.add_int64(field::key, string_id("comm"));
-      label.add_int64(field::text, string_id(task));
+      add_label(sample, "comm", labels[index(path[0])].name);
+      if (guess) add_label(sample, "origin", std::string(name_of(*guess)));
     });
   }
 
+  using FunctionKey = std::pair<std::string, const binary::Module*>;
+
   GzipStream gzip_;
+  std::vector<LabelId> merged_;
   std::map<std::string, std::int64_t> strings_;
   std::map<const binary::Module*, std::uint64_t> mappings_;
+  std::map<FunctionKey, std::string> files_;
+  std::map<std::pair<FunctionKey, std::string>, std::uint64_t> functions_;
 };
 
 }  // namespace

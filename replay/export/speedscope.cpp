@@ -20,7 +20,7 @@ class SpeedscopeWriter {
         .add("exporter", "lbrsim")
         .add("name", tree_.event_name());
     json_.key("shared").open_object().key("frames").open_list(JsonLayout::lines);
-    for (const Label& label : tree_.labels()) add_frame(label);
+    for (const SharedFrame& frame : share_frames()) add_frame(frame);
     json_.close().close().key("profiles").open_list(JsonLayout::lines);
     tree_.for_each_sampled(
         [&](std::span<const LabelId> path, Weight weight) { add_stack(path, weight); });
@@ -29,12 +29,43 @@ class SpeedscopeWriter {
   }
 
  private:
-  void add_frame(const Label& label) {
-    json_.open_object().add("name", label.text());
+  /// The labels that differ only in being guesses. speedscope tells frames apart by their numbers.
+  struct SharedFrame {
+    const Label* label = nullptr;
+    Origin guess = Origin::stitched;
+    double guessed = 0;
+    double samples = 0;
+  };
+
+  std::vector<SharedFrame> share_frames() {
+    std::vector<SharedFrame> frames;
+    for (const LabelId first : tree_.merged_labels()) {
+      const bool is_new = index(first) == frame_numbers_.size();
+      frame_numbers_.push_back(is_new ? frames.size() : frame_numbers_[index(first)]);
+      if (is_new) frames.push_back({&tree_.labels()[index(first)]});
+    }
+    tree_.for_each_sampled([&](std::span<const LabelId> path, Weight weight) {
+      for (const LabelId label : path) {
+        SharedFrame& frame = frames[frame_numbers_[index(label)]];
+        frame.samples += static_cast<double>(weight.samples);
+        if (const auto guess = tree_.labels()[index(label)].guess) {
+          frame.guess = *guess;
+          frame.guessed += static_cast<double>(weight.samples);
+        }
+      }
+    });
+    return frames;
+  }
+
+  void add_frame(const SharedFrame& frame) {
+    const Label& label = *frame.label;
+    // The format has no labels, and the file is all that the viewer shows beside the name.
+    const std::string mark = guess_mark(frame.guess, frame.guessed, frame.samples);
+    json_.open_object().add("name", label.description(true));
     if (label.line != 0) {
-      json_.add("file", label.file).add("line", label.line);
-    } else if (label.module != nullptr) {
-      json_.add("file", module_name(label.module));
+      json_.add("file", label.file + mark).add("line", label.line);
+    } else if (label.module != nullptr || !mark.empty()) {
+      json_.add("file", module_name(label.module) + mark);
     }
     output_.write(json_.close().take());
   }
@@ -42,7 +73,7 @@ class SpeedscopeWriter {
   void add_stack(std::span<const LabelId> path, Weight weight) {
     if (path[0] != task_) start_profile(path[0]);
     json_.open_list(JsonLayout::compact);
-    for (const LabelId label : path.subspan(1)) json_.value(index(label));
+    for (const LabelId label : path.subspan(1)) json_.value(frame_numbers_[index(label)]);
     output_.write(json_.close().take());
     weights_.push_back(weight.period);
   }
@@ -70,6 +101,7 @@ class SpeedscopeWriter {
   const TaskTable& tasks_;
   OutputFile& output_;
   JsonWriter json_;
+  std::vector<std::size_t> frame_numbers_;  // by label
   std::optional<LabelId> task_;
   std::vector<std::uint64_t> weights_;
 };

@@ -81,27 +81,35 @@ void LiveProfile::add(const ResolvedSample& sample) {
 }
 
 void LiveProfile::add_calls(NameKey command, const CallStack& stack, double weight) {
-  const std::span<const Frame> frames = stack.frames;
-  for (const Frame& frame : frames) {
-    count_row(command, function_key(frame.location), weight);
-    if (is_guess(frame.origin)) state_.guess = frame.origin;
-  }
+  steps_.clear();
+  const auto add_side = [&](std::span<const Frame> frames) {
+    for (const Frame& frame : frames) {
+      steps_.push_back({function_key(frame.location), is_guess(frame.origin)});
+      count_row(command, steps_.back().name, weight);
+      if (is_guess(frame.origin)) state_.guess = frame.origin;
+    }
+  };
+  add_side(stack.frames);
+  if (stack.has_gap()) steps_.push_back({intern({std::string(gap_name)})});
+  add_side(stack.outer_calls);
+
   const auto add_path = [&](FadingTree& tree, NameKey start, auto path) {
     FadingTree::Index node = tree.step(FadingTree::root, start, weight);
-    for (const Frame& frame : path)
-      node = tree.step(node, function_key(frame.location), weight, is_guess(frame.origin));
+    for (const Step& step : path) node = tree.step(node, step.name, weight, step.is_guess);
     return node;
   };
-  const std::size_t depth = std::min(frames.size(), settings_.most_depth);
-  const NameKey row = ProfileState::row_key(command, function_key(frames.front().location));
-  const auto innermost = add_path(state_.inwards, command, std::views::reverse(frames.last(depth)));
-  const auto outermost = add_path(state_.outwards, row, frames.first(depth).subspan(1));
-  const bool is_whole = resolver_->locations().reaches_root(stack);
-  if (is_whole) state_.whole += weight;
-  if (depth < frames.size()) {
+  const std::span<const Step> steps = steps_;
+  const std::size_t depth = std::min(steps.size(), settings_.most_depth);
+  const NameKey row = ProfileState::row_key(command, steps.front().name);
+  const auto innermost = add_path(state_.inwards, command, std::views::reverse(steps.last(depth)));
+  const auto outermost = add_path(state_.outwards, row, steps.first(depth).subspan(1));
+  const bool is_rooted = resolver_->locations().is_root(
+      (stack.has_gap() ? stack.outer_calls : stack.frames).back().location);
+  if (is_rooted && !stack.has_gap()) state_.whole += weight;
+  if (depth < steps.size()) {
     state_.inwards.end_early(innermost, weight);
     state_.outwards.end_early(outermost, weight);
-  } else if (!is_whole) {
+  } else if (!is_rooted) {
     state_.outwards.step(outermost, intern({"[cut]"}), weight);
   }
 }

@@ -51,7 +51,7 @@ struct ProfileState {
   FadingTree outwards;
   /// What the guessed frames are.
   Origin guess = Origin::stitched;
-  /// Of all samples, and of those whose stack reaches its thread's root.
+  /// Of all samples, and of those whose stack reaches its thread's root with no gap.
   double total = 0;
   double whole = 0;
 };
@@ -70,6 +70,11 @@ class LiveProfile {
   const ProfileState& state() const { return state_; }
 
  private:
+  struct Step {
+    NameKey name{};
+    bool is_guess = false;
+  };
+
   NameKey intern(const ProfileState::Name& name);
   NameKey function_key(LocationId location);
   NameKey place_key(LocationId location);
@@ -86,6 +91,7 @@ class LiveProfile {
   std::unique_ptr<ChainBuilder> histories_;
   LocationCache<NameKey> function_keys_;
   LocationCache<NameKey> place_keys_;
+  std::vector<Step> steps_;  // of the current stack, innermost first
   std::size_t most_names_ = 0;
   std::uint64_t sample_count_ = 0;
   double latest_period_ = 0;

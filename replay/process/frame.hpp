@@ -50,6 +50,11 @@ struct Frame {
   bool exact_site = true;
 };
 
+/// The frame that every output has between the two sides of a gap.
+inline constexpr std::string_view gap_name = "[gap]";
+/// Its address in a callchain. It is in the hole below the kernel's memory, where no code can be.
+inline constexpr Address gap_address{0xffff'8000'0000'0000};
+
 /// Innermost first: the kernel's frames if any, the user-space leaf, then the calls that led to it.
 struct CallStack {
   std::vector<Frame> frames;

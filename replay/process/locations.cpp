@@ -70,6 +70,21 @@ std::vector<binary::SourceLine> Locations::source_lines(LocationId id) {
   return lines;
 }
 
+std::optional<std::uint64_t> Locations::offset_in_function(LocationId id) {
+  const Description place = describe(id);
+  if (function(place.function).has_symbol) return place.symbol_offset;
+  const auto address = described_address(id);
+  const binary::UnwindTable* table = address ? (*this)[id].module->unwind_table() : nullptr;
+  const auto range = address && table != nullptr ? table->function_at(*address) : std::nullopt;
+  if (!range || !place.link_address) return std::nullopt;
+  return *place.link_address - range->start;
+}
+
+std::uint64_t Locations::stand_in_for(LocationId id, std::uint64_t position) {
+  const auto offset = offset_in_function(id);
+  return offset ? position - *offset + guessed_site_offset : position;
+}
+
 unsigned Locations::instruction_length(LocationId id) {
   Entry& entry = entries_[index(id)];
   if (!entry.instruction_length) {

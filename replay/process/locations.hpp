@@ -54,12 +54,18 @@ class Locations {
   /// Innermost first; empty without debug information.
   std::vector<binary::SourceLine> source_lines(LocationId id);
 
+  /// Absent if neither a symbol nor an unwind entry says where the function starts.
+  std::optional<std::uint64_t> offset_in_function(LocationId id);
+  /// Moves the address or the file offset of `id` to `guessed_site_offset` in its function.
+  std::uint64_t stand_in_for(LocationId id, std::uint64_t position);
+
   /// 0 if the code is not at hand.
   unsigned instruction_length(LocationId id);
   /// Whether this is where a process or a thread starts, so that nothing is outside it.
   bool is_root(LocationId id);
+  /// With no gap on the way.
   bool reaches_root(const CallStack& stack) {
-    return !stack.frames.empty() && is_root(stack.frames.back().location);
+    return !stack.frames.empty() && !stack.has_gap() && is_root(stack.frames.back().location);
   }
 
  private:
@@ -78,6 +84,11 @@ class Locations {
   std::deque<Function> functions_;
   absl::flat_hash_map<std::tuple<binary::Module*, std::uint64_t, bool>, FunctionId> function_ids_;
 };
+
+/// Where an output must have an address for a call whose site is a guess, it gives the one this far
+/// into the function. No call is short enough to return there, and a viewer that steps back by one
+/// stays in the function.
+inline constexpr std::uint64_t guessed_site_offset = 1;
 
 /// "file.c:12", as perf shows a source line.
 std::string short_source_line(const binary::SourceLine& line);

@@ -7,6 +7,13 @@
 namespace lbrsim::replay {
 namespace {
 
+auto identity_of(const Label& label, std::optional<Origin> guess) {
+  return std::tuple(label.kind, label.task, label.name, label.is_inlined, guess, label.module,
+                    label.file, label.line, label.offset);
+}
+
+using LabelNumbers = absl::flat_hash_map<decltype(identity_of({}, {})), LabelId>;
+
 /// Gives equal labels one number, and works out those of each node once.
 class LabelTable {
  public:
@@ -18,9 +25,7 @@ class LabelTable {
 
   LabelId intern(const Label& label) {
     const auto [entry, is_new] = ids_.try_emplace(
-        std::tuple(label.kind, label.task, label.name, label.is_inlined, label.guess, label.module,
-                   label.file, label.line, label.offset),
-        LabelId{static_cast<std::uint32_t>(labels_->size())});
+        identity_of(label, label.guess), LabelId{static_cast<std::uint32_t>(labels_->size())});
     if (is_new) labels_->push_back(label);
     return entry->second;
   }
@@ -28,7 +33,11 @@ class LabelTable {
   /// Outermost first. Valid until the next call.
   std::span<const LabelId> of(Profile::Node node) {
     Run& run = by_node_[index(node)];
-    if (run.size == 0) run = run_for(Profile::frame_of(node));
+    if (run.size == 0) {
+      run = node == Profile::gap
+                ? add_run({{.kind = Label::Kind::gap, .name = std::string(gap_name)}})
+                : run_for(Profile::frame_of(node));
+    }
     return std::span(runs_).subspan(run.start, run.size);
   }
 
@@ -39,26 +48,26 @@ class LabelTable {
   };
 
   Run run_for(const Frame& frame) {
-    if (options_.key != FrameKey::function || options_.inline_frames) return add_run(frame);
-    // All places of one function then have the same label.
+    if (frame.exact_site && (options_.key != FrameKey::function || options_.inline_frames))
+      return add_run(labels_of(frame.location, frame.origin, *locations_, options_));
+    // The function alone is wanted, or known, so all its places have the same label.
     Run& run = by_function_[{locations_->describe(frame.location).function, frame.origin}];
-    return run.size != 0 ? run : run = add_run(frame);
+    if (run.size == 0)
+      run =
+          add_run(labels_of(frame.location, frame.origin, *locations_, {.marks = options_.marks}));
+    return run;
   }
 
-  Run add_run(const Frame& frame) {
+  Run add_run(const std::vector<Label>& labels) {
     const auto start = static_cast<std::uint32_t>(runs_.size());
-    for (const Label& label : labels_of(frame.location, frame.origin, *locations_, options_))
-      runs_.push_back(intern(label));
+    for (const Label& label : labels) runs_.push_back(intern(label));
     return {start, static_cast<std::uint32_t>(runs_.size() - start)};
   }
 
   std::vector<Label>* labels_;
   Locations* locations_;
   NamingOptions options_;
-  absl::flat_hash_map<std::tuple<Label::Kind, TaskId, std::string, bool, std::optional<Origin>,
-                                 binary::Module*, std::string, int, std::optional<FileOffset>>,
-                      LabelId>
-      ids_;
+  LabelNumbers ids_;
   std::vector<LabelId> runs_;
   std::vector<Run> by_node_;
   absl::flat_hash_map<std::pair<FunctionId, Origin>, Run> by_function_;
@@ -135,6 +144,17 @@ CallTree::CallTree(const Profile& profile, const TaskTable& tasks, Locations& lo
   }
   for (const auto& [stack, weight] : profile.weights.entries())
     weights_.add(named[index(stack)], weight);
+}
+
+std::vector<LabelId> CallTree::merged_labels() const {
+  LabelNumbers firsts;
+  std::vector<LabelId> merged;
+  merged.reserve(labels_.size());
+  for (const Label& label : labels_) {
+    const LabelId own{static_cast<std::uint32_t>(merged.size())};
+    merged.push_back(firsts.try_emplace(identity_of(label, std::nullopt), own).first->second);
+  }
+  return merged;
 }
 
 std::string guess_mark(Origin guess, double guessed, double weight) {

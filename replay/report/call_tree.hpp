@@ -13,7 +13,8 @@ enum class FrameKey : std::uint8_t { function, source_line, address };
 struct NamingOptions {
   FrameKey key = FrameKey::function;
   bool inline_frames = false;
-  /// Marks cut stacks, and frames that are guesses.
+  /// Marks cut stacks, and frames that are guesses. A gap is shown in any case: without it, two
+  /// functions would seem to call each other.
   bool marks = true;
 };
 
@@ -24,6 +25,8 @@ struct Label {
     /// Stands outside a stack that does not reach its thread's root.
     cut,
     frame,
+    /// Stands for any number of unknown calls within a stack.
+    gap,
   };
 
   Kind kind = Kind::frame;
@@ -34,7 +37,7 @@ struct Label {
   /// Only if the frame is a guess, and is to be marked as one.
   std::optional<Origin> guess;
   binary::Module* module = nullptr;
-  // These are set as far as the key asks for them.
+  // These are set as far as the key asks for them, and never for a guessed site.
   std::string file;
   int line = 0;
   std::optional<FileOffset> offset;
@@ -62,6 +65,8 @@ class CallTree {
   const StackTree<LabelId>& stacks() const { return stacks_; }
   const std::vector<Label>& labels() const { return labels_; }
   const Label& label_at(StackId stack) const { return labels_[index(stacks_.top(stack))]; }
+  /// For each label, the first that is the same but for being a guess.
+  std::vector<LabelId> merged_labels() const;
   /// Of the samples that end at `stack`.
   Weight self_weight(StackId stack) const { return weights_[stack]; }
 

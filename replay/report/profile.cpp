@@ -23,11 +23,14 @@ std::size_t Profile::write_path(TaskId task, const ResolvedSample& sample, std::
                                 std::size_t start) {
   const auto frames =
       sample.stack.frames.empty() ? std::span(&sample.leaf, 1) : std::span(sample.stack.frames);
-  const std::size_t end = start + 1 + frames.size();
+  const std::vector<Frame>& outer = sample.stack.outer_calls;
+  const std::size_t end = start + 1 + frames.size() + (outer.empty() ? 0 : 1 + outer.size());
   if (nodes.size() < end) nodes.resize(end);
   nodes[start] = static_cast<Node>(task);
   std::size_t position = end;
   for (const Frame& frame : frames) nodes[--position] = node_of(frame);
+  if (!outer.empty()) nodes[--position] = gap;
+  for (const Frame& frame : outer) nodes[--position] = node_of(frame);
   return end;
 }
 

@@ -83,18 +83,26 @@ class TaskTable {
 
 /// The samples of one event, summed by stack. Memory follows the distinct stacks.
 struct Profile {
-  /// A stack's outermost node is its task. Each of the others is a location with its origin.
+  /// A stack's outermost node is its task. Each of the others is a location with its origin, or
+  /// the gap.
   enum class Node : std::uint32_t {};
 
-  static constexpr unsigned origin_bits = 2;
+  /// The low bits of a node: the origin, and whether the site is a guess.
+  static constexpr unsigned origin_bits = 3;
+  static constexpr std::uint32_t guessed_site_bit = 1U << (origin_bits - 1);
+  /// No frame has this value, since only an inferred one can have a guessed site.
+  static constexpr Node gap{guessed_site_bit | static_cast<std::uint32_t>(Origin::callchain)};
+
   static Node node_of(const Frame& frame) {
     return Node{(static_cast<std::uint32_t>(frame.location) << origin_bits) |
+                (frame.exact_site ? 0 : guessed_site_bit) |
                 static_cast<std::uint32_t>(frame.origin)};
   }
   static Frame frame_of(Node node) {
     const auto number = static_cast<std::uint32_t>(node);
     return {.location = LocationId{number >> origin_bits},
-            .origin = static_cast<Origin>(number % (1U << origin_bits))};
+            .origin = static_cast<Origin>(number % guessed_site_bit),
+            .exact_site = (number & guessed_site_bit) == 0};
   }
   /// Writes a sample's nodes, outermost first, from `start` on, and returns where they end. `nodes`
   /// only ever grows, since clearing its room anew would cost as much as filling it.

@@ -12,7 +12,7 @@ const std::string& JsonLinesWriter::symbol_of(const Frame& frame) {
 }
 
 std::string_view JsonLinesWriter::format(const ResolvedSample& sample, std::span<const Frame> calls,
-                                         bool complete) {
+                                         bool complete, std::span<const Frame> outer_calls) {
   json_.open_object()
       .add("pid", static_cast<std::int32_t>(sample.sample->pid))
       .add("tid", static_cast<std::int32_t>(sample.sample->tid))
@@ -20,14 +20,20 @@ std::string_view JsonLinesWriter::format(const ResolvedSample& sample, std::span
       .add("ip", JsonAddress{raw(sample.leaf.address)})
       .add("symbol", JsonQuoted{symbol_of(sample.leaf)})
       .add("complete", complete);
-  json_.add_objects("calls", calls, [&](const Frame& call) {
+  add_calls("calls", calls);
+  if (!outer_calls.empty()) add_calls("outer_calls", outer_calls);
+  return json_.finish();
+}
+
+void JsonLinesWriter::add_calls(std::string_view key, std::span<const Frame> calls) {
+  json_.add_objects(key, calls, [&](const Frame& call) {
     json_.add("from", JsonAddress{raw(call.address)})
         .add("symbol", JsonQuoted{symbol_of(call)})
         .add("origin", JsonName{name_of(call.origin)});
     if (call.origin == Origin::inferred)
       json_.add("confidence", JsonRounded{call.confidence / 1000.0, 3});
+    if (!call.exact_site) json_.add("exact_site", false);
   });
-  return json_.finish();
 }
 
 }  // namespace lbrsim::replay

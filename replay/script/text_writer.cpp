@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <iterator>
 
 #include "base/errors.hpp"
@@ -44,8 +45,7 @@ std::string_view TextWriter::format(const ResolvedSample& sample) {
   add_header(sample, with_stack);
   if (with_stack) {
     text_ += '\n';
-    frame_texts_.append(sample.stack.frames, text_,
-                        [this](LocationId id) { return frame_text(id); });
+    add_stack(sample.stack);
   } else if (shows(Field::ip)) {
     const LocationId leaf = sample.leaf.location;
     fmt::format_to(std::back_inserter(text_), " {:16x}", sample.sample->ip);
@@ -58,6 +58,29 @@ std::string_view TextWriter::format(const ResolvedSample& sample) {
   if (shows(Field::brstack) || shows(Field::brstacksym)) add_branches(*sample.sample);
   text_ += '\n';
   return text_;
+}
+
+void TextWriter::add_stack(const CallStack& stack) {
+  add_frames(stack.frames);
+  if (!stack.has_gap()) return;
+  // Named even without the sym column, since an address alone would read as a call.
+  fmt::format_to(std::back_inserter(text_), "\t{:16x} {}", 0, gap_name);
+  text_ += shows(Field::dso) ? " ([unknown])\n" : "\n";
+  add_frames(stack.outer_calls);
+}
+
+void TextWriter::add_frames(std::span<const Frame> frames) {
+  while (!frames.empty()) {
+    const bool is_exact = frames.front().exact_site;
+    const std::span alike(frames.begin(), std::ranges::find(frames, !is_exact, &Frame::exact_site));
+    if (is_exact) {
+      frame_texts_.append(alike, text_, [this](LocationId id) { return frame_text(id); });
+    } else {
+      guessed_frame_texts_.append(alike, text_,
+                                  [this](LocationId id) { return guessed_frame_text(id); });
+    }
+    frames = frames.subspan(alike.size());
+  }
 }
 
 void TextWriter::add_header(const ResolvedSample& resolved, bool with_stack) {
@@ -112,6 +135,14 @@ std::string TextWriter::names_text(LocationId id) {
 
 std::string TextWriter::source_text(const binary::SourceLine* line) const {
   return shows(Field::srcline) && line != nullptr ? "\n  " + short_source_line(*line) : "";
+}
+
+std::string TextWriter::guessed_frame_text(LocationId id) {
+  std::string text =
+      fmt::format("\t{:16x}", locations_->stand_in_for(id, raw((*locations_)[id].offset)));
+  if (shows(Field::sym)) text += " " + symbol_text(id, false);
+  if (shows(Field::dso)) text += " (" + locations_->module_path(id) + ")";
+  return text + "\n";
 }
 
 std::string TextWriter::frame_text(LocationId id) {

@@ -32,12 +32,16 @@ class TextWriter {
   std::string source_text(const binary::SourceLine* line) const;
   std::string names_text(LocationId id);
   std::string frame_text(LocationId id);
+  std::string guessed_frame_text(LocationId id);
+  void add_stack(const CallStack& stack);
+  void add_frames(std::span<const Frame> frames);
 
   Resolver* resolver_;
   Locations* locations_;
   TextOptions options_;
   std::size_t event_name_width_;
   LocationTexts frame_texts_;
+  LocationTexts guessed_frame_texts_;
   LocationCache<std::string> names_texts_;
   std::string text_;
 };

@@ -24,4 +24,9 @@ std::string place_name(Locations& locations, LocationId location) {
              : fmt::format("{}+{:#x}", module_name(where.module), raw(where.offset));
 }
 
+std::string frame_name(Locations& locations, const Frame& frame) {
+  return frame.exact_site ? place_name(locations, frame.location)
+                          : locations.function_at(frame.location).name + "+?";
+}
+
 }  // namespace lbrsim::replay

@@ -34,5 +34,7 @@ struct Explanation {
 
 /// "parse+0x1c", or "libc.so.6+0x27180" without a symbol.
 std::string place_name(Locations& locations, LocationId location);
+/// The same, or "parse+?" if the site is a guess.
+std::string frame_name(Locations& locations, const Frame& frame);
 
 }  // namespace lbrsim::replay

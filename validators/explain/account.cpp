@@ -16,9 +16,21 @@ namespace lbrsim::validators {
 namespace {
 
 NamedStack with_names(const replay::CallStack& stack, replay::Locations& locations) {
-  NamedStack named{.is_complete = locations.reaches_root(stack)};
-  for (const replay::Frame& frame : stack.user_frames())
-    named.frames.push_back({frame.address, place_name(locations, frame.location), frame.origin});
+  const auto named = [&](std::span<const replay::Frame> frames) {
+    std::vector<NamedStack::Frame> result;
+    for (const replay::Frame& frame : frames)
+      result.push_back({frame_name(locations, frame), frame.origin, frame.exact_site});
+    return result;
+  };
+  return {named(stack.user_frames()), named(stack.outer_calls)};
+}
+
+/// `truth` may be null.
+NamedStack graded(const replay::CallStack& stack, const replay::CallStack* truth,
+                  replay::Locations& locations) {
+  NamedStack named = with_names(stack, locations);
+  if (truth != nullptr)
+    named.grade = judge(stack, claims_whole_stack(stack, locations), *truth, locations);
   return named;
 }
 
@@ -91,9 +103,7 @@ SampleAccount::Answer outside_answer(SamplePicker& picker, const Case& scored,
     if (!picker.consider(++number, answered.truth, answered.grade) || answered.truth == nullptr)
       return;
     answer.stack = with_names(*answered.answer, answered.resolver->locations());
-    answer.stack.is_complete = answered.grade.claims_complete;
-    answer.is_otherwise_wrong =
-        answered.grade.is_wrong() && answered.grade.right_inner == answered.grade.inner;
+    answer.stack.grade = answered.grade;
     answer.reasons.clear();
     for (std::string& objection : objections_to(answered))
       answer.reasons.push_back({.text = std::move(objection)});
@@ -126,8 +136,7 @@ SampleAccount ring_and_truth(const Case& scored, std::uint64_t number,
                         .thread_name = resolved.thread->name,
                         .is_in_kernel = sample.in_kernel,
                         .ring_depth = replay.reader().metadata().lbr_depth(*resolved.event),
-                        .stack_pointer = sample.user_register(perfdata::UserRegister::sp),
-                        .ring = with_names(resolved.stack, replay.locations())};
+                        .stack_pointer = sample.user_register(perfdata::UserRegister::sp)};
   if (options.lbr_depth) account.ring_depth = options.lbr_depth;
   if (resolved.event->branch_option(PERF_SAMPLE_BRANCH_HW_INDEX) &&
       sample.hw_index != perfdata::no_hw_index) {
@@ -138,8 +147,9 @@ SampleAccount ring_and_truth(const Case& scored, std::uint64_t number,
     account.targets.push_back(replay.locations().function_at(target).name);
   }
   TrueStacks truths(scored.truth, replay.resolver());
-  if (const replay::CallStack* truth = truths.of(resolved))
-    account.truth = with_names(*truth, replay.locations());
+  const replay::CallStack* truth = truths.of(resolved);
+  if (truth != nullptr) account.truth = with_names(*truth, replay.locations());
+  account.ring = graded(resolved.stack, truth, replay.locations());
   return account;
 }
 
@@ -156,7 +166,8 @@ SampleAccount::Answer stitchers_answer(const Case& scored, std::uint64_t number,
   }
   if (options.max_stack && sample.stack.frames.size() == *options.max_stack)
     explanation.add(fmt::format("--max-stack keeps {} frames.", *options.max_stack));
-  return {options.stitcher, with_names(sample.stack, replay.locations()),
+  TrueStacks truths(scored.truth, replay.resolver());
+  return {options.stitcher, graded(sample.stack, truths.of(sample), replay.locations()),
           std::move(explanation.reasons)};
 }
 

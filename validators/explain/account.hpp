@@ -6,19 +6,24 @@
 
 #include "replay/stitch/explanation.hpp"
 #include "validators/score/case.hpp"
+#include "validators/score/grade.hpp"
 
 namespace lbrsim::validators {
 
-/// A stack that has outlived its resolver: the user-space leaf, then the calls.
+/// A stack that has outlived its resolver.
 struct NamedStack {
   struct Frame {
-    Address address{};
     std::string name;
     replay::Origin origin = replay::Origin::callchain;
+    bool exact_site = true;
   };
 
+  /// The user-space leaf, then the calls.
   std::vector<Frame> frames;
-  bool is_complete = false;
+  /// Beyond a gap, innermost first.
+  std::vector<Frame> outer_calls;
+  /// Absent without a truth.
+  std::optional<Grade> grade;
 };
 
 /// All that is known about one sample.
@@ -27,8 +32,6 @@ struct SampleAccount {
     std::string resolver;
     NamedStack stack;
     std::vector<replay::Explanation::Reason> reasons;
-    /// Its calls from the leaf outwards are right, but one of the reasons names a false claim.
-    bool is_otherwise_wrong = false;
   };
 
   /// From 1, in time order.

@@ -7,6 +7,8 @@
 #include "replay/stitch/stitcher_table.hpp"
 #include "sim/cpu/cpu_model.hpp"
 #include "validators/explain/account.hpp"
+#include "validators/explain/stack_column.hpp"
+#include "validators/explain/verdict.hpp"
 
 namespace lbrsim::validators {
 namespace {
@@ -24,20 +26,6 @@ std::string abridged(const std::string& name) {
   while (continues_character(name[head])) --head;
   while (tail < name.size() && continues_character(name[tail])) ++tail;
   return name.substr(0, head) + ".." + name.substr(tail);
-}
-
-std::size_t call_count(const NamedStack& stack) {
-  return std::max<std::size_t>(stack.frames.size(), 1) - 1;
-}
-
-/// Counted from 1; nothing if all are right.
-std::optional<std::size_t> first_wrong_call(const NamedStack& stack,
-                                            const std::optional<NamedStack>& truth) {
-  for (std::size_t call = 1; truth && call < stack.frames.size(); ++call) {
-    if (call >= truth->frames.size() || stack.frames[call].address != truth->frames[call].address)
-      return call;
-  }
-  return std::nullopt;
 }
 
 /// Which lines to show: those near one that `matters`, and gaps too short to be worth leaving.
@@ -74,42 +62,37 @@ class AccountWriter {
  public:
   AccountWriter(const SampleAccount& account, const sim::CaseInfo& info, bool shows_all)
       : account_(&account), info_(&info), shows_all_(shows_all) {
-    columns_.push_back({"ring", &account.ring, first_wrong_call(account.ring, account.truth)});
-    if (account.truth) columns_.push_back({"truth", &*account.truth, std::nullopt, false});
+    columns_.emplace_back("ring", account.ring);
+    if (account.truth) columns_.emplace_back("truth", *account.truth, false);
     for (const SampleAccount::Answer& answer : account.answers) {
       const replay::StitcherDescriptor* ours = replay::find_stitcher(answer.resolver);
       const bool is_the_ring = ours != nullptr && !ours->adds_frames;
       if (is_the_ring && answer.reasons.empty()) continue;
-      columns_.push_back(
-          {answer.resolver, &answer.stack, first_wrong_call(answer.stack, account.truth)});
+      columns_.emplace_back(answer.resolver, answer.stack);
     }
   }
 
   std::string text() const {
-    std::string text = heading() + "\n" + table() +
-                       "\n  + added to the ring   ! the first wrong call, and all outside it\n";
+    std::string text = heading() + "\n" + table() + "\n" + legend();
     for (const SampleAccount::Answer& answer : account_->answers)
-      text += "\n" + answer.resolver + ": " +
-              (answer.is_otherwise_wrong ? "wrong" : verdict(answer.stack)) + "\n" +
-              reasons(answer);
+      text += "\n" + answer.resolver + ": " + verdict_on(answer.stack) + "\n" + reasons(answer);
     return text;
   }
 
  private:
   using Row = std::vector<std::string>;
 
-  struct Column {
-    std::string title;
-    const NamedStack* stack = nullptr;
-    std::optional<std::size_t> first_wrong;
-    bool is_marked = true;
-
-    char mark(std::size_t row) const {
-      if (row >= stack->frames.size()) return '\0';
-      if (first_wrong && row >= *first_wrong) return '!';
-      return is_marked && row > 0 && stack->frames[row].origin != replay::Origin::lbr ? '+' : ' ';
-    }
-  };
+  std::string legend() const {
+    const auto any_stack = [&](auto has) {
+      return std::ranges::any_of(columns_, has, &StackColumn::stack);
+    };
+    std::string text = "  + added to the ring   ! the first wrong call, and all outside it\n";
+    if (any_stack([](const NamedStack& stack) { return guessed_sites(stack) > 0; }))
+      text += "  f+? a call somewhere in f: the site is a guess\n";
+    if (any_stack([](const NamedStack& stack) { return !stack.outer_calls.empty(); }))
+      text += "  [gap] any number of unknown calls; those beyond it are judged from the root\n";
+    return text;
+  }
 
   std::string heading() const {
     constexpr std::uint64_t second = 1'000'000'000;
@@ -143,10 +126,10 @@ class AccountWriter {
     const bool is_entry = row > 0 && row <= account_->targets.size();
     const auto name = [&](const std::string& full) { return shows_all_ ? full : abridged(full); };
     Row cells{row == 0 ? "ip" : std::to_string(row), is_entry ? slot_of(row - 1) : ""};
-    for (const Column& column : columns_) {
-      const char mark = column.mark(row);
-      cells.push_back(
-          mark == '\0' ? "" : fmt::format("{} {}", mark, name(column.stack->frames[row].name)));
+    for (const StackColumn& column : columns_) {
+      const NamedStack::Frame* frame = column.frame(row);
+      cells.push_back(frame != nullptr ? fmt::format("{} {}", column.mark(row), name(frame->name))
+                                       : gap_cell(row < column.rows()));
     }
     // What an entry called is worth showing only where the next frame inwards is not in it.
     if (is_entry &&
@@ -157,21 +140,31 @@ class AccountWriter {
     return cells;
   }
 
+  static std::string gap_cell(bool is_gap) {
+    return is_gap ? fmt::format("  {}", replay::gap_name) : "";
+  }
+
+  void add_rows(std::size_t row, Cells& rows) const {
+    Row gaps{"", ""};
+    for (const StackColumn& column : columns_) gaps.push_back(gap_cell(column.has_gap_before(row)));
+    if (!std::ranges::all_of(gaps, &std::string::empty)) rows.push_back(std::move(gaps));
+    rows.push_back(row_at(row));
+  }
+
   std::string table() const {
     std::size_t row_count = 0;
-    for (const Column& column : columns_)
-      row_count = std::max(row_count, column.stack->frames.size());
+    for (const StackColumn& column : columns_) row_count = std::max(row_count, column.rows());
     std::vector<bool> matters(row_count);
     for (std::size_t row = 0; row < row_count; ++row) {
       matters[row] = shows_all_ || row <= account_->targets.size() || row + 1 == row_count ||
-                     std::ranges::any_of(columns_, [&](const Column& column) {
-                       return column.mark(row) != column.mark(row - 1);
+                     std::ranges::any_of(columns_, [&](const StackColumn& column) {
+                       return column.changes_at(row);
                      });
     }
     Cells rows{{"call", "slot"}};
-    for (const Column& column : columns_) rows[0].push_back("  " + column.title);
+    for (const StackColumn& column : columns_) rows[0].push_back("  " + column.title());
     for_each_shown(
-        lines_to_show(matters), [&](std::size_t row) { rows.push_back(row_at(row)); },
+        lines_to_show(matters), [&](std::size_t row) { add_rows(row, rows); },
         [&](std::size_t hidden) {
           rows.push_back({"...", "", fmt::format("  {} more", with_separators(hidden))});
         });
@@ -179,24 +172,9 @@ class AccountWriter {
     return format_table(rows, 2, rows[0].size());
   }
 
-  std::string verdict(const NamedStack& stack) const {
-    const std::string size = counted(call_count(stack), "call");
-    if (!account_->truth) return "unscored, " + size;
-    if (const auto wrong = first_wrong_call(stack, account_->truth)) {
-      return fmt::format(
-          "wrong from call {} on, which {}; {}{}", *wrong,
-          stack.frames[*wrong].origin == replay::Origin::lbr ? "the ring holds" : "it added", size,
-          stack.is_complete ? ", claimed whole" : "");
-    }
-    const std::size_t depth = call_count(*account_->truth);
-    return call_count(stack) == depth
-               ? "exact, " + size
-               : fmt::format("truncated, {} of {}", call_count(stack), counted(depth, "call"));
-  }
-
   std::string reasons(const SampleAccount::Answer& answer) const {
     const auto& reasons = answer.reasons;
-    const std::size_t wrong = first_wrong_call(answer.stack, account_->truth).value_or(0);
+    const std::size_t wrong = first_wrong_call(answer.stack).value_or(0);
     std::vector<bool> matters;
     matters.reserve(reasons.size());
     for (const auto& reason : reasons) {
@@ -223,7 +201,7 @@ class AccountWriter {
   const SampleAccount* account_;
   const sim::CaseInfo* info_;
   bool shows_all_;
-  std::vector<Column> columns_;
+  std::vector<StackColumn> columns_;
 };
 
 }  // namespace

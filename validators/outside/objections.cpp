@@ -10,9 +10,7 @@ namespace lbrsim::validators {
 std::vector<std::string> objections_to(const AnsweredSample& answered) {
   const Grade& grade = answered.grade;
   replay::Locations& locations = answered.resolver->locations();
-  const auto place_of = [&](const replay::Frame& frame) {
-    return place_name(locations, frame.location);
-  };
+  const auto place_of = [&](const replay::Frame& frame) { return frame_name(locations, frame); };
   std::vector<std::string> sentences;
   if (grade.leaf == Grade::Leaf::absent) {
     sentences.emplace_back(answered.answer_count == 0 ? "It leaves this sample out."

@@ -110,7 +110,7 @@ SpellingHabits FrameMatcher::learn_habits(std::span<const replay::Frame> known_c
         if (is_call(printed, call) == Match::no) continue;
         const CallFacts facts = facts_of(call.location);
         (back == 0 ? readings.gives_sites : readings.gives_returns) = true;
-        is_ambiguous = is_ambiguous || (back == 0 ? facts.follows_call
+        is_ambiguous = is_ambiguous || (back == 0 ? facts.follows_call || is_at_stand_in(call)
                                                   : back == facts.length && facts.precedes_call);
       }
     }
@@ -135,6 +135,20 @@ FrameMatcher::Match FrameMatcher::is_call(PrintedFrameId printed, const replay::
   const bool is_return = *bytes + 1 == facts.length ||
                          (*bytes == facts.length && !(gives_only_sites && facts.precedes_call));
   return is_return ? Match::yes : Match::no;
+}
+
+bool FrameMatcher::is_at_stand_in(const replay::Frame& frame) {
+  return resolver_->locations().offset_in_function(frame.location) == replay::guessed_site_offset;
+}
+
+bool FrameMatcher::stands_for_function(PrintedFrameId printed, const replay::Frame& call) {
+  const bool gives_only_returns = habits_.gives_returns && !habits_.gives_sites;
+  if (is_call(printed, call) != Match::no) return gives_only_returns && is_at_stand_in(call);
+  const Address address{resolver_->locations().stand_in_for(call.location, raw(call.address))};
+  const replay::Frame stand_in{address, resolver_->locate(address)};
+  // From a tool that gives sites, the address of another call is that call.
+  return distance(printed, stand_in) == 0U &&
+         (gives_only_returns || facts_of(stand_in.location).length == 0);
 }
 
 std::optional<replay::Frame> FrameMatcher::within_function(PrintedFrameId printed,

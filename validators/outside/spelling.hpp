@@ -41,6 +41,8 @@ class FrameMatcher {
   /// For each sample, before its frames are matched.
   void enter(const replay::Thread& thread) { thread_ = &thread; }
   Match is_call(PrintedFrameId printed, const replay::Frame& call);
+  /// Whether `printed` is the address that claims the function of `call` alone, as `inject` has it.
+  bool stands_for_function(PrintedFrameId printed, const replay::Frame& call);
   /// The frame that `printed` stands for, if that is in the function of `frame`.
   std::optional<replay::Frame> within_function(PrintedFrameId printed, const replay::Frame& frame,
                                                bool may_be_return);
@@ -62,6 +64,7 @@ class FrameMatcher {
   /// The bytes from `call` to the printed place, if that is within an instruction's reach.
   std::optional<std::uint64_t> distance(PrintedFrameId printed, const replay::Frame& call);
   CallFacts facts_of(replay::LocationId call);
+  bool is_at_stand_in(const replay::Frame& frame);
 
   const PrintedAnswers* answers_;
   replay::Resolver* resolver_;

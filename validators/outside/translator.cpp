@@ -138,9 +138,10 @@ void Translator::add_leaf(PrintedFrameId printed, const replay::Frame& truth) {
 replay::Frame Translator::call_for(PrintedFrameId printed, std::size_t expected, bool is_inner,
                                    bool expects_name) {
   const PrintedFrame& given = (*answers_)[printed];
-  const bool is_guess = given.kind == PrintedFrame::Kind::guessed_site;
   const auto true_calls = truth_->calls();
   const replay::Frame& near = truth_->frames[std::min(expected + 1, true_calls.size())];
+  const bool is_guess =
+      given.kind == PrintedFrame::Kind::guessed_site || matcher_.stands_for_function(printed, near);
   const bool is_of_ring = is_inner && !is_guess && !spelt_ring_.empty();
   const bool may_be_right = expected < true_calls.size() &&
                             !(is_of_ring && spelt_ring_[expected].address != near.address);

@@ -94,8 +94,9 @@ std::string flames_figure(const Results& results, std::size_t case_number) {
   return replay::html_figure(
       "True and resolved stacks", results.info.source, "<div class=\"tabs\">" + tabs + "</div>",
       flame_caption(graphs) +
-          " A stack that does not reach its root stands on [cut]. Every frame from the first false "
-          "one outwards counts as wrong.");
+          " A stack that does not reach its root stands on [cut], and [gap] stands for any number "
+          "of unknown calls. Every frame from the first false one outwards counts as wrong, or "
+          "inwards if it is beyond a gap.");
 }
 
 std::string depth_figure(const Results& results) {

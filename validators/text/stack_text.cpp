@@ -5,12 +5,11 @@
 #include "base/text/numbers.hpp"
 #include "base/text/text.hpp"
 #include "binary/address.hpp"
+#include "replay/process/frame.hpp"
 #include "replay/script/printed_line.hpp"
 
 namespace lbrsim::validators {
 namespace {
-
-constexpr std::string_view gap_mark = "[gap]";
 
 /// Here a sample's head ends with its time, and any field may follow.
 bool parse_header(std::string_view line, PrintedSample& sample) {
@@ -68,6 +67,7 @@ void add_gap(PrintedSample& sample, const LineReader& lines) {
 
 void read_frames(LineReader& lines, PrintedSample& sample) {
   bool follows_inlined = false;
+  bool has_offsets = false;
   std::string joined;
   for (PrintedSample next; const auto line = lines.peek(); lines.advance()) {
     std::string_view text = trimmed(*line);
@@ -76,7 +76,7 @@ void read_frames(LineReader& lines, PrintedSample& sample) {
         line->starts_with("  ") || line->starts_with(" 0x");  // srcline, brstack
     if (ends_within_module(text)) text = joined = with_rest_of_module(text, lines);
     const auto place = replay::parse_printed_place(text);
-    if ((place ? place->symbol : text) == gap_mark) {
+    if ((place ? place->symbol : text) == replay::gap_name) {
       add_gap(sample, lines);
       continue;
     }
@@ -89,10 +89,16 @@ void read_frames(LineReader& lines, PrintedSample& sample) {
     // An inlined call and the function around it are printed with one address.
     if (follows_inlined && sample.frames.back().value == place->address) sample.frames.pop_back();
     follows_inlined = place->module == "inlined";
-    sample.frames.push_back({.value = place->address,
-                             .symbol = std::string(place->symbol),
-                             .module = std::string(follows_inlined ? "" : place->module),
-                             .is_inlined = follows_inlined});
+    // Where other frames have an offset, a bare name claims the function alone.
+    const bool is_guess = has_offsets && !place->symbol_offset && !follows_inlined &&
+                          !place->symbol.empty() && !place->symbol.starts_with('[');
+    sample.frames.push_back(
+        {.value = place->address,
+         .symbol = std::string(place->symbol),
+         .module = std::string(follows_inlined ? "" : place->module),
+         .kind = is_guess ? PrintedFrame::Kind::guessed_site : PrintedFrame::Kind::place,
+         .is_inlined = follows_inlined});
+    has_offsets = has_offsets || (place->symbol_offset && !sample.frames.back().is_in_kernel());
   }
 }
 
