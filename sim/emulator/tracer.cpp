@@ -57,8 +57,12 @@ Launch launch_for(const Words& command) {
   const auto path = find_on_path(command.at(0));
   if (!path) throw InputError::in_file(command[0], "no such program on PATH");
   Launch launch = prepare_launch(*path, command);
-  if (!launch.obstacle.empty()) throw InputError::in_file(launch.executable, launch.obstacle);
-  return launch;
+  if (launch.obstacle.empty()) return launch;
+  if (launch.executable == *path) throw InputError::in_file(*path, launch.obstacle);
+  if (launch.executable.ends_with('\r'))
+    throw InputError::in_file(*path, "its #! line ends in CR LF; save it with Unix line ends");
+  throw InputError::in_file(
+      *path, "its #! line leads to " + launch.executable + ", which " + launch.obstacle);
 }
 
 /// Runs the program to its end. Children that are still running then go on, unrecorded.

@@ -123,6 +123,29 @@ BOOST_AUTO_TEST_CASE(a_set_user_id_child_runs_natively_with_a_warning) {
   BOOST_TEST(contains(outcome.err, "not followed, and run natively: ./other is set-user-ID"));
 }
 
+BOOST_AUTO_TEST_CASE(a_program_that_is_only_in_memory_runs_natively_with_a_warning) {
+  const Outcome outcome = trace({}, {companion_path("process_tricks"), "nameless"});
+  BOOST_TEST(output_of(outcome).starts_with("argument [copy]\n"));
+  BOOST_TEST(contains(outcome.err, "is a file without a name"));
+}
+
+BOOST_AUTO_TEST_CASE(a_child_that_outlives_the_trace_can_start_itself_again) {
+  BOOST_TEST(contains(
+      output_in_folder(R"((lbrsim trace --stitch none -- "$1" again_later; touch go) | cat)",
+                       {companion_path("process_tricks")}),
+      "argument [-other name]\n"));
+}
+
+BOOST_AUTO_TEST_CASE(a_script_that_cannot_start_is_named_with_the_cause) {
+  write("orphan", "#!/absent\n");
+  write("windows", "#!/bin/sh\r\ntrue\r\n");
+  const Outcome outcome =
+      in_folder("chmod +x orphan windows; lbrsim trace -- ./orphan || lbrsim trace -- ./windows");
+  BOOST_TEST(outcome.exit_code == 2);
+  BOOST_TEST(contains(outcome.err, "./orphan: its #! line leads to /absent, which does not exist"));
+  BOOST_TEST(contains(outcome.err, "./windows: its #! line ends in CR LF"));
+}
+
 BOOST_AUTO_TEST_CASE(without_its_tool_trace_is_unavailable_and_doctor_does_not_advise_it) {
   BOOST_TEST(has_match(output_of(lbrsim({"doctor"})), "^emulator +yes$"));
   const Outcome outcome = in_folder(R"(cp "$LBRSIM" alone; printf '#!/bin/sh\n' > lbrsim-amd64-linux

@@ -95,6 +95,14 @@ std::string obstacle_to_following(const Launch& launch) {
   return "";
 }
 
+/// To the kernel /proc/self/exe is the tool, and Valgrind's execveat looks for a descriptor's file
+/// under its name, which it may not have.
+ExecPlan plan_native_run(const std::string& path, Address arguments) {
+  const bool names_tool = path.starts_with("/proc/") && resolved_path(path) == process->tool_path;
+  return {.path = read_word(write_words({names_tool ? process->program_path : path})),
+          .arguments = arguments};
+}
+
 void warn(const std::string& text) {
   process->sender.send(MessageKind::warning, running_thread->id(), payload_of_text(text));
 }
@@ -131,12 +139,13 @@ ExecPlan plan_exec(const ExecRequest& request) {
 
   if (launch.obstacle.empty()) launch.obstacle = obstacle_to_following(launch);
   apply_pretended_limits();
-  if (!process->sender.has_reader()) return {};
+  if (!process->sender.has_reader()) return plan_native_run(*path, request.arguments);
   if (!launch.obstacle.empty()) {
     warn("not followed, and run natively: " + named + " " + launch.obstacle);
-    return {};
+    return plan_native_run(*path, request.arguments);
   }
-  return {.tool_arguments = write_words(tool_arguments(process->tool_path, launch, handover))};
+  const Address words = write_words(tool_arguments(process->tool_path, launch, handover));
+  return {.path = read_word(words), .arguments = words};
 }
 
 void note_limit(int resource, Address limit) {

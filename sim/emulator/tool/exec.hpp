@@ -22,8 +22,10 @@ struct ExecRequest {
 struct ExecPlan {
   /// The `errno` that the program is to get.
   int error = 0;
-  /// An argv in the program's memory; zero if the new program is to run natively.
-  Address tool_arguments{};
+  /// Otherwise, what execve is to get: the tool's, or the new program's if that runs natively. Both
+  /// are in the program's memory.
+  Address path{};
+  Address arguments{};
 };
 
 ExecPlan plan_exec(const ExecRequest& request);

@@ -48,11 +48,8 @@ bool intercept_exec(VexGuestAMD64State& machine, const ExecRequest& request) {
     return true;
   }
   share_stack_with_parent();
-  if (raw(plan.tool_arguments) != 0) {
-    replace_call(
-        machine, SYS_execve,
-        {raw(read_word(plan.tool_arguments)), raw(plan.tool_arguments), raw(request.environment)});
-  }
+  replace_call(machine, SYS_execve,
+               {raw(plan.path), raw(plan.arguments), raw(request.environment)});
   return false;
 }
 

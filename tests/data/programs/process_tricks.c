@@ -14,6 +14,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/sendfile.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -50,6 +51,23 @@ static void again(void) {
   char* arguments[] = {"-other name", "itself", "", NULL};
   char* environment[] = {"LD_PRELOAD=", "VALGRIND_OPTS=--help", "TMPDIR=/absent", NULL};
   execve("/proc/self/exe", arguments, environment);
+}
+
+/// The same from a child, once the folder has a file "go".
+static void again_later(void) {
+  if (fork() != 0) return;
+  while (access("go", F_OK) != 0) usleep(10000);
+  again();
+}
+
+/// Starts a copy of itself that is only in memory.
+static void nameless(void) {
+  const int copy = memfd_create("copy", MFD_CLOEXEC);
+  const int original = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+  while (sendfile(copy, original, NULL, 1U << 20U) > 0) {
+  }
+  char* arguments[] = {"copy", "itself", NULL};
+  fexecve(copy, arguments, environ);
 }
 
 static void start(char** paths) {
@@ -180,6 +198,8 @@ int main(int count, char** words) {
   const char* trick = count > 1 ? words[1] : "";
   if (strcmp(trick, "itself") == 0) itself(words);
   if (strcmp(trick, "again") == 0) again();
+  if (strcmp(trick, "again_later") == 0) again_later();
+  if (strcmp(trick, "nameless") == 0) nameless();
   if (strcmp(trick, "start") == 0) start(words + 2);
   if (strcmp(trick, "names") == 0) names(words + 2);
   const long number = count > 2 ? strtol(words[2], NULL, 10) : 0;
