@@ -68,6 +68,8 @@ std::string prepare_destination(const std::string& destination) {
     return path.has_filename() ? path : path.parent_path();
   };
   std::error_code error;
+  if (destination == "-" || (open_file_named(destination) && !fs::is_directory(destination, error)))
+    throw InputError::in_file(destination, "is a stream, and this output is a folder; name one");
   const fs::path target = behind_links(without_last_slash(fs::absolute(destination)));
   const fs::path path = without_last_slash(fs::weakly_canonical(target, error));
   if (error) throw InputError::in_file(destination, "cannot be reached: " + error.message());

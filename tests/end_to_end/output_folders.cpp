@@ -38,6 +38,14 @@ BOOST_AUTO_TEST_CASE(a_case_with_a_users_files_at_any_depth_is_refused) {
   check_additions_are_refused(new_case);
 }
 
+BOOST_AUTO_TEST_CASE(a_folder_cannot_go_to_standard_output) {
+  for (const std::string name : {"-", "/dev/stdout"}) {
+    const Outcome outcome = in_folder("lbrsim run chain-43 -o " + name + " | cat; ls");
+    BOOST_TEST(outcome.out == "");
+    BOOST_TEST(contains(outcome.err, "this output is a folder"));
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_case_with_a_changed_or_read_only_file_is_refused) {
   check_refusal(new_case, "sed -i s/a/e/ source/chain-43.yaml", "source/chain-43.yaml");
   check_refusal(new_case, "echo mine >perf.data", "perf.data");
