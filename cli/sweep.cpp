@@ -55,11 +55,7 @@ class SweepCommand {
     }
     complete_request();
     const validators::Experiment experiment(sim::find_scenario(path_), request_);
-    if (experiment.varies_told_depth()) {
-      tell(
-          "lbr_depth changes only what the resolver is told of the ring; for a ring of another "
-          "depth, use --ring-depth");
-    }
+    for (const std::string& note : experiment.notes()) tell(note);
     validators::Journal journal{{experiment.plan(), shard_, validators::own_build_id()}};
     const std::vector<std::uint64_t> own_runs = journal.missing_runs();
     experiment.check(own_runs, ProgressLine("checking the values").callback());

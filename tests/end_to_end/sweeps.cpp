@@ -314,6 +314,16 @@ BOOST_AUTO_TEST_CASE(stored_shards_of_format_1_still_merge) {
   check_sweep_refusal(lbrsim({"merge", folder.path()}), "format 2, which needs a newer lbrsim");
 }
 
+BOOST_AUTO_TEST_CASE(a_sweep_says_that_the_key_precise_is_not_the_flag) {
+  const auto notes = [](const std::string& key) {
+    return lbrsim(
+               {"sweep", "chain-43", "--vary", key + "=no,yes", "--seed", "1", "--stitch", "none"})
+        .err;
+  };
+  BOOST_TEST(contains(notes("precise"), "vary pebs_timing"));
+  BOOST_TEST(!contains(notes("pebs_timing"), "vary pebs_timing"));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace lbrsim::test

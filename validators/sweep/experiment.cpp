@@ -97,10 +97,22 @@ void Experiment::name_axes() {
   }
 }
 
-bool Experiment::varies_told_depth() const {
-  constexpr std::string_view name = "lbr_depth";
-  return std::ranges::find(plan_.axes, name, &Axis::name) != plan_.axes.end() &&
-         std::ranges::find(scenario_names_, name) == scenario_names_.end();
+std::vector<std::string> Experiment::notes() const {
+  const auto varies_setting = [&](const std::string& name) {
+    const bool is_parameter = text_.find('$' + name) != std::string::npos;
+    return !is_parameter && std::ranges::find(plan_.axes, name, &Axis::name) != plan_.axes.end();
+  };
+  std::vector<std::string> notes;
+  if (varies_setting("lbr_depth")) {
+    notes.emplace_back(
+        "lbr_depth changes only what the resolver is told of the ring; for a ring of another "
+        "depth, use --ring-depth");
+  }
+  if (varies_setting("precise") && !varies_setting("pebs_timing")) {
+    notes.emplace_back(
+        "precise only says whether a skid moves the ip; for what --precise does, vary pebs_timing");
+  }
+  return notes;
 }
 
 Experiment::Setup Experiment::set_up(std::uint64_t point) const {

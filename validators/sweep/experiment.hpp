@@ -20,8 +20,8 @@ class Experiment {
   Experiment(std::string path, SweepPlan request);
 
   const SweepPlan& plan() const { return plan_; }
-  /// Whether an axis is the resolver's `lbr_depth`, which is easily taken for the ring's own.
-  bool varies_told_depth() const;
+  /// About axes that do less than their names suggest.
+  std::vector<std::string> notes() const;
 
   /// Reads the scenario at the point of each run, so that a bad value is found before any starts.
   void check(const std::vector<std::uint64_t>& runs, const Progress& progress = {}) const;
