@@ -37,6 +37,8 @@ class RecordCommand {
 
   ExitCode run() {
     complete_settings();
+    scoring_.check_before_recording(settings_.request.branches ==
+                                    perfdata::EventRequest::Branches::call_stack);
     defer_interrupts();
     const CaseFolder folder(output_);
     report(record(folder.path()));

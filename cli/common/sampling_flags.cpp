@@ -76,10 +76,11 @@ void RecordingFlags::declare_call_graph(Arguments& arguments) {
 }
 
 void RecordingFlags::take_call_graph(std::string_view text) {
+  const std::string_view name = text.substr(0, text.find(','));
+  call_graph = static_cast<sim::CallGraph>(choose("call graph", name, sim::call_graph_names));
+  if (name != text && call_graph != sim::CallGraph::dwarf)
+    throw InputError("only dwarf takes a value after a comma: the size of its stack copies");
   copy_bytes = take_copy_bytes(text);
-  call_graph = static_cast<sim::CallGraph>(choose("call graph", text, sim::call_graph_names));
-  if (copy_bytes && call_graph != sim::CallGraph::dwarf)
-    throw InputError("only dwarf copies the stack, and takes a size");
 }
 
 void RecordingFlags::apply_to(sim::Sampling& sampling) const {

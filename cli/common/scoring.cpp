@@ -3,7 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <filesystem>
 
+#include "base/errors.hpp"
+#include "base/files/links.hpp"
 #include "base/files/output_file.hpp"
 #include "base/text/text.hpp"
 #include "cli/common/console.hpp"
@@ -41,6 +44,11 @@ bool Scoring::has_default_resolver() const {
 
 validators::Detail Scoring::detail() const {
   return html_.empty() && svg_.empty() ? validators::Detail::figures : validators::Detail::flames;
+}
+
+void Scoring::check_before_recording(bool has_lbr_call_stacks) const {
+  if (stitchers_.asks_for_stitching() && !has_lbr_call_stacks)
+    throw InputError("this recording would have no LBR call stacks to stitch; leave out --stitch");
 }
 
 validators::Results Scoring::score(const validators::Case& scored) const {
@@ -93,7 +101,14 @@ ExitCode Scoring::conclude(const validators::Case& scored, const validators::Res
 
 void Scoring::write_pictures(const validators::Results& results) {
   pictured_.push_back(results);
+  // Either name may since have become a file of the case.
+  prepare_picture_file(html_);
+  prepare_picture_file(svg_);
   if (!html_.empty()) write_file(html_, bytes_of(validators::results_page(pictured_)));
+  std::error_code absent;
+  if (std::filesystem::is_regular_file(svg_, absent) && !open_file_named(svg_) &&
+      std::filesystem::equivalent(html_, svg_, absent))
+    throw InputError::in_file(svg_, "has the page of --html; name another file for --svg");
   if (!svg_.empty()) write_file(svg_, bytes_of(validators::results_picture(pictured_)));
 }
 

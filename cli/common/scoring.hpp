@@ -22,6 +22,8 @@ class Scoring {
   bool has_default_resolver() const;
   validators::Detail detail() const;
 
+  /// Refuses flags that a recording to come could not honour, so that none is made in vain.
+  void check_before_recording(bool has_lbr_call_stacks) const;
   /// Scores the stitchers that were asked for, or all of them; or what a case has in place of LBR
   /// call stacks.
   validators::Results score(const validators::Case& scored) const;

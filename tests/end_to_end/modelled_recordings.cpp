@@ -203,6 +203,8 @@ BOOST_AUTO_TEST_CASE(top_scores_a_scenario_by_its_chains_and_leaves_out_anchors)
 BOOST_AUTO_TEST_CASE(flags_that_cannot_be_honoured_are_refused_with_their_cause) {
   for (const auto& [flags, cause] : std::map<std::string, std::string>{
            {"--call-graph fp,512", "only dwarf"},
+           {"--call-graph fp,defer", "only dwarf"},
+           {"--call-graph fp --stitch perf", "would have no LBR call stacks"},
            {"--call-graph dwarf,65536", "65,528"},
            {"--call-graph lbr -b", "either call stacks or plain branches"},
            {"--call-graph fp --ring-depth 8", "no ring"},

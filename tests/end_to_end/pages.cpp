@@ -164,6 +164,14 @@ BOOST_AUTO_TEST_CASE(a_page_does_not_replace_a_file_of_another_kind) {
   BOOST_TEST(read_file(scenario) == markup_in_names);
 }
 
+BOOST_AUTO_TEST_CASE(a_picture_does_not_replace_another_output_of_its_command) {
+  const std::string run = "lbrsim run chain-43 --stitch none ";
+  BOOST_TEST(in_folder(run + "-o case --html case/perf.data").exit_code == 2);
+  BOOST_TEST(read_file(folder / "case/perf.data").starts_with("PERFILE2"));
+  BOOST_TEST(in_folder(run + "--html both --svg ./both").exit_code == 2);
+  BOOST_TEST(contains(read_file(folder / "both"), "<html"));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace lbrsim::test
