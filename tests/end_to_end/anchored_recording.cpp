@@ -53,6 +53,14 @@ BOOST_AUTO_TEST_CASE(anchors_keep_their_stack_copies_and_so_get_no_truth) {
   BOOST_TEST(has_match(perf.out, "5058823 +cpu-clock:u: *\n[^\n]* spin[_a-z]*\n[^\n]* f[0-9]+$"));
 }
 
+BOOST_AUTO_TEST_CASE(anchors_are_not_blamed_where_no_truth_was_asked_for) {
+  SKIP_WITHOUT_PERF_EVENTS();
+  const Outcome outcome = in_folder(R"(lbrsim record --call-graph fp --anchor-every 2,64 -- "$1")",
+                                    {companion_path("microbenchmarks/chain")});
+  BOOST_TEST(contains(outcome.err, "nothing is scored without --truth"));
+  BOOST_TEST(!contains(output_of(outcome) + outcome.err, "they are anchors"));
+}
+
 BOOST_AUTO_TEST_CASE(a_pinned_program_runs_and_is_sampled_on_its_cpus_alone) {
   SKIP_WITHOUT_PERF_EVENTS();
   const int cpu = perfdata::Host::read().allowed_cpus.back();

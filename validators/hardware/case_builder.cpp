@@ -98,8 +98,10 @@ std::vector<std::string> CaseBuilder::build(replay::Replay& capture, sim::CaseIn
   }
   warnings_ = capture.reader().warnings();
   keep_binaries(capture.resolver().modules());
-  info.unscored_causes = unscored_causes_;
   const perfdata::Metadata& metadata = capture.reader().metadata();
+  // Where no truth was asked for, the anchors are not why there is none.
+  if (!keeps_anchors_ || can_be_unwound(metadata.events.at(0)))
+    info.unscored_causes = unscored_causes_;
   const perf_event_attr& attr = metadata.events.at(0).attr;
   info.source = "hardware";
   info.cpu = recorded_cpu(metadata);
