@@ -127,7 +127,7 @@ std::optional<FrameRegisters> FrameRules::outer_frame(LinkAddress code, const Fr
       continue;
     }
     outer.values[number] = expression.content_of({operations, count});
-    // An epilogue's rules still point at a slot that has been popped, and so is below the copy.
+    if (stack.loses_popped_registers) continue;
     const MaybeWord slot = expression.value_of({operations, count});
     if (slot && Address{*slot} < stack.start && is_callee_saved(number)) {
       outer.values[number] = inner.values[number];

@@ -24,6 +24,9 @@ struct FrameRegisters {
 struct StackCopy {
   Address start{};
   Bytes bytes;
+  /// An epilogue's rules still point at slots that it has popped, which lie below the copy. Their
+  /// registers have been restored, but perf takes them to be unknown.
+  bool loses_popped_registers = false;
 
   std::optional<std::uint64_t> word_at(Address address) const;
 };

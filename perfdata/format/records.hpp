@@ -73,7 +73,8 @@ struct Mmap : Stamp {
   std::uint64_t length = 0;
   std::uint64_t file_offset = 0;
   std::string_view path;
-  std::string build_id;  // hexadecimal; empty unless the record carries it
+  std::string build_id;   // hexadecimal; empty unless the record carries it
+  bool writable = false;  // for the writer alone
 };
 
 struct Comm : Stamp {

@@ -56,7 +56,8 @@ class Encoder {
     output_->u32(
         static_cast<std::uint32_t>(std::min(mmap.build_id.size() / 2, build_id_field_bytes)));
     put_build_id(mmap.build_id, *output_);
-    output_->u32(mmap.executable ? PROT_READ | PROT_EXEC : PROT_READ);
+    output_->u32(PROT_READ | (mmap.executable ? PROT_EXEC : 0U) |
+                 (mmap.writable ? PROT_WRITE : 0U));
     output_->u32(MAP_PRIVATE);
     output_->padded_text(mmap.path, sizeof(std::uint64_t));
     trailer(mmap);

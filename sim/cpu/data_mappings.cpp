@@ -15,9 +15,10 @@ std::vector<perfdata::Mmap> data_mappings(const perfdata::Mmap& code,
   if (mapped == segments.end()) return mappings;
   const std::uint64_t load_bias = code.start - page_of(mapped->address);
   for (const binary::Segment& segment : segments) {
-    if (segment.executable || segment.writable) continue;
+    if (segment.executable || segment.file_size == 0) continue;
     perfdata::Mmap& data = mappings.emplace_back(code);
     data.executable = false;
+    data.writable = segment.writable;
     data.start = load_bias + page_of(segment.address);
     data.file_offset = page_of(segment.offset);
     data.length = round_up(raw(segment.offset) + segment.file_size - data.file_offset, page_size);

@@ -131,7 +131,9 @@ BOOST_AUTO_TEST_CASE(a_precise_sample_has_the_ring_and_stack_pointer_from_after_
 
 BOOST_AUTO_TEST_CASE(stock_perf_unwinds_stack_copies_to_the_truth_at_any_instruction) {
   SKIP_WITHOUT_PERF();
-  output_of(trace({"--period", "499", "--call-graph", "dwarf,16384"}, {tricks, "calls", "20000"}));
+  const Outcome traced = trace({"--period", "499", "--call-graph", "dwarf,16384", "--check-perf"},
+                               {tricks, "calls", "20000"});
+  BOOST_TEST(contains(traced.err, "stock perf agrees"), traced.err);
   const Outcome outcome = in_folder(
       "perf script -i case/perf.data --symfs case --ns --no-inline -F tid,time,ip,sym,dso >stacks\n"
       "lbrsim score case --stacks stacks --json");
@@ -141,6 +143,19 @@ BOOST_AUTO_TEST_CASE(stock_perf_unwinds_stack_copies_to_the_truth_at_any_instruc
   BOOST_TEST(number_in(outcome.out, R"("wrong": ([0-9]+))") == 0);
   BOOST_TEST(number_in(outcome.out, R"("exact": ([0-9]+))") >=
              samples * least_unwound_percent / 100);
+}
+
+BOOST_AUTO_TEST_CASE(stock_perf_unwinds_through_a_function_that_catches) {
+  SKIP_WITHOUT_PERF();
+  output_of(trace({"--period", "20000", "--call-graph", "dwarf"},
+                  {companion_path("stack_tricks"), "exception"}));
+  BOOST_TEST(count_with(stacks_from_perf(), "rest.*exception.* main .* _start$") > 0);
+}
+
+BOOST_AUTO_TEST_CASE(the_return_address_that_starts_a_goroutine_is_no_false_call) {
+  const std::string results = output_of(
+      trace({"--call-graph", "fp", "--json"}, {companion_path("runtime_tricks"), "goroutine"}));
+  BOOST_TEST(number_in(results, R"("exact": ([0-9]+))") >= 40);
 }
 
 BOOST_AUTO_TEST_CASE(stock_perf_follows_the_frame_pointers) {
@@ -171,6 +186,16 @@ BOOST_AUTO_TEST_CASE(stock_perf_unwinds_anchors_to_the_root_and_they_move_no_sam
   BOOST_TEST(std::abs(anchors - count_with(stacks, "instructions") / 10) <= 2);
   BOOST_TEST(count_with(stacks, "^cpu-clock.* main .* _start$") >=
              anchors * least_unwound_percent / 100);
+}
+
+BOOST_AUTO_TEST_CASE(a_stitcher_without_a_ring_is_refused_before_the_program_runs) {
+  for (const std::string command : {"trace", "record"}) {
+    const Outcome outcome =
+        lbrsim({command, "--call-graph", "fp", "--stitch", "perf", "--", "echo", "ran"});
+    BOOST_TEST(outcome.exit_code == 2);
+    BOOST_TEST(outcome.out == "");
+    BOOST_TEST(contains(outcome.err, "no LBR call stacks to stitch"));
+  }
 }
 
 BOOST_AUTO_TEST_CASE(the_ring_has_the_depth_that_is_asked_for) {

@@ -18,6 +18,15 @@ void replace_returns_by_calls(const replay::CallStack& truth, replay::Locations&
   }
 }
 
+/// Go starts each goroutine with a return address in runtime.goexit, which no call has pushed.
+bool drop_planted_root(replay::Locations& locations, replay::CallStack& answer) {
+  if (answer.calls().empty() ||
+      !locations.function_at(answer.frames.back().location).name.starts_with("runtime.goexit"))
+    return false;
+  answer.frames.pop_back();
+  return true;
+}
+
 }  // namespace
 
 Score score_callchains(const Case& scored, const Progress& progress, Detail detail) {
@@ -30,7 +39,9 @@ Score score_callchains(const Case& scored, const Progress& progress, Detail deta
     const replay::CallStack* truth = truths.of(*sample);
     answer = sample->stack;
     if (truth != nullptr) replace_returns_by_calls(*truth, replay.locations(), answer);
-    scorer.add(answer, replay.locations().reaches_root(answer), truth, sample->sample->period);
+    const bool is_complete =
+        drop_planted_root(replay.locations(), answer) || replay.locations().reaches_root(answer);
+    scorer.add(answer, is_complete, truth, sample->sample->period);
   }
   Score score = scorer.finish("fp");
   score.cost = cost_of_stitcher(scored, {});

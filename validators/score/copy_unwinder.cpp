@@ -8,10 +8,14 @@
 
 namespace lbrsim::validators {
 
-bool CopyUnwinder::unwind(const replay::ResolvedSample& resolved, const perfdata::Sample& sample) {
-  const auto outcome =
-      unwinder_.unwind(replay::sampled_registers(sample), replay::sampled_stack(sample),
-                       resolved.thread->memory().space(), sites_);
+bool CopyUnwinder::unwind(const replay::ResolvedSample& resolved) {
+  return unwind(resolved, replay::sampled_stack(*resolved.sample));
+}
+
+bool CopyUnwinder::unwind(const replay::ResolvedSample& resolved, const binary::StackCopy& copy) {
+  const perfdata::Sample& sample = *resolved.sample;
+  const auto outcome = unwinder_.unwind(replay::sampled_registers(sample), copy,
+                                        resolved.thread->memory().space(), sites_);
   // As in perf, the leaf is where the registers were taken, which a precise ip need not be.
   const auto leaf = sample.user_register(perfdata::UserRegister::ip);
   stack_.frames.assign(1, leaf ? resolver_->frame_at(*leaf, false) : resolved.leaf);
@@ -21,16 +25,17 @@ bool CopyUnwinder::unwind(const replay::ResolvedSample& resolved, const perfdata
 
 std::string CopyUnwinder::difference_from_perf(const replay::ResolvedSample& resolved,
                                                const PrintedSample& perfs, PerfRelease release) {
-  perfdata::Sample sample = *resolved.sample;
+  const perfdata::Sample& sample = *resolved.sample;
   if (sample.tid != perfs.tid || sample.time != perfs.time) {
     return fmt::format("we have thread {} at time {}, and perf has thread {} at time {}",
                        sample.tid, sample.time, perfs.tid, perfs.time);
   }
+  binary::StackCopy copy = replay::sampled_stack(sample);
+  copy.loses_popped_registers = true;
   // perf never reads a copy's last word, and unwinds nothing of an empty one.
-  sample.stack =
-      sample.stack.first(sample.stack.size() - std::min(sample.stack.size(), sizeof(Address)));
-  unwind(resolved, sample);
-  std::size_t compared = sample.stack.empty() ? 0 : stack_.frames.size();
+  copy.bytes = copy.bytes.first(copy.bytes.size() - std::min(copy.bytes.size(), sizeof(Address)));
+  unwind(resolved, copy);
+  std::size_t compared = copy.bytes.empty() ? 0 : stack_.frames.size();
   const auto& mappings = resolved.thread->memory().space().by_start();
   const binary::Module* program = mappings.empty() ? nullptr : mappings.begin()->second.module;
   const bool is_replaced =

@@ -17,7 +17,7 @@ class CopyUnwinder {
   explicit CopyUnwinder(replay::Resolver& resolver) : resolver_(&resolver) {}
 
   /// Returns whether the stack reaches its root.
-  bool unwind(const replay::ResolvedSample& resolved) { return unwind(resolved, *resolved.sample); }
+  bool unwind(const replay::ResolvedSample& resolved);
   const replay::CallStack& stack() const { return stack_; }
 
   /// Empty if perf has unwound the same leaf and the same calls. It shows more than calls: signal
@@ -26,7 +26,7 @@ class CopyUnwinder {
                                    const PrintedSample& perfs, PerfRelease release);
 
  private:
-  bool unwind(const replay::ResolvedSample& resolved, const perfdata::Sample& sample);
+  bool unwind(const replay::ResolvedSample& resolved, const binary::StackCopy& copy);
 
   replay::Resolver* resolver_;
   binary::Unwinder unwinder_;

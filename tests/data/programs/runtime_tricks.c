@@ -285,6 +285,20 @@ static void preempted(void) {
   recurse_and_fault(3);
 }
 
+// A goroutine's start: a return address that no call has pushed, and the end of the chain.
+
+void go(Action* action, void* top);
+FUNCTION(runtime.goexit, "nop; ud2");
+FUNCTION(go,
+         "mov %rsi, %rsp; lea runtime.goexit+1(%rip), %rax; push %rax; xor %ebp, %ebp; jmp *%rdi");
+
+static void last_goroutine(void) {
+  for (int round = 0; round < 50; ++round) rest();
+  _Exit(0);
+}
+
+static void goroutine(void) { go(last_goroutine, (void*)new_stack_top()); }
+
 int main(int count, char** arguments) {
 #define TRICK(name) \
   if (count == 2 && strcmp(arguments[1], #name) == 0) name()
@@ -301,4 +315,5 @@ int main(int count, char** arguments) {
   TRICK(other_thread);
   TRICK(finished_coroutine);
   TRICK(preempted);
+  TRICK(goroutine);
 }
