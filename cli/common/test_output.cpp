@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "base/errors.hpp"
@@ -14,6 +15,19 @@
 #include "validators/page/pages.hpp"
 
 namespace lbrsim::cli {
+namespace {
+
+void save_baseline(const validators::Baseline& baseline, const std::string& path) {
+  if (std::ranges::none_of(baseline, [](const auto& entry) { return entry.second.is_scored(); })) {
+    throw InputError::in_file(path,
+                              "not saved: the tool gave no stacks that can be scored, and with "
+                              "such a baseline any tool would pass");
+  }
+  write_file(path, bytes_of(baseline_json(baseline)));
+  tell(fmt::format("saved {}; with --baseline, only what gets worse than this fails", path));
+}
+
+}  // namespace
 
 void TestOutput::declare_own_flags(Arguments& arguments) {
   arguments.text("--junit", "FILE", junit, "Also write a test's results as JUnit XML");
@@ -47,10 +61,7 @@ ExitCode TestOutput::finish(const validators::TestRun& run) const {
   if (!folder.empty()) save_test_run(run, folder);
   if (!junit.empty()) write_file(junit, bytes_of(test_junit(run)));
   if (!html.empty()) write_file(html, bytes_of(test_page(run)));
-  if (!save.empty()) {
-    write_file(save, bytes_of(baseline_json(run.as_baseline(earlier_))));
-    tell(fmt::format("saved {}; with --baseline, only what gets worse than this fails", save));
-  }
+  if (!save.empty()) save_baseline(run.as_baseline(earlier_), save);
   return run.has_passed() ? ExitCode::success : ExitCode::check_failed;
 }
 

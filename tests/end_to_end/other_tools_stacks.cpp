@@ -28,6 +28,29 @@ BOOST_AUTO_TEST_CASE(a_wrong_leaf_is_wrong_in_both_forms) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_leaf_without_its_address_is_judged_by_its_name_or_else_warned_of) {
+  const std::string without_ip = R"( case | sed -E 's/"ip": "\w+", //')";
+  simulate("system-calls");
+  BOOST_TEST(figure("ring_profiler json" + without_ip, "wrong") == 0);
+  simulate("tail-call");
+  BOOST_TEST(score_of("ring_profiler json" + without_ip, "--min-exact 100").err == "");
+  BOOST_TEST(figure("ring_profiler json takes-the-leaf-from-the-ring" + without_ip, "wrong") >=
+             990);
+  BOOST_TEST(
+      contains(score_of("ring_profiler json bare case").err, "taken to have the right leaf"));
+}
+
+BOOST_AUTO_TEST_CASE(samples_that_share_a_printed_time_may_come_in_any_order) {
+  // Each round takes two samples in different functions, well within a millisecond.
+  simulate(
+      "sampling: {period: manual, samples: 6}\n"
+      "functions: {main: [call: f, call: g, work: 1e7], f: [sample], g: [sample]}");
+  const std::string backwards =
+      "ring_profiler case | sed 's/...:$/:/' | perl -00 -e 'print reverse <>'";
+  BOOST_TEST(figure(backwards, "exact") == 6);
+  BOOST_TEST(contains(score_of(backwards).err, "cannot tell which stack is whose"));
+}
+
 BOOST_AUTO_TEST_CASE(lost_and_repeated_samples_and_false_claims_fail_any_threshold) {
   simulate("two-callers");
   BOOST_TEST(score_of("ring_profiler json case", "--max-wrong 0").exit_code == 0);

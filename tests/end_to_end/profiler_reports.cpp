@@ -48,6 +48,37 @@ BOOST_AUTO_TEST_CASE(a_baseline_is_read_as_people_save_it_and_replaces_only_a_ba
   BOOST_TEST(read_file(folder / "notes") == "mine\n");
 }
 
+BOOST_AUTO_TEST_CASE(a_baseline_that_any_tool_would_meet_is_not_saved) {
+  BOOST_TEST(contains(test_of("false", "chain-43 --save new.json").err, "new.json: not saved"));
+  BOOST_TEST(here("test -e new.json").exit_code == 1);
+  output_of(test_of("ring_profiler", "chain-43 --save known.json"));
+  BOOST_TEST(test_of("false", "chain-43 --save known.json").exit_code == 2);
+  BOOST_TEST(test_of("false", "chain-43 --baseline known.json").exit_code == 1);
+  // Beside scenarios that work, a crash may be a known fault.
+  BOOST_TEST(test_of("false", "pipe --save known.json").exit_code == 1);
+  BOOST_TEST(contains(output_of(test_of("false", "pipe --baseline known.json")),
+                      "known faults on 1 scenario"));
+}
+
+BOOST_AUTO_TEST_CASE(a_tool_that_names_nothing_gets_one_warning_and_fails_a_baseline_with_names) {
+  const std::string nameless = R"(ring_profiler {} | sed -E 's/ \w+ \(/ [unknown] (/')";
+  const Outcome outcome = test_of(nameless, "chain-43 signals pipe longjmp exceptions");
+  BOOST_TEST(outcome.exit_code == 0);
+  BOOST_TEST(lines_of(outcome.err).size() == 1U);
+  BOOST_TEST(contains(outcome.err, "signals, pipe and 2 more: the tool has a placeholder"));
+  output_of(test_of("ring_profiler", "chain-43 --save known.json"));
+  for (const std::string& tool : {nameless, std::string("ring_profiler bare")})
+    BOOST_TEST(contains(test_of(tool, "chain-43 --baseline known.json").out, "FAILED: lost-name"));
+}
+
+BOOST_AUTO_TEST_CASE(a_tool_that_always_hangs_is_not_waited_for_on_each_scenario) {
+  const Outcome outcome = test_of("echo >> runs; sleep 1000 # {}",
+                                  "chain-43 signals pipe longjmp --timeout 0.2 -j 1; cat runs >&2");
+  BOOST_TEST(contains(outcome.out, "even on a capture of one sample"));
+  BOOST_TEST(contains(outcome.out, "4 of 4 scenarios failed"));
+  BOOST_TEST(outcome.err.size() <= 2U, outcome.err);
+}
+
 BOOST_AUTO_TEST_CASE(merged_shards_of_a_test_equal_one_machine) {
   const std::string test =
       "lbrsim test chain-43 signals longjmp pipe --resolver 'ring_profiler cuts-deep-stacks'";

@@ -79,6 +79,7 @@ Standing Standing::of(const Trial& trial) {
   for (const Finding& finding : trial.findings)
     standing.faults.emplace(name_of(finding.fault), finding.count);
   if (!trial.score) return standing;
+  standing.gives_names = trial.gives_names;
   standing.case_digest = fmt::format("{:016x}", trial.case_digest);
   standing.answers_digest = fmt::format("{:016x}", trial.answers_digest);
   for (const ScoreFigure& figure : score_figures()) {
@@ -118,6 +119,7 @@ void add_scores(const KeptScores& scores, JsonWriter& json) {
 
 Standing Standing::from_json(const sim::Json& json) {
   Standing standing{json.at("case"), json.at("answers"), scores_from(json.at("scores"))};
+  standing.gives_names = json.value("names", false);
   if (!json.at("faults").is_object()) throw InputError("'faults' is an object");
   for (const auto& [name, count] : json.at("faults").items())
     standing.faults.emplace(fault_names()[choose("fault", name, fault_names())],
@@ -126,7 +128,8 @@ Standing Standing::from_json(const sim::Json& json) {
 }
 
 void Standing::add_to(JsonWriter& json) const {
-  add_scores(scores, json.add("case", case_digest).add("answers", answers_digest).key("scores"));
+  json.add("case", case_digest).add("answers", answers_digest).add("names", gives_names);
+  add_scores(scores, json.key("scores"));
   json.key("faults").open_object();
   for (const auto& [name, count] : faults) json.add(name, count);
   json.close();
@@ -164,12 +167,16 @@ std::string baseline_json(const Baseline& baseline) {
 
 Changes changes_since(const Standing& before, const Trial& trial) {
   Changes changes;
-  if (before.case_digest.empty() && trial.score) {
+  if (!before.is_scored() && trial.score) {
     changes.improvements.emplace_back("it now gives stacks that can be scored");
     return changes;
   }
   compare_faults(before, trial, changes);
   if (!trial.score) return changes;
+  if (before.gives_names && !trial.gives_names && changes.regressions.empty()) {
+    changes.regressions.push_back(
+        {std::string(name_of(Fault::lost_name)), "names no function, and the baseline does"});
+  }
   compare_scores(before, trial, *trial.score, changes);
   if (changes.regressions.empty() && changes.improvements.empty() &&
       Standing::of(trial).answers_digest != before.answers_digest) {

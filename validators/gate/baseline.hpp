@@ -24,12 +24,15 @@ struct Standing {
   /// Adds its keys to the open object.
   void add_to(JsonWriter& json) const;
 
+  bool is_scored() const { return !case_digest.empty(); }
+
   /// These three are empty if the subject gave nothing to score.
   std::string case_digest;
   std::string answers_digest;
   KeptScores scores;
   /// The samples that are worse than their ring, by the fault's name.
   std::map<std::string, std::uint64_t> faults;
+  bool gives_names = false;
 };
 
 /// By the name of the scenario or case.

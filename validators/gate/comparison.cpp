@@ -70,8 +70,10 @@ void RingComparison::note(const AnsweredSample& answered, const FaultSet& faults
   if (trial_.first_wrong == 0 && grade.is_wrong()) trial_.first_wrong = number_;
   if (trial_.first_inexact == 0 && !grade.is_exact()) trial_.first_inexact = number_;
   trial_.gives_names = trial_.gives_names || grade.has_name;
+  // A lost name is no fault in a tool that names nothing, which only the whole run shows.
+  const FaultSet sure = FaultSet(faults).reset(static_cast<std::size_t>(Fault::lost_name));
   stir_into(trial_.answers_digest, {grade.is_wrong() ? 1U : 0U, grade.right_sites,
-                                    grade.right_inner + grade.right_outer, faults.to_ullong()});
+                                    grade.right_inner + grade.right_outer, sure.to_ullong()});
 }
 
 Trial RingComparison::finish(Score score) {

@@ -40,6 +40,10 @@ Trial broken_trial(Fault fault, std::string symptom, int exit_code = 0) {
   return {.findings = {{fault, std::move(symptom)}}, .exit_code = exit_code};
 }
 
+bool has_hung(const Trial& trial) {
+  return !trial.findings.empty() && trial.findings.front().fault == Fault::hang;
+}
+
 /// The last line of the errors. The folder's name is random, and would differ from run to run.
 std::string last_words_of(const Subprocess& resolver, const std::string& folder) {
   constexpr std::size_t most_bytes = 200;
@@ -146,26 +150,33 @@ Trial Examiner::examine(const Workbench& bench, const Progress& heartbeat, Patie
                             Detail::figures, observe);
     });
   }
+  // To wait out a tool that always hangs would take a timeout for each case.
+  if (hangs_on_simplest_) return on_simplest(heartbeat);
   Trial trial = examine_resolver(bench, heartbeat, patience);
+  if (has_hung(trial) && has_hung(on_simplest(heartbeat))) return on_simplest(heartbeat);
+
   // A tool need not name functions at all, and a real binary's names may be where only we look.
   const auto lost = std::ranges::find(trial.findings, Fault::lost_name, &Finding::fault);
-  if (lost != trial.findings.end() && (bench.scored().info.source != "model" ||
-                                       !(trial.gives_names || usually_gives_names(heartbeat)))) {
-    trial.findings.erase(lost);
-  }
+  if (lost == trial.findings.end()) return trial;
+  const bool is_modelled = bench.scored().info.source == "model";
+  trial.gives_only_placeholders =
+      !trial.gives_names && !(is_modelled && on_simplest(heartbeat).gives_names);
+  if (!is_modelled || trial.gives_only_placeholders) trial.findings.erase(lost);
   return trial;
 }
 
-bool Examiner::usually_gives_names(const Progress& heartbeat) {
-  const std::scoped_lock lock(naming_mutex_);
-  if (!usually_gives_names_) {
-    const sim::Scenario simplest = sim::parse_scenario(
-        "sampling: {period: manual, samples: 1}\nfunctions: {main: [sample]}", "program.yaml");
-    usually_gives_names_ =
-        examine_resolver(Workbench(simplest, scratch(), heartbeat), heartbeat, Patience::full)
-            .gives_names;
+const Trial& Examiner::on_simplest(const Progress& heartbeat) {
+  const std::scoped_lock lock(simplest_mutex_);
+  if (on_simplest_) return *on_simplest_;
+  const sim::Scenario simplest = sim::parse_scenario(
+      "sampling: {period: manual, samples: 1}\nfunctions: {main: [sample]}", "program.yaml");
+  Trial& trial = on_simplest_.emplace(
+      examine_resolver(Workbench(simplest, scratch(), heartbeat), heartbeat, Patience::full));
+  if (has_hung(trial)) {
+    trial.findings.front().symptom += ", even on a capture of one sample";
+    hangs_on_simplest_ = true;
   }
-  return *usually_gives_names_;
+  return trial;
 }
 
 Trial Examiner::examine_resolver(const Workbench& bench, const Progress& heartbeat,

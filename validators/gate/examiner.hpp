@@ -67,17 +67,19 @@ class Examiner {
   /// `heartbeat` is called many times a second, and cancels by throwing.
   Trial examine(const Workbench& bench, const Progress& heartbeat,
                 Patience patience = Patience::full);
+  /// How the resolver does on a program with one function and one sample. It is run only once, and
+  /// if it hangs there, that is the result of every case from then on.
+  const Trial& on_simplest(const Progress& heartbeat);
 
  private:
   Trial examine_resolver(const Workbench& bench, const Progress& heartbeat, Patience patience);
-  /// Whether the resolver names the functions of the simplest program.
-  bool usually_gives_names(const Progress& heartbeat);
 
   Subject subject_;
   TemporaryFolder scratch_;
   std::atomic<double> longest_run_seconds_ = 0;
-  std::mutex naming_mutex_;
-  std::optional<bool> usually_gives_names_;
+  std::mutex simplest_mutex_;
+  std::optional<Trial> on_simplest_;
+  std::atomic<bool> hangs_on_simplest_ = false;
 };
 
 /// Throws if the shell could not start the resolver, which is a slip and no fault of the tool.

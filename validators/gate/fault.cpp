@@ -29,6 +29,7 @@ constexpr std::array<FaultWords, fault_count> fault_words{{
     {"reordered-frames", "puts the ring's frames out of order in"},
     {"wrong-frame", "adds a wrong frame to"},
     {"wrong-outer-frame", "has a wrong frame beyond the gap in"},
+    {"needless-gap", "puts a gap among calls that the ring has in"},
     {"lost-frame", "loses a frame of the ring in"},
     {"lost-site", "only guesses a call site that the ring has in"},
     {"false-complete", "falsely claims the whole stack in"},

@@ -22,6 +22,7 @@ enum class Fault : std::uint8_t {
   reordered_frames,
   wrong_frame,
   wrong_outer_frame,
+  needless_gap,
   lost_frame,
   lost_site,
   false_complete,

@@ -56,8 +56,10 @@ std::optional<Fault> fault_of_inner_calls(const AnsweredSample& answered,
                                           const replay::CallStack& ring, const Grade& of_ring) {
   const Grade& grade = answered.grade;
   const bool reaches_as_far = grade.right_inner >= of_ring.right_inner;
-  if (grade.right_inner == grade.inner)
-    return reaches_as_far ? std::nullopt : std::optional(Fault::lost_frame);
+  if (grade.right_inner == grade.inner) {
+    if (reaches_as_far) return std::nullopt;
+    return grade.has_every_call() ? Fault::needless_gap : Fault::lost_frame;
+  }
   const CallSites given = sites_of(*answered.answer);
   const CallSites recorded = sites_of(ring);
   if (given == recorded) return std::nullopt;

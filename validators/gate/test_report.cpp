@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
+#include <span>
 #include <sstream>
 
 #include "base/text/text.hpp"
@@ -42,14 +44,11 @@ void add_score_cells(const KeptScores& scores, std::uint64_t samples,
   }
 }
 
-std::vector<std::string> named_lines(const TestRun& run,
-                                     std::vector<std::string> TestOutcome::* lines) {
-  std::vector<std::string> all;
-  for (const TestOutcome& outcome : run.outcomes) {
-    for (const std::string& line : outcome.*lines)
-      all.push_back(printable(outcome.name + ": " + line));
-  }
-  return all;
+/// "a, b, c and 50 more".
+std::string first_few_of(std::span<const std::string_view> names) {
+  constexpr std::size_t shown = 3;
+  if (names.size() <= shown + 1) return fmt::format("{}", fmt::join(names, ", "));
+  return fmt::format("{} and {} more", fmt::join(names.first(shown), ", "), names.size() - shown);
 }
 
 std::vector<std::string> failed_names(const TestRun& run) {
@@ -115,7 +114,9 @@ std::string test_summary(const TestRun& run) {
   const TestSettings& settings = run.settings;
   std::set<std::string> sources;
   std::uint64_t samples = 0;
+  std::uint64_t excused = 0;
   for (const TestOutcome& outcome : run.outcomes) {
+    if (outcome.has_passed() && !outcome.standing.faults.empty()) ++excused;
     sources.insert(outcome.source);
     samples += outcome.samples;
   }
@@ -124,6 +125,7 @@ std::string test_summary(const TestRun& run) {
   if (settings.left_out > 0)
     facts += fmt::format(", {} left out", counted(settings.left_out, "scenario"));
   if (run.shard.count > 1) facts += ", shard " + run.shard.text();
+  if (excused > 0) facts += fmt::format(", known faults on {}", counted(excused, "scenario"));
   return printable(
       fmt::format("{} against {} ({}): {}", settings.subject.name(),
                   settings.baseline_path.empty() ? "the ring alone" : settings.baseline_path, facts,
@@ -131,11 +133,26 @@ std::string test_summary(const TestRun& run) {
 }
 
 std::vector<std::string> test_improvements(const TestRun& run) {
-  return named_lines(run, &TestOutcome::improvements);
+  std::vector<std::string> lines;
+  for (const TestOutcome& outcome : run.outcomes) {
+    for (const std::string& line : outcome.improvements)
+      lines.push_back(printable(outcome.name + ": " + line));
+  }
+  return lines;
 }
 
 std::vector<std::string> test_warnings(const TestRun& run) {
-  return named_lines(run, &TestOutcome::warnings);
+  std::vector<std::string> lines;
+  std::map<std::string, std::vector<std::string_view>> names;
+  for (const TestOutcome& outcome : run.outcomes) {
+    for (const std::string& line : outcome.warnings) {
+      if (!names.contains(line)) lines.push_back(line);
+      names[line].push_back(outcome.name);
+    }
+  }
+  for (std::string& line : lines)
+    line = printable(fmt::format("{}: {}", first_few_of(names[line]), line));
+  return lines;
 }
 
 std::string test_report(const TestRun& run) {

@@ -14,7 +14,7 @@ Cells test_cells(const TestRun& run);
 std::string failure_text(const TestOutcome& outcome);
 /// What the subject was held against, and how it did.
 std::string test_summary(const TestRun& run);
-/// Each starts with its scenario's name.
+/// Each starts with its scenario's name. A warning that several have is given once.
 std::vector<std::string> test_improvements(const TestRun& run);
 std::vector<std::string> test_warnings(const TestRun& run);
 

@@ -43,7 +43,12 @@ class SuiteTester {
     if (trial.score) {
       outcome.samples = trial.score->tally.samples();
       outcome.ring = Standing::of({.score = trial.ring}).scores;
-      if (trial.score->undecided > 0) outcome.warnings.push_back(undecided_warning(*trial.score));
+      outcome.warnings = doubts_about(*trial.score);
+    }
+    if (trial.gives_only_placeholders) {
+      outcome.warnings.emplace_back(
+          "the tool has a placeholder for every function's name; if it should name them, it has "
+          "not found the binaries");
     }
     judge_outcome(trial, outcome);
     if (!outcome.has_passed()) show_failure(entry, bench, outcome, heartbeat);
@@ -53,9 +58,9 @@ class SuiteTester {
  private:
   void judge_outcome(const Trial& trial, TestOutcome& outcome) const {
     const auto before = baseline_.find(outcome.name);
-    const std::string& digest = outcome.standing.case_digest;
-    if (before != baseline_.end() && (before->second.case_digest == digest ||
-                                      before->second.case_digest.empty() || digest.empty())) {
+    const Standing& now = outcome.standing;
+    if (before != baseline_.end() && (before->second.case_digest == now.case_digest ||
+                                      !before->second.is_scored() || !now.is_scored())) {
       Changes changes = changes_since(before->second, trial);
       outcome.complaints = std::move(changes.regressions);
       outcome.improvements = std::move(changes.improvements);

@@ -23,6 +23,8 @@ struct Trial {
   std::uint64_t first_inexact = 0;
   /// Some frame has a function's name.
   bool gives_names = false;
+  /// It has "[unknown]" or the like in place of every name, which is let pass.
+  bool gives_only_placeholders = false;
   /// An outside resolver's.
   int exit_code = 0;
 };

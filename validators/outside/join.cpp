@@ -15,8 +15,11 @@ class AnswerJoiner {
   AnswerJoiner(std::span<const SampleMark> samples, const PrintedAnswers& answers, bool is_rounded)
       : samples_(samples), answers_(&answers) {
     const std::uint64_t step = answers.time_step();
-    for (const Answer& answer : answers.all())
+    absl::flat_hash_map<std::uint32_t, std::uint64_t> latest_times;
+    for (const Answer& answer : answers.all()) {
       ticks_[{answer.tid, answer.time / step}].answers.push_back(&answer);
+      if (std::exchange(latest_times[answer.tid], answer.time) > answer.time) is_in_order_ = false;
+    }
     for (std::size_t number = 0; number < samples.size(); ++number) {
       const SampleMark& sample = samples[number];
       const Key earlier{sample.tid, sample.time / step};
@@ -60,7 +63,7 @@ class AnswerJoiner {
                          tick.samples.end());
     }
     if (tick.answers.empty()) return;
-    if (tick.answers.size() != tick.samples.size() && tick.samples.size() > 1) {
+    if (tick.samples.size() > 1 && (!is_in_order_ || tick.answers.size() != tick.samples.size())) {
       joined_.uncertain += tick.samples.size();
       join_by_leaf(tick);
     }
@@ -83,13 +86,13 @@ class AnswerJoiner {
     auto* next = tick.answers.begin();
     for (const std::size_t number : tick.samples) {
       auto* const found = std::find_if(next, tick.answers.end(), [&](const Answer* answer) {
-        return answer->stack != empty_stack &&
+        return answer != nullptr && answer->stack != empty_stack &&
                distance_within_page((*answers_)[answers_->stacks().top(answer->stack)].value,
                                     samples_[number].ip) == 0;
       });
       if (found == tick.answers.end()) continue;
       joined_.by_sample[number] = {std::exchange(*found, nullptr), 1};
-      next = found + 1;
+      if (is_in_order_) next = found + 1;
     }
   }
 
@@ -104,6 +107,8 @@ class AnswerJoiner {
   std::span<const SampleMark> samples_;
   const PrintedAnswers* answers_;
   absl::flat_hash_map<Key, Tick> ticks_;
+  /// Each thread's answers are in time order, so those with one printed time will be too.
+  bool is_in_order_ = true;
   JoinedAnswers joined_;
 };
 

@@ -27,12 +27,14 @@ struct JoinedAnswers {
   std::vector<OfSample> by_sample;
   /// Answers with the thread and time of no sample.
   std::uint64_t invented = 0;
-  /// Samples that share their printed time with others, where there are not as many answers.
+  /// Samples that share their printed time with others, where the order of the answers cannot tell
+  /// them apart.
   std::uint64_t uncertain = 0;
 };
 
 /// Joins on thread and time, whether the tool cuts its times or rounds them. `samples` are in time
-/// order, and those that share a printed time take their answers in the file's order.
+/// order, and those that share a printed time take their answers in the file's order, or failing
+/// that by their leaves.
 JoinedAnswers join_answers(std::span<const SampleMark> samples, const PrintedAnswers& answers);
 
 }  // namespace lbrsim::validators

@@ -41,7 +41,7 @@ Survey survey(const Case& scored, const PrintedAnswers& answers, const Progress&
           FrameMatcher(answers, replay.resolver()).learn_habits(calls)};
 }
 
-std::vector<std::string> warnings_of_join(const Score& score, const JoinedAnswers& joined) {
+std::vector<std::string> warnings_of_join(const Score& score) {
   std::vector<std::string> warnings;
   const auto warn_of = [&](std::uint64_t count, std::string_view noun, std::string_view before,
                            std::string_view after) {
@@ -50,8 +50,6 @@ std::vector<std::string> warnings_of_join(const Score& score, const JoinedAnswer
   warn_of(score.missing, "sample", "no stack for ", "; a missing one counts as empty");
   warn_of(score.repeated, "sample", "several stacks for ", "; the first is scored");
   warn_of(score.invented, "stack", "the case has no sample for ", "");
-  warn_of(joined.uncertain, "sample", "cannot tell which stack is whose among ",
-          ", since they share their printed time; print nanoseconds, as with 'perf script --ns'");
   return warnings;
 }
 
@@ -83,7 +81,8 @@ Score score_printed_answers(const Case& scored, const PrintedAnswers& answers, c
   Score score = scorer.finish("");
   score.repeated = repeated;
   score.invented = known.joined.invented;
-  score.warnings = warnings_of_join(score, known.joined);
+  score.uncertain = known.joined.uncertain;
+  score.warnings = warnings_of_join(score);
   return score;
 }
 

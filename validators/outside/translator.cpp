@@ -45,7 +45,7 @@ Grade Translator::translate(const PrintedAnswers::Answer& given,
                         [&](PrintedFrameId id) { return is_function_name(frame_of(id).symbol); });
   std::for_each(printed_.begin(), leaf, [&](PrintedFrameId id) { check_kernel_name(id); });
   if (leaf < gap) spelt_ring_ = ring_spelt_by({leaf + 1, gap});
-  if (leaf < gap) add_leaf(*leaf, truth.frames.front());
+  if (leaf < gap) add_leaf(*leaf, truth.frames.front(), *sample.sample);
   for (auto call = leaf; leaf < gap && ++call != printed_.end();) {
     if (call == gap) continue;
     const bool is_inner = call < gap;
@@ -62,6 +62,7 @@ Grade Translator::translate(const PrintedAnswers::Answer& given,
   grade.has_wrong_name = findings_so_far_.has_wrong_name;
   grade.has_name = findings_so_far_.has_name;
   grade.lacks_name = findings_so_far_.lacks_name;
+  grade.omits_leaf = findings_so_far_.omits_leaf;
   grade.is_undecided = grade.is_undecided || findings_so_far_.is_undecided;
   return grade;
 }
@@ -124,9 +125,23 @@ std::span<const replay::Frame> Translator::ring_spelt_by(Printed calls) {
                                           : std::span<const replay::Frame>();
 }
 
-void Translator::add_leaf(PrintedFrameId printed, const replay::Frame& truth) {
+void Translator::check_leaf_without_address(PrintedFrameId printed, const replay::Frame& truth,
+                                            const perfdata::Sample& sample) {
+  const bool has_name = is_function_name((*answers_)[printed].symbol);
+  findings_so_far_.omits_leaf = !has_name && printed == printed_.front();
+  // For a sample in the kernel the name may be that of its ip, or of the leaf below.
+  const bool may_mean_kernel =
+      sample.in_kernel &&
+      (!has_name || finding_for(printed, resolver_->frame_at(sample.ip, true).location) !=
+                        NameChecker::Finding::wrong);
+  if (!may_mean_kernel) check_names(printed, truth, false);
+}
+
+void Translator::add_leaf(PrintedFrameId printed, const replay::Frame& truth,
+                          const perfdata::Sample& sample) {
   if ((*answers_)[printed].kind == PrintedFrame::Kind::sampled_leaf) {
     answer_.frames.push_back(truth);
+    check_leaf_without_address(printed, truth, sample);
   } else if (const auto leaf = matcher_.within_function(printed, truth, false)) {
     answer_.frames.push_back(*leaf);
     check_names(printed, *leaf, false);
@@ -202,8 +217,10 @@ NameChecker::Finding Translator::finding_for(PrintedFrameId printed, replay::Loc
 void Translator::note_naming_fault(bool& flag, const PrintedFrame& given, std::string_view said,
                                    const std::string& truth) {
   if (!findings_so_far_.has_wrong_name && !flag) {
+    const bool has_address = given.kind != PrintedFrame::Kind::sampled_leaf;
     naming_fault_ =
-        fmt::format("It has '{}' for {:#x}, which is in {}.", printable(said), given.value, truth);
+        fmt::format("It has '{}' for {}, which is in {}.", printable(said),
+                    has_address ? fmt::format("{:#x}", given.value) : "the leaf", truth);
   }
   flag = true;
 }

@@ -30,7 +30,9 @@ class Translator {
   void check_kernel_name(PrintedFrameId printed);
   /// The ring, with or without the sampled call, if that is what the calls spell; or else nothing.
   std::span<const replay::Frame> ring_spelt_by(Printed calls);
-  void add_leaf(PrintedFrameId printed, const replay::Frame& truth);
+  void add_leaf(PrintedFrameId printed, const replay::Frame& truth, const perfdata::Sample& sample);
+  void check_leaf_without_address(PrintedFrameId printed, const replay::Frame& truth,
+                                  const perfdata::Sample& sample);
   /// `expected` is the position among the true calls at which this one would be right.
   replay::Frame call_for(PrintedFrameId printed, std::size_t expected, bool is_inner,
                          bool expects_name);

@@ -30,6 +30,8 @@ struct Grade {
   bool has_name = false;
   bool has_wrong_name = false;
   bool lacks_name = false;
+  /// Another tool gives calls, and neither the address nor the name of the leaf.
+  bool omits_leaf = false;
   /// Another tool's kernel frames are not those of the sample.
   bool has_false_kernel_frame = false;
   /// A claim was let pass, since the code or the symbols to check it are not at hand.

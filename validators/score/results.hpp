@@ -46,8 +46,8 @@ Cells loop_cells(const std::vector<LoopScore>& scores);
 /// What the table of stitchers has no column for: a line for each score that needs one.
 std::vector<std::string> score_remarks(const std::vector<Score>& scores);
 
-/// For a score that has undecided answers.
-std::string undecided_warning(const Score& score);
+/// A warning for each thing that the scorer could not tell.
+std::vector<std::string> doubts_about(const Score& score);
 
 /// For people: a table of the stitchers, then accuracy by true depth.
 std::string results_table(const Results& results);

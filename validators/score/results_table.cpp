@@ -61,11 +61,23 @@ std::vector<std::string> score_remarks(const std::vector<Score>& scores) {
   return remarks;
 }
 
-std::string undecided_warning(const Score& score) {
-  return fmt::format(
-      "cannot tell whether all of {} is right, for lack of the code or its symbols; "
-      "what cannot be checked counts as right",
-      counted(score.undecided, "answer"));
+std::vector<std::string> doubts_about(const Score& score) {
+  std::vector<std::string> doubts;
+  if (score.undecided > 0) {
+    doubts.push_back(fmt::format(
+        "cannot tell whether some address, name or file in {} is right, since the code or the "
+        "symbols at hand do not show it; it counts as right",
+        counted(score.undecided, "answer")));
+  }
+  if (score.without_leaf > 0)
+    doubts.emplace_back("an answer without 'ip' or 'symbol' is taken to have the right leaf");
+  if (score.uncertain > 0) {
+    doubts.push_back(
+        fmt::format("cannot tell which stack is whose among {}, since they share their printed "
+                    "time; print nanoseconds, as with 'perf script --ns'",
+                    counted(score.uncertain, "sample")));
+  }
+  return doubts;
 }
 
 std::vector<Score> Results::all_scores() const {
@@ -80,8 +92,8 @@ std::vector<std::string> Results::warnings() const {
     for (const std::string& warning : score.warnings) {
       if (std::ranges::find(all, warning) == all.end()) all.push_back(warning);
     }
-    if (score.undecided > 0)
-      all.push_back(printable(score.stitcher) + ": " + undecided_warning(score));
+    for (const std::string& doubt : doubts_about(score))
+      all.push_back(printable(score.stitcher) + ": " + doubt);
   }
   constexpr double many_unscored_percent = 5;
   if (!info.unscored_causes.empty() && percent(unscored, samples) > many_unscored_percent) {

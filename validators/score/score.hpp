@@ -64,6 +64,10 @@ struct Score {
   std::uint64_t invented = 0;
   /// Samples with a claim that was let pass, since it could not be checked.
   std::uint64_t undecided = 0;
+  /// Answers that say nothing of their leaf, which is then taken to be right.
+  std::uint64_t without_leaf = 0;
+  /// Samples that may have been given another's answer, since they share their printed time.
+  std::uint64_t uncertain = 0;
   std::uint64_t deepest = 0;
   /// The largest error in any function's inclusive share of the periods, and that function.
   double profile_error = 0;

@@ -71,6 +71,7 @@ void Scorer::add_judged(const replay::CallStack& answer, const Grade& grade,
   count_if(grade.has_wrong_name, score_.wrong_name);
   count_if(is_missing, score_.missing);
   count_if(grade.is_undecided, score_.undecided);
+  count_if(grade.omits_leaf, score_.without_leaf);
   score_.deepest = std::max<std::uint64_t>(score_.deepest, answered);
   if (score_.first_depths.size() < kept_depths) score_.first_depths.push_back(answered);
 

@@ -33,14 +33,14 @@ bool boolean_member(const sim::Json& object, const char* key, bool usual) {
   return value != nullptr ? value->get<bool>() : usual;
 }
 
-PrintedFrame named_frame(const sim::Json& address, const sim::Json& object) {
+std::string symbol_in(const sim::Json& object) {
   const sim::Json* symbol = optional_member(object, "symbol", &sim::Json::is_string, "a string");
-  return {address_in(address), symbol != nullptr ? symbol->get<std::string>() : ""};
+  return symbol != nullptr ? symbol->get<std::string>() : "";
 }
 
 PrintedFrame call_in(const sim::Json& call) {
   if (!call.is_object()) return {address_in(call)};
-  PrintedFrame frame = named_frame(call.at("from"), call);
+  PrintedFrame frame{address_in(call.at("from")), symbol_in(call)};
   if (!boolean_member(call, "exact_site", true)) frame.kind = PrintedFrame::Kind::guessed_site;
   constexpr std::string_view chance = "a number from 0 to 1";
   if (const sim::Json* given = optional_member(call, "confidence", &sim::Json::is_number, chance)) {
@@ -60,11 +60,13 @@ void read_json_sample(const sim::Json& json, PrintedSample& sample) {
   sample.time = json.at("time");
   sample.claims_complete = boolean_member(json, "complete", false);
   std::vector<PrintedFrame>& frames = sample.frames;
-  if (const sim::Json* ip = optional_member(json, "ip", nullptr, ""))
-    frames.push_back(named_frame(*ip, json));
-  // This form has no place for the user-space leaf below a kernel's ip.
-  if (frames.empty() || frames.front().is_in_kernel())
-    frames.push_back({.kind = PrintedFrame::Kind::sampled_leaf});
+  if (const sim::Json* ip = optional_member(json, "ip", nullptr, "")) {
+    frames.push_back({address_in(*ip), symbol_in(json)});
+    // This form has no place for the user-space leaf below a kernel's ip.
+    if (frames.front().is_in_kernel()) frames.push_back({.kind = PrintedFrame::Kind::sampled_leaf});
+  } else {
+    frames.push_back({.symbol = symbol_in(json), .kind = PrintedFrame::Kind::sampled_leaf});
+  }
   for (const sim::Json& call : json.at("calls")) frames.push_back(call_in(call));
   if (const sim::Json* outer =
           optional_member(json, "outer_calls", &sim::Json::is_array, "a list")) {

@@ -15,7 +15,7 @@ struct PrintedFrame {
     place,
     /// Only the function is claimed.
     guessed_site,
-    /// Stands for whatever the capture's sample has as its leaf in user space.
+    /// Stands for whatever the capture's sample has as its leaf in user space. It may have a name.
     sampled_leaf,
     /// The frames after it lead to the root.
     gap,
