@@ -9,13 +9,20 @@
 namespace lbrsim::sim {
 namespace {
 
-constexpr std::array<std::string_view, 25> all_feature_names{
-    "recursion",         "pointer-calls", "tail-calls",     "libraries",  "system-calls",
-    "zero-length-calls", "threads",       "lost-samples",   "pipe",       "retpolines",
-    "longjmp",           "exceptions",    "signals",        "coroutines", "fork",
-    "system-wide",       "skid",          "frame-pointers", "alloca",     "packed-threads",
-    "pointer-tables",    "anchors",       "ring-depths",    "precise",    "kernel-quirks"};
-static_assert(all_feature_names.size() == static_cast<std::size_t>(Feature::kernel_quirks) + 1);
+constexpr std::array<std::string_view, 26> all_feature_names{"recursion",      "pointer-calls",
+                                                             "tail-calls",     "libraries",
+                                                             "system-calls",   "zero-length-calls",
+                                                             "threads",        "lost-samples",
+                                                             "pipe",           "retpolines",
+                                                             "longjmp",        "exceptions",
+                                                             "signals",        "coroutines",
+                                                             "fork",           "system-wide",
+                                                             "skid",           "frame-pointers",
+                                                             "alloca",         "packed-threads",
+                                                             "pointer-tables", "anchors",
+                                                             "ring-depths",    "precise",
+                                                             "kernel-quirks",  "exec"};
+static_assert(all_feature_names.size() == static_cast<std::size_t>(Feature::exec) + 1);
 
 std::optional<Feature> feature_of(GeneratedStep::Kind kind) {
   using Kind = GeneratedStep::Kind;
@@ -34,6 +41,7 @@ std::optional<Feature> feature_of(GeneratedStep::Kind kind) {
     case Kind::syscall: return Feature::system_calls;
     case Kind::thread: return Feature::threads;
     case Kind::fork: return Feature::fork;
+    case Kind::exec: return Feature::exec;
     case Kind::allocate: return Feature::allocas;
     default: return std::nullopt;
   }

@@ -32,7 +32,7 @@ enum class Feature : std::uint8_t {
   system_wide,
   skid,
   // These are added to a finished program, which is the same without them. The ring is still an
-  // inner part of the stack with all but the last two.
+  // inner part of the stack with all but `precise` and `kernel_quirks`.
   frame_pointers,
   allocas,
   packed_threads,
@@ -41,6 +41,7 @@ enum class Feature : std::uint8_t {
   ring_depths,
   precise,
   kernel_quirks,
+  exec,
 };
 
 /// In the order of `Feature`, as in "tail-calls".

@@ -42,6 +42,8 @@ struct GeneratedStep {
     fork,
     /// Never in a loop.
     allocate,
+    /// Starts a small program at the same addresses in a child, and waits for it.
+    exec,
   };
 
   Kind kind = Kind::work;

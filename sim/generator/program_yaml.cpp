@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sim/generator/features.hpp"
 #include "sim/generator/program.hpp"
 
 namespace lbrsim::sim {
@@ -71,6 +72,11 @@ std::string settings_yaml(const GeneratedSettings& settings) {
   return text;
 }
 
+std::string helper_yaml(const GeneratedSettings& settings) {
+  return fmt::format("programs:\n  helper:\n    functions: {{main: [call: help], help: [{}]}}\n",
+                     settings.period == 0 ? "sample" : fmt::format("work: {}", settings.period));
+}
+
 class FunctionWriter {
  public:
   explicit FunctionWriter(const GeneratedProgram& program) : program_(&program) {}
@@ -134,7 +140,8 @@ class FunctionWriter {
     std::vector<std::string> items;
     for (const GeneratedStep& step : steps) {
       items.push_back(item_of(step, function));
-      if (step.kind == Kind::thread || step.kind == Kind::fork) items.emplace_back("join");
+      if (step.kind == Kind::thread || step.kind == Kind::fork || step.kind == Kind::exec)
+        items.emplace_back("join");
     }
     return items;
   }
@@ -170,6 +177,7 @@ class FunctionWriter {
         return step.amount.high == 1 ? "thread: " + target
                                      : fmt::format("{{thread: {}, count: {}}}", target, amount);
       case Kind::allocate: return "alloca: " + amount;
+      case Kind::exec: return "fork: [exec: helper]";
       case Kind::fork: break;
     }
     return "fork: " + body;
@@ -184,7 +192,8 @@ std::string to_yaml(const GeneratedProgram& program) {
   const FunctionWriter writer(program);
   const std::string library = writer.sections(true, "    ");
   return settings_yaml(program.settings) + writer.sections(false, "") +
-         (library.empty() ? "" : "libraries:\n  shared:\n" + library);
+         (library.empty() ? "" : "libraries:\n  shared:\n" + library) +
+         (Features::of(program).has(Feature::exec) ? helper_yaml(program.settings) : "");
 }
 
 }  // namespace lbrsim::sim

@@ -49,6 +49,8 @@ void add_realism(Random random, Features allowed, GeneratedProgram& program) {
         settings.pebs_timing && settings.stack_pointer && cpu.pebs_holds_entries;
     settings.ring_per_core_type = cpu.hybrid;
   }
+  if (GeneratedSteps& main = program.functions.front().steps; uses(Feature::exec, 15))
+    main.insert(main.begin(), {.kind = GeneratedStep::Kind::exec});
 }
 
 }  // namespace lbrsim::sim

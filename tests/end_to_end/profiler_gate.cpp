@@ -17,6 +17,7 @@ std::vector<Mutant> mutants() {
   return {
       {"prints-no-frames", "chain-43", "lost-sample"},
       {"loses-a-quarter", "two-callers", "lost-sample"},
+      {"json loses-each-thousandth", "long-leaf", "lost-sample"},
       {"json stops-after-one", "chain-43", "lost-sample"},
       {"repeats-each", "chain-43", "repeated-sample"},
       {"json repeats-one-and-loses-the-next", "two-callers", "lost-sample"},
@@ -41,6 +42,8 @@ std::vector<Mutant> mutants() {
       {"garbles-kernel-frames", "system-calls", "wrong-kernel-frame", "system-calls"},
       {"json claims-every-stack-whole", "chain-43", "false-complete"},
       {"json guesses-the-root", "chain-43", "wrong-outer-frame"},
+      {"json splits-off-the-root", "chain-43", "needless-gap"},
+      {"misses-exec", "fork-exec", "wrong-name", "exec"},
       {"json forgets-the-sites", "chain-43", "lost-site"},
       {"names-the-callee", "chain-43", "wrong-name"},
       {"json names-the-kernel-after-its-caller", "system-calls", "wrong-name", "system-calls"},

@@ -31,6 +31,8 @@ const std::map<std::string_view, Mutation> of_samples{
     {"prints-no-frames", [](Sample& sample, const Sample&) { sample.has_frames = false; }},
     {"loses-a-quarter",
      [](Sample& sample, const Sample&) { sample.copies = sample.number % 4 == 3 ? 0 : 1; }},
+    {"loses-each-thousandth",
+     [](Sample& sample, const Sample&) { sample.copies = sample.number % 1000 == 999 ? 0 : 1; }},
     {"stops-after-one",
      [](Sample& sample, const Sample&) { sample.copies = sample.number == 0 ? 1 : 0; }},
     {"repeats-each", [](Sample& sample, const Sample&) { sample.copies = 2; }},
@@ -120,6 +122,17 @@ const std::map<std::string_view, Mutation> of_claims{
     {"guesses-the-root",
      [](Sample& sample, const Sample&) {
        if (!sample.is_complete && !sample.calls.empty()) sample.outer_calls = {sample.calls.back()};
+     }},
+    {"splits-off-the-root",
+     [](Sample& sample, const Sample&) {
+       if (!sample.is_complete || sample.calls.empty()) return;
+       sample.outer_calls = {sample.calls.back()};
+       lose_outermost(sample);
+     }},
+    {"misses-exec",
+     [](Sample& sample, const Sample& previous) {
+       if (sample.number > 0 && !is_in_library(sample.leaf) && !is_in_library(previous.leaf))
+         sample.leaf.file = previous.leaf.file;
      }},
     {"forgets-the-sites",
      [](Sample& sample, const Sample&) {

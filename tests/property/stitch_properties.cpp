@@ -219,7 +219,9 @@ BOOST_AUTO_TEST_CASE(other_threads_change_neither_none_nor_perf) {
 
 BOOST_AUTO_TEST_CASE(load_addresses_change_no_stitchers_result) {
   std::size_t inferred = 0;
-  for_all_programs(50, Features::all().without({Feature::anchors}), [&](GeneratedProgram program) {
+  // The mover knows only one binary at each address.
+  const Features movable = Features::all().without({Feature::anchors, Feature::exec});
+  for_all_programs(50, movable, [&](GeneratedProgram program) {
     // Only a position-independent executable can move.
     if (program.settings.load_address == 0) program.settings.load_address = 0x5555'0000'0000;
     const GeneratedCase generated(program);

@@ -45,6 +45,14 @@ std::string scenario_of_find(const sim::GeneratedProgram& program, const Trial& 
                             excused == 0 ? "" : "..", excused);
 }
 
+/// A tool may fail only on its thousandth sample, or once a buffer is full.
+constexpr std::uint64_t long_run_factor = 25;
+
+bool gets_long_run(const sim::GeneratedProgram& program, std::uint64_t number) {
+  // Only a period keeps the work for each sample small.
+  return number % 3 == 0 && program.settings.period != 0;
+}
+
 bool fails_with(const Trial& trial, Fault fault) {
   return !trial.findings.empty() && trial.findings.front().fault == fault;
 }
@@ -92,9 +100,15 @@ class FuzzSearch {
   Attempt attempt_at(std::uint64_t position, const Progress& heartbeat) {
     const FuzzSettings& settings = run_->settings;
     const std::uint64_t number = run_->program_at(position);
-    const sim::GeneratedProgram program =
-        sim::generate_program(settings.seed, number, settings.features);
-    const Trial trial = try_program(program, heartbeat);
+    const bool is_of_other_tool = settings.subject.stitcher.empty();
+    // A tool that always hangs then costs one timeout in all.
+    if (is_of_other_tool) examiner_.on_simplest(heartbeat);
+    sim::GeneratedProgram program = sim::generate_program(settings.seed, number, settings.features);
+    Trial trial = try_program(program, heartbeat);
+    if (trial.findings.empty() && is_of_other_tool && gets_long_run(program, number)) {
+      program.settings.samples *= long_run_factor;
+      trial = try_program(program, heartbeat);
+    }
     if (trial.findings.empty()) return {};
     if (settings.max_finds > 0) return {true, shrunk(program, trial, number, heartbeat)};
     if (position == 0) check_resolver_started(trial);
