@@ -67,9 +67,10 @@ class TestCommand {
 
   static ExitCode list(const validators::Suite& suite) {
     Cells rows;
-    for (const validators::SuiteEntry& entry : suite.entries)
+    for (const validators::SuiteEntry& entry : suite.entries) {
       rows.push_back(
           {printable(entry.name), printable(fmt::format("{}", fmt::join(entry.tags, " ")))});
+    }
     print(format_table(rows, 0, 1));
     return ExitCode::success;
   }

@@ -72,6 +72,12 @@ BOOST_AUTO_TEST_CASE(a_faithful_profiler_passes_in_every_spelling) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_name_without_its_offset_of_zero_is_no_guess) {
+  const std::string script = "lbrsim script -i {}/perf.data | sed ";
+  output_of(test_of(script + "'s/+0x0 / /'", "chain-43 longjmp signals"));
+  BOOST_TEST(contains(test_of(script + "'s/ f9+0x7 / f9 /'", "chain-43").out, "FAILED: lost-site"));
+}
+
 BOOST_AUTO_TEST_CASE(every_mutant_fails_with_the_name_of_its_fault) {
   for (const Mutant& mutant : mutants()) {
     const Outcome outcome = test_of("ring_profiler " + mutant.words, mutant.scenario);

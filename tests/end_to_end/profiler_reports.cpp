@@ -1,6 +1,14 @@
 #include "tests/support/gate_fixture.hpp"
 
 namespace lbrsim::test {
+namespace {
+
+/// A faithful tool but for one line of its output, which lacks its outermost call.
+std::string tool_losing_at(const std::string& line) {
+  return "ring_profiler json bare {} | sed -E '" + line + "s/, [0-9]+]/]/'";
+}
+
+}  // namespace
 
 BOOST_FIXTURE_TEST_SUITE(profiler_reports, GateFixture)
 
@@ -28,12 +36,9 @@ BOOST_AUTO_TEST_CASE(with_a_baseline_only_regressions_fail_and_improvements_are_
 }
 
 BOOST_AUTO_TEST_CASE(a_baseline_notices_a_fault_that_only_moves_to_another_sample) {
-  const auto losing_at = [](const std::string& line) {
-    return "ring_profiler json bare {} | sed -E '" + line + "s/, [0-9]+]/]/'";
-  };
-  test_of(losing_at("1"), "chain-never-shallow --save known.json");
-  output_of(test_of(losing_at("1"), "chain-never-shallow --baseline known.json"));
-  BOOST_TEST(contains(test_of(losing_at("2"), "chain-never-shallow --baseline known.json").out,
+  test_of(tool_losing_at("1"), "chain-never-shallow --save known.json");
+  output_of(test_of(tool_losing_at("1"), "chain-never-shallow --baseline known.json"));
+  BOOST_TEST(contains(test_of(tool_losing_at("2"), "chain-never-shallow --baseline known.json").out,
                       "offset: some samples are worse"));
 }
 

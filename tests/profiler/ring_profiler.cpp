@@ -145,7 +145,8 @@ void profile(std::vector<std::string> words) {
   replay::Replay replay(perfdata::Source(capture), {});
   SamplePrinter printer(spelling);
   ProfiledSample previous;
-  for (std::uint64_t number = 0; const replay::ResolvedSample* resolved = replay.next();) {
+  std::uint64_t number = 0;
+  while (const replay::ResolvedSample* resolved = replay.next()) {
     if (resolved->is_anchor && !spelling.prints_anchors) continue;
     ProfiledSample faithful = read_sample(*resolved, replay.resolver());
     faithful.number = number++;

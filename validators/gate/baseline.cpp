@@ -121,9 +121,10 @@ Standing Standing::from_json(const sim::Json& json) {
   Standing standing{json.at("case"), json.at("answers"), scores_from(json.at("scores"))};
   standing.gives_names = json.value("names", false);
   if (!json.at("faults").is_object()) throw InputError("'faults' is an object");
-  for (const auto& [name, count] : json.at("faults").items())
+  for (const auto& [name, count] : json.at("faults").items()) {
     standing.faults.emplace(fault_names()[choose("fault", name, fault_names())],
                             sim::count_from(count));
+  }
   return standing;
 }
 

@@ -80,9 +80,10 @@ Trial RingComparison::finish(Score score) {
   trial_.ring = as_resolved_.finish("ring");
   std::vector<Finding>& findings = trial_.findings;
   for (std::size_t fault = 0; fault < fault_count; ++fault) {
-    if (const auto [count, first] = occurrences_.at(fault); count > 0)
+    if (const auto [count, first] = occurrences_.at(fault); count > 0) {
       findings.push_back(
           Finding::of_samples(static_cast<Fault>(fault), count, score.samples, first));
+    }
   }
   if (score.invented > 0) {
     findings.push_back({Fault::invented_sample,

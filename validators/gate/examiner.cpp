@@ -217,9 +217,10 @@ Trial Examiner::examine_resolver(const Workbench& bench, const Progress& heartbe
 void check_resolver_started(const Trial& trial) {
   constexpr int not_executable = 126;
   constexpr int not_found = 127;
-  if (trial.exit_code == not_found)
+  if (trial.exit_code == not_found) {
     throw UnavailableError("the resolver is not there; the shell " +
                            trial.findings.front().symptom);
+  }
   if (trial.exit_code == not_executable)
     throw InputError("the resolver cannot be run; the shell " + trial.findings.front().symptom);
 }

@@ -25,8 +25,8 @@ std::string with_each_line(const std::string& text, const Change& change) {
 }
 
 std::string result_of(const TestOutcome& outcome) {
-  std::vector<std::string_view> labels;
-  for (const Complaint& complaint : outcome.complaints) labels.push_back(complaint.label);
+  std::vector<std::string_view> labels(outcome.complaints.size());
+  std::ranges::transform(outcome.complaints, labels.begin(), &Complaint::label);
   if (!labels.empty()) return printable(fmt::format("FAILED: {}", fmt::join(labels, ", ")));
   if (!outcome.improvements.empty()) return "ok, improved";
   for (const auto& [fault, count] : outcome.standing.faults) labels.push_back(fault);

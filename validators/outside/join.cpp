@@ -65,9 +65,10 @@ class AnswerJoiner {
     if (tick.answers.empty()) return;
     if (tick.samples.size() > 1 && (!is_in_order_ || tick.answers.size() != tick.samples.size())) {
       joined_.uncertain += tick.samples.size();
+      if (tick.answers.size() != tick.samples.size()) joined_.uneven += tick.samples.size();
       join_by_leaf(tick);
     }
-    auto waiting = tick.samples.begin();
+    auto* waiting = tick.samples.begin();
     for (const Answer* answer : tick.answers) {
       if (answer == nullptr) continue;
       waiting = std::find_if(waiting, tick.samples.end(), [&](std::size_t number) {
@@ -116,7 +117,7 @@ class AnswerJoiner {
 
 JoinedAnswers join_answers(std::span<const SampleMark> samples, const PrintedAnswers& answers) {
   const auto misfits = [](const JoinedAnswers& joined) {
-    std::uint64_t count = joined.invented + joined.uncertain;
+    std::uint64_t count = joined.invented + joined.uneven;
     for (const JoinedAnswers::OfSample& given : joined.by_sample) count += given.count > 1 ? 1 : 0;
     return count;
   };

@@ -30,6 +30,8 @@ struct JoinedAnswers {
   /// Samples that share their printed time with others, where the order of the answers cannot tell
   /// them apart.
   std::uint64_t uncertain = 0;
+  /// Those of them whose printed time has more or fewer answers than samples.
+  std::uint64_t uneven = 0;
 };
 
 /// Joins on thread and time, whether the tool cuts its times or rounds them. `samples` are in time

@@ -128,9 +128,10 @@ FrameMatcher::Match FrameMatcher::is_call(PrintedFrameId printed, const replay::
   if (*bytes == 0)
     return gives_only_returns && facts_of(call.location).follows_call ? Match::no : Match::yes;
   const CallFacts facts = facts_of(call.location);
-  if (facts.length == 0)
+  if (facts.length == 0) {
     return *bytes <= binary::usual_call_length.most && !gives_only_sites ? Match::undecided
                                                                          : Match::no;
+  }
   // Some unwinders step one byte back from the return address, into the call.
   const bool is_return = *bytes + 1 == facts.length ||
                          (*bytes == facts.length && !(gives_only_sites && facts.precedes_call));

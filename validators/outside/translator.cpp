@@ -159,7 +159,7 @@ replay::Frame Translator::call_for(PrintedFrameId printed, std::size_t expected,
       given.kind == PrintedFrame::Kind::guessed_site || matcher_.stands_for_function(printed, near);
   const bool is_of_ring = is_inner && !is_guess && !spelt_ring_.empty();
   const bool may_be_right = expected < true_calls.size() &&
-                            !(is_of_ring && spelt_ring_[expected].address != near.address);
+                            (!is_of_ring || spelt_ring_[expected].address == near.address);
   const bool is_right =
       may_be_right && (is_guess ? matcher_.within_function(printed, near, true).has_value()
                                 : is_call(printed, near));
@@ -170,7 +170,7 @@ replay::Frame Translator::call_for(PrintedFrameId printed, std::size_t expected,
     const auto known = known_call(printed, expected);
     frame = known ? *known : matcher_.locate(printed, near, true);
   }
-  frame.exact_site = !is_guess;
+  frame.exact_site = !is_guess || only_omits_zero_offset(printed, frame);
   frame.confidence = given.confidence.value_or(0);
 
   // A tool may leave out an entry that is the sampled call itself.
@@ -185,6 +185,12 @@ replay::Frame Translator::call_for(PrintedFrameId printed, std::size_t expected,
     frame.origin = given.confidence ? replay::Origin::inferred : replay::Origin::stitched;
   }
   return frame;
+}
+
+bool Translator::only_omits_zero_offset(PrintedFrameId printed, const replay::Frame& call) {
+  return (*answers_)[printed].lacks_offset &&
+         locations_->describe(call.location).symbol_offset == 0 &&
+         matcher_.is_call(printed, call) == FrameMatcher::Match::yes;
 }
 
 bool Translator::is_call(PrintedFrameId printed, const replay::Frame& call) {

@@ -36,6 +36,8 @@ class Translator {
   /// `expected` is the position among the true calls at which this one would be right.
   replay::Frame call_for(PrintedFrameId printed, std::size_t expected, bool is_inner,
                          bool expects_name);
+  /// A bare name marks a guess, but some tools also print one for a function's first instruction.
+  bool only_omits_zero_offset(PrintedFrameId printed, const replay::Frame& call);
   bool is_call(PrintedFrameId printed, const replay::Frame& call);
   /// The entry of the ring or the true call that a frame in the wrong position stands for.
   std::optional<replay::Frame> known_call(PrintedFrameId printed, std::size_t expected);

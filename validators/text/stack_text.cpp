@@ -65,6 +65,19 @@ void add_gap(PrintedSample& sample, const LineReader& lines) {
   sample.frames.push_back({.kind = PrintedFrame::Kind::gap});
 }
 
+/// Where other frames have an offset, a bare name claims the function alone.
+PrintedFrame frame_for(const replay::PrintedPlace& place, bool others_have_offsets) {
+  const bool is_inlined = place.module == "inlined";
+  const bool is_guess = others_have_offsets && !place.symbol_offset && !is_inlined &&
+                        !place.symbol.empty() && !place.symbol.starts_with('[');
+  return {.value = place.address,
+          .symbol = std::string(place.symbol),
+          .module = std::string(is_inlined ? "" : place.module),
+          .kind = is_guess ? PrintedFrame::Kind::guessed_site : PrintedFrame::Kind::place,
+          .is_inlined = is_inlined,
+          .lacks_offset = is_guess};
+}
+
 void read_frames(LineReader& lines, PrintedSample& sample) {
   bool follows_inlined = false;
   bool has_offsets = false;
@@ -88,16 +101,7 @@ void read_frames(LineReader& lines, PrintedSample& sample) {
     }
     // An inlined call and the function around it are printed with one address.
     if (follows_inlined && sample.frames.back().value == place->address) sample.frames.pop_back();
-    follows_inlined = place->module == "inlined";
-    // Where other frames have an offset, a bare name claims the function alone.
-    const bool is_guess = has_offsets && !place->symbol_offset && !follows_inlined &&
-                          !place->symbol.empty() && !place->symbol.starts_with('[');
-    sample.frames.push_back(
-        {.value = place->address,
-         .symbol = std::string(place->symbol),
-         .module = std::string(follows_inlined ? "" : place->module),
-         .kind = is_guess ? PrintedFrame::Kind::guessed_site : PrintedFrame::Kind::place,
-         .is_inlined = follows_inlined});
+    follows_inlined = sample.frames.emplace_back(frame_for(*place, has_offsets)).is_inlined;
     has_offsets = has_offsets || (place->symbol_offset && !sample.frames.back().is_in_kernel());
   }
 }

@@ -29,6 +29,8 @@ struct PrintedFrame {
   Kind kind = Kind::place;
   /// The name is of a call that was inlined, and need not be a symbol's.
   bool is_inlined = false;
+  /// It is a guess only by having no offset after its name, where other frames have one.
+  bool lacks_offset = false;
   /// In thousandths.
   std::optional<std::uint16_t> confidence;
 
