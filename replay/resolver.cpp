@@ -56,6 +56,7 @@ Resolver::Resolver(const perfdata::Metadata& metadata, ResolverOptions options)
       threads_(locations_, [this](ThreadSerial thread) { stitcher_->forget(thread); }),
       drops_sampled_call_(options_.stitcher_traits().drops_sampled_call && !options_.imitate_perf &&
                           !options_.keeps_sampled_call) {
+  stitcher_->configure(options_.settings);
   if (options_.imitate_perf && options_.stitcher_traits().is_perfs_rule) {
     perf_obstacle_ = why_perf_would_not_stitch(metadata);
     if (!perf_obstacle_.empty()) stitcher_ = make_stitcher(stitcher_name::none, locations_);
@@ -127,7 +128,10 @@ void Resolver::resolve(const perfdata::Sample& sample) {
     add_lbr_stack(sample, user_marker == searched.end()
                               ? 0
                               : static_cast<std::size_t>(user_marker - searched.begin()));
-    if (!options_.imitate_perf && stack.frames.size() > limit) stack.frames.resize(limit);
+    if (!options_.imitate_perf && stack.frames.size() + stack.outer_calls.size() > limit) {
+      stack.frames.resize(std::min(stack.frames.size(), limit));
+      stack.outer_calls.clear();
+    }
   } else {
     add_callchain(sample.callchain, limit);
   }
@@ -166,6 +170,9 @@ RingSample Resolver::ring_of(const perfdata::Sample& sample, std::size_t user_ma
   if (const auto value = sample.user_register(perfdata::UserRegister::sp);
       value && !options_.withholds_stack_pointer)
     ring.stack_pointer = Address{*value};
+  if (sample.exact_ip && has_moved_on(sample, user_marker) &&
+      user_marker + 1 < sample.callchain.size())
+    ring.interrupted_ip = Address{sample.callchain[user_marker + 1]};
   if (!drops_sampled_call_ || !sample.exact_ip) return ring;
   // A PEBS record has the state after its instruction, so a sampled call is in the ring already.
   // Where no thread ever moves on, it has yet to run, and such an entry is a recursion's last

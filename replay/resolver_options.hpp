@@ -4,7 +4,7 @@
 #include <string>
 
 #include "binary/symbols/file_search.hpp"
-#include "replay/stitch/stitcher_table.hpp"
+#include "replay/stitch/stitcher.hpp"
 
 namespace lbrsim::replay {
 
@@ -28,6 +28,7 @@ struct ResolverOptions {
   Explanation* explanation = nullptr;
   /// Shows the ring as it was recorded, even where its newest entry is the sampled call.
   bool keeps_sampled_call = false;
+  StitcherSettings settings;
 
   /// Throws an InputError for an unknown name.
   const StitcherDescriptor& stitcher_traits() const { return stitcher_named(stitcher); }

@@ -123,4 +123,5 @@ target_compile_options(ring_profiler PRIVATE -O1)
 target_link_options(ring_profiler PRIVATE LINKER:--as-needed)
 add_dependencies(lbrsim_tests ring_profiler)
 
+add_subdirectory(corpus)
 add_subdirectory(data/programs)

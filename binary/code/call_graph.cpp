@@ -5,12 +5,15 @@
 #include <algorithm>
 #include <cstring>
 
+#include "binary/code/function_bounds.hpp"
 #include "binary/symbols/symbol_sources.hpp"
 
 namespace lbrsim::binary {
 namespace {
 
-constexpr CallGraph::Index no_node = ~CallGraph::Index{0};
+constexpr std::uint64_t stretch_bytes = 256;
+constexpr std::uint64_t max_stretches = 1U << 22U;
+constexpr std::uint64_t max_switch_bytes = 512;
 
 bool is_in_plt(const ElfFile& elf, LinkAddress address) {
   return std::ranges::any_of(elf.sections(), [&](const Section& section) {
@@ -36,10 +39,11 @@ bool may_be_tail_call(const UnwindTable& unwind, LinkAddress jump) {
 }  // namespace
 
 CallGraph::CallGraph(const ElfFile& elf, const UnwindTable& unwind) {
-  add_functions(elf, unwind);
+  Skimmer skimmer;
+  add_functions(elf, unwind, skimmer);
   add_dynamic_links(elf);
   scan_data(elf);
-  for (Index index = 0; index < starts_.size(); ++index) scan_code(elf, unwind, index);
+  for (Index index = 0; index < starts_.size(); ++index) scan_code(elf, unwind, skimmer, index);
   for (const Node& thunk : nodes_) {
     if (!thunk.is_retpoline) continue;
     for (const LinkAddress site : thunk.call_sites) {
@@ -54,32 +58,63 @@ std::optional<CallGraph::Index> CallGraph::lookup(const ByName& names, const std
 }
 
 std::optional<CallGraph::Index> CallGraph::find(LinkAddress address) const {
+  if (starts_.empty() || address < starts_.front()) return std::nullopt;
+  const std::size_t stretch =
+      std::min<std::uint64_t>((address - starts_.front()) / stretch_bytes, stretches_.size() - 2);
   const auto after =
-      static_cast<Index>(std::ranges::upper_bound(starts_, address) - starts_.begin());
-  if (after == 0 || !nodes_[after - 1].range.contains(address)) return std::nullopt;
+      static_cast<Index>(std::upper_bound(starts_.begin() + stretches_[stretch],
+                                          starts_.begin() + stretches_[stretch + 1], address) -
+                         starts_.begin());
+  if (!nodes_[after - 1].range.contains(address)) return std::nullopt;
   return after - 1;
 }
 
-void CallGraph::add_functions(const ElfFile& elf, const UnwindTable& unwind) {
+std::optional<CallGraph::Index> CallGraph::starting_at(std::uint64_t address) const {
+  if (starts_.empty() || address > raw(starts_.back())) return std::nullopt;
+  const auto found = find(LinkAddress{address});
+  return found && raw(starts_[*found]) == address ? found : std::nullopt;
+}
+
+std::optional<CallGraph::Index> CallGraph::target_of(const Instruction& branch) const {
+  if (branch.target) return find(LinkAddress{*branch.target});
+  const auto slot = by_got_slot_.find(branch.target_slot.value_or(0));
+  return slot == by_got_slot_.end() ? std::nullopt : std::optional(slot->second);
+}
+
+void CallGraph::add_functions(const ElfFile& elf, const UnwindTable& unwind, Skimmer& skimmer) {
+  std::vector<LinkRange> ranges;
+  std::vector<LinkRange> stubs;
+  for (const Section& section : elf.sections()) {
+    if (section.name.starts_with(".plt")) stubs.push_back(section.range);
+  }
   // One unwind entry covers the whole PLT, but each stub leads somewhere else.
-  for (const LinkRange& range : unwind.functions()) {
-    if (!is_in_plt(elf, range.start)) nodes_.push_back({range});
+  std::ranges::copy_if(unwind.functions(), std::back_inserter(ranges), [&](LinkRange range) {
+    return std::ranges::none_of(stubs, [&](LinkRange plt) { return plt.contains(range.start); });
+  });
+  for (const Symbol& stub : read_plt_symbols(elf)) ranges.push_back(stub.range);
+  const std::vector<LinkRange> guessed = guess_function_bounds(elf, unwind, skimmer);
+  ranges.insert(ranges.end(), guessed.begin(), guessed.end());
+  std::ranges::sort(ranges, {}, &LinkRange::start);
+  nodes_.reserve(ranges.size() + ranges.size() / 4);
+  for (const LinkRange range : ranges) {
+    const std::uint64_t stretch =
+        std::min((range.start - ranges.front().start) / stretch_bytes, max_stretches);
+    stretches_.resize(stretch + 1, static_cast<Index>(starts_.size()));
+    nodes_.push_back(
+        {.range = range,
+         .is_guessed = std::ranges::binary_search(guessed, range.start, {}, &LinkRange::start)});
+    starts_.push_back(range.start);
   }
-  for (const Symbol& stub : read_plt_symbols(elf)) nodes_.push_back({stub.range});
-  std::ranges::sort(nodes_, {}, [](const Node& node) { return node.range.start; });
-  for (const Node& node : nodes_) {
-    by_start_[raw(node.range.start)] = static_cast<Index>(starts_.size());
-    starts_.push_back(node.range.start);
-  }
+  stretches_.push_back(static_cast<Index>(starts_.size()));
 }
 
 void CallGraph::add_dynamic_links(const ElfFile& elf) {
   const std::vector<Symbol> symbols = read_exported_symbols(elf);
   for (const Symbol& symbol : symbols) {
-    const auto found = by_start_.find(raw(symbol.range.start));
-    if (found == by_start_.end() || symbol.is_indirect) continue;
-    exports_[symbol.linker_name] = found->second;
-    nodes_[found->second].exported_as.push_back(symbol.linker_name);
+    const auto found = starting_at(raw(symbol.range.start));
+    if (!found || symbol.is_indirect) continue;
+    exports_[symbol.linker_name] = *found;
+    nodes_[*found].exported_as.push_back(symbol.linker_name);
   }
   // An ifunc can have an older, ordinary version under the same name, as memcpy does.
   for (const Symbol& symbol : symbols) {
@@ -115,8 +150,7 @@ void CallGraph::scan_data(const ElfFile& elf) {
 }
 
 void CallGraph::note_address(std::uint64_t value) {
-  if (const auto found = by_start_.find(value); found != by_start_.end())
-    nodes_[found->second].address_taken = true;
+  if (const auto found = starting_at(value)) nodes_[*found].address_taken = true;
 }
 
 void CallGraph::add_jump(Index from, Index to) {
@@ -126,46 +160,62 @@ void CallGraph::add_jump(Index from, Index to) {
   nodes_[to].jumped_from.push_back(from);
 }
 
-void CallGraph::scan_code(const ElfFile& elf, const UnwindTable& unwind, Index index) {
+void CallGraph::scan_code(const ElfFile& elf, const UnwindTable& unwind, Skimmer& skimmer,
+                          Index index) {
+  using Operand = Skimmer::Operand;
   const LinkRange range = nodes_[index].range;
   const auto code = elf.bytes_at(range.start);
+  bool loads_stack = false;
+  bool has_set_stack = false;
   for (std::size_t position = 0; position < std::min(code.size(), range.size());) {
     const LinkAddress address = range.start + position;
-    const auto instruction = decode_instruction(code.subspan(position), raw(address));
-    position += instruction ? instruction->length : 1U;
-    if (!instruction) continue;
-    if (instruction->constant) note_address(*instruction->constant);
-    const Flow flow = instruction->flow;
-    if (flow != Flow::call && flow != Flow::jump && flow != Flow::conditional_jump) continue;
-    add_branch(unwind, index, address, *instruction);
+    const auto rest = code.subspan(position);
+    const Skimmer::Shape shape = skimmer.shape_of(rest);
+    position += shape.length;
+    loads_stack = loads_stack || shape.stack_write == StackWrite::load;
+    has_set_stack = has_set_stack || shape.stack_write >= StackWrite::copy;
+    const std::uint64_t operand =
+        shape.operand == Operand::none ? 0 : shape.operand_value(rest, raw(address));
+    if (shape.operand >= Operand::address) note_address(operand);
+    if (shape.flow == Flow::next) continue;
+    if (shape.flow == Flow::jump && shape.operand == Operand::none && has_set_stack) {
+      nodes_[index].unwinds = true;
+    } else if (shape.flow <= Flow::conditional_jump) {
+      add_branch(unwind, index, address, shape, operand);
+    }
+    has_set_stack = false;
     // What follows a stub's jump is for lazy binding, which ends at the same function.
-    if (flow == Flow::jump && instruction->target_slot && is_in_plt(elf, address)) return;
+    const bool is_through_slot = shape.flow == Flow::jump && shape.operand == Operand::target_slot;
+    if (is_through_slot && is_in_plt(elf, address)) return;
   }
+  nodes_[index].switches_stacks =
+      loads_stack && nodes_[index].call_count == 0 && range.size() <= max_switch_bytes;
 }
 
 void CallGraph::add_branch(const UnwindTable& unwind, Index from, LinkAddress address,
-                           const Instruction& branch) {
+                           Skimmer::Shape branch, std::uint64_t operand) {
   const bool is_call = branch.flow == Flow::call;
-  const LinkRange range = nodes_[from].range;
-  const LinkAddress destination{branch.target.value_or(0)};
-  if (range.contains(destination) && (!is_call || destination != range.start)) {
+  const bool is_direct = branch.operand == Skimmer::Operand::target;
+  Node& node = nodes_[from];
+  const LinkAddress destination{is_direct ? operand : 0};
+  if (is_call) ++node.call_count;
+  if (node.range.contains(destination) && (!is_call || destination != node.range.start)) {
     // A retpoline calls into itself, and then returns to wherever it likes.
     if (is_call && destination != address + branch.length) {
-      nodes_[from].jumps_indirectly = true;
-      nodes_[from].is_retpoline = nodes_[from].is_retpoline || address == range.start;
+      node.jumps_indirectly = true;
+      node.is_retpoline = node.is_retpoline || address == node.range.start;
     }
     return;
   }
-  const auto slot = by_got_slot_.find(branch.target_slot.value_or(0));
-  const Index target =
-      slot != by_got_slot_.end() ? slot->second : find(destination).value_or(no_node);
+  const auto target = is_direct ? find(destination) : target_of({.target_slot = operand});
   if (is_call) {
-    if (target != no_node) nodes_[target].call_sites.push_back(address);
-    if (target == no_node && !branch.target) nodes_[from].pointer_calls.push_back(address);
-  } else if (target != no_node) {
-    add_jump(from, target);
-  } else if (branch.target || branch.target_slot || may_be_tail_call(unwind, address)) {
-    nodes_[from].jumps_indirectly = true;
+    if (target) nodes_[*target].call_sites.push_back(address);
+    if (!target && !is_direct) node.pointer_calls.push_back(address);
+  } else if (target) {
+    add_jump(from, *target);
+  } else if (!node.jumps_indirectly) {
+    node.jumps_indirectly =
+        branch.operand != Skimmer::Operand::none || may_be_tail_call(unwind, address);
   }
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "binary/code/instruction.hpp"
+#include "binary/code/skimmer.hpp"
 #include "binary/dwarf/unwind_table.hpp"
 #include "binary/elf/elf_file.hpp"
 
@@ -38,6 +39,14 @@ class CallGraph {
     bool jumps_indirectly = false;
     /// It starts with a call into itself, and is called in place of a pointer.
     bool is_retpoline = false;
+    /// It sets the stack pointer and jumps through a pointer, as longjmp does.
+    bool unwinds = false;
+    /// It is small, calls nothing and loads the stack pointer, as swapcontext does.
+    bool switches_stacks = false;
+    /// It has no unwind entry, and is bounded by the calls to it and to its neighbours.
+    bool is_guessed = false;
+    /// Of all kinds, in its own code.
+    std::uint32_t call_count = 0;
   };
 
   CallGraph(const ElfFile& elf, const UnwindTable& unwind);
@@ -45,6 +54,8 @@ class CallGraph {
   const Node& operator[](Index index) const { return nodes_[index]; }
   const std::vector<Node>& nodes() const { return nodes_; }
   std::optional<Index> find(LinkAddress address) const;
+  /// Where a call or a jump leads, if the code says.
+  std::optional<Index> target_of(const Instruction& branch) const;
   /// Absent for an ifunc too, whose real target is chosen at run time.
   std::optional<Index> exported(const std::string& name) const { return lookup(exports_, name); }
   std::optional<Index> imported(const std::string& name) const { return lookup(imports_, name); }
@@ -53,18 +64,20 @@ class CallGraph {
   using ByName = absl::flat_hash_map<std::string, Index>;
   static std::optional<Index> lookup(const ByName& names, const std::string& name);
 
-  void add_functions(const ElfFile& elf, const UnwindTable& unwind);
+  void add_functions(const ElfFile& elf, const UnwindTable& unwind, Skimmer& skimmer);
   void add_dynamic_links(const ElfFile& elf);
   void scan_data(const ElfFile& elf);
-  void scan_code(const ElfFile& elf, const UnwindTable& unwind, Index index);
-  void add_branch(const UnwindTable& unwind, Index from, LinkAddress address,
-                  const Instruction& branch);
+  void scan_code(const ElfFile& elf, const UnwindTable& unwind, Skimmer& skimmer, Index index);
+  void add_branch(const UnwindTable& unwind, Index from, LinkAddress address, Skimmer::Shape branch,
+                  std::uint64_t operand);
   void add_jump(Index from, Index to);
+  std::optional<Index> starting_at(std::uint64_t address) const;
   void note_address(std::uint64_t value);
 
   std::vector<Node> nodes_;  // those with a range come first, sorted by it
   std::vector<LinkAddress> starts_;
-  absl::flat_hash_map<std::uint64_t, Index> by_start_;
+  /// For each stretch of addresses from the first start on, how many nodes start before it.
+  std::vector<Index> stretches_;
   absl::flat_hash_map<std::uint64_t, Index> by_got_slot_;
   ByName exports_;
   ByName imports_;

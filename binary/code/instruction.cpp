@@ -100,6 +100,10 @@ std::optional<Instruction> decode_instruction(std::span<const std::uint8_t> code
   instruction.is_far = is_far(decoded);
   instruction.is_transactional = decoded.meta.isa_ext == ZYDIS_ISA_EXT_RTM;
   describe_stack_write(decoded, instruction);
+  instruction.displacement = {decoded.raw.disp.offset,
+                              static_cast<std::uint8_t>(decoded.raw.disp.size / 8)};
+  instruction.immediate = {decoded.raw.imm[0].offset,
+                           static_cast<std::uint8_t>(decoded.raw.imm[0].size / 8)};
   const std::uint64_t next = address + decoded.length;
   if (decoded.raw.imm[0].is_relative != 0) {
     instruction.target = next + decoded.raw.imm[0].value.u;
@@ -107,6 +111,7 @@ std::optional<Instruction> decode_instruction(std::span<const std::uint8_t> code
     instruction.target_slot = next + static_cast<std::uint64_t>(decoded.raw.disp.value);
   } else if (decoded.mnemonic == ZYDIS_MNEMONIC_LEA && is_rip_relative(decoded)) {
     instruction.constant = next + static_cast<std::uint64_t>(decoded.raw.disp.value);
+    instruction.is_constant_relative = true;
   } else if (decoded.raw.imm[0].size >= 32 && decoded.mnemonic != ZYDIS_MNEMONIC_CMP) {
     instruction.constant = decoded.raw.imm[0].value.u;
   }

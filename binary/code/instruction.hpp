@@ -48,6 +48,15 @@ struct Instruction {
   std::optional<std::uint64_t> target_slot;
   /// A constant, or an address that is computed without being read: either may be a function's.
   std::optional<std::uint64_t> constant;
+  bool is_constant_relative = false;
+
+  /// Where in the instruction's bytes a number is.
+  struct Field {
+    std::uint8_t offset = 0;
+    std::uint8_t bytes = 0;
+  };
+  Field displacement;
+  Field immediate;
 };
 
 /// Absent if `code` does not start with a valid instruction.

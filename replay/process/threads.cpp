@@ -31,7 +31,7 @@ Thread& ThreadTable::create(std::uint32_t pid, std::uint32_t tid) {
   ++process->thread_count;
   const std::string name =
       tid == 0 ? "swapper" : fmt::format(":{}", static_cast<std::int32_t>(tid));
-  return threads_[tid] = {ThreadSerial{++created_}, pid, tid, name, process};
+  return threads_[tid] = {ThreadSerial{++created_}, pid, tid, name, process, pid != tid};
 }
 
 void ThreadTable::remove(std::uint32_t tid) {
@@ -66,6 +66,7 @@ void ThreadTable::fork(const perfdata::Fork& record) {
   const bool is_new_process = record.pid != record.parent_pid;
   if (is_new_process) processes_.erase(record.pid);
   Thread& child = create(record.pid, record.tid);
+  if (is_new_process && !record.preexisting) child.is_worker = parent.is_worker;
   if (!parent.name.starts_with(':')) child.name = parent.name;
   if (is_new_process && record.preexisting) return;
   child.process->memory = parent.process->memory;
@@ -73,7 +74,9 @@ void ThreadTable::fork(const perfdata::Fork& record) {
 }
 
 void ThreadTable::exec(const perfdata::Stamp& record) {
-  Process& process = *find(record.pid, record.tid).process;
+  Thread& thread = find(record.pid, record.tid);
+  thread.is_worker = false;
+  Process& process = *thread.process;
   process.memory = std::make_shared<MemoryMap>(*locations_);
   process.image = ++images_;
 }

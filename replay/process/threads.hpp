@@ -31,6 +31,8 @@ struct Thread {
   std::uint32_t tid = 0;
   std::string name;  // printable
   std::shared_ptr<Process> process;
+  /// It is on the stack that a new thread got: its own, or that of the thread that forked it.
+  bool is_worker = false;
 
   MemoryMap& memory() const { return *process->memory; }
 };

@@ -25,6 +25,22 @@ struct RingSample {
   std::optional<std::uint64_t> hw_index;
   std::optional<unsigned> ring_depth;
   std::optional<Address> stack_pointer;
+  /// Where the interrupt found the thread, if it had moved on from the ip of a precise sample.
+  std::optional<Address> interrupted_ip;
+};
+
+namespace infer {
+struct Parameters;
+}
+
+/// For the stitchers that weigh evidence.
+struct StitcherSettings {
+  /// Replaces the least confidence at which `best` claims a frame.
+  std::optional<double> min_confidence;
+  /// If not, an answer ends where a gap or a guessed site would begin.
+  bool allows_gaps = true;
+  /// Replaces the fitted values. It must outlive the stitcher.
+  const infer::Parameters* parameters = nullptr;
 };
 
 /// Recovers the frames that the ring has lost.
@@ -38,6 +54,8 @@ class Stitcher {
   /// `stack` arrives with the leaf and one call for each entry of the ring, and leaves with the
   /// stitcher's answer. Samples come in time order.
   virtual void stitch(const RingSample& sample, CallStack& stack) = 0;
+  /// Comes before the first sample.
+  virtual void configure(const StitcherSettings& /*settings*/) {}
   virtual void forget(ThreadSerial /*thread*/) {}
   /// Why it could do less than was asked, once the samples have been seen.
   virtual std::vector<std::string> obstacles() const { return {}; }

@@ -6,7 +6,7 @@
 #include "binary/code/frame_size.hpp"
 #include "binary/symbols/symbol_sources.hpp"
 #include "replay/capture/replay.hpp"
-#include "replay/stitch/infer/code_facts.hpp"
+#include "replay/stitch/infer/code/code_facts.hpp"
 #include "tests/support/harness.hpp"
 #include "validators/score/case.hpp"
 #include "validators/score/scorer.hpp"
@@ -114,7 +114,7 @@ BOOST_AUTO_TEST_CASE(frame_sizes_lead_from_real_mid_function_samples_to_one_stac
   const validators::Case scored(folder / "case");
   replay::Replay replay(scored.capture, {});
   validators::TrueStacks truths(scored.truth, replay.resolver());
-  replay::CodeFacts code(replay.locations());
+  replay::infer::CodeFacts code(replay.locations());
   // By process and root: the dynamic linker's is not the program's.
   std::map<std::pair<std::uint64_t, replay::LocationId>, std::map<std::uint64_t, std::uint64_t>>
       tops;
@@ -125,7 +125,7 @@ BOOST_AUTO_TEST_CASE(frame_sizes_lead_from_real_mid_function_samples_to_one_stac
     if (truth == nullptr) continue;
     ++with_truth;
     const auto has_size = [&](const replay::Frame& frame) {
-      return code.at(frame.location).frame_bytes != 0;
+      return code.at(frame.location).frame_bytes != replay::infer::CodeFacts::unknown_size;
     };
     if (!std::ranges::all_of(truth->frames, has_size)) continue;
     std::uint64_t top = sample->sample->user_register(perfdata::UserRegister::sp).value_or(0);

@@ -1,0 +1,152 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/node_hash_map.h>
+
+#include <memory>
+#include <vector>
+
+#include "binary/code/call_graph.hpp"
+#include "binary/code/frame_size.hpp"
+#include "replay/process/locations.hpp"
+
+namespace lbrsim::replay::infer {
+
+/// A function as the call graph bounds it. Where there is no code to look at, each place is its
+/// own.
+enum class ProcedureId : std::uint32_t {};
+
+/// What the binaries say about the places in a capture, across all of them.
+class CodeFacts {
+ public:
+  static constexpr std::uint32_t unknown_size = ~std::uint32_t{0};
+
+  struct Binary {
+    Binary(binary::Module& scanned, const binary::UnwindTable& unwind);
+
+    binary::Module* module;
+    binary::CallGraph graph;
+    binary::FrameSizes frame_sizes;
+    /// By node; `no_procedure` until it is asked for.
+    std::vector<ProcedureId> procedures;
+    /// It holds the address of none of its functions, so that a missing one means nothing.
+    bool shows_no_pointers = true;
+    bool switches_stacks = false;
+    std::size_t pointer_call_count = 0;
+  };
+
+  struct Place {
+    ProcedureId procedure{};
+    /// From the stack pointer here up to the caller's; in a root, up to the stack's top.
+    std::uint32_t frame_bytes = unknown_size;
+    bool is_root = false;
+    bool is_in_loader = false;
+    bool is_examined = false;
+  };
+
+  /// A call that arrives at a function at once, or through tail calls and PLT stubs.
+  struct Arrival {
+    ProcedureId caller{};
+    LinkAddress site{};
+  };
+
+  struct Callers {
+    std::vector<Arrival> direct;
+    /// Itself, and then the functions whose jumps lead to it.
+    std::vector<ProcedureId> entrances;
+    /// Code or data holds its address, or that of a function that jumps to it.
+    bool is_pointed_at = false;
+  };
+
+  struct Call {
+    LocationId site{};
+    /// Absent if it goes through a pointer.
+    std::optional<ProcedureId> target;
+  };
+
+  explicit CodeFacts(Locations& locations) : locations_(&locations) {}
+
+  /// Scans those that are new, on two cores. Any other binary is scanned when it is first met.
+  void scan(std::span<binary::Module* const> modules);
+  /// Null if its code is not at hand.
+  Binary* binary_of(binary::Module* module);
+
+  Place at(LocationId location) {
+    const std::size_t number = index(location);
+    return number < places_.size() && places_[number].is_examined ? places_[number]
+                                                                  : examine(location);
+  }
+  /// The same without the cost of the frame's size.
+  ProcedureId procedure_at(LocationId location);
+  ProcedureId procedure_for(Binary& binary, binary::CallGraph::Index node);
+  LocationId locate(ProcedureId procedure, LinkAddress address);
+  std::optional<binary::Instruction> instruction_at(LocationId location);
+
+  /// Both are null for a place outside all known functions.
+  Binary* binary_of(ProcedureId procedure) const { return procedures_[index(procedure)].binary; }
+  const binary::CallGraph::Node* node_of(ProcedureId procedure) const;
+  binary::Module* module_of(ProcedureId procedure) const {
+    return procedures_[index(procedure)].module;
+  }
+
+  /// Whether a call to `called` can be running in `procedure`. If not, the ring's entry for that
+  /// call is not the one that leads there.
+  bool can_reach(ProcedureId called, ProcedureId procedure) {
+    return called == procedure || can_jump(called, procedure);
+  }
+  /// Itself, and where its jumps lead as far as the code says. Sorted.
+  std::span<const ProcedureId> jumps_from(ProcedureId procedure) {
+    return reach_of(procedure).procedures;
+  }
+  bool may_jump_anywhere(ProcedureId procedure) { return reach_of(procedure).is_open; }
+  /// It leaves by a jump to an outer frame, as longjmp does.
+  bool unwinds(ProcedureId procedure) { return reach_of(procedure).unwinds; }
+  const Callers& callers_of(ProcedureId procedure);
+  /// Whether nothing in the code rules out that a pointer leads to it.
+  bool may_be_pointed_at(ProcedureId procedure);
+  bool is_pointer_call(LocationId site);
+  std::vector<Call> calls_in(ProcedureId procedure);
+  /// The functions whose addresses it computes.
+  std::vector<ProcedureId> pointers_in(ProcedureId procedure);
+
+ private:
+  static constexpr ProcedureId no_procedure{~std::uint32_t{0}};
+
+  struct Procedure {
+    binary::Module* module = nullptr;
+    Binary* binary = nullptr;
+    binary::CallGraph::Index node = 0;
+  };
+
+  /// Where control can go from a procedure without another call.
+  struct Reach {
+    std::vector<ProcedureId> procedures;
+    bool is_open = false;
+    bool unwinds = false;
+  };
+
+  static bool is_loader(const binary::Module* module);
+  Place examine(LocationId location);
+  std::uint32_t frame_bytes_at(Binary& binary, ProcedureId procedure, LinkAddress address);
+  void add(std::unique_ptr<Binary> scanned);
+  template <typename Neighbours>
+  std::vector<ProcedureId> closure(ProcedureId start, Neighbours neighbours);
+  template <typename Visit>
+  void for_each_instruction(ProcedureId procedure, Visit visit);
+  bool is_named_unwinder(Binary& binary, const binary::CallGraph::Node& node);
+  const Reach& reach_of(ProcedureId procedure);
+  bool can_jump(ProcedureId called, ProcedureId procedure);
+
+  Locations* locations_;
+  std::vector<Place> places_;               // by location
+  std::vector<ProcedureId> procedures_at_;  // by location
+  std::vector<std::unique_ptr<Binary>> binaries_;
+  absl::flat_hash_map<binary::Module*, Binary*> binaries_by_module_;
+  std::vector<Procedure> procedures_;
+  // These change when another binary is met.
+  absl::node_hash_map<ProcedureId, Reach> reaches_;
+  absl::node_hash_map<ProcedureId, Callers> callers_;
+  absl::flat_hash_map<std::pair<ProcedureId, ProcedureId>, bool> jumps_;
+};
+
+}  // namespace lbrsim::replay::infer

@@ -1,0 +1,147 @@
+// The part of CodeFacts that follows calls and jumps.
+
+#include <absl/container/flat_hash_set.h>
+
+#include <algorithm>
+
+#include "replay/stitch/infer/code/code_facts.hpp"
+
+namespace lbrsim::replay::infer {
+
+template <typename Neighbours>
+std::vector<ProcedureId> CodeFacts::closure(ProcedureId start, Neighbours neighbours) {
+  std::vector<ProcedureId> found{start};
+  absl::flat_hash_set<ProcedureId> seen{start};
+  for (std::size_t next = 0; next < found.size(); ++next) {
+    const Procedure procedure = procedures_[index(found[next])];
+    if (procedure.binary == nullptr) continue;
+    neighbours(*procedure.binary, procedure.binary->graph[procedure.node],
+               [&](Binary& binary, binary::CallGraph::Index node) {
+                 const ProcedureId id = procedure_for(binary, node);
+                 if (seen.insert(id).second) found.push_back(id);
+               });
+  }
+  return found;
+}
+
+bool CodeFacts::is_named_unwinder(Binary& binary, const binary::CallGraph::Node& node) {
+  const auto offset = binary.module->code()->file_offset(node.range.start);
+  if (!offset || node.call_count != 0) return false;
+  const std::string& name =
+      locations_->function_at(locations_->intern({binary.module, *offset})).name;
+  return name.ends_with("longjmp") || name.starts_with("_Unwind_R");
+}
+
+const CodeFacts::Reach& CodeFacts::reach_of(ProcedureId procedure) {
+  const auto [entry, is_new] = reaches_.try_emplace(procedure);
+  Reach& reach = entry->second;
+  if (!is_new) return reach;
+  reach.procedures = closure(procedure, [&](Binary& binary, const auto& node, auto visit) {
+    const bool unwinds = node.unwinds || (node.jumps_indirectly && is_named_unwinder(binary, node));
+    reach.unwinds = reach.unwinds || unwinds;
+    reach.is_open = reach.is_open || (node.jumps_indirectly && !unwinds);
+    for (const auto next : node.jumps_to) visit(binary, next);
+    if (node.import.empty()) return;
+    bool is_resolved = false;
+    for (const auto& other : binaries_) {
+      const auto found = other->graph.exported(node.import);
+      if (found) visit(*other, *found);
+      is_resolved = is_resolved || found;
+    }
+    reach.is_open = reach.is_open || !is_resolved;
+  });
+  std::ranges::sort(reach.procedures);
+  return reach;
+}
+
+const CodeFacts::Callers& CodeFacts::callers_of(ProcedureId procedure) {
+  const auto [entry, is_new] = callers_.try_emplace(procedure);
+  Callers& callers = entry->second;
+  if (!is_new) return callers;
+  callers.entrances = closure(procedure, [&](Binary& binary, const auto& node, auto visit) {
+    callers.is_pointed_at = callers.is_pointed_at || node.address_taken;
+    for (const LinkAddress site : node.call_sites) {
+      if (const auto caller = binary.graph.find(site))
+        callers.direct.push_back({procedure_for(binary, *caller), site});
+    }
+    for (const auto previous : node.jumped_from) visit(binary, previous);
+    for (const std::string& name : node.exported_as) {
+      for (const auto& other : binaries_) {
+        if (const auto found = other->graph.imported(name)) visit(*other, *found);
+      }
+    }
+  });
+  return callers;
+}
+
+bool CodeFacts::may_be_pointed_at(ProcedureId procedure) {
+  const Binary* binary = binary_of(procedure);
+  if (binary == nullptr || binary->shows_no_pointers) return true;
+  // It runs, so something calls it: dlsym, a table of offsets, or code that is not at hand.
+  const Callers& callers = callers_of(procedure);
+  return callers.is_pointed_at || callers.direct.empty();
+}
+
+bool CodeFacts::is_pointer_call(LocationId site) {
+  const binary::CallGraph::Node* node = node_of(procedure_at(site));
+  if (node == nullptr) return true;
+  const Location where = (*locations_)[site];
+  return std::ranges::find(node->pointer_calls, where.module->link_address(where.offset)) !=
+         node->pointer_calls.end();
+}
+
+bool CodeFacts::can_jump(ProcedureId called, ProcedureId procedure) {
+  const auto [entry, is_new] = jumps_.try_emplace({called, procedure});
+  if (!is_new) return entry->second;
+  const binary::CallGraph::Node* from = node_of(called);
+  const binary::CallGraph::Node* to = node_of(procedure);
+  if (from == nullptr) return entry->second = to == nullptr || may_be_pointed_at(procedure);
+  const Reach& reach = reach_of(called);
+  if (to == nullptr) return entry->second = reach.is_open;
+  if (std::ranges::binary_search(reach.procedures, procedure)) return entry->second = true;
+  const Callers& callers = callers_of(procedure);
+  // The first call through a PLT stub goes by way of the dynamic linker.
+  const bool is_dynamic_linker = callers.direct.empty() && is_loader(module_of(procedure));
+  // Any other indirect jump may be a longjmp's, so it takes a pointer that is known to exist.
+  return entry->second = (reach.is_open && (callers.is_pointed_at || callers.direct.empty())) ||
+                         (from->is_retpoline && may_be_pointed_at(procedure)) || is_dynamic_linker;
+}
+
+template <typename Visit>
+void CodeFacts::for_each_instruction(ProcedureId procedure, Visit visit) {
+  const binary::CallGraph::Node* node = node_of(procedure);
+  if (node == nullptr) return;
+  const binary::ElfFile& elf = *module_of(procedure)->code();
+  for (LinkAddress address = node->range.start; address < node->range.end;) {
+    const auto instruction = binary::decode_instruction(elf.bytes_at(address), raw(address));
+    if (instruction) visit(address, *instruction);
+    address = address + (instruction ? instruction->length : 1U);
+  }
+}
+
+std::vector<CodeFacts::Call> CodeFacts::calls_in(ProcedureId procedure) {
+  std::vector<Call> calls;
+  Binary* binary = binary_of(procedure);
+  for_each_instruction(procedure, [&](LinkAddress address, const binary::Instruction& instruction) {
+    if (instruction.flow != binary::Flow::call) return;
+    Call& call = calls.emplace_back(Call{locate(procedure, address)});
+    const auto target = binary->graph.target_of(instruction);
+    if (target && !binary->graph[*target].is_retpoline)
+      call.target = procedure_for(*binary, *target);
+  });
+  return calls;
+}
+
+std::vector<ProcedureId> CodeFacts::pointers_in(ProcedureId procedure) {
+  std::vector<ProcedureId> pointers;
+  Binary* binary = binary_of(procedure);
+  for_each_instruction(procedure, [&](LinkAddress, const binary::Instruction& instruction) {
+    const LinkAddress constant{instruction.constant.value_or(0)};
+    const auto found = binary->graph.find(constant);
+    if (found && binary->graph[*found].range.start == constant)
+      pointers.push_back(procedure_for(*binary, *found));
+  });
+  return pointers;
+}
+
+}  // namespace lbrsim::replay::infer

@@ -1,0 +1,257 @@
+#include "replay/stitch/infer/decode/claims.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <ranges>
+
+namespace lbrsim::replay::infer {
+namespace {
+
+constexpr std::uint32_t no_call = ~std::uint32_t{0};
+constexpr LocationId unknown_site = Turnover::no_site;
+/// Stands for the chance in a lattice that does not hold the claims so far.
+constexpr float no_opinion = -1;
+/// Less doubt than this is rounding, or ways that were too light to follow.
+constexpr double least_doubt = 1e-6;
+/// A site is claimed only if it adds less doubt than this part of what is allowed.
+constexpr double site_doubt_share = 0.05;
+
+double odds_of(double chance) {
+  const double bounded = std::clamp(chance, 1e-3, 1 - least_doubt);
+  return bounded / (1 - bounded);
+}
+
+}  // namespace
+
+void Claimer::Walker::look_outwards(const Evidence& evidence) {
+  moves.clear();
+  for (const auto& [frame, chance] : front) {
+    const double unit = chance / lattice->frames[frame].mass;
+    for (const Lattice::Call& call : lattice->calls_of(frame)) {
+      moves.push_back({call.caller, evidence[lattice->frames[call.caller].state].procedure,
+                       call.site, unit * call.flow, unit * call.site_flow});
+    }
+  }
+}
+
+void Claimer::Walker::start_at_roots(const Evidence& evidence) {
+  first_call_in.assign(lattice->frames.size(), no_call);
+  calls_in.resize(lattice->calls.size());
+  front.assign(1, {0, 1});
+  moves.clear();
+  for (std::uint32_t frame = 0; frame < lattice->frames.size(); ++frame) {
+    const Lattice::Frame& own = lattice->frames[frame];
+    if (evidence[own.state].is_root)
+      moves.push_back({frame, evidence[own.state].procedure, unknown_site, own.mass});
+    const std::size_t end = lattice->end_of_calls(frame);
+    for (std::uint32_t call = own.first_call; call < end; ++call)
+      calls_in[call] = {std::exchange(first_call_in[lattice->calls[call].caller], call), frame};
+  }
+}
+
+// A move is to a frame of the function that the front has called. It has the site of that call.
+void Claimer::Walker::look_inwards(const Evidence& evidence) {
+  moves.clear();
+  for (const auto& [frame, chance] : front) {
+    const double unit = chance / lattice->frames[frame].mass;
+    for (std::uint32_t number = first_call_in[frame]; number != no_call;
+         number = calls_in[number].first) {
+      const Lattice::Call& call = lattice->calls[number];
+      const std::uint32_t callee = calls_in[number].second;
+      // The junction's own call is in the ring, or it is the leaf.
+      const ProcedureId procedure =
+          callee == 0 ? ProcedureId{no_call} : evidence[lattice->frames[callee].state].procedure;
+      moves.push_back({callee, procedure, call.site, unit * call.flow, unit * call.site_flow});
+    }
+  }
+}
+
+double Claimer::Walker::chance_of(ProcedureId procedure) const {
+  double sum = 0;
+  for (const Move& move : moves) sum += move.procedure == procedure ? move.chance : 0;
+  return sum;
+}
+
+double Claimer::Walker::named_chance() const {
+  double sum = 0;
+  for (const Move& move : moves) sum += move.chance;
+  return sum;
+}
+
+const Claimer::Move* Claimer::Walker::likeliest() const {
+  return moves.empty() ? nullptr : &*std::ranges::max_element(moves, {}, &Move::chance);
+}
+
+void Claimer::Walker::go_to(ProcedureId procedure) {
+  const double total = chance_of(procedure);
+  front.clear();
+  for (const Move& move : moves) {
+    if (move.procedure != procedure || move.chance < least_doubt * total) continue;
+    const auto same = std::ranges::find(front, move.frame, &Front::value_type::first);
+    (same == front.end() ? front.emplace_back(move.frame, 0) : *same).second += move.chance / total;
+  }
+  if (!(total > 0)) front.clear();
+}
+
+// The past and the future each multiply the odds. Where both speak alike, they may share a mistake.
+double Claimer::combined(const std::array<float, 3>& chances) const {
+  const auto [timeless, past, future] = chances;
+  if (past == no_opinion || future == no_opinion || future == timeless) {
+    const float only = past == no_opinion ? future : past;
+    return std::max(only == no_opinion ? timeless : only, 0.0F);
+  }
+  if (std::min({timeless, past, future}) > 1 - least_doubt) return 1;
+  const double base = odds_of(timeless == no_opinion ? std::min(past, future) : timeless);
+  double strong = odds_of(past) / base;
+  double weak = odds_of(future) / base;
+  if ((strong > 1) == (weak > 1)) {
+    if ((weak > strong) == (strong > 1)) std::swap(strong, weak);
+    weak = std::pow(weak, parameters_->independence);
+  }
+  const double odds = base * strong * weak;
+  return odds / (1 + odds);
+}
+
+// What a belief has lost beyond the fan's loss is detail that it dropped, on which it has no
+// opinion.
+void Claimer::fill_in(std::array<float, 3>& chances) const {
+  const double named = walkers_[0].named_chance();
+  for (std::size_t number = 1; number < chances.size() && chances[0] > 0; ++number) {
+    if (chances[number] == no_opinion) continue;
+    const double dropped = std::max(named - walkers_[number].named_chance(), 0.0);
+    chances[number] += static_cast<float>(dropped * chances[0] / named);
+  }
+}
+
+std::optional<Claim> Claimer::choose() {
+  std::optional<Claim> best;
+  std::optional<ProcedureId> tried;
+  for (const Walker& proposer : walkers_ | std::views::reverse) {
+    const Move* move = proposer.likeliest();
+    if (move == nullptr || move->frame == 0 ||
+        std::exchange(tried, move->procedure) == move->procedure)
+      continue;
+    Claim claim{.site = move->site, .state = proposer.lattice->frames[move->frame].state};
+    std::ranges::transform(walkers_, claim.chances.begin(), [&](const Walker& walker) {
+      return walker.front.empty() ? no_opinion
+                                  : static_cast<float>(walker.chance_of(move->procedure));
+    });
+    fill_in(claim.chances);
+    claim.confidence = static_cast<float>(std::min(combined(claim.chances), 1.0));
+    if (!best || claim.confidence > best->confidence) best = claim;
+  }
+  return best;
+}
+
+/// Of the moves to `procedure`; of all moves if that is none.
+void Claimer::choose_site(Claim& claim, ProcedureId procedure, double least_confidence) const {
+  const bool is_any = procedure == ProcedureId{no_call};
+  if (is_any) {
+    const Move* move = walkers_[1].likeliest();
+    claim.site = move != nullptr ? move->site : (*knowledge_.evidence)[claim.state].some_site;
+  }
+  std::array<float, 3> shares{};
+  std::ranges::transform(walkers_, shares.begin(), [&](const Walker& walker) {
+    double sum = 0;
+    for (const Move& move : walker.moves)
+      sum +=
+          move.site == claim.site && (is_any || move.procedure == procedure) ? move.site_chance : 0;
+    const double whole = is_any ? 1 : walker.chance_of(procedure);
+    return walker.front.empty() || whole <= 0 ? no_opinion : static_cast<float>(sum / whole);
+  });
+  const double doubt = std::max(1 - combined(shares), parameters_->blindness * (1 - shares[0]));
+  claim.is_site_exact = doubt <= site_doubt_share * std::min(1 - least_confidence, 0.05);
+}
+
+void Claimer::walk_outwards(double least_confidence) {
+  const Evidence& evidence = *knowledge_.evidence;
+  for (Walker& walker : walkers_) walker.front.assign(1, {0, 1});
+  StateId state = walkers_[0].lattice->frames[0].state;
+  for (double confidence = 1; !evidence[state].is_root;) {
+    for (Walker& walker : walkers_) walker.look_outwards(evidence);
+    std::optional<Claim> claim = choose();
+    if (!claim) return;
+    const double rivals =
+        std::min<double>((*knowledge_.graph)[state].unseen, 1 - std::max(claim->chances[0], 0.0F));
+    confidence *= std::min<double>(claim->confidence, 1 - parameters_->blindness * rivals);
+    claim->confidence = static_cast<float>(confidence);
+    state = claim->state;
+    choose_site(*claim, evidence[state].procedure, least_confidence);
+    if (confidence < least_confidence) {
+      claims_.refused_inner = claim;
+      return;
+    }
+    claims_.inner.push_back(*claim);
+    for (Walker& walker : walkers_) walker.go_to(evidence[state].procedure);
+  }
+}
+
+void Claimer::walk_inwards(double least_confidence) {
+  const Evidence& evidence = *knowledge_.evidence;
+  for (Walker& walker : walkers_) walker.start_at_roots(evidence);
+  for (double confidence = 1;;) {
+    std::optional<Claim> claim = choose();
+    if (!claim) return;
+    const double rivals = claim->chances[0] == no_opinion ? 0 : 1 - claim->chances[0];
+    confidence *= std::min<double>(claim->confidence, 1 - parameters_->outer_blindness * rivals);
+    claim->confidence = static_cast<float>(confidence);
+    for (Walker& walker : walkers_) {
+      walker.go_to(evidence[claim->state].procedure);
+      walker.look_inwards(evidence);
+    }
+    choose_site(*claim, ProcedureId{no_call}, least_confidence);
+    if (confidence < least_confidence) {
+      claims_.refused_outer = claim;
+      return;
+    }
+    claims_.outer.push_back(*claim);
+  }
+}
+
+// Each side is likely, but they may claim the same frames. Those are taken from the outer side.
+void Claimer::remove_overlap() {
+  const Evidence& evidence = *knowledge_.evidence;
+  const std::vector<Claim>& inner = claims_.inner;
+  std::vector<Claim>& outer = claims_.outer;
+  const auto can_be_one = [&](const Claim& left, const Claim& right) {
+    const Evidence::State& one = evidence[left.state];
+    const Evidence::State& other = evidence[right.state];
+    const bool are_apart =
+        one.position.is_known() && other.position.is_known() && left.state != right.state;
+    return one.procedure == other.procedure && !are_apart;
+  };
+  const Position reached = inner.empty() ? Position{} : evidence[inner.back().state].position;
+  outer.erase(std::ranges::find_if(outer,
+                                   [&](const Claim& claim) {
+                                     const Position position = evidence[claim.state].position;
+                                     return reached.is_unique() &&
+                                            position.kind == Position::Kind::height &&
+                                            position.value >= reached.value;
+                                   }),
+              outer.end());
+  for (std::size_t start = 0; start < outer.size() && !inner.empty(); ++start) {
+    const std::size_t count = std::min(outer.size() - start, inner.size());
+    if (std::ranges::equal(std::span(outer).subspan(start, count),
+                           inner | std::views::reverse | std::views::take(count), can_be_one))
+      outer.resize(start);
+  }
+}
+
+const Claims& Claimer::claim(const Knowledge& knowledge, const Lattices& lattices,
+                             double least_confidence) {
+  knowledge_ = knowledge;
+  for (std::size_t number = 0; number < walkers_.size(); ++number)
+    walkers_[number].lattice = lattices[number];
+  claims_.inner.clear();
+  claims_.outer.clear();
+  claims_.refused_inner = claims_.refused_outer = std::nullopt;
+  walk_outwards(least_confidence);
+  const StateId last =
+      claims_.inner.empty() ? lattices[0]->frames[0].state : claims_.inner.back().state;
+  if ((*knowledge.evidence)[last].is_root) return claims_;
+  walk_inwards(least_confidence);
+  remove_overlap();
+  return claims_;
+}
+
+}  // namespace lbrsim::replay::infer

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <array>
+
+#include "replay/stitch/infer/decode/filter.hpp"
+
+namespace lbrsim::replay::infer {
+
+/// One lost call that an answer claims.
+struct Claim {
+  LocationId site{};
+  StateId state{};
+  /// That it is right, and all claims between it and its end of the stack.
+  float confidence = 0;
+  bool is_site_exact = false;
+  /// Its own chance, given those claims: without time, with the past, and with the future.
+  std::array<float, 3> chances{};
+};
+
+struct Claims {
+  /// From the junction outwards, and from the root inwards.
+  std::vector<Claim> inner;
+  std::vector<Claim> outer;
+  /// The claims at which each side stopped, if there was any to make.
+  std::optional<Claim> refused_inner;
+  std::optional<Claim> refused_outer;
+};
+
+/// Turns what is believed of one stack into an answer. It works from both ends, function by
+/// function, for as long as each side is likely enough.
+class Claimer {
+ public:
+  /// The fan, the belief from the past, and that from the future, which may be the fan again.
+  using Lattices = std::array<const Lattice*, 3>;
+
+  explicit Claimer(const Parameters& parameters) : parameters_(&parameters) {}
+
+  /// Valid until the next call.
+  const Claims& claim(const Knowledge& knowledge, const Lattices& lattices,
+                      double least_confidence);
+
+ private:
+  /// The frames at which one lattice can be after the claims so far, with chances that add up to 1.
+  using Front = std::vector<std::pair<std::uint32_t, double>>;
+
+  struct Move {
+    std::uint32_t frame = 0;
+    ProcedureId procedure{};
+    LocationId site{};
+    double chance = 0;
+    double site_chance = 0;
+  };
+
+  struct Walker {
+    const Lattice* lattice = nullptr;
+    Front front;
+    std::vector<Move> moves;
+    /// For the way inwards: by frame, its first call from inside; by call, the next, and its
+    /// callee.
+    std::vector<std::uint32_t> first_call_in;
+    std::vector<std::pair<std::uint32_t, std::uint32_t>> calls_in;
+
+    void look_outwards(const Evidence& evidence);
+    void look_inwards(const Evidence& evidence);
+    void start_at_roots(const Evidence& evidence);
+    double chance_of(ProcedureId procedure) const;
+    double named_chance() const;
+    const Move* likeliest() const;
+    void go_to(ProcedureId procedure);
+  };
+
+  double combined(const std::array<float, 3>& chances) const;
+  void fill_in(std::array<float, 3>& chances) const;
+  std::optional<Claim> choose();
+  void choose_site(Claim& claim, ProcedureId procedure, double least_confidence) const;
+  void walk_outwards(double least_confidence);
+  void walk_inwards(double least_confidence);
+  void remove_overlap();
+
+  const Parameters* parameters_;
+  Knowledge knowledge_;
+  std::array<Walker, 3> walkers_;
+  Claims claims_;
+};
+
+}  // namespace lbrsim::replay::infer

@@ -1,0 +1,116 @@
+#include "replay/stitch/infer/decode/fans.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+namespace lbrsim::replay::infer {
+namespace {
+
+/// The least mass that is split among ways, and that keeps a frame: where states have heights, and
+/// where walks wander more.
+constexpr double fine_grain = 0.004;
+constexpr double coarse_grain = 0.02;
+constexpr double least_kept_frame = 0.02;
+constexpr double least_kept_pass = 0.005;
+constexpr double least_flow = 2e-5;
+/// A walk without heights need never end.
+constexpr std::size_t most_wandering_frames = 4000;
+constexpr std::size_t most_kept_frames = 1U << 21U;
+
+double grain_at(Position position) { return position.is_unique() ? fine_grain : coarse_grain; }
+
+}  // namespace
+
+void Fans::forget() {
+  fans_.clear();
+  kept_frames_ = 0;
+}
+
+std::uint32_t Fans::add_mass(StateId state, double mass) {
+  std::uint32_t& number = open_by_state_[index(state)];
+  const bool is_new =
+      number >= open_.size() || open_[number].state != state || open_[number].is_closed;
+  if (is_new) {
+    number = static_cast<std::uint32_t>(open_.size());
+    open_.push_back({state});
+  }
+  const double before = std::exchange(open_[number].mass, open_[number].mass + mass);
+  // Frames with heights go first, from the innermost, so that each has all its mass when it is
+  // split.
+  const Position position = (*evidence_)[state].position;
+  if (position.is_unique()) {
+    const double inner_first = position.kind == Position::Kind::height ? 0 : -0.5;
+    if (is_new) queue_.emplace(0x1p32 + position.value + inner_first, number);
+  } else if (mass > before / 2) {
+    queue_.emplace(open_[number].mass, number);
+  }
+  return number;
+}
+
+void Fans::flow_along(const StateGraph::Way& way, double flow) {
+  draft_.add_call(add_mass(way.caller, flow), way.site, flow, way.site_chance / way.chance);
+}
+
+// Unlikely ways are not all followed: their mass moves on in grains, along ways drawn by their
+// chance.
+void Fans::close(std::uint32_t number) {
+  const Open frame = open_[number];
+  open_[number].is_closed = true;
+  open_[number].place = static_cast<std::uint32_t>(draft_.frames.size());
+  draft_.add_frame(frame.state, frame.mass);
+  const double grain = grain_at((*evidence_)[frame.state].position);
+  std::span<const StateGraph::Way> ways = (*graph_)[frame.state].ways;
+  double followed = 0;
+  for (; !ways.empty() && frame.mass * ways.front().chance >= grain; ways = ways.subspan(1)) {
+    flow_along(ways.front(), frame.mass * ways.front().chance);
+    followed = ways.front().cumulative;
+  }
+  if (ways.empty()) return;
+  const double rest = ways.back().cumulative - followed;
+  if (frame.mass * rest < least_flow) return;
+  const auto grains = static_cast<unsigned>(std::ceil(frame.mass * rest / grain));
+  dice_ = std::fmod(dice_ + std::numbers::phi, 1.0);
+  for (unsigned drawn = 0; drawn < grains; ++drawn) {
+    const auto way = std::ranges::lower_bound(ways.first(ways.size() - 1),
+                                              followed + rest * (drawn + dice_) / grains, {},
+                                              &StateGraph::Way::cumulative);
+    flow_along(*way, frame.mass * rest / grains);
+  }
+}
+
+void Fans::unroll(StateId junction) {
+  open_.clear();
+  open_by_state_.resize(evidence_->states().size());
+  draft_.clear();
+  dice_ = 0;
+  add_mass(junction, 1);
+  for (std::size_t wandering = 0; !queue_.empty();) {
+    const std::uint32_t number = queue_.top().second;
+    queue_.pop();
+    if (open_[number].is_closed) continue;
+    if (!(*evidence_)[open_[number].state].position.is_unique()) ++wandering;
+    if (wandering <= most_wandering_frames) {
+      close(number);
+      continue;
+    }
+    open_[number].is_closed = true;
+    open_[number].place = static_cast<std::uint32_t>(draft_.frames.size());
+    draft_.add_frame(open_[number].state, open_[number].mass);
+  }
+  for (Lattice::Call& call : draft_.calls) call.caller = open_[call.caller].place;
+}
+
+std::shared_ptr<const Lattice> Fans::from(StateId junction) {
+  if (const auto found = fans_.find(junction); found != fans_.end()) return found->second;
+  if (kept_frames_ > most_kept_frames) forget();
+  unroll(junction);
+  Lattice fan;
+  const double grain = grain_at((*evidence_)[junction].position);
+  condenser_.condense(draft_, *evidence_, std::max(least_kept_frame, 1.01 * grain), fan);
+  condenser_.add_passes(std::max(least_kept_pass, grain / 2), fan);
+  kept_frames_ += fan.frames.size() + fan.passes.size();
+  return fans_[junction] = std::make_shared<const Lattice>(fan);
+}
+
+}  // namespace lbrsim::replay::infer

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <memory>
+#include <queue>
+
+#include "replay/stitch/infer/decode/lattice.hpp"
+#include "replay/stitch/infer/learn/state_graph.hpp"
+
+namespace lbrsim::replay::infer {
+
+/// Unrolls the state graph from a junction: what is known of a stack without its neighbours in
+/// time.
+class Fans {
+ public:
+  Fans(const Evidence& evidence, const StateGraph& graph) : evidence_(&evidence), graph_(&graph) {}
+
+  /// The same graph always gives the same lattice.
+  std::shared_ptr<const Lattice> from(StateId junction);
+  /// For when the graph has changed.
+  void forget();
+
+ private:
+  /// A frame that may yet gain mass.
+  struct Open {
+    StateId state{};
+    double mass = 0;
+    /// In the draft, once it is closed.
+    std::uint32_t place = 0;
+    bool is_closed = false;
+  };
+
+  void unroll(StateId junction);
+  void close(std::uint32_t number);
+  void flow_along(const StateGraph::Way& way, double flow);
+  std::uint32_t add_mass(StateId state, double mass);
+
+  const Evidence* evidence_;
+  const StateGraph* graph_;
+  absl::flat_hash_map<StateId, std::shared_ptr<const Lattice>> fans_;
+  std::size_t kept_frames_ = 0;
+
+  std::vector<Open> open_;
+  std::vector<std::uint32_t> open_by_state_;
+  std::priority_queue<std::pair<double, std::uint32_t>> queue_;
+  /// A number in [0, 1) that moves on evenly.
+  double dice_ = 0;
+  Lattice draft_;
+  Condenser condenser_;
+};
+
+}  // namespace lbrsim::replay::infer

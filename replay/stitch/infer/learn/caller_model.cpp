@@ -1,0 +1,190 @@
+#include "replay/stitch/infer/learn/caller_model.hpp"
+
+#include <algorithm>
+
+namespace lbrsim::replay::infer {
+namespace {
+
+constexpr double search_floor = 1e-3;
+constexpr unsigned most_hops = 64;
+/// Looking whether a caller was seen is cheaper than searching on from it, and is done for less.
+constexpr double lookup_discount = 30;
+/// A fit is worked out again once it matters this much more than it did.
+constexpr double rework_factor = 10;
+constexpr std::size_t most_pointer_calls_at_position = 64;
+/// Over how many heights a function's frames are spread, for all that one knows.
+constexpr double usual_heights = 256;
+/// What alloca usually adds to a frame.
+constexpr double usual_slack_bytes = 256;
+constexpr std::size_t most_tried_heights = 64;
+
+double chance_fit(Position position) {
+  if (position.kind == Position::Kind::depth) return 1.0 / position.scale;
+  return position.is_known() ? 1 / usual_heights : 1;
+}
+
+}  // namespace
+
+CallerModel::CallerModel(CodeFacts& code, const Evidence& evidence, const Program& program,
+                         const Parameters& parameters)
+    : code_(&code),
+      evidence_(&evidence),
+      parameters_(&parameters),
+      shares_(code, evidence, program, parameters) {
+  for (const auto [procedure, height] : shares_.outer_frames())
+    add_frame(procedure, Position::of(Position::Kind::height, height, 0));
+  for (const Evidence::State& state : evidence.states()) {
+    if (state.sightings.count != 0) add_frame(state.procedure, state.position);
+  }
+}
+
+bool CallerModel::add_frame(ProcedureId procedure, Position position) {
+  const auto pointer_calls = shares_.pointer_calls_in(procedure);
+  if (position.kind != Position::Kind::height || pointer_calls.empty() ||
+      !calling_frames_.emplace(procedure, position.key()).second)
+    return false;
+  for (const CallerShares::Caller& call : pointer_calls) {
+    const std::uint32_t bytes = code_->at(call.site).frame_bytes;
+    if (bytes == CodeFacts::unknown_size) continue;
+    auto& calls = pointer_calls_at_
+        [Position::of(position.kind, std::int64_t{position.value} + bytes, position.scale).key()];
+    if (calls.size() < most_pointer_calls_at_position) calls.push_back(call);
+  }
+  return true;
+}
+
+CallerModel::Spread CallerModel::spread_of(ProcedureId procedure) {
+  const auto [entry, is_new] = spreads_.try_emplace(procedure);
+  const Evidence::State* anywhere = is_new ? evidence_->seen(procedure, {}) : nullptr;
+  if (anywhere == nullptr || anywhere->seen_at.empty()) return entry->second;
+  const double unseen = parameters_->new_position * static_cast<double>(anywhere->seen_at.size());
+  double total = unseen;
+  for (const StateId state : anywhere->seen_at)
+    total += shares_.tempered((*evidence_)[state].sightings.count);
+  return entry->second = {unseen / total, 1 / total};
+}
+
+/// Outside a frame of unknown size, the caller may be at any height where it was seen, or anywhere.
+template <typename Visit>
+void CallerModel::for_each_height(const CallerShares::Caller& caller, Position bottom,
+                                  Visit visit) {
+  const CodeFacts::Place place = code_->at(caller.site);
+  const Spread spread = spread_of(place.procedure);
+  visit(Candidate{caller.site, {}, caller.weight * spread.elsewhere, caller.is_unseen});
+  const Evidence::State* anywhere = evidence_->seen(place.procedure, {});
+  if (anywhere == nullptr || place.frame_bytes == CodeFacts::unknown_size) return;
+  std::size_t tried = 0;
+  for (const StateId id : anywhere->seen_at) {
+    const Evidence::State& state = (*evidence_)[id];
+    const double slack =
+        bottom.value - (state.position.value + static_cast<double>(place.frame_bytes));
+    if (state.position.kind != Position::Kind::height || state.position.scale != bottom.scale ||
+        slack <= 0)
+      continue;
+    const double fit = spread.unit * shares_.tempered(state.sightings.count);
+    visit(Candidate{caller.site, state.position,
+                    caller.weight * fit * usual_slack_bytes / (usual_slack_bytes + slack),
+                    caller.is_unseen});
+    if (++tried == most_tried_heights) return;
+  }
+}
+
+/// Visits the callers that are worth a look, and returns the weight of the others.
+template <typename Visit>
+double CallerModel::for_each_caller(ProcedureId procedure, Position position, Search search,
+                                    Visit visit) {
+  const CallerShares::Callers& callers = shares_.of(procedure);
+  const auto consider = [&](const CallerShares::Caller& caller) {
+    if (position.kind == Position::Kind::bottom) return for_each_height(caller, position, visit);
+    const CodeFacts::Place place = code_->at(caller.site);
+    Position outer = position.caller_at(place);
+    // Beyond all that was seen of a stack whose top is unknown, any height fits.
+    if (outer.is_unique() && !outer.counts_from_top() &&
+        outer.value < evidence_->least_height(outer.scale))
+      outer = {};
+    const double fit =
+        outer.is_known() || !position.is_known()
+            ? fit_of(place, outer, {search.reach * caller.weight / callers.total, search.hops + 1})
+            : chance_fit(position) * spread_of(place.procedure).elsewhere;
+    visit(Candidate{caller.site, outer, caller.weight * fit, caller.is_unseen});
+  };
+  double unsearched = callers.total - callers.pointers;
+  for (const CallerShares::Caller& caller : callers.listed) {
+    if (search.hops != 0 &&
+        search.reach * caller.weight < callers.total * search_floor / lookup_discount)
+      break;
+    consider(caller);
+    unsearched -= caller.weight;
+  }
+  const auto found = pointer_calls_at_.find(position.key());
+  if (found != pointer_calls_at_.end() &&
+      search.reach * callers.all_pointers >= callers.total * search_floor) {
+    for (CallerShares::Caller call : found->second) {
+      if (shares_.is_always_listed(call.site)) continue;
+      call.weight *= static_cast<float>(callers.all_pointers);
+      consider(call);
+    }
+  }
+  const double others = std::max(unsearched, 0.0) + callers.pointers;
+  const bool is_tested = position.is_known() && position.kind != Position::Kind::bottom;
+  return is_tested ? others * parameters_->unsearched_fit * chance_fit(position) : others;
+}
+
+double CallerModel::fit_of_root(const CodeFacts::Place& place, Position position) {
+  const bool is_measured = position.kind == Position::Kind::depth || position.counts_from_top();
+  if (is_measured) return position.value == 0 ? 1 : 0;
+  return evidence_->seen(place.procedure, position) != nullptr ? 1 : 0;
+}
+
+double CallerModel::fit_of(const CodeFacts::Place& place, Position position, Search search) {
+  if (!position.is_known()) return 1;
+  if (place.is_root) return fit_of_root(place, position);
+  if (position.counts_from_top() && position.value < 0) return 0;
+  const Spread spread = spread_of(place.procedure);
+  if (const Evidence::State* seen = evidence_->seen(place.procedure, position))
+    return spread.unit == 0 ? 1 : spread.unit * shares_.tempered(seen->sightings.count);
+  if (position.kind == Position::Kind::bottom) return spread.elsewhere * chance_fit(position);
+  const double estimate = spread.elsewhere * parameters_->unsearched_fit * chance_fit(position);
+  if (search.reach < search_floor || search.hops > most_hops) return estimate;
+
+  const std::pair key{place.procedure, position.key()};
+  const auto [entry, is_new] = fits_.try_emplace(key);
+  if (!is_new && entry->second.reach * rework_factor >= search.reach) return entry->second.value;
+  // Depths go round in a circle, so the search can come back here before it has a value.
+  entry->second = {static_cast<float>(estimate), 1};
+  double sum = 0;
+  const auto add = [&](const Candidate& caller) {
+    // A caller in a new place has its callees in new places, which is no further surprise.
+    const ProcedureId procedure = code_->procedure_at(caller.site);
+    const double surprise =
+        evidence_->seen(procedure, caller.position) == nullptr ? spread_of(procedure).elsewhere : 1;
+    sum += caller.weight * std::min(1.0, spread.elsewhere / surprise);
+  };
+  const double others = for_each_caller(place.procedure, position, search, add);
+  const double fit = (sum + spread.elsewhere * others) / shares_.of(place.procedure).total;
+  fits_[key] = {static_cast<float>(fit), static_cast<float>(search.reach)};
+  return fit;
+}
+
+CallerModel::Candidates CallerModel::candidates(ProcedureId procedure, Position position) {
+  Candidates result;
+  result.unknown = for_each_caller(procedure, position, {}, [&](const Candidate& caller) {
+    if (caller.weight > 0) result.known.push_back(caller);
+  });
+  // Calls that stay are made seldom, from functions that no ring need show. Only a position rules
+  // them out.
+  if (!position.is_known() && shares_.of(procedure).has_idle_callers)
+    result.unknown += parameters_->idle_call;
+  const Evidence::State* seen = position.is_unique() || position.kind == Position::Kind::depth
+                                    ? evidence_->seen(procedure, position)
+                                    : nullptr;
+  if (seen == nullptr || position.kind == Position::Kind::bottom) return result;
+  for (const LinkId id : seen->links) {
+    const Evidence::Link& link = (*evidence_)[id];
+    result.known.push_back({link.site, (*evidence_)[link.caller].position,
+                            parameters_->same_position * shares_.weight_of(link)});
+  }
+  return result;
+}
+
+}  // namespace lbrsim::replay::infer

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <absl/container/flat_hash_set.h>
+
+#include "replay/stitch/infer/learn/caller_shares.hpp"
+
+namespace lbrsim::replay::infer {
+
+/// Which calls can have made a function's frame at a position, and how likely each is.
+///
+/// By Bayes' rule, a call's chance is its share among the function's callers, times how likely its
+/// own function is to be at the position that this would put it in: its fit. The fit is high where
+/// that function was seen. Elsewhere it follows from its own callers in the same way, which is how
+/// a chain that no sample shows is found.
+class CallerModel {
+ public:
+  struct Candidate {
+    LocationId site{};
+    /// Of the frame that makes the call.
+    Position position;
+    double weight = 0;
+    bool is_unseen = false;
+  };
+
+  struct Candidates {
+    std::vector<Candidate> known;
+    /// The weight of all that cannot be named.
+    double unknown = 0;
+  };
+
+  /// It takes the evidence as it is now, and knows of later sightings only in part.
+  CallerModel(CodeFacts& code, const Evidence& evidence, const Program& program,
+              const Parameters& parameters);
+
+  /// Takes a frame to exist, so that its calls through pointers are candidates. Returns whether
+  /// that is news.
+  bool add_frame(ProcedureId procedure, Position position);
+  void forget_fits() { fits_.clear(); }
+  Candidates candidates(ProcedureId procedure, Position position);
+
+ private:
+  /// How a function's sightings are spread over its positions.
+  struct Spread {
+    /// The chance that it is at one where it was never seen.
+    double elsewhere = 1;
+    /// What one tempered sighting adds to the chance of its position.
+    double unit = 0;
+  };
+
+  struct Fit {
+    float value = 0;
+    /// With which it was worked out.
+    float reach = 0;
+  };
+
+  struct Search {
+    /// The chance of the chain so far. The search ends where that becomes negligible.
+    double reach = 1;
+    unsigned hops = 0;
+  };
+
+  Spread spread_of(ProcedureId procedure);
+  double fit_of(const CodeFacts::Place& place, Position position, Search search);
+  double fit_of_root(const CodeFacts::Place& place, Position position);
+  template <typename Visit>
+  double for_each_caller(ProcedureId procedure, Position position, Search search, Visit visit);
+  template <typename Visit>
+  void for_each_height(const CallerShares::Caller& caller, Position bottom, Visit visit);
+
+  CodeFacts* code_;
+  const Evidence* evidence_;
+  const Parameters* parameters_;
+  CallerShares shares_;
+  absl::flat_hash_map<ProcedureId, Spread> spreads_;
+  absl::flat_hash_map<std::pair<ProcedureId, std::uint64_t>, Fit> fits_;
+  absl::flat_hash_set<std::pair<ProcedureId, std::uint64_t>> calling_frames_;
+  /// The pointer calls of the frames that were seen, by the position of the frame that they make.
+  absl::flat_hash_map<std::uint64_t, std::vector<CallerShares::Caller>> pointer_calls_at_;
+};
+
+}  // namespace lbrsim::replay::infer

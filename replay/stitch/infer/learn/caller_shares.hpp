@@ -1,0 +1,99 @@
+#pragma once
+
+#include <absl/container/node_hash_map.h>
+
+#include "replay/stitch/infer/code/startup.hpp"
+#include "replay/stitch/infer/learn/evidence.hpp"
+#include "replay/stitch/infer/parameters.hpp"
+
+namespace lbrsim::replay::infer {
+
+/// The threads that share their evidence: the first threads of one program, or all its others.
+struct Program {
+  /// Those that it was seen to run, and whose code is at hand.
+  std::vector<CodeFacts::Binary*> binaries;
+  CodeFacts::Binary* executable = nullptr;
+  bool is_of_workers = false;
+  /// It runs code that is generated, or whose file is missing.
+  bool has_unknown_code = false;
+};
+
+/// How likely each call is to have made a function's frame, when the ring has lost that call.
+///
+/// Rings show the calls that stay shallow, and it is the others that get lost. So sightings count
+/// far less than their number, a call that was only ever seen shallow counts little, and a call
+/// that only the code shows counts by how much its own function runs.
+class CallerShares {
+ public:
+  struct Caller {
+    LocationId site{};
+    float weight = 0;
+    /// No ring shows it to call this function.
+    bool is_unseen = false;
+  };
+
+  struct Callers {
+    /// Heaviest first.
+    std::vector<Caller> listed;
+    /// The weight of the direct calls that are too light to list.
+    double unlisted = 0;
+    /// That of calls through pointers that are not listed, and of whatever else enters a function.
+    double pointers = 0;
+    /// That of all unseen calls through pointers.
+    double all_pointers = 0;
+    double total = 0;
+    /// Rings show some of its callers, and the code has others that were never seen to run.
+    bool has_idle_callers = false;
+  };
+
+  /// A frame to which the code alone leads from a root.
+  struct OuterFrame {
+    ProcedureId procedure{};
+    std::uint32_t height = 0;
+  };
+
+  CallerShares(CodeFacts& code, const Evidence& evidence, const Program& program,
+               const Parameters& parameters);
+
+  const Callers& of(ProcedureId procedure);
+  /// The chance that a call through a pointer to a function is that one. Empty for most functions.
+  std::span<const Caller> pointer_calls_in(ProcedureId procedure) const;
+  bool is_always_listed(LocationId site) const {
+    return std::ranges::find(likeliest_pointer_calls_, site, &Caller::site) !=
+           likeliest_pointer_calls_.end();
+  }
+  std::span<const OuterFrame> outer_frames() const { return outer_frames_; }
+  /// What a call's sightings weigh.
+  double weight_of(const Evidence::Link& link) const;
+  double tempered(double count) const;
+
+ private:
+  bool belongs(ProcedureId procedure) const;
+  bool is_handed_over(ProcedureId procedure) const;
+  double liveliness(ProcedureId procedure, unsigned hops);
+  double unseen_weight(ProcedureId caller, unsigned hops);
+  void add_direct_callers(ProcedureId procedure, Callers& callers);
+  void add_tail_callers(ProcedureId procedure, Callers& callers);
+  double pointer_weight(ProcedureId procedure, const Callers& callers);
+  void descend_from_roots();
+  void spread_junctions();
+  void rank_pointer_calls();
+
+  CodeFacts* code_;
+  const Evidence* evidence_;
+  const Program* program_;
+  const Parameters* parameters_;
+  Startup startup_;
+  /// How much the functions run that were seen, or that must lead to those.
+  absl::flat_hash_map<ProcedureId, double> running_;
+  /// In how many samples a function is likely to be among the lost frames.
+  absl::flat_hash_map<ProcedureId, double> hidden_;
+  std::vector<OuterFrame> outer_frames_;
+  absl::flat_hash_map<std::pair<ProcedureId, unsigned>, double> liveliness_;
+  absl::node_hash_map<ProcedureId, Callers> callers_;
+  absl::flat_hash_map<ProcedureId, std::vector<Caller>> pointer_calls_;
+  std::vector<Caller> likeliest_pointer_calls_;
+  bool has_pointer_calls_ = true;
+};
+
+}  // namespace lbrsim::replay::infer

@@ -1,0 +1,91 @@
+#include "replay/stitch/infer/learn/evidence.hpp"
+
+#include <algorithm>
+
+namespace lbrsim::replay::infer {
+namespace {
+
+void count(Evidence::Sightings& sightings, Evidence::SampleNumber sample) {
+  const std::uint32_t last = std::exchange(sightings.last_sample, sample.own);
+  if (sightings.count == 0 || (last != sample.own && last != sample.previous)) ++sightings.count;
+}
+
+}  // namespace
+
+StateId Evidence::intern(LocationId place, Position position) {
+  const CodeFacts::Place facts = code_->at(place);
+  if (const auto found = state_ids_.find({facts.procedure, position.key()});
+      found != state_ids_.end())
+    return found->second;
+  const std::optional<StateId> anywhere =
+      position.is_known() ? std::optional(intern(place, {})) : std::nullopt;
+  const StateId id{static_cast<std::uint32_t>(states_.size())};
+  states_.push_back(
+      {facts.procedure, position, anywhere.value_or(id), place, facts.is_root, facts.is_in_loader});
+  return state_ids_[{facts.procedure, position.key()}] = id;
+}
+
+const Evidence::State* Evidence::seen(ProcedureId procedure, Position position) const {
+  const auto found = state_ids_.find({procedure, position.key()});
+  if (found == state_ids_.end() || (*this)[found->second].sightings.count == 0) return nullptr;
+  return &(*this)[found->second];
+}
+
+std::int32_t Evidence::least_height(std::uint32_t scale) const {
+  const auto found = least_heights_.find(scale);
+  return found == least_heights_.end() ? 0 : found->second;
+}
+
+LinkId Evidence::link_for(StateId callee, LocationId site) {
+  for (const LinkId link : std::span((*this)[callee].links)
+                               .first(std::min<std::size_t>((*this)[callee].links.size(), 2))) {
+    if ((*this)[link].site == site) return link;
+  }
+  if (const auto found = link_ids_.find({callee, site}); found != link_ids_.end())
+    return found->second;
+  const StateId general = (*this)[callee].anywhere;
+  const std::optional<LinkId> anywhere =
+      general != callee ? std::optional(link_for(general, site)) : std::nullopt;
+  const StateId caller = intern(site, (*this)[callee].position.caller_at(code_->at(site)));
+  const LinkId id{static_cast<std::uint32_t>(links_.size())};
+  links_.push_back({callee, caller, site, anywhere.value_or(id)});
+  states_[index(callee)].links.push_back(id);
+  states_[index(caller)].some_site = site;
+  return link_ids_[{callee, site}] = id;
+}
+
+void Evidence::see(StateId id, SampleNumber sample) {
+  State& state = states_[index(id)];
+  State& anywhere = states_[index(state.anywhere)];
+  if (state.sightings.count == 0 && state.position.is_known()) {
+    anywhere.seen_at.push_back(id);
+    if (state.position.is_unique() && !state.position.counts_from_top()) {
+      std::int32_t& least = least_heights_[std::uint32_t{state.position.scale}];
+      least = std::min(least, state.position.value);
+    }
+  }
+  count(state.sightings, sample);
+  count(anywhere.sightings, sample);
+}
+
+StateId Evidence::add(std::span<const LocationId> places, Position position, bool is_broken,
+                      SampleNumber sample, std::vector<LinkId>& links) {
+  ++sample_count_;
+  StateId state = intern(places[0], position);
+  see(state, sample);
+  for (std::uint32_t newer = 0; newer + 1 < places.size(); ++newer) {
+    links.push_back(link_for(state, places[newer + 1]));
+    Link& link = links_[index(links.back())];
+    for (Link* counted : {&link, &links_[index(link.anywhere)]}) {
+      count(counted->sightings, sample);
+      counted->deepest = std::max(counted->deepest, newer);
+    }
+    state = link.caller;
+    see(state, sample);
+  }
+  ++states_[index(state)].junctions;
+  if (is_broken) ++states_[index((*this)[state].anywhere)].breaks;
+  return state;
+}
+
+}  // namespace lbrsim::replay::infer

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/inlined_vector.h>
+
+#include <span>
+#include <vector>
+
+#include "replay/stitch/infer/read/position.hpp"
+
+namespace lbrsim::replay::infer {
+
+/// A function at a position. One whose position is unknown also stands for the function anywhere.
+enum class StateId : std::uint32_t {};
+/// A call that a ring shows to have made the frame of one state.
+enum class LinkId : std::uint32_t {};
+
+/// What one program's rings show about who calls whom, and where on the stack.
+class Evidence {
+ public:
+  /// Samples in a row are one sighting, since they may well show one and the same call.
+  struct Sightings {
+    std::uint32_t count = 0;
+    std::uint32_t last_sample = 0;
+  };
+
+  struct State {
+    ProcedureId procedure{};
+    Position position;
+    StateId anywhere{};
+    /// A call in it, for when only the function is claimed.
+    LocationId some_site{};
+    bool is_root = false;
+    bool is_in_loader = false;
+    Sightings sightings;
+    /// The samples whose ring ends here; and those of them that end in a break.
+    std::uint32_t junctions = 0;
+    std::uint32_t breaks = 0;
+    absl::InlinedVector<LinkId, 2> links;
+    /// For a function anywhere: where it was seen.
+    std::vector<StateId> seen_at;
+  };
+
+  struct Link {
+    StateId callee{};
+    StateId caller{};
+    LocationId site{};
+    LinkId anywhere{};
+    Sightings sightings;
+    /// The most entries that were ever newer than it.
+    std::uint32_t deepest = 0;
+  };
+
+  /// Numbers count from 1. `previous` is that of the same thread's last sample.
+  struct SampleNumber {
+    std::uint32_t own = 1;
+    std::uint32_t previous = 0;
+  };
+
+  explicit Evidence(CodeFacts& code) : code_(&code) {}
+
+  /// `position` is that of the first of `places`. Appends a link for each of the others, and
+  /// returns the state of the last.
+  StateId add(std::span<const LocationId> places, Position position, bool is_broken,
+              SampleNumber sample, std::vector<LinkId>& links);
+
+  StateId intern(LocationId place, Position position);
+  /// Null unless a ring has shown it.
+  const State* seen(ProcedureId procedure, Position position) const;
+  const State& operator[](StateId id) const { return states_[index(id)]; }
+  const Link& operator[](LinkId id) const { return links_[index(id)]; }
+  std::span<const State> states() const { return states_; }
+  std::span<const Link> links() const { return links_; }
+  std::uint32_t sample_count() const { return sample_count_; }
+  /// The outermost height seen from an origin that is not the stack's top.
+  std::int32_t least_height(std::uint32_t scale) const;
+
+ private:
+  LinkId link_for(StateId callee, LocationId site);
+  void see(StateId state, SampleNumber sample);
+
+  CodeFacts* code_;
+  std::vector<State> states_;
+  std::vector<Link> links_;
+  absl::flat_hash_map<std::pair<ProcedureId, std::uint64_t>, StateId> state_ids_;
+  absl::flat_hash_map<std::pair<StateId, LocationId>, LinkId> link_ids_;
+  absl::flat_hash_map<std::uint32_t, std::int32_t> least_heights_;
+  std::uint32_t sample_count_ = 0;
+};
+
+}  // namespace lbrsim::replay::infer

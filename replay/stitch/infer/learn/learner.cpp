@@ -1,0 +1,222 @@
+#include "replay/stitch/infer/learn/learner.hpp"
+
+#include <algorithm>
+
+#include "replay/process/threads.hpp"
+
+namespace lbrsim::replay::infer {
+namespace {
+
+/// Learning afresh whenever the samples have grown by this part keeps the time linear.
+constexpr std::uint32_t growth_divisor = 5;
+/// A thread's mappings are listed again when they have grown by this part.
+constexpr std::size_t relisting_divisor = 32;
+constexpr std::size_t most_mapped_modules = 256;
+/// Of the libraries that no sample touches, this much is scanned.
+constexpr std::size_t most_unseen_bytes = 12 << 20;
+/// In a program that can switch stacks.
+constexpr double same_stack_chance = 0.5;
+/// Sets the names of workers' stacks apart from those of first threads, which go by their image.
+constexpr std::uint64_t worker_bit = std::uint64_t{1} << 63U;
+
+bool is_file(const binary::Module* module) {
+  return module != nullptr && module->identity().kind == binary::ModuleIdentity::Kind::file &&
+         !module->identity().path.starts_with('[');
+}
+
+}  // namespace
+
+Knowledge ProgramModel::knowledge() const {
+  const bool can_switch =
+      program.has_unknown_code ||
+      std::ranges::any_of(program.binaries, &CodeFacts::Binary::switches_stacks);
+  return {&evidence, &graph, can_switch ? same_stack_chance : 1};
+}
+
+ProgramModel& Learner::model_for(const Thread& thread) {
+  binary::Module* executable = nullptr;
+  for (const auto& [start, mapping] : thread.memory().space().by_start()) {
+    if (!is_file(mapping.module) || mapping.module->short_name().find(".so") != std::string::npos)
+      continue;
+    executable = mapping.module;
+    break;
+  }
+  ProgramModel*& model = models_by_program_[{executable, thread.is_worker}];
+  if (model == nullptr) {
+    model = &models_.emplace_back(code_, entries_, *parameters_);
+    model->program.is_of_workers = thread.is_worker;
+    model->modules = {executable};
+  }
+  return *model;
+}
+
+std::uint32_t Learner::track_of(const Thread& thread) {
+  const std::uint64_t image = thread.process->image;
+  const auto [entry, is_new] = tracks_by_thread_.try_emplace(thread.serial);
+  if (!is_new && tracks_[entry->second].name.image == image) return entry->second;
+  const std::uint64_t stack = thread.is_worker ? worker_bit | index(thread.serial) : image;
+  const Track track{&model_for(thread), {stack, image}};
+  if (free_tracks_.empty()) {
+    entry->second = static_cast<std::uint32_t>(tracks_.size());
+    tracks_.push_back(track);
+  } else {
+    tracks_[entry->second = free_tracks_.back()] = track;
+    free_tracks_.pop_back();
+  }
+  return entry->second;
+}
+
+std::optional<std::uint32_t> Learner::end_track(ThreadSerial thread) {
+  const auto ended = tracks_by_thread_.extract(thread);
+  if (!ended) return std::nullopt;
+  const Track& track = tracks_[ended.mapped()];
+  if ((track.name.stack & worker_bit) != 0) track.model->origins.forget(track.name.stack);
+  free_tracks_.push_back(ended.mapped());
+  return ended.mapped();
+}
+
+void Learner::note_module(ProgramModel& model, LocationId location) {
+  binary::Module* module = (*locations_)[location].module;
+  if (std::ranges::find(model.modules, module) == model.modules.end())
+    model.modules.push_back(module);
+}
+
+// The lost frames may be in a library that no ring shows, as the C library's mostly are.
+void Learner::note_mapped_modules(Track& track, const MemoryMap& memory) {
+  const auto& mappings = memory.space().by_start();
+  if (mappings.size() <= track.mapping_count + track.mapping_count / relisting_divisor) return;
+  track.mapping_count = mappings.size();
+  std::vector<binary::Module*>& mapped = track.model->mapped_modules;
+  for (const auto& [start, mapping] : mappings) {
+    if (mapped.size() < most_mapped_modules && is_file(mapping.module) &&
+        std::ranges::find(mapped, mapping.module) == mapped.end())
+      mapped.push_back(mapping.module);
+  }
+}
+
+std::vector<binary::Module*> ProgramModel::modules_to_scan() const {
+  std::vector<binary::Module*> chosen = modules;
+  std::vector<std::pair<std::size_t, binary::Module*>> unseen;
+  for (binary::Module* module : mapped_modules) {
+    if (std::ranges::find(modules, module) == modules.end() && module->code() != nullptr)
+      unseen.emplace_back(module->code()->content().size(), module);
+  }
+  // The runtimes that start threads come first.
+  std::ranges::stable_sort(unseen, {}, [](const auto& pair) {
+    const std::string name = pair.second->short_name();
+    return name.starts_with("libc.") || name.starts_with("libstdc++") ? 0 : pair.first;
+  });
+  std::size_t bytes = 0;
+  for (const auto& [size, module] : unseen) {
+    if ((bytes += size) <= most_unseen_bytes) chosen.push_back(module);
+  }
+  return chosen;
+}
+
+Observation Learner::observe(const RingSample& sample, const CallStack& stack,
+                             std::vector<EntryId>& ring) {
+  constexpr std::size_t most_entries = 4096;
+  MemoryMap& memory = sample.thread.memory();
+  const LocationId leaf = stack.user_frames().front().location;
+  Observation seen{sample.stack_pointer.value_or(Address{}), leaf,
+                   sample.interrupted_ip ? memory.locate(*sample.interrupted_ip) : leaf,
+                   track_of(sample.thread)};
+  if (sample.ring_depth && sample.hw_index && *sample.hw_index < *sample.ring_depth &&
+      *sample.ring_depth <= most_entries) {
+    seen.slot = static_cast<std::uint16_t>(*sample.hw_index);
+    seen.ring_depth = static_cast<std::uint16_t>(*sample.ring_depth);
+    // Architectural LBR has no slots, and may give 0 for each.
+    have_slots_moved_ = have_slots_moved_ || seen.slot != 0;
+  }
+  ProgramModel& model = model_of(seen.track);
+  note_mapped_modules(tracks_[seen.track], memory);
+  note_module(model, leaf);
+  const binary::Module* last_module = (*locations_)[leaf].module;
+  const auto calls = stack.calls();
+  for (std::size_t number = 0; number < std::min(calls.size(), most_entries); ++number) {
+    const LocationId site = calls[number].location;
+    ring.push_back(entries_.intern(site, memory.locate(Address{sample.entries[number].to})));
+    const binary::Module* module = (*locations_)[site].module;
+    if (std::exchange(last_module, module) != module) note_module(model, site);
+  }
+  return seen;
+}
+
+void Learner::scan_binaries() {
+  std::vector<binary::Module*> modules;
+  for (const ProgramModel& model : models_)
+    std::ranges::copy(model.modules_to_scan(), std::back_inserter(modules));
+  code_.scan(modules);
+}
+
+void Learner::survey(const Observation& seen, Ring ring) {
+  reader_.read(seen, ring, reading_);
+  model_of(seen.track).stale.survey(reading_, ring);
+}
+
+void Learner::place(const Observation& seen, Ring ring) {
+  const Track& track = tracks_[seen.track];
+  ProgramModel& model = *track.model;
+  reader_.read(seen, ring, reading_);
+  model.stale.keep_sure_part(reading_, ring, track.name.stack);
+  model.stale.attest(reading_, track.name.stack);
+  model.origins.learn(track.name, seen, reading_);
+}
+
+Learner::Lesson Learner::count(const Observation& seen, Ring ring, std::vector<LinkId>& links) {
+  Track& track = tracks_[seen.track];
+  ProgramModel& model = *track.model;
+  reader_.read(seen, ring, reading_);
+  Lesson lesson{.fitting = static_cast<std::uint16_t>(reading_.selection.size())};
+  model.stale.mend(reading_, ring, track.name.stack, reader_);
+  lesson.selection = reading_.selection;
+  const Position position = model.origins.position_of(
+      track.name, seen, reading_, have_slots_moved_ && !model.stale.has_seen_breaks());
+  ++sample_count_;
+  lesson.junction = model.evidence.add(
+      reading_.places, position,
+      lesson.selection.is_broken && !model.stale.follows_jump(ring[lesson.selection.end]),
+      {sample_count_, std::exchange(track.last_sample, sample_count_)}, links);
+  if (have_slots_moved_ && seen.ring_depth != 0 && reading_.first_slot != CodeFacts::unknown_size) {
+    lesson.ring_depth = seen.ring_depth;
+    lesson.slot = static_cast<std::uint16_t>((reading_.first_slot - lesson.selection.size()) %
+                                             seen.ring_depth);
+  }
+  return lesson;
+}
+
+void Learner::refresh(ProgramModel& model) {
+  Program& program = model.program;
+  program.binaries.clear();
+  for (binary::Module* module : model.modules_to_scan()) {
+    CodeFacts::Binary* binary = code_.binary_of(module);
+    if (binary != nullptr) program.binaries.push_back(binary);
+    const bool is_unknown =
+        binary == nullptr && module != nullptr && module->identity().path != "[vdso]";
+    program.has_unknown_code = program.has_unknown_code || is_unknown;
+  }
+  program.executable = code_.binary_of(model.modules[0]);
+  model.callers = std::make_unique<CallerModel>(code_, model.evidence, program, *parameters_);
+  model.graph.learn(model.evidence, *model.callers);
+  model.fans.forget();
+}
+
+void Learner::conclude() {
+  for (ProgramModel& model : models_) {
+    refresh(model);
+    model.callers.reset();
+  }
+}
+
+void Learner::keep_up(std::uint32_t track, StateId junction) {
+  ProgramModel& model = model_of(track);
+  const std::uint32_t samples = model.evidence.sample_count();
+  if (samples >= model.next_refresh || !model.callers) {
+    refresh(model);
+    model.next_refresh = samples + samples / growth_divisor + 1;
+  } else if (model.graph[junction].junctions == 0) {
+    model.graph.extend(model.evidence, *model.callers, junction);
+  }
+}
+
+}  // namespace lbrsim::replay::infer

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+
+#include "replay/process/threads.hpp"
+#include "replay/stitch/infer/decode/fans.hpp"
+#include "replay/stitch/infer/decode/filter.hpp"
+#include "replay/stitch/infer/learn/caller_model.hpp"
+#include "replay/stitch/infer/read/origins.hpp"
+#include "replay/stitch/infer/read/stale_entries.hpp"
+#include "replay/stitch/stitcher.hpp"
+
+namespace lbrsim::replay::infer {
+
+/// All that is learned of one program.
+struct ProgramModel {
+  ProgramModel(CodeFacts& code, const Entries& entries, const Parameters& parameters)
+      : stale(code, entries, parameters), origins(code), evidence(code) {}
+
+  Knowledge knowledge() const;
+  std::vector<binary::Module*> modules_to_scan() const;
+
+  Program program;
+  /// Those that rings show. The executable comes first, and may be null.
+  std::vector<binary::Module*> modules;
+  std::vector<binary::Module*> mapped_modules;
+  StaleEntries stale;
+  Origins origins;
+  Evidence evidence;
+  StateGraph graph;
+  Fans fans{evidence, graph};
+  /// Only while the graph may have to grow.
+  std::unique_ptr<CallerModel> callers;
+  std::uint32_t next_refresh = 0;
+};
+
+/// Takes samples through the steps of learning. With look-ahead, all samples take each step before
+/// any takes the next; without, each sample takes them all.
+class Learner {
+ public:
+  /// A sample once it is read and counted.
+  struct Lesson {
+    Selection selection;
+    StateId junction{};
+    std::uint16_t slot = 0;
+    /// 0 if the slot is unknown.
+    std::uint16_t ring_depth = 0;
+    /// The entries that were found to fit the code, before any doubt.
+    std::uint16_t fitting = 0;
+  };
+
+  Learner(Locations& locations, const Parameters& parameters)
+      : locations_(&locations), parameters_(&parameters), code_(locations) {}
+
+  /// Appends the sample's entries to `ring`.
+  Observation observe(const RingSample& sample, const CallStack& stack, std::vector<EntryId>& ring);
+  /// Comes after the last `observe`, and saves time if many binaries are new.
+  void scan_binaries();
+  void time(const Observation& seen, Ring ring) { reader_.learn_timing(seen, ring); }
+  void survey(const Observation& seen, Ring ring);
+  void place(const Observation& seen, Ring ring);
+  /// Appends a link for each selected entry.
+  Lesson count(const Observation& seen, Ring ring, std::vector<LinkId>& links);
+  /// Learns every program's graph for good.
+  void conclude();
+  /// Brings one graph up to date with a sample that was just counted.
+  void keep_up(std::uint32_t track, StateId junction);
+
+  ProgramModel& model_of(std::uint32_t track) { return *tracks_[track].model; }
+  /// Its number may then go to another thread.
+  std::optional<std::uint32_t> end_track(ThreadSerial thread);
+  CodeFacts& code() { return code_; }
+
+ private:
+  struct Track {
+    ProgramModel* model = nullptr;
+    Origins::StackName name;
+    std::uint32_t last_sample = 0;
+    std::size_t mapping_count = 0;
+  };
+
+  std::uint32_t track_of(const Thread& thread);
+  ProgramModel& model_for(const Thread& thread);
+  void note_module(ProgramModel& model, LocationId location);
+  void note_mapped_modules(Track& track, const MemoryMap& memory);
+  void refresh(ProgramModel& model);
+
+  Locations* locations_;
+  const Parameters* parameters_;
+  CodeFacts code_;
+  Entries entries_;
+  RingReader reader_{code_, entries_};
+  std::deque<ProgramModel> models_;
+  absl::flat_hash_map<std::pair<binary::Module*, bool>, ProgramModel*> models_by_program_;
+  std::vector<Track> tracks_;
+  absl::flat_hash_map<ThreadSerial, std::uint32_t> tracks_by_thread_;
+  std::vector<std::uint32_t> free_tracks_;
+  std::uint32_t sample_count_ = 0;
+  bool have_slots_moved_ = false;
+  Reading reading_;
+};
+
+}  // namespace lbrsim::replay::infer

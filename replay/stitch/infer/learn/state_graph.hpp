@@ -1,0 +1,64 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "replay/stitch/infer/learn/evidence.hpp"
+
+namespace lbrsim::replay::infer {
+
+class CallerModel;
+
+/// The learned model, without time: the lost part of a stack is a walk from state to state,
+/// outwards from where its ring ends.
+class StateGraph {
+ public:
+  /// To one caller's state, by any of its calls.
+  struct Way {
+    StateId caller{};
+    /// The likeliest of those calls.
+    LocationId site{};
+    float chance = 0;
+    float site_chance = 0;
+    /// Of this way and all before it.
+    float cumulative = 0;
+  };
+
+  struct Node {
+    /// Likeliest first. What they leave of 1 is the chance of a caller that cannot be named.
+    std::vector<Way> ways;
+    /// The chance of a caller that no ring shows.
+    float unseen = 0;
+    /// The number of samples that are expected to have lost this state's frame. Both count all
+    /// positions if the state has none.
+    float passed = 0;
+    float junctions = 0;
+    bool is_expanded = false;
+  };
+
+  /// A state that was never expanded has no ways.
+  const Node& operator[](StateId state) const {
+    return index(state) < nodes_.size() ? nodes_[index(state)] : unexpanded_;
+  }
+
+  /// Replaces all by what `model` says of every state that the samples can pass.
+  void learn(Evidence& evidence, CallerModel& model);
+  /// Adds what one more sample can pass.
+  void extend(Evidence& evidence, CallerModel& model, StateId junction);
+  /// For a graph that is given.
+  void set(StateId state, Node node) { at(state) = std::move(node); }
+
+ private:
+  Node& at(StateId state);
+  void expand(Evidence& evidence, CallerModel& model, StateId state);
+  void spread(Evidence& evidence, CallerModel& model,
+              std::span<const std::pair<StateId, double>> starts, double least_passed);
+
+  std::vector<Node> nodes_;
+  Node unexpanded_;
+  // By state, while samples are spread.
+  std::vector<double> waiting_;
+  std::vector<bool> is_queued_;
+};
+
+}  // namespace lbrsim::replay::infer

@@ -1,0 +1,41 @@
+#include "replay/stitch/infer/parameters.hpp"
+
+#include <array>
+
+namespace lbrsim::replay::infer {
+
+std::span<const ParameterDescriptor> parameter_table() {
+  using P = Parameters;
+  static constexpr auto table = std::to_array<ParameterDescriptor>({
+      {"count_power", &P::count_power, 1, 1, "Sightings count by this power of their number"},
+      {"depth_power", &P::depth_power, 0, 4,
+       "A call counts by this power of how near it was ever seen to being lost"},
+      {"unseen_call", &P::unseen_call, 1e-6, 10, "The weight of a call that only the code shows"},
+      {"crowding_power", &P::crowding_power, 0, 3,
+       "That weight falls with this power of the calls in its function"},
+      {"idle_call", &P::idle_call, 0, 10,
+       "The weight of all the calls to a function from code never seen to run"},
+      {"pointer_call", &P::pointer_call, 1e-6, 10,
+       "The weight of all unseen calls through a pointer to a function"},
+      {"unlisted_pointer", &P::unlisted_pointer, 0, 0.9,
+       "The part of those that is made by code never seen to run"},
+      {"new_position", &P::new_position, 1e-3, 100,
+       "How readily a function runs at a position where it was not seen"},
+      {"same_position", &P::same_position, 0, 100,
+       "The weight of a call seen at the very position, beside one seen anywhere"},
+      {"unsearched_fit", &P::unsearched_fit, 0, 10,
+       "How well callers fit that were not followed, beside mere chance"},
+      {"stale_fit", &P::stale_fit, 0, 100, "How readily a stale entry fits the code by chance"},
+      {"ring_match", &P::ring_match, 1, 1e6,
+       "The most that equal entries in two rings say for their being the same calls"},
+      {"blindness", &P::blindness, 0, 1,
+       "The part of an unseen rival's chance that no neighbouring sample can remove"},
+      {"outer_blindness", &P::outer_blindness, 0, 1,
+       "The same for any rival of a claim made from the root"},
+      {"independence", &P::independence, 0, 1,
+       "How much later samples add where earlier ones say the same"},
+  });
+  return table;
+}
+
+}  // namespace lbrsim::replay::infer

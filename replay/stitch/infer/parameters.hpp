@@ -1,0 +1,39 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+namespace lbrsim::replay::infer {
+
+/// All that the model does not learn from the capture itself. `./dev bench fit` fits the values
+/// again, and shows what each is worth.
+struct Parameters {
+  double count_power = 0.36;
+  double depth_power = 1;
+  double unseen_call = 0.2;
+  double crowding_power = 1;
+  double idle_call = 0.1;
+  double pointer_call = 0.05;
+  double unlisted_pointer = 0.1;
+  double new_position = 1;
+  double same_position = 1;
+  double unsearched_fit = 0.3;
+  double stale_fit = 2;
+  double ring_match = 100;
+  double blindness = 0.1;
+  double outer_blindness = 0.02;
+  double independence = 0.5;
+};
+
+struct ParameterDescriptor {
+  std::string_view name;
+  double Parameters::* value;
+  /// The value at which the model does without this parameter's idea.
+  double neutral;
+  double most;
+  std::string_view meaning;
+};
+
+std::span<const ParameterDescriptor> parameter_table();
+
+}  // namespace lbrsim::replay::infer

@@ -1,0 +1,200 @@
+#include "replay/stitch/infer/read/ring_reader.hpp"
+
+#include <algorithm>
+
+namespace lbrsim::replay::infer {
+namespace {
+
+/// The ABI has every frame's top at a multiple of this.
+constexpr std::uint64_t frame_alignment = 16;
+/// The calls that a thread may have made between a sample and its interrupt.
+constexpr std::size_t most_calls_in_skid = 6;
+
+Address above(Address stack_pointer, std::uint32_t bytes) {
+  const bool is_known = raw(stack_pointer) != 0 && bytes != CodeFacts::unknown_size;
+  return is_known ? stack_pointer + bytes : Address{};
+}
+
+}  // namespace
+
+void RingReader::Votes::add(bool fits, bool other_fits) {
+  if (fits != other_fits) ++(fits ? in_favour : against);
+}
+
+bool RingReader::Votes::is_settled() const {
+  constexpr std::uint32_t clear_lead = 100;
+  return std::max(in_favour, against) - std::min(in_favour, against) >= clear_lead;
+}
+
+RingReader::Step RingReader::step_at(LocationId leaf) {
+  const auto [entry, is_new] = steps_.try_emplace(leaf);
+  if (!is_new) return entry->second;
+  const auto instruction = code_->instruction_at(leaf);
+  if (!instruction) return {};
+  Step step{instruction->flow, code_->at(leaf).frame_bytes};
+  if (step.flow == binary::Flow::ret) {
+    step.bytes_after = 0;
+  } else if (instruction->stack_write > binary::StackWrite::adjust) {
+    step.bytes_after = CodeFacts::unknown_size;
+  } else if (step.bytes_after != CodeFacts::unknown_size) {
+    step.bytes_after += step.flow == binary::Flow::call
+                            ? return_address_bytes
+                            : static_cast<std::uint32_t>(instruction->stack_growth);
+  }
+  return entry->second = step;
+}
+
+bool RingReader::leads_to(EntryId entry, LocationId place) {
+  const CodeFacts::Place inner = code_->at(place);
+  return !inner.is_root &&
+         code_->can_reach(code_->procedure_at((*entries_)[entry].target), inner.procedure);
+}
+
+Address RingReader::top_of(LocationId place, Address stack_pointer) {
+  return above(stack_pointer, code_->at(place).frame_bytes);
+}
+
+void RingReader::learn_timing(const Observation& seen, Ring ring) {
+  const bool has_moved = seen.interrupted != seen.leaf;
+  has_moved_on_ = has_moved_on_ || has_moved;
+  if (!moving_.is_settled()) moving_.add(has_moved, !has_moved);
+  if (!has_moved_on_ && !late_call_.is_settled() && step_at(seen.leaf).flow == binary::Flow::call) {
+    const bool is_in_ring = !ring.empty() && (*entries_)[ring[0]].site == seen.leaf;
+    late_call_.add(is_in_ring, !is_in_ring);
+  }
+  if (!has_moved) return;
+  if (!late_ring_.is_settled() && !ring.empty()) {
+    const binary::Flow flow = step_at(seen.leaf).flow;
+    const bool fits_step = flow == binary::Flow::call ? (*entries_)[ring[0]].site == seen.leaf
+                                                      : leads_to(ring[0], seen.leaf);
+    if (flow != binary::Flow::ret) late_ring_.add(leads_to(ring[0], seen.interrupted), fits_step);
+  }
+  if (late_stack_pointer_.is_settled()) return;
+  const Address late = top_of(seen.interrupted, seen.stack_pointer);
+  const Address early = above(seen.stack_pointer, step_at(seen.leaf).bytes_after);
+  if (raw(late) != 0 && raw(early) != 0)
+    late_stack_pointer_.add(raw(late) % frame_alignment == 0, raw(early) % frame_alignment == 0);
+}
+
+RingReader::ReturnedCall RingReader::call_that_led_to(ProcedureId callee, ProcedureId caller,
+                                                      bool follows_jumps) {
+  const auto [entry, is_new] = returned_calls_.try_emplace({callee, caller, follows_jumps});
+  if (!is_new) return entry->second;
+  const std::span<const ProcedureId> reached =
+      follows_jumps ? code_->jumps_from(caller) : std::span(&caller, 1);
+  // The calls that name it; those that may get there through a pointer.
+  std::array<std::vector<LocationId>, 2> sites;
+  for (const ProcedureId procedure : std::vector(reached.begin(), reached.end())) {
+    const auto [calls, is_unread] = calls_.try_emplace(procedure);
+    if (is_unread) calls->second = code_->calls_in(procedure);
+    for (const CodeFacts::Call& call : calls->second) {
+      if (call.target && std::ranges::binary_search(code_->jumps_from(*call.target), callee)) {
+        sites[0].push_back(call.site);
+      } else if (call.target ? code_->can_reach(*call.target, callee)
+                             : code_->may_be_pointed_at(callee)) {
+        sites[1].push_back(call.site);
+      }
+    }
+  }
+  const std::size_t count = sites[0].size() + sites[1].size();
+  sites[0].insert(sites[0].end(), sites[1].begin(), sites[1].end());
+  const bool is_one_function = std::ranges::all_of(sites[0], [&](LocationId site) {
+    return code_->procedure_at(site) == code_->procedure_at(sites[0].front());
+  });
+  if (count != 0 && is_one_function) entry->second = {sites[0].front(), count == 1};
+  return entry->second;
+}
+
+// The function that `entry` called may have jumped on. The interrupt mostly shows that it has not.
+RingReader::ReturnedCall RingReader::call_returned_to(const Observation& seen, EntryId entry) {
+  const ProcedureId callee = code_->at(seen.leaf).procedure;
+  const ProcedureId called = code_->procedure_at((*entries_)[entry].target);
+  const ProcedureId running = code_->at(seen.interrupted).procedure;
+  if (running == called) return call_that_led_to(callee, called, false);
+  return code_->may_jump_anywhere(called) ? ReturnedCall{} : call_that_led_to(callee, called, true);
+}
+
+// The state is that after the sampled instruction: a call has its entry, and a return has lost one.
+void RingReader::start_after_step(const Observation& seen, Ring ring, Reading& reading) {
+  Selection& selection = reading.selection;
+  const Step step = step_at(seen.leaf);
+  const ProcedureId procedure = code_->at(seen.leaf).procedure;
+  reading.first_top = above(seen.stack_pointer, step.bytes_after);
+  if (late_stack_pointer_.is_carried()) {
+    const bool has_stayed = code_->at(seen.interrupted).procedure == procedure;
+    reading.first_top = has_stayed ? top_of(seen.interrupted, seen.stack_pointer) : Address{};
+  }
+  if (!ring.empty() && (*entries_)[ring[0]].site == seen.leaf) selection.first = 1;
+  if (step.flow != binary::Flow::ret) return;
+  ++reading.first_slot;
+  const ReturnedCall call = ring.empty() ? ReturnedCall{} : call_returned_to(seen, ring[0]);
+  if (!call.site) {
+    selection.first = static_cast<std::uint16_t>(ring.size());
+    reading.first_slot += selection.first;
+    return;
+  }
+  selection = {*call.site, true, call.is_exact};
+  reading.places[0] = *call.site;
+  reading.first_top = top_of(*call.site, reading.first_top);
+  --reading.first_slot;
+}
+
+// The thread has run on. The leaf's frame is among the newest, or has returned to one of them.
+void RingReader::start_at_interrupt(const Observation& seen, Ring ring, Reading& reading) {
+  const ProcedureId procedure = code_->at(seen.leaf).procedure;
+  for (const bool has_returned : {false, true}) {
+    LocationId place = seen.interrupted;
+    Address top = top_of(place, seen.stack_pointer);
+    for (std::uint16_t calls = 0; calls <= most_calls_in_skid; ++calls) {
+      const ProcedureId running = code_->at(place).procedure;
+      const ReturnedCall call =
+          has_returned ? call_that_led_to(procedure, running, false) : ReturnedCall{};
+      if (call.site || running == procedure) {
+        reading.selection = {call.site.value_or(LocationId{}), has_returned, call.is_exact, calls};
+        reading.places[0] = call.site.value_or(seen.leaf);
+        reading.first_top = top;
+        return;
+      }
+      if (calls == ring.size() || !leads_to(ring[calls], place)) break;
+      place = (*entries_)[ring[calls]].site;
+      top = top_of(place, top);
+    }
+  }
+  reading.selection.first = static_cast<std::uint16_t>(ring.size());
+  reading.first_slot = CodeFacts::unknown_size;
+}
+
+void RingReader::read(const Observation& seen, Ring ring, Reading& reading) {
+  constexpr std::uint32_t fewest_late_calls = 3;
+  reading.selection = {};
+  reading.places.assign(1, seen.leaf);
+  reading.first_top = {};
+  // The number of entries is below 65,536, so this stays positive and keeps its remainder.
+  reading.first_slot = seen.slot + (std::uint32_t{seen.ring_depth} << 15U);
+  // In a loop the thread can have come back to the very same place.
+  const bool has_moved = seen.interrupted != seen.leaf || moving_.is_carried();
+  const bool is_late_anyway =
+      !has_moved_on_ && late_call_.against == 0 && late_call_.in_favour >= fewest_late_calls;
+  if (has_moved && late_ring_.is_carried()) {
+    start_at_interrupt(seen, ring, reading);
+  } else if (has_moved || is_late_anyway) {
+    start_after_step(seen, ring, reading);
+  } else {
+    reading.first_top = top_of(seen.leaf, seen.stack_pointer);
+  }
+  Selection& selection = reading.selection;
+  if (reading.first_slot != CodeFacts::unknown_size) reading.first_slot -= selection.first;
+  selection.end = selection.first;
+  follow(ring, reading);
+}
+
+void RingReader::follow(Ring ring, Reading& reading) {
+  Selection& selection = reading.selection;
+  for (; selection.end < ring.size() && leads_to(ring[selection.end], reading.places.back());
+       ++selection.end)
+    reading.places.push_back((*entries_)[ring[selection.end]].site);
+  // What an exec leaves outside the root harms nothing.
+  selection.is_broken = selection.end < ring.size() && !code_->at(reading.places.back()).is_root;
+}
+
+}  // namespace lbrsim::replay::infer

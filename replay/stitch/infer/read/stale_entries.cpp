@@ -1,0 +1,150 @@
+#include "replay/stitch/infer/read/stale_entries.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace lbrsim::replay::infer {
+namespace {
+
+/// Of the entries beyond a break, this many are counted as stale.
+constexpr std::size_t counted_stale_entries = 8;
+constexpr double sure_chance = 0.98;
+constexpr double trusted_chance = 0.93;
+constexpr double most_stale_chance = 0.5;
+/// How often a frame at a false address meets one of its function's true ones.
+constexpr double chance_meeting = 0.1;
+/// Frames that are attested together say much the same, so all of them count no more than this.
+constexpr double most_support = 30;
+
+void keep(Reading& reading, std::size_t count) {
+  reading.selection.keep(count);
+  reading.places.resize(count + 1);
+}
+
+}  // namespace
+
+StaleEntries::ProcedureCounts& StaleEntries::counts_of(ProcedureId procedure) {
+  const std::size_t number = index(procedure);
+  if (number >= by_procedure_.size()) by_procedure_.resize(number + 1);
+  return by_procedure_[number];
+}
+
+void StaleEntries::survey(const Reading& reading, Ring ring) {
+  const Selection& selection = reading.selection;
+  by_entry_.resize(entries_->size());
+  ++ring_count_;
+  for (const LocationId place : reading.places) {
+    ProcedureCounts& counts = counts_of(place);
+    if (std::exchange(counts.last_ring, ring_count_) == ring_count_) counts.is_recursive = true;
+  }
+  for (std::size_t number = 0; number < selection.size(); ++number) {
+    ++by_entry_[index(ring[selection[number]])].fitting;
+    // With each return a break moves on to the caller, where it may not show.
+    const ProcedureCounts callee = counts_of(reading.places[number]);
+    counts_of(reading.places[number + 1]).hidden_breaks +=
+        static_cast<float>(callee.breaks) /
+        static_cast<float>(++counts_of(reading.places[number]).frames);
+  }
+  if (!selection.is_broken) return;
+  counts_of(reading.places.back()).breaks += 1;
+  const Ring rest = ring.subspan(selection.end);
+  for (const EntryId entry : rest.first(std::min(rest.size(), counted_stale_entries))) {
+    ++by_entry_[index(entry)].stale;
+    ++stale_total_;
+  }
+  if (!follows_jump(rest[0]) && !code_->unwinds(code_->procedure_at((*entries_)[rest[0]].target)))
+    return;
+  for (const EntryId entry : rest) by_entry_[index(entry)].follows_jump = true;
+}
+
+double StaleEntries::chance_of_stale(EntryId entry, LocationId inner) {
+  const EntryCounts counts = by_entry_[index(entry)];
+  if (counts.stale == 0) return 0;
+  const double expected = parameters_->stale_fit *
+                          (counts_of(inner).breaks + 0.5 * counts_of(inner).hidden_breaks) *
+                          counts.stale / static_cast<double>(stale_total_);
+  return std::min(most_stale_chance, expected / (counts.fitting + 1));
+}
+
+std::size_t StaleEntries::trusted_count(const Reading& reading, Ring ring, std::uint64_t stack,
+                                        double chance) {
+  const std::size_t count = reading.selection.size();
+  if (stale_total_ == 0) return count;
+  // Each weight is for the first stale entry being that one; the last is for there being none.
+  weights_.clear();
+  double sound = 1;
+  double support = 1;
+  Address top = reading.first_top;
+  for (std::size_t number = 0; number < count; ++number) {
+    const double stale = chance_of_stale(ring[reading.selection[number]], reading.places[number]);
+    weights_.push_back(sound * stale);
+    if (stale > 0) support = 1;
+    sound *= 1 - stale;
+    const LocationId caller = reading.places[number + 1];
+    const CodeFacts::Place place = code_->at(caller);
+    const bool has_top = raw(top) != 0 && place.frame_bytes != CodeFacts::unknown_size;
+    top = has_top ? top + place.frame_bytes : Address{};
+    if (!has_top || sound == 1) continue;
+    const ProcedureCounts& counts = counts_of(caller);
+    const double novelty = (counts.addresses + 1.0) / (counts.attested + 1);
+    const double ratio = attested_.contains({stack, place.procedure, top})
+                             ? std::max(1.0, (1 - novelty) / chance_meeting)
+                             : novelty;
+    const double next_support = std::clamp(support * ratio, 1 / most_support, most_support);
+    sound *= next_support / std::exchange(support, next_support);
+  }
+  double allowed = (1 - chance) * std::accumulate(weights_.begin(), weights_.end(), sound);
+  for (std::size_t number = 0; number < count; ++number) {
+    if ((allowed -= weights_[number]) < 0) return number;
+  }
+  return count;
+}
+
+void StaleEntries::keep_sure_part(Reading& reading, Ring ring, std::uint64_t stack) {
+  keep(reading, trusted_count(reading, ring, stack, sure_chance));
+}
+
+void StaleEntries::attest(const Reading& reading, std::uint64_t stack) {
+  Address top = reading.first_top;
+  for (std::size_t number = 0; number < reading.places.size() && raw(top) != 0 && stale_total_ > 0;
+       ++number) {
+    const CodeFacts::Place place = code_->at(reading.places[number]);
+    if (number > 0 && place.frame_bytes == CodeFacts::unknown_size) return;
+    if (number > 0) top = top + place.frame_bytes;
+    ProcedureCounts& counts = counts_of(reading.places[number]);
+    ++counts.attested;
+    if (attested_.emplace(stack, place.procedure, top).second) ++counts.addresses;
+  }
+}
+
+// A stale run holds only what the frame at the break had called, and ends with that frame's own
+// call. Unless its function is recursive, the next entry to lead there is its own.
+void StaleEntries::skip_stale_run(Reading& reading, Ring ring, RingReader& reader) {
+  Selection& selection = reading.selection;
+  const ProcedureId procedure = code_->at(reading.places.back()).procedure;
+  for (const ProcedureId entrance : code_->callers_of(procedure).entrances) {
+    if (counts_of(entrance).is_recursive) return;
+  }
+  std::optional<std::size_t> own_entry;
+  for (std::size_t number = selection.end + 1U; number < ring.size(); ++number) {
+    if (code_->procedure_at((*entries_)[ring[number - 1]].site) != procedure ||
+        !std::ranges::binary_search(
+            code_->jumps_from(code_->procedure_at((*entries_)[ring[number]].target)), procedure))
+      continue;
+    if (own_entry) return;
+    own_entry = number;
+  }
+  if (!own_entry) return;
+  selection.stale_first = selection.end;
+  selection.stale_count = static_cast<std::uint16_t>(*own_entry - selection.end);
+  selection.end = static_cast<std::uint16_t>(*own_entry);
+  reader.follow(ring, reading);
+}
+
+void StaleEntries::mend(Reading& reading, Ring ring, std::uint64_t stack, RingReader& reader) {
+  if (reading.selection.is_broken) skip_stale_run(reading, ring, reader);
+  keep(reading, trusted_count(reading, ring, stack, trusted_chance));
+}
+
+}  // namespace lbrsim::replay::infer

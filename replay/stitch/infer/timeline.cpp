@@ -1,0 +1,170 @@
+#include "replay/stitch/infer/timeline.hpp"
+
+namespace lbrsim::replay::infer {
+namespace {
+
+constexpr std::size_t block_samples = 4096;
+/// How far beyond a block the way back starts.
+constexpr std::size_t run_up_samples = 512;
+/// A block of very deep stacks has fewer samples.
+constexpr std::size_t most_block_frames = 1U << 20U;
+/// The turnover is learned from this many stretches, spread over the capture.
+constexpr std::size_t taught_stretches = 16;
+constexpr std::size_t stretch_samples = 256;
+constexpr unsigned teaching_rounds = 2;
+constexpr float kept_lessons = 0.1F;
+
+constexpr auto on_second_core = std::launch::async | std::launch::deferred;
+
+}  // namespace
+
+Verdict PastTimeline::next(const RingSample& sample, const CallStack& stack) {
+  entries_.clear();
+  links_.clear();
+  const Observation seen = learner_->observe(sample, stack, entries_);
+  learner_->time(seen, entries_);
+  learner_->survey(seen, entries_);
+  learner_->place(seen, entries_);
+  const Learner::Lesson lesson = learner_->count(seen, entries_, links_);
+  learner_->keep_up(seen.track, lesson.junction);
+  ProgramModel& model = learner_->model_of(seen.track);
+  fan_ = model.fans.from(lesson.junction);
+  Track& track = tracks_[seen.track];
+  const Knowledge knowledge = model.knowledge();
+  filter_.step(knowledge, {links_, lesson.junction, lesson.slot, lesson.ring_depth}, *fan_,
+               track.belief);
+  track.ring.swap(links_);
+  return {lesson, knowledge, {fan_.get(), &track.belief.lattice, fan_.get()}};
+}
+
+void PastTimeline::forget(ThreadSerial thread) {
+  if (const auto track = learner_->end_track(thread)) tracks_.erase(*track);
+}
+
+void WholeTimeline::add(const RingSample& sample, const CallStack& stack) {
+  if (has_learned_) return;
+  const std::size_t start = entries_.size();
+  const Observation seen = learner_->observe(sample, stack, entries_);
+  last_samples_.resize(std::max<std::size_t>(last_samples_.size(), seen.track + 1));
+  last_samples_[seen.track] = samples_.size();
+  samples_.push_back({.seen = seen, .start = start});
+}
+
+void WholeTimeline::learn() {
+  const auto for_each_sample = [&](auto step) {
+    for (std::size_t number = 0; number < samples_.size(); ++number) {
+      Sample& sample = samples_[number];
+      const std::size_t end =
+          number + 1 < samples_.size() ? samples_[number + 1].start : entries_.size();
+      step(sample, Ring(entries_).subspan(sample.start, end - sample.start));
+    }
+  };
+  learner_->scan_binaries();
+  for_each_sample([&](Sample& sample, Ring ring) { learner_->time(sample.seen, ring); });
+  for_each_sample([&](Sample& sample, Ring ring) { learner_->survey(sample.seen, ring); });
+  for_each_sample([&](Sample& sample, Ring ring) { learner_->place(sample.seen, ring); });
+  links_.reserve(entries_.size());
+  for_each_sample([&](Sample& sample, Ring ring) {
+    sample.start = links_.size();
+    sample.lesson = learner_->count(sample.seen, ring, links_);
+  });
+  entries_ = std::vector<EntryId>();
+  learner_->conclude();
+  learn_turnover();
+}
+
+Glimpse WholeTimeline::glimpse_of(const Sample& sample) const {
+  const Learner::Lesson& lesson = sample.lesson;
+  return {std::span(links_).subspan(sample.start, lesson.selection.size()), lesson.junction,
+          lesson.slot, lesson.ring_depth};
+}
+
+std::vector<std::shared_ptr<const Lattice>> WholeTimeline::fans_from(std::size_t first,
+                                                                     std::size_t most) {
+  std::vector<std::shared_ptr<const Lattice>> fans;
+  for (std::size_t frames = 0; first + fans.size() < samples_.size() && fans.size() < most &&
+                               frames < most_block_frames * most / block_samples;
+       frames += fans.back()->frames.size()) {
+    const Sample& sample = samples_[first + fans.size()];
+    fans.push_back(learner_->model_of(sample.seen.track).fans.from(sample.lesson.junction));
+  }
+  return fans;
+}
+
+void WholeTimeline::step(Filter& filter, std::size_t number, const Lattice& fan, Beliefs& beliefs) {
+  const Sample& sample = samples_[number];
+  filter.step(learner_->model_of(sample.seen.track).knowledge(), glimpse_of(sample), fan,
+              beliefs[sample.seen.track]);
+}
+
+void WholeTimeline::learn_turnover() {
+  const std::size_t stride = std::max(stretch_samples, samples_.size() / taught_stretches);
+  std::vector<std::vector<std::shared_ptr<const Lattice>>> stretches;
+  for (std::size_t first = 0; first < samples_.size(); first += stride)
+    stretches.push_back(fans_from(first, stretch_samples));
+  const auto teach = [&](Filter* filter) {
+    for (unsigned round = 0; round < teaching_rounds; ++round) {
+      filter->fade_lessons(kept_lessons);
+      for (std::size_t stretch = 0; stretch < stretches.size(); ++stretch) {
+        const auto& fans = stretches[stretch];
+        Beliefs beliefs;
+        for (std::size_t count = 0; count < fans.size(); ++count) {
+          const std::size_t place = filter == &forwards_ ? count : fans.size() - 1 - count;
+          step(*filter, stretch * stride + place, *fans[place], beliefs);
+        }
+      }
+    }
+    filter->is_learning = false;
+  };
+  auto helper = std::async(on_second_core, teach, &backwards_);
+  teach(&forwards_);
+  helper.get();
+}
+
+WholeTimeline::Block WholeTimeline::look_back_over(std::size_t first, Block spare) {
+  Block block{first, fans_from(first, block_samples), std::move(spare.futures)};
+  const std::size_t end = first + block.fans.size();
+  const auto run_up = fans_from(end, run_up_samples);
+  Beliefs beliefs;
+  for (std::size_t count = run_up.size(); count-- > 0;)
+    step(backwards_, end + count, *run_up[count], beliefs);
+  block.futures.resize(block.fans.size());
+  for (std::size_t count = block.fans.size(); count-- > 0;) {
+    step(backwards_, first + count, *block.fans[count], beliefs);
+    block.futures[count] = beliefs[samples_[first + count].seen.track].lattice;
+  }
+  return block;
+}
+
+void WholeTimeline::start_block(std::size_t first, Block spare) {
+  if (first == samples_.size()) return;
+  coming_ =
+      std::async(on_second_core, &WholeTimeline::look_back_over, this, first, std::move(spare));
+}
+
+std::optional<Verdict> WholeTimeline::next(LocationId leaf) {
+  if (!std::exchange(has_learned_, true) && !samples_.empty()) {
+    learn();
+    start_block(0, {});
+  }
+  if (next_ == samples_.size() || samples_[next_].seen.leaf != leaf) {
+    next_ = samples_.size();
+    coming_ = {};
+    return std::nullopt;
+  }
+  if (next_ == block_.first + block_.fans.size()) {
+    Block spare = std::exchange(block_, coming_.get());
+    start_block(block_.first + block_.fans.size(), std::move(spare));
+  }
+  if (next_ > 0 && last_samples_[samples_[next_ - 1].seen.track] == next_ - 1)
+    beliefs_.erase(samples_[next_ - 1].seen.track);
+  const Sample& sample = samples_[next_];
+  const Lattice& fan = *block_.fans[next_ - block_.first];
+  const Lattice& future = block_.futures[next_ - block_.first];
+  step(forwards_, next_++, fan, beliefs_);
+  return Verdict{sample.lesson,
+                 learner_->model_of(sample.seen.track).knowledge(),
+                 {&fan, &beliefs_[sample.seen.track].lattice, &future}};
+}
+
+}  // namespace lbrsim::replay::infer

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <future>
+
+#include "replay/stitch/infer/decode/claims.hpp"
+#include "replay/stitch/infer/learn/learner.hpp"
+
+namespace lbrsim::replay::infer {
+
+/// What is known of one sample's stack. It lasts until the next sample's.
+struct Verdict {
+  Learner::Lesson lesson;
+  Knowledge knowledge;
+  Claimer::Lattices lattices{};
+};
+
+/// Decides each sample from those before it.
+class PastTimeline {
+ public:
+  PastTimeline(Learner& learner, const Parameters& parameters)
+      : learner_(&learner), filter_(Filter::Direction::forwards, parameters) {}
+
+  Verdict next(const RingSample& sample, const CallStack& stack);
+  void forget(ThreadSerial thread);
+
+ private:
+  struct Track {
+    Filter::Belief belief;
+    std::vector<LinkId> ring;
+  };
+
+  Learner* learner_;
+  Filter filter_;
+  absl::flat_hash_map<std::uint32_t, Track> tracks_;
+  std::vector<EntryId> entries_;
+  std::vector<LinkId> links_;
+  std::shared_ptr<const Lattice> fan_;
+};
+
+/// Decides each sample from all the others. The samples after it are gone through backwards on a
+/// second core, a block at a time.
+class WholeTimeline {
+ public:
+  WholeTimeline(Learner& learner, const Parameters& parameters)
+      : learner_(&learner),
+        forwards_(Filter::Direction::forwards, parameters),
+        backwards_(Filter::Direction::backwards, parameters) {}
+
+  void add(const RingSample& sample, const CallStack& stack);
+  /// For each sample that was added, in turn. Absent once the leaf is not that sample's.
+  std::optional<Verdict> next(LocationId leaf);
+
+ private:
+  struct Sample {
+    Observation seen;
+    Learner::Lesson lesson;
+    /// In `entries_`, and later in `links_`.
+    std::uint64_t start = 0;
+  };
+
+  struct Block {
+    std::size_t first = 0;
+    std::vector<std::shared_ptr<const Lattice>> fans;
+    std::vector<Lattice> futures;
+  };
+
+  using Beliefs = absl::flat_hash_map<std::uint32_t, Filter::Belief>;
+
+  void learn();
+  void learn_turnover();
+  Glimpse glimpse_of(const Sample& sample) const;
+  std::vector<std::shared_ptr<const Lattice>> fans_from(std::size_t first, std::size_t most);
+  void step(Filter& filter, std::size_t number, const Lattice& fan, Beliefs& beliefs);
+  Block look_back_over(std::size_t first, Block spare);
+  void start_block(std::size_t first, Block spare);
+
+  Learner* learner_;
+  Filter forwards_;
+  Filter backwards_;
+  std::deque<Sample> samples_;
+  std::vector<EntryId> entries_;
+  std::vector<LinkId> links_;
+  std::vector<std::size_t> last_samples_;  // by track
+  std::size_t next_ = 0;
+  bool has_learned_ = false;
+  Beliefs beliefs_;
+  Block block_;
+  /// Last, so that its work ends before anything that it uses.
+  std::future<Block> coming_;
+};
+
+}  // namespace lbrsim::replay::infer

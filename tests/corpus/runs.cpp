@@ -1,0 +1,128 @@
+#include "tests/corpus/runs.hpp"
+
+#include <fmt/core.h>
+
+#include <atomic>
+#include <future>
+#include <thread>
+
+#include "replay/capture/replay.hpp"
+#include "validators/score/case.hpp"
+#include "validators/score/scorer.hpp"
+
+namespace lbrsim::corpus {
+namespace {
+
+class Thinner {
+ public:
+  Thinner(perfdata::Reader& reader, std::size_t kept, std::size_t all)
+      : reader_(&reader), kept_(kept == 0 ? all : std::min(kept, all)), all_(all) {}
+
+  const perfdata::Record* operator()() {
+    while (const perfdata::Record* record = reader_->next()) {
+      if (!std::holds_alternative<perfdata::Sample>(*record)) return record;
+      if ((credit_ += kept_) < all_) continue;
+      credit_ -= all_;
+      return record;
+    }
+    return nullptr;
+  }
+
+ private:
+  perfdata::Reader* reader_;
+  std::size_t kept_;
+  std::size_t all_;
+  std::size_t credit_ = 0;
+};
+
+void classify(const replay::CallStack& answer, const replay::CallStack& truth,
+              const validators::Grade& grade, replay::Locations& locations, Figures& figures) {
+  const auto name = [&](std::span<const replay::Frame> frames, std::size_t number) {
+    return number < frames.size()
+               ? locations.function_at(frames[number].location).name.substr(0, 50)
+               : "nothing";
+  };
+  const std::size_t inner = grade.right_inner;
+  if (!grade.is_wrong()) {
+    if (!grade.is_whole())
+      ++figures.cut_at[name(truth.frames, inner) + " by " + name(truth.frames, inner + 1)];
+    return;
+  }
+  std::string kind = "root side";
+  std::string claim = fmt::format(
+      "{} for {}", name(answer.outer_calls, answer.outer_calls.size() - 1 - grade.right_outer),
+      name(truth.calls(), truth.calls().size() - 1 - grade.right_outer));
+  if (inner < answer.calls().size()) {
+    kind = answer.calls()[inner].origin == replay::Origin::lbr ? "stale entry" : "leaf side";
+    claim = fmt::format("{} by {} for {}", name(truth.frames, inner), name(answer.calls(), inner),
+                        name(truth.calls(), inner));
+  }
+  ++figures.wrong_by_kind[kind];
+  ++figures.wrong_by_claim[kind + ": " + claim];
+}
+
+Figures measure_one(const Run& run, const replay::infer::Parameters& parameters) {
+  const validators::Case scored(run.folder);
+  const replay::ResolverOptions options =
+      replay::beside_capture({.stitcher = run.stitcher,
+                              .past_only = run.past_only,
+                              .withholds_stack_pointer = !run.has_stack_pointer,
+                              .settings = {.parameters = &parameters}},
+                             run.folder + "/" + sim::case_file::capture);
+  perfdata::Reader reader(scored.capture);
+  replay::Resolver resolver(reader.metadata(), options);
+  Thinner next(reader, run.most_samples, scored.truth.samples().size());
+  if (options.looks_ahead()) {
+    resolver.learn(next);
+    reader.rewind();
+  }
+  replay::Locations& locations = resolver.locations();
+  validators::TrueStacks truths(scored.truth, resolver);
+  validators::Scorer scorer(locations);
+  Figures figures;
+  while (const perfdata::Record* record = next()) {
+    const replay::ResolvedSample* sample = resolver.consume(*record);
+    const replay::CallStack* truth = sample == nullptr ? nullptr : truths.of(*sample);
+    if (truth == nullptr) continue;
+    const validators::Grade grade = validators::judge(
+        sample->stack, validators::claims_whole_stack(sample->stack, locations), *truth, locations);
+    scorer.add({.resolver = &resolver,
+                .sample = sample,
+                .answer = &sample->stack,
+                .truth = truth,
+                .grade = grade});
+    classify(sample->stack, *truth, grade, locations, figures);
+  }
+  const validators::Score score = scorer.finish(run.stitcher);
+  const std::uint64_t samples = score.tally.samples();
+  figures.samples = static_cast<double>(samples);
+  figures.whole = percent(score.tally.whole, samples);
+  figures.wrong = percent(score.tally.wrong, samples);
+  figures.recall = 100 * score.tally.function_recall();
+  figures.profile_error = 100 * score.profile_error;
+  figures.confident_frames = static_cast<double>(score.confident.frames);
+  figures.confident_right = 100 * score.confident.accuracy();
+  for (auto* counts : {&figures.wrong_by_kind, &figures.wrong_by_claim, &figures.cut_at}) {
+    for (auto& [name, count] : *counts) count *= 100 / figures.samples;
+  }
+  return figures;
+}
+
+}  // namespace
+
+std::vector<Figures> measure(std::span<const Run> runs,
+                             const replay::infer::Parameters& parameters) {
+  std::vector<Figures> figures(runs.size());
+  std::atomic<std::size_t> next = 0;
+  std::vector<std::future<void>> workers(std::max(std::thread::hardware_concurrency(), 1U));
+  for (std::future<void>& worker : workers) {
+    worker = std::async(std::launch::async, [&] {
+      for (std::size_t number = 0; (number = next++) < runs.size();)
+        figures[number] = measure_one(runs[number], parameters);
+    });
+  }
+  for (std::future<void>& worker : workers) worker.get();
+  return figures;
+}
+
+}  // namespace lbrsim::corpus

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "replay/stitch/infer/parameters.hpp"
+#include "validators/score/score.hpp"
+
+namespace lbrsim::corpus {
+
+/// One stitcher on one case.
+struct Run {
+  std::string folder;
+  std::string stitcher;
+  bool has_stack_pointer = true;
+  /// Leaves out samples evenly until this many stay. No sample changes a ring, so that is the same
+  /// as a longer period.
+  std::size_t most_samples = 0;
+  bool past_only = false;
+};
+
+/// In percent, but for the counts.
+struct Figures {
+  double samples = 0;
+  double whole = 0;
+  double wrong = 0;
+  double recall = 0;
+  double profile_error = 0;
+  /// The frames with a confidence of 0.99 or more, and how many of them are right.
+  double confident_frames = 0;
+  double confident_right = 0;
+  /// The wrong samples by where their first false claim is, and by that claim.
+  std::map<std::string, double> wrong_by_kind;
+  std::map<std::string, double> wrong_by_claim;
+  /// The samples that are right but not whole, by the function at which their inner side stops.
+  std::map<std::string, double> cut_at;
+};
+
+/// On all cores.
+std::vector<Figures> measure(std::span<const Run> runs,
+                             const replay::infer::Parameters& parameters);
+
+}  // namespace lbrsim::corpus
