@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "base/errors.hpp"
+#include "base/text/table.hpp"
 #include "base/text/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/common/console.hpp"
