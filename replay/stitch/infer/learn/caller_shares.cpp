@@ -300,8 +300,9 @@ void CallerShares::rank_pointer_calls() {
     const binary::CallGraph::Node* node = code_->node_of(procedure);
     if (node == nullptr) continue;
     const auto hidden = hidden_.find(procedure);
-    const double stays =
-        hidden == hidden_.end() ? 1 : std::max(std::pow(hidden->second, 0.8), runs > 0 ? 1 : 0);
+    const double stays = hidden == hidden_.end()
+                             ? 1.0
+                             : std::max(std::pow(hidden->second, 0.8), runs > 0 ? 1.0 : 0.0);
     for (const LinkAddress address : node->pointer_calls) {
       const LocationId site = code_->locate(procedure, address);
       const auto found = targets.find(site);
