@@ -13,6 +13,7 @@
 #include "replay/export/export_table.hpp"
 #include "replay/report/background_profiler.hpp"
 #include "replay/report/branch_report.hpp"
+#include "replay/report/branch_view.hpp"
 #include "replay/report/stack_report.hpp"
 #include "sim/case/case_info.hpp"
 
@@ -32,11 +33,11 @@ class ReportCommand {
                      [this](const std::string& list) { options_.parse_call_graph(list); });
     arguments.flag("--branch-history", options_.branch_history,
                    "Show the branches that led to each sample");
+    arguments.flag("-b,--branch-stack", shows_branch_view_,
+                   "Count the recorded branches by their sources and targets");
     arguments.flag("--children,--no-children", options_.children,
                    "Count callees towards their callers (default)");
-    arguments.list("-s,--sort", "KEY,...", {"comm", "pid", "dso", "symbol", "srcline"},
-                   "The columns that tell rows apart",
-                   [this](const std::string& list) { options_.parse_sort(list); });
+    declare_sort(arguments);
     arguments.option("--percent-limit", "PERCENT", "Hide rows and branches below this",
                      [this](const std::string& text) {
                        options_.percent_limit = options_.graph_limit = percentage_in(text);
@@ -49,6 +50,8 @@ class ReportCommand {
   }
 
   ExitCode run() {
+    if (shows_branch_view_ || replay::names_branch_key(sort_)) return run_branch_view();
+    options_.parse_sort(sort_);
     if (options_.branch_history && export_ != nullptr)
       throw InputError("branch history can only be shown as text");
     if (export_ != nullptr && export_->is_binary && output_ == "-" &&
@@ -85,6 +88,36 @@ class ReportCommand {
   }
 
  private:
+  void declare_sort(Arguments& arguments) {
+    Arguments::Words keys{"dso", "symbol", "srcline"};
+    keys.insert(keys.end(), replay::branch_key_names.begin(), replay::branch_key_names.end());
+    arguments.list("-s,--sort", "KEY,...", keys, "The columns that tell rows apart",
+                   [this](const std::string& list) { sort_ = list; });
+  }
+
+  ExitCode run_branch_view() {
+    const std::vector<replay::BranchKey> keys = replay::parse_branch_keys(sort_);
+    if (options_.branch_history)
+      throw InputError("give either --branch-history, or -b and its sort keys");
+    if (export_ != nullptr) throw InputError("the branch view can only be shown as text");
+    input_.check_not_input(output_);
+    std::optional<ProgressLine> progress("reading");
+    replay::Replay replay(perfdata::Source(input_.input()), input_.resolver_options(),
+                          progress->callback());
+    const perfdata::Reader& reader = replay.reader();
+    replay::require_plain_branches(reader.metadata(), reader.name());
+    replay.filter = filter_.for_capture(reader.metadata());
+    OutputFile output(output_);
+    replay::BranchView view(replay.resolver(), keys);
+    while (const replay::ResolvedSample* sample = replay.next()) view.add(*sample);
+    progress.reset();
+    view.write(options_.percent_limit, output);
+    output.commit();
+    warn(replay.warnings());
+    warn(view.warnings());
+    return ExitCode::success;
+  }
+
   void declare_format(Arguments& arguments) {
     Arguments::Words names{"text"};
     for (const replay::ExportFormat& format : replay::export_formats())
@@ -145,6 +178,9 @@ class ReportCommand {
   /// Null for text.
   const replay::ExportFormat* export_ = nullptr;
   replay::ReportOptions options_;
+  /// Its keys depend on the view.
+  std::string sort_;
+  bool shows_branch_view_ = false;
   bool stdio_ = false;
 };
 

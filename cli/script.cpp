@@ -36,9 +36,16 @@ class ScriptCommand {
     arguments.flag("--ns", text_.nanoseconds, "Show times to the nanosecond");
     arguments.flag("--inline,--no-inline", text_.inline_frames, "Show inlined calls as frames");
     arguments.flag("-G,--hide-call-graph", text_.hide_stacks, "Show only the sampled instruction");
+    arguments.flag("--show-mmap-events", text_.mmap_events, "Also print each mapping");
+    arguments.flag("--show-task-events", text_.task_events,
+                   "Also print each fork, exec, rename and exit");
+    arguments.flag("--no-itrace", decodes_trace_, "Print only the samples, even of a branch trace");
   }
 
   ExitCode run() const {
+    if (is_json_ && shows_other_records())
+      throw InputError("mappings and tasks are printed only as text; leave out --format jsonl");
+    if (itrace_ && !decodes_trace_) throw InputError("give either --itrace or --no-itrace");
     input_.check_not_input(output_);
     OutputFile output(output_);
     std::vector<std::string> warnings;
@@ -55,12 +62,14 @@ class ScriptCommand {
   }
 
  private:
+  bool shows_other_records() const { return text_.mmap_events || text_.task_events; }
+
   /// Returns the warnings. The input may be a pipe, so it is opened once.
   std::vector<std::string> print_input(OutputFile& output) const {
     const replay::ResolverOptions options = input_.resolver_options();
     if (itrace_) return print_trace(replay::TraceInput(input_.input(), options), *itrace_, output);
     perfdata::Reader reader = replay::open_capture(perfdata::Source(input_.input()), options);
-    if (perfdata::has_only_trace(reader.metadata()))
+    if (decodes_trace_ && perfdata::has_only_trace(reader.metadata()))
       return print_trace({std::move(reader), options}, replay::ItraceOptions::parse("ce"), output);
     return print_samples({std::move(reader), options}, output);
   }
@@ -69,6 +78,11 @@ class ScriptCommand {
     replay.filter = filter_.for_capture(replay.reader().metadata());
     replay::TextWriter text(replay.resolver(), text_);
     replay::JsonLinesWriter json(replay.locations());
+    if (shows_other_records()) {
+      replay.on_other_record = [&](const perfdata::Record& record) {
+        output.write(text.format(record, replay.reader().stored_bytes()));
+      };
+    }
     while (const replay::ResolvedSample* sample = replay.next()) {
       output.write(is_json_ ? json.format(*sample) : text.format(*sample));
     }
@@ -83,6 +97,8 @@ class ScriptCommand {
       throw InputError("a trace is printed only as text; 'lbrsim trace -i' turns it into samples");
     if (options.stitcher_traits().adds_frames)
       throw InputError("a trace needs no stitching: it has every call");
+    if (shows_other_records())
+      throw InputError("mappings and tasks are not printed amid a trace; add --no-itrace");
     if (filter_.names_event())
       throw InputError("--event is for samples; --itrace says what a trace shows");
     replay::TraceWriter writer({itrace, text_.fields, options.imitate_perf,
@@ -100,6 +116,7 @@ class ScriptCommand {
   FilterFlags filter_;
   std::string output_ = "-";
   bool is_json_ = false;
+  bool decodes_trace_ = true;
   replay::TextOptions text_;
   std::optional<replay::ItraceOptions> itrace_;
 };

@@ -18,7 +18,7 @@ bool is_anchor(const perfdata::Event& event, const perfdata::Metadata& metadata)
   const auto is_cheaper = [&](const perfdata::Event& other) {
     const bool is_dummy =
         other.attr.type == PERF_TYPE_SOFTWARE && other.attr.config == PERF_COUNT_SW_DUMMY;
-    return !is_dummy && other.samples(PERF_SAMPLE_CALLCHAIN) &&
+    return !is_dummy && other.samples(PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_BRANCH_STACK) &&
            (!has_only_stack_copies(other) ||
             other.attr.sample_stack_user < event.attr.sample_stack_user);
   };
@@ -68,6 +68,7 @@ const ResolvedSample* Resolver::consume(const perfdata::Record& record) {
     resolve(*sample);
     return &resolved_;
   }
+  ++mappings_version_;
   const auto* mmap = std::get_if<perfdata::Mmap>(&record);
   if (mmap != nullptr && mmap->in_kernel) kernel_.map(modules_.mapping_for(*mmap));
   if (const auto* lost = std::get_if<perfdata::Lost>(&record)) lost_ += lost->count;
@@ -93,6 +94,13 @@ Frame Resolver::frame_at(std::uint64_t address, bool in_kernel, bool is_return_a
 LocationId Resolver::locate(Address address) {
   const LocationId in_user_space = resolved_.thread->memory().locate(address);
   return locations_[in_user_space].module != nullptr ? in_user_space : kernel_.locate(address);
+}
+
+FileOffset Resolver::offset_in_file(LocationId place) const {
+  const Location& location = locations_[place];
+  if (location.module == nullptr || !location.module->is_kernel()) return location.offset;
+  const binary::Mapping* mapping = kernel_.space().find(Address{raw(location.offset)});
+  return mapping == nullptr ? location.offset : location.offset - raw(mapping->start);
 }
 
 const Resolver::EventTraits& Resolver::traits_of(std::uint32_t event) {
@@ -223,6 +231,11 @@ std::vector<std::string> Resolver::warnings(std::string_view advice_on_symbols) 
     lines.emplace_back(
         "the capture is system-wide: Linux before March 2025 empties the LBR at each context "
         "switch, which cuts the stacks. Record a command or a process instead");
+  }
+  if (std::ranges::count(metadata_->command_line, perfdata::made_up_timing_word) > 0) {
+    lines.emplace_back(
+        "the cycles and predictions are not real: a traced program has at most one cycle for each "
+        "instruction, and no misprediction");
   }
   if (lost_ > 0) lines.push_back("the recording lost " + counted(lost_, "sample"));
   const auto needs_unwinding = [&](const perfdata::Event& event) {

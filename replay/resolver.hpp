@@ -56,11 +56,18 @@ class Resolver {
   LocationId locate(Address address);
   /// The same in one of the two alone.
   Frame frame_at(std::uint64_t address, bool in_kernel, bool is_return_address = false);
+  /// A place's offset. The kernel's code, which goes by its addresses, is counted from the start of
+  /// its mapping here.
+  FileOffset offset_in_file(LocationId place) const;
 
   const ResolverOptions& options() const { return options_; }
   const perfdata::Metadata& metadata() const { return *metadata_; }
   Locations& locations() { return locations_; }
   ModuleSet& modules() { return modules_; }
+  const ThreadTable& threads() const { return threads_; }
+
+  /// While this stays the same, so does what `locate` gives for an address of one process.
+  std::uint64_t mappings_version() const { return mappings_version_; }
 
   std::uint64_t lost_samples() const { return lost_; }
   /// `advice_on_symbols` follows the line about binaries that have none.
@@ -94,6 +101,7 @@ class Resolver {
   std::vector<EventTraits> event_traits_;
   ResolvedSample resolved_;
   std::uint64_t lost_ = 0;
+  std::uint64_t mappings_version_ = 0;
   bool is_learning_ = false;
 };
 

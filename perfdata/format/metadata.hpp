@@ -38,6 +38,9 @@ struct BuildIdEntry {
 /// No hardware comes near this; a larger figure is damage.
 inline constexpr unsigned max_lbr_depth = 4096;
 
+/// In a capture's command line: its branches' cycles and predictions were never measured.
+inline constexpr const char* made_up_timing_word = "--made-up-timing";
+
 /// What sysfs says a PMU can do, such as "branches" = "32".
 using Capabilities = std::map<std::string, std::string>;
 

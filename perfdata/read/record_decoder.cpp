@@ -21,10 +21,6 @@ std::size_t field_bytes(const Event& event, std::uint64_t fields) {
   return sizeof(std::uint64_t) * words_in(event.attr.sample_type & fields);
 }
 
-std::size_t trailer_bytes(const Event& event) {
-  return event.attr.sample_id_all != 0 ? field_bytes(event, trailer_fields) : 0;
-}
-
 /// A reader for the last `size` bytes of a record.
 ByteReader last_bytes(const RawRecord& raw, std::size_t size) {
   ByteReader input = raw.body("record");
@@ -197,6 +193,10 @@ T& start_record(const Stamp& stamp, Record& record) {
 }
 
 }  // namespace
+
+std::size_t trailer_bytes(const Event& event) {
+  return event.attr.sample_id_all != 0 ? field_bytes(event, trailer_fields) : 0;
+}
 
 void RecordDecoder::index_events() {
   for (; indexed_events_ < events_->size(); ++indexed_events_) {

@@ -11,6 +11,9 @@
 
 namespace lbrsim::perfdata {
 
+/// Of the thread, time and ids that end each of the event's records but samples.
+std::size_t trailer_bytes(const Event& event);
+
 /// One record with its header, and where it came from.
 struct RawRecord {
   Bytes bytes;

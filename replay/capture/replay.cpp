@@ -75,6 +75,7 @@ const ResolvedSample* Replay::next() {
     if (sample == nullptr) {
       const Step step = next_record();
       if (step.record == nullptr) return nullptr;
+      if (step.sample == nullptr && on_other_record) on_other_record(*step.record);
       if (step.sample == nullptr || group_counters_.split(*step.sample)) continue;
       sample = step.sample;
     }

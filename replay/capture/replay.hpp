@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -56,6 +57,8 @@ class Replay {
   std::vector<std::string> warnings();
 
   SampleFilter filter;
+  /// If set, `next` shows it each record that is no sample, once the resolver has taken that in.
+  std::function<void(const perfdata::Record&)> on_other_record;
 
  private:
   const perfdata::Record* read();

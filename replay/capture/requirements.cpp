@@ -25,8 +25,7 @@ void require_lbr_call_stacks(const perfdata::Metadata& metadata, std::string_vie
 void require_plain_branches(const perfdata::Metadata& metadata, std::string_view capture) {
   require_samples(metadata, capture);
   if (metadata.has_plain_branches()) return;
-  throw InputError::in_file(capture,
-                            "has no plain branches to show a history of; record it with -b");
+  throw InputError::in_file(capture, "has no plain branches to show; record it with -b");
 }
 
 }  // namespace lbrsim::replay

@@ -33,17 +33,18 @@ void read_history(std::span<const perfdata::Branch> branches, History& history) 
   }
 }
 
+bool is_logged_twice(const perfdata::Branch& newest, const perfdata::Branch& next) {
+  return newest.from != 0 && newest.from == next.from && newest.to == next.to &&
+         !can_repeat(newest);
+}
+
 void drop_artefacts(History& history, HistoryOddities& oddities) {
   oddities.empty_entries += std::erase_if(history, [](const HistoryEntry& entry) {
     return entry.branch.from == 0 && entry.branch.to == 0;
   });
-  if (history.size() >= 2) {
-    const perfdata::Branch& newest = history[0].branch;
-    if (newest.from == history[1].branch.from && newest.to == history[1].branch.to &&
-        !can_repeat(newest)) {
-      history.erase(history.begin());
-      ++oddities.doubled_entries;
-    }
+  if (history.size() >= 2 && is_logged_twice(history[0].branch, history[1].branch)) {
+    history.erase(history.begin());
+    ++oddities.doubled_entries;
   }
   for (const HistoryEntry& entry : history) {
     if (is_kernel_address(Address{entry.branch.from}) ||

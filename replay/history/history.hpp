@@ -74,6 +74,9 @@ struct HistoryOddities {
 /// Replaces `history` with one entry for each of `branches`.
 void read_history(std::span<const perfdata::Branch> branches, History& history);
 
+/// Whether a sample's newest entry only repeats the next, as some CPUs have it.
+bool is_logged_twice(const perfdata::Branch& newest, const perfdata::Branch& next);
+
 /// Drops empty slots and a newest entry that was logged twice. Entries from the kernel are counted,
 /// and stay.
 void drop_artefacts(History& history, HistoryOddities& oddities);

@@ -21,6 +21,11 @@ Thread& ThreadTable::find(std::uint32_t pid, std::uint32_t tid) {
   return is_known ? found->second : create(pid, tid);
 }
 
+std::string ThreadTable::name_of(std::uint32_t tid) const {
+  if (const auto found = threads_.find(tid); found != threads_.end()) return found->second.name;
+  return tid == 0 ? "swapper" : fmt::format(":{}", static_cast<std::int32_t>(tid));
+}
+
 Thread& ThreadTable::create(std::uint32_t pid, std::uint32_t tid) {
   remove(tid);
   std::shared_ptr<Process>& process = processes_[pid];
@@ -29,8 +34,7 @@ Thread& ThreadTable::create(std::uint32_t pid, std::uint32_t tid) {
         std::make_shared<Process>(Process{std::make_shared<MemoryMap>(*locations_), ++images_});
   }
   ++process->thread_count;
-  const std::string name =
-      tid == 0 ? "swapper" : fmt::format(":{}", static_cast<std::int32_t>(tid));
+  const std::string name = name_of(tid);
   return threads_[tid] = {ThreadSerial{++created_}, pid, tid, name, process, pid != tid};
 }
 

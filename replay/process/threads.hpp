@@ -49,6 +49,9 @@ class ThreadTable {
   /// Makes the thread if it is new. The reference lasts until the next change to the table.
   Thread& find(std::uint32_t pid, std::uint32_t tid);
 
+  /// Printable; made up for a thread that has none, or is not known.
+  std::string name_of(std::uint32_t tid) const;
+
   /// Takes note of a mapping in user space, a name, an exec, a fork or an exit, and of nothing
   /// else.
   void follow(const perfdata::Record& record, ModuleSet& modules, bool exec_keeps_mappings = false);

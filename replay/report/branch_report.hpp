@@ -35,6 +35,12 @@ class BranchReport {
     absl::flat_hash_map<std::pair<TaskId, LocationId>, std::size_t> row_numbers;
 
     BranchTree tree;
+
+    /// With Children, a chain belongs to every row that it passes. So the chains are kept once, and
+    /// a row's tree grows only while it is printed.
+    bool has_children = false;
+    PackedChains links;
+    std::vector<std::vector<BranchTree::Chain>> chains_by_row;
   };
 
   /// Samples on their way to the trees, which grow on a second core.
@@ -50,8 +56,10 @@ class BranchReport {
   };
 
   static void grow_trees(Batch& batch);
-  std::size_t row_of(const ResolvedSample& sample, EventChains& event);
-  Graph graph_of(StackId root, EventChains& event);
+  std::size_t row_of(TaskId task, LocationId location, EventChains& event);
+  void add_with_children(const ResolvedSample& sample, std::size_t own_row, EventChains& event);
+  Graph graph_of_row(std::size_t row, EventChains& event);
+  Graph graph_of(BranchTree& tree, StackId root, Weight total);
 
   Resolver* resolver_;
   const ReportOptions* options_;

@@ -11,9 +11,6 @@
 namespace lbrsim::replay {
 namespace {
 
-/// One very long name should not push every other row's next column off the screen.
-constexpr std::size_t max_column_width = 60;
-
 std::string title_of(SortKey key) {
   static constexpr std::array titles{"Command", "Pid:Command", "Shared Object", "Symbol",
                                      "Source:Line"};

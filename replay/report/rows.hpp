@@ -9,6 +9,9 @@
 
 namespace lbrsim::replay {
 
+/// One very long name should not push every other row's next column off the screen.
+inline constexpr std::size_t max_column_width = 60;
+
 /// The table of a report: one row for each value of the sort keys.
 class Rows {
  public:

@@ -29,12 +29,14 @@ enum class Field : std::uint8_t {
   // Of a trace.
   flags,
   callindent,
+  brstackoff,
 };
 
 /// In the order of `Field`.
-inline constexpr std::array<std::string_view, 18> field_names{
-    "comm", "pid", "tid",    "cpu", "time",    "period",  "event",      "addr",  "weight",
-    "ip",   "sym", "symoff", "dso", "srcline", "brstack", "brstacksym", "flags", "callindent"};
+inline constexpr std::array<std::string_view, 19> field_names{
+    "comm",    "pid",        "tid",   "cpu",        "time",      "period", "event",
+    "addr",    "weight",     "ip",    "sym",        "symoff",    "dso",    "srcline",
+    "brstack", "brstacksym", "flags", "callindent", "brstackoff"};
 
 class FieldSet {
  public:

@@ -1,5 +1,6 @@
 #include "replay/script/text_writer.hpp"
 
+#include <fmt/compile.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,6 +8,7 @@
 
 #include "base/errors.hpp"
 #include "base/text/text.hpp"
+#include "perfdata/read/record_text.hpp"
 #include "replay/history/branch_types.hpp"
 
 namespace lbrsim::replay {
@@ -31,8 +33,7 @@ TextWriter::TextWriter(Resolver& resolver, TextOptions options)
     if (is_shown && (recorded & fields) == 0)
       throw InputError(fmt::format("-F: the capture has no {}", what));
   };
-  require(shows(Field::brstack) || shows(Field::brstacksym), PERF_SAMPLE_BRANCH_STACK,
-          "branches; record it with -b");
+  require(shows_branches(), PERF_SAMPLE_BRANCH_STACK, "branches; record it with -b");
   require(shows(Field::flags) || shows(Field::callindent), 0,
           "branches from a trace; see --itrace");
   require(shows(Field::addr), PERF_SAMPLE_ADDR, "data addresses; record it with -d");
@@ -41,7 +42,7 @@ TextWriter::TextWriter(Resolver& resolver, TextOptions options)
 
 std::string_view TextWriter::format(const ResolvedSample& sample) {
   text_.clear();
-  const bool with_stack = shows(Field::ip) && sample.has_stack() && !options_.hide_stacks;
+  const bool with_stack = shows_stacks_of(*sample.event);
   add_header(sample, with_stack);
   if (with_stack) {
     text_ += '\n';
@@ -55,7 +56,9 @@ std::string_view TextWriter::format(const ResolvedSample& sample) {
       return names_text(leaf) + source_text(lines.empty() ? nullptr : lines.data());
     });
   }
-  if (shows(Field::brstack) || shows(Field::brstacksym)) add_branches(*sample.sample);
+  if (shows(Field::brstackoff) && resolver_->options().imitate_perf)
+    note_opened_files(sample, with_stack);
+  if (shows_branches()) add_branches(*sample.sample);
   text_ += '\n';
   return text_;
 }
@@ -69,7 +72,22 @@ void TextWriter::add_stack(const CallStack& stack) {
   add_frames(stack.outer_calls);
 }
 
+// Whoever asks for the mappings turns addresses into offsets itself, as llvm-profgen does.
 void TextWriter::add_frames(std::span<const Frame> frames) {
+  if (!options_.mmap_events || resolver_->options().imitate_perf) {
+    add_frames_by_offset(frames);
+    return;
+  }
+  for (const Frame& frame : frames) {
+    std::size_t position = text_.size();
+    add_frames_by_offset({&frame, 1});
+    // Its own line and those of its inlined calls start with a tab, and no name has one.
+    while ((position = text_.find('\t', position)) != std::string::npos)
+      fmt::format_to(&text_[++position], FMT_COMPILE("{:16x}"), raw(frame.address));
+  }
+}
+
+void TextWriter::add_frames_by_offset(std::span<const Frame> frames) {
   while (!frames.empty()) {
     const bool is_exact = frames.front().exact_site;
     const std::span alike(frames.begin(), std::ranges::find(frames, !is_exact, &Frame::exact_site));
@@ -83,17 +101,41 @@ void TextWriter::add_frames(std::span<const Frame> frames) {
   }
 }
 
+std::string_view TextWriter::format(const perfdata::Record& record, Bytes stored) {
+  using std::holds_alternative;
+  const bool is_of_task = holds_alternative<perfdata::Comm>(record) ||
+                          holds_alternative<perfdata::Fork>(record) ||
+                          holds_alternative<perfdata::Exit>(record);
+  if (is_of_task ? !options_.task_events
+                 : !options_.mmap_events || !holds_alternative<perfdata::Mmap>(record))
+    return {};
+  const perfdata::Stamp& subject = stamp_of(record);
+  const perfdata::Event& event = resolver_->metadata().events[subject.event];
+  text_.clear();
+  add_stamp(running_thread_of(record, stored, event), resolver_->threads().name_of(subject.tid),
+            shows_stacks_of(event));
+  return text_.append(record_text(record, stored)).append("\n");
+}
+
+bool TextWriter::shows_stacks_of(const perfdata::Event& event) const {
+  return shows(Field::ip) && ResolvedSample{.event = &event}.has_stack() && !options_.hide_stacks;
+}
+
+void TextWriter::add_stamp(const perfdata::Stamp& stamp, std::string_view thread_name,
+                           bool with_stack) {
+  const perfdata::Event& event = resolver_->metadata().events[stamp.event];
+  add_thread_columns(options_.fields, thread_name, stamp.pid, stamp.tid, with_stack, text_);
+  if (shows(Field::cpu) && event.samples(PERF_SAMPLE_CPU))
+    fmt::format_to(std::back_inserter(text_), "[{:03}] ", static_cast<std::int32_t>(stamp.cpu));
+  if (shows(Field::time) && event.samples(PERF_SAMPLE_TIME))
+    add_time_column(stamp.time, options_.nanoseconds, text_);
+}
+
 void TextWriter::add_header(const ResolvedSample& resolved, bool with_stack) {
   const perfdata::Sample& sample = *resolved.sample;
   const perfdata::Event& event = *resolved.event;
   const auto out = std::back_inserter(text_);
-  add_thread_columns(options_.fields, resolved.thread->name, sample.pid, sample.tid, with_stack,
-                     text_);
-  if (shows(Field::cpu) && event.samples(PERF_SAMPLE_CPU)) {
-    fmt::format_to(out, "[{:03}] ", static_cast<std::int32_t>(sample.cpu));
-  }
-  if (shows(Field::time) && event.samples(PERF_SAMPLE_TIME))
-    add_time_column(sample.time, options_.nanoseconds, text_);
+  add_stamp(sample, resolved.thread->name, with_stack);
   if (shows(Field::period)) fmt::format_to(out, "{:10} ", sample.period);
   if (shows(Field::event))
     fmt::format_to(out, "{:>{}}: ", printable(event.name), event_name_width_);
@@ -102,20 +144,48 @@ void TextWriter::add_header(const ResolvedSample& resolved, bool with_stack) {
 }
 
 void TextWriter::add_branches(const perfdata::Sample& sample) {
-  const auto endpoint = [&](std::uint64_t address) {
-    std::string text;
-    if (shows(Field::brstack) && !shows(Field::dso)) return fmt::format("{:#x}", address);
-    const LocationId id = resolver_->locate(Address{address});
-    text = shows(Field::brstack) ? fmt::format("{:#x}", address) : symbol_text(id, true);
-    return shows(Field::dso) ? fmt::format("{}({})", text, locations_->module_path(id)) : text;
-  };
   for (const perfdata::Branch& branch : sample.branches) {
-    const std::string from = endpoint(branch.from);
-    fmt::format_to(std::back_inserter(text_), "{}{}/{}/{}/{}/{}/{}/{} ",
-                   shows(Field::brstack) ? " " : "", from, endpoint(branch.to),
+    if (shows(Field::brstack) || !shows(Field::brstacksym)) text_ += ' ';
+    add_branch_end(branch.from, sample.in_kernel);
+    text_ += '/';
+    add_branch_end(branch.to, sample.in_kernel);
+    fmt::format_to(std::back_inserter(text_), FMT_COMPILE("/{}/{}/{}/{}/{} "),
                    prediction_letter(branch), branch.in_transaction() ? 'X' : '-',
                    branch.aborted() ? 'A' : '-', branch.cycles(),
                    branch_type_names.at(branch_type_number(branch)));
+  }
+}
+
+// perf looks first where the sample is, and old kernels claim nearly all addresses.
+LocationId TextWriter::locate_branch_end(std::uint64_t address, bool in_kernel) {
+  if (in_kernel && resolver_->options().imitate_perf) {
+    const LocationId id = resolver_->frame_at(address, true).location;
+    if ((*locations_)[id].module != nullptr) return id;
+  }
+  return resolver_->locate(Address{address});
+}
+
+void TextWriter::add_branch_end(std::uint64_t address, bool in_kernel) {
+  const auto add_number = [&](std::uint64_t number) {
+    fmt::format_to(std::back_inserter(text_), FMT_COMPILE("{:#x}"), number);
+  };
+  if (shows(Field::brstack)) add_number(address);
+  if (shows(Field::brstack) && !shows(Field::dso)) return;
+  const LocationId id = locate_branch_end(address, in_kernel);
+  if (!shows(Field::brstack) && shows(Field::brstacksym)) {
+    text_ += symbol_text(id, true);
+  } else if (!shows(Field::brstack)) {
+    const bool is_opened = opened_files_.contains((*locations_)[id].module);
+    add_number(is_opened ? address : raw(resolver_->offset_in_file(id)));
+  }
+  if (shows(Field::dso)) text_.append("(").append(locations_->module_path(id)).append(")");
+}
+
+// perf 6.1's brstackoff gives offsets into a file only until it has read that file's symbols.
+void TextWriter::note_opened_files(const ResolvedSample& sample, bool with_stack) {
+  for (const Frame& frame : with_stack ? sample.stack.frames : std::vector{sample.leaf}) {
+    binary::Module* module = (*locations_)[frame.location].module;
+    if (module != nullptr && module->code() != nullptr) opened_files_.insert(module);
   }
 }
 

@@ -6,6 +6,7 @@
 #include "replay/export/exports.hpp"
 #include "replay/export/inject.hpp"
 #include "replay/report/branch_report.hpp"
+#include "replay/report/branch_view.hpp"
 #include "replay/report/stack_report.hpp"
 #include "replay/script/jsonl_writer.hpp"
 #include "replay/script/text_writer.hpp"
@@ -28,8 +29,13 @@ replay::FieldSet fields_for(const perfdata::Metadata& metadata) {
 }
 
 void print_samples(replay::Replay& replay, const FuzzFolders& /*folders*/) {
-  replay::TextWriter text(
-      replay.resolver(), {.fields = fields_for(replay.reader().metadata()), .inline_frames = true});
+  replay::TextWriter text(replay.resolver(), {.fields = fields_for(replay.reader().metadata()),
+                                              .inline_frames = true,
+                                              .mmap_events = true,
+                                              .task_events = true});
+  replay.on_other_record = [&](const perfdata::Record& record) {
+    text.format(record, replay.reader().stored_bytes());
+  };
   replay::JsonLinesWriter json(replay.locations());
   while (const replay::ResolvedSample* sample = replay.next()) {
     text.format(*sample);
@@ -55,9 +61,14 @@ void report_stacks(replay::Replay& replay, const FuzzFolders& /*folders*/) {
 void report_branches(replay::Replay& replay, const FuzzFolders& /*folders*/) {
   const replay::ReportOptions options{.branch_history = true};
   replay::BranchReport report(replay.resolver(), options);
-  while (const replay::ResolvedSample* sample = replay.next()) report.add(*sample);
+  replay::BranchView view(replay.resolver(), {});
+  while (const replay::ResolvedSample* sample = replay.next()) {
+    report.add(*sample);
+    view.add(*sample);
+  }
   OutputFile nowhere("/dev/null");
   report.write(nowhere);
+  view.write(0, nowhere);
   report.warnings();
 }
 
