@@ -28,7 +28,7 @@ constexpr std::array commands{
     Command{"test", "Gate a profiler on a whole suite of scenarios and cases", declare_test},
     Command{"score", "Score our stitchers, or another tool's stacks, on a case folder",
             declare_score},
-    Command{"truth", "Print a case's true stacks as JSON Lines", declare_truth},
+    Command{"truth", "Print a case's true stacks, or its exact branch counts", declare_truth},
     Command{"explain", "Show one sample's ring, truth and answers, side by side", declare_explain},
     Command{"script", "Print each sample of a capture", declare_script},
     Command{"report", "Sum a capture into call trees, branch history or a viewer's format",

@@ -8,6 +8,7 @@
 #include "base/errors.hpp"
 #include "base/text/text.hpp"
 #include "cli/commands.hpp"
+#include "cli/common/branch_flags.hpp"
 #include "cli/common/case_folder.hpp"
 #include "cli/common/console.hpp"
 #include "cli/common/sampling_flags.hpp"
@@ -29,6 +30,7 @@ class RunCommand {
                    "Keep the case here; with several scenarios, one folder each");
     scenario_flags_.declare(arguments);
     sampling_.declare(arguments, "Instructions between samples");
+    branches_.declare(arguments);
     scenario_flags_.recording.declare_call_graph(arguments);
     declare_trace_flags(arguments);
     scoring_.declare(arguments);
@@ -84,6 +86,8 @@ class RunCommand {
           "a trace has no samples for --precise, --call-graph, --anchor-every, --ring-depth and "
           "--kernel-quirks");
     }
+    if (branches_.is_given())
+      throw InputError("a trace has no samples for --branch-period, -j and -g");
     trace_->buffer_branches = buffer_branches_.value_or(trace_->buffer_branches);
     trace_->lost_branches = lost_branches_.value_or(0);
     trace_->kept_branches = kept_branches_.value_or(trace_->kept_branches);
@@ -110,7 +114,7 @@ class RunCommand {
       return std::tuple(scenario.cpu, scenario.samples, scenario.sampling);
     };
     const auto before = settings();
-    sampling_.apply_to(scenario.sampling);
+    branches_.apply_to(scenario.sampling, sampling_, scenario_flags_.recording);
     scenario_flags_.apply_to(scenario);
     return scenario.overrides.empty() && settings() == before;
   }
@@ -161,6 +165,7 @@ class RunCommand {
   std::string output_;
   ScenarioFlags scenario_flags_;
   SamplingFlags sampling_;
+  BranchFlags branches_;
   std::optional<sim::TraceRequest> trace_;
   std::optional<std::uint64_t> buffer_branches_;
   std::optional<std::uint64_t> lost_branches_;

@@ -2,6 +2,7 @@
 
 #include "base/errors.hpp"
 #include "cli/commands.hpp"
+#include "cli/common/branch_flags.hpp"
 #include "cli/common/case_folder.hpp"
 #include "cli/common/console.hpp"
 #include "cli/common/resolver_flags.hpp"
@@ -27,6 +28,7 @@ class TraceCommand {
     arguments.count("--seed", seed_, 0, sim::forever,
                     "Seeds the jitter of the period (default: 1)");
     sampling_.declare(arguments, "Instructions between samples (default: 100,000)");
+    branches_.declare(arguments);
     recording_.declare_call_graph(arguments);
     recording_.declare(arguments);
     recording_.declare_ring_depth(arguments);
@@ -38,7 +40,7 @@ class TraceCommand {
       throw InputError(
           "name either a program, as in 'lbrsim trace -- ls -l', or a capture with -i");
     }
-    sampling_.apply_to(settings_.sampling);
+    branches_.apply_to(settings_.sampling, sampling_, recording_);
     recording_.apply_to(settings_.sampling);
     settings_.sampling = sim::settled_for(*settings_.cpu, settings_.sampling);
     scoring_.check_before_recording(settings_.sampling.has_lbr_call_stacks());
@@ -80,6 +82,7 @@ class TraceCommand {
   std::string output_;
   std::optional<std::uint64_t> seed_;
   SamplingFlags sampling_;
+  BranchFlags branches_;
   RecordingFlags recording_;
   Scoring scoring_;
 };

@@ -81,6 +81,18 @@ if(LBRSIM_INSTALL AND NOT LBRSIM_SANITIZE)
   endforeach()
 endif()
 
+# The same for this script's checks, in which optimisers judge the captures of plain branches.
+if(TARGET lbrsim_tool)
+  set(script ${CMAKE_CURRENT_SOURCE_DIR}/optimisers/optimisers.sh)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${script})
+  file(STRINGS ${script} checks REGEX "^check_[a-z0-9_]+\\(\\)")
+  list(TRANSFORM checks REPLACE "^check_([a-z0-9_]+).*" "\\1")
+  foreach(check IN LISTS checks)
+    add_test(NAME optimisers/${check} COMMAND ${script} $<TARGET_FILE:lbrsim> ${check})
+    set_tests_properties(optimisers/${check} PROPERTIES TIMEOUT 300)
+  endforeach()
+endif()
+
 # These need an LBR, and are skipped without one: ctest -L hardware.
 set(chain ${PROJECT_BINARY_DIR}/microbenchmarks/chain)
 set(with_lbr ${CMAKE_CURRENT_SOURCE_DIR}/support/with_lbr.sh $<TARGET_FILE:lbrsim>)

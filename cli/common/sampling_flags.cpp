@@ -35,12 +35,15 @@ void SamplingFlags::declare(Arguments& arguments, const std::string& period_help
   arguments.count("-c,--count,--period", period, 1, sim::limits::instructions, period_help);
   arguments.flag("-b,--branch-any", plain_branches,
                  "Record plain branches instead of LBR call stacks");
-  arguments.flag("--keep-flags", keep_flags, "Record flags and cycles with LBR call stacks");
+  arguments.flag(
+      "--keep-flags", keep_flags,
+      "Record flags and cycles with LBR call stacks, and made-up ones with traced branches");
   declare_user_registers(arguments, stack_pointer);
 }
 
 void SamplingFlags::apply_to(sim::Sampling& sampling) const {
   sampling.period = period.value_or(sampling.period);
+  if (period) sampling.counts_branches = false;
   if (plain_branches) sampling.mode = sim::LbrMode::branches;
   if (keep_flags) sampling.keep_flags = true;
   if (stack_pointer) sampling.stack_pointer = true;

@@ -35,6 +35,8 @@ void Scoring::declare(Arguments& arguments) {
   arguments.flag("--check-perf", check_perf_,
                  "Compare every frame with the installed perf's; exit 1 if one differs");
   thresholds_.declare(arguments);
+  arguments.percentage("--min-overlap", min_overlap_,
+                       "Exit 1 if the sampled branch profile overlaps the exact one by less");
 }
 
 bool Scoring::has_default_resolver() const {
@@ -63,9 +65,28 @@ validators::Results Scoring::score(const validators::Case& scored) const {
   if (!recorded) return score_stitchers(scored);
   validators::Results results{.info = scored.info};
   results.add(std::move(*recorded));
-  if (scored.metadata.has_plain_branches())
-    results.loop_scores = validators::score_loop_filters(scored);
+  score_branches(scored, results);
   return results;
+}
+
+void Scoring::score_branches(const validators::Case& scored, validators::Results& results) {
+  if (!scored.metadata.has_plain_branches()) return;
+  results.loop_scores = validators::score_loop_filters(scored);
+  results.branch_profile =
+      validators::score_branch_profile(scored, ProgressLine("scoring branches").callback());
+}
+
+bool Scoring::overlaps_enough(const validators::Results& results, const std::string& prefix) const {
+  if (!min_overlap_) return true;
+  if (!results.branch_profile) {
+    tell(prefix + "the case has no exact branch counts, so --min-overlap cannot be met");
+    return false;
+  }
+  constexpr double rounding = 1e-9;
+  const double overlap = 100 * results.branch_profile->overlap;
+  if (overlap + rounding >= *min_overlap_) return true;
+  tell(fmt::format("{}{:.4g}% overlap is below --min-overlap {}%", prefix, overlap, *min_overlap_));
+  return false;
 }
 
 validators::Results Scoring::score_stitchers(const validators::Case& scored) const {
@@ -81,10 +102,10 @@ validators::Results Scoring::score_stitchers(const validators::Case& scored) con
     score.cost = validators::cost_of_stitcher(scored, options);
     results.add(std::move(score));
   }
-  if (scored.metadata.has_plain_branches())
-    results.loop_scores = validators::score_loop_filters(scored);
+  score_branches(scored, results);
   // Plain branches say nothing about the stack, so that table would only show it empty.
-  if (!results.loop_scores.empty() && !names_stitchers()) results.scores.clear();
+  if ((results.branch_profile || !results.loop_scores.empty()) && !names_stitchers())
+    results.scores.clear();
   return results;
 }
 
@@ -95,8 +116,9 @@ ExitCode Scoring::conclude(const validators::Case& scored, const validators::Res
   for (const std::string& warning : results.warnings()) warn({prefix + warning});
   if (detail() == validators::Detail::flames) write_pictures(results);
   const bool meets = thresholds_.are_met(results, prefix);
+  const bool overlaps = overlaps_enough(results, prefix);
   const bool agrees = !check_perf_ || agrees_with_perf(scored, prefix);
-  return meets && agrees ? ExitCode::success : ExitCode::check_failed;
+  return meets && overlaps && agrees ? ExitCode::success : ExitCode::check_failed;
 }
 
 void Scoring::write_pictures(const validators::Results& results) {

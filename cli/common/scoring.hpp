@@ -34,6 +34,8 @@ class Scoring {
 
  private:
   validators::Results score_stitchers(const validators::Case& scored) const;
+  static void score_branches(const validators::Case& scored, validators::Results& results);
+  bool overlaps_enough(const validators::Results& results, const std::string& prefix) const;
   void write_pictures(const validators::Results& results);
   bool agrees_with_perf(const validators::Case& scored, const std::string& prefix) const;
 
@@ -42,6 +44,7 @@ class Scoring {
   bool json_ = false;
   bool check_perf_ = false;
   Thresholds thresholds_;
+  std::optional<double> min_overlap_;
   std::string html_;
   std::string svg_;
   /// The pictures are written again after each case, so a later failure leaves the earlier ones.

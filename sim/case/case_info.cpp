@@ -30,7 +30,8 @@ CaseInfo case_info_from(const Json& json) {
           .lost_samples = count_at(json, "lost_samples"),
           .register_reads = count_at(json, "register_reads"),
           .unscored_causes = causes,
-          .made_by = json.at("version")};
+          .made_by = json.at("version"),
+          .counts_branches = json.value("period_unit", "") == "branches"};
 }
 
 }  // namespace
@@ -70,8 +71,13 @@ std::string CaseInfo::to_json() const {
       .add("overrides", overrides)
       .add("lost_samples", lost_samples)
       .add("register_reads", register_reads);
+  add_period_unit(json);
   add_unscored_causes(json);
   return std::string(json.finish());
+}
+
+void CaseInfo::add_period_unit(JsonWriter& json) const {
+  if (counts_branches) json.add("period_unit", JsonName{"branches"});
 }
 
 void CaseInfo::add_unscored_causes(JsonWriter& json) const {

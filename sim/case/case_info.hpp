@@ -18,6 +18,7 @@ namespace case_file {
 inline constexpr const char* info = "case.json";
 inline constexpr const char* capture = "perf.data";
 inline constexpr const char* truth = "truth.bin";
+inline constexpr const char* counts = "branches.bin";
 inline constexpr const char* binaries = "binaries";
 inline constexpr const char* source = "source";
 /// Links to the binaries, in the layout that `perf --symfs` looks for.
@@ -40,10 +41,14 @@ struct CaseInfo {
   /// How many samples have no truth, by the reason.
   std::map<std::string, std::uint64_t> unscored_causes;
   std::string made_by{version()};
+  /// `period` is in taken branches, and not in instructions.
+  bool counts_branches = false;
 
   /// Reads `folder`/case.json.
   static CaseInfo load(const std::string& folder);
   std::string to_json() const;
+  /// Adds the key "period_unit", unless the period is in instructions.
+  void add_period_unit(JsonWriter& json) const;
   /// Adds the key "unscored_causes", if there are any.
   void add_unscored_causes(JsonWriter& json) const;
 };

@@ -4,12 +4,23 @@
 
 #include <filesystem>
 
+#include "sim/case/true_loops.hpp"
 #include "sim/cpu/data_mappings.hpp"
 
 namespace lbrsim::sim {
+namespace {
+
+Sampling with_made_up_timing(Sampling sampling) {
+  sampling.has_made_up_timing = true;
+  return sampling;
+}
+
+}  // namespace
 
 SampledCase::SampledCase(const CpuModel& cpu, const Sampling& sampling, const std::string& folder)
-    : cpu_(&cpu), driver_(cpu, sampling), case_(folder, driver_.metadata(cpu.hybrid ? 2 : 1)) {}
+    : cpu_(&cpu),
+      driver_(cpu, with_made_up_timing(sampling)),
+      case_(folder, driver_.metadata(cpu.hybrid ? 2 : 1)) {}
 
 std::string SampledCase::keep_binary(const binary::ElfFile& code, const std::string& mapped_path) {
   const Bytes content = std::as_bytes(code.content());
@@ -39,6 +50,7 @@ std::string SampledCase::keep_binary(const binary::ElfFile& code, const std::str
 
 void SampledCase::add_record(const perfdata::Record& record) {
   code_.follow(record);
+  if (has_plain_branches()) census_.follow(record);
   if (const auto* mmap = std::get_if<perfdata::Mmap>(&record);
       mmap != nullptr && sampling().copies_any_stack()) {
     for (const perfdata::Mmap& data : data_mappings(*mmap, segments_[std::string(mmap->path)]))
@@ -47,16 +59,26 @@ void SampledCase::add_record(const perfdata::Record& record) {
   case_.capture().write(record);
 }
 
+void SampledCase::add_tally(std::uint32_t pid, std::span<const TalliedBranch> tally, bool is_last) {
+  census_.add(pid, tally);
+  if (is_last) census_.settle(pid, clock_ + 1);
+}
+
 void SampledCase::add_sample(std::uint32_t pid, std::uint32_t tid, const SampleFacts& facts,
-                             std::uint64_t period, std::optional<StackId> truth) {
+                             std::uint64_t period, std::optional<StackId> truth,
+                             std::optional<std::uint64_t> instructions) {
   constexpr std::uint64_t samples_per_round = 512;
-  clock_ += period + interrupt_cycles;
+  clock_ += instructions.value_or(period) + interrupt_cycles;
   perfdata::Sample sample =
       driver_.make_sample({pid, tid, clock_, facts.cpu, driver_.event_on(facts.cpu)}, facts,
                           [&](Address from) { return code_.holds_call(pid, from); });
   sample.period = period;
   case_.capture().write(sample);
-  if (truth) case_.truth().write(TrueSample{clock_, facts.before.user_ip, pid, tid, *truth});
+  if (truth) {
+    case_.truth().write(TrueSample{clock_, facts.before.user_ip, pid, tid, *truth});
+    const TrueHistory history = history_of(driver_.ring_moment(facts).recent_branches);
+    if (!history.loops.empty()) case_.truth().write(history);
+  }
   if (++sample_count_ % samples_per_round == 0) case_.capture().end_round();
 }
 
@@ -71,6 +93,8 @@ void SampledCase::commit(CaseInfo info) {
   info.cpu = cpu_->name;
   info.period = sampling().period;
   info.register_reads = driver_.register_reads();
+  info.counts_branches = sampling().counts_branches;
+  if (has_plain_branches()) case_.add_file(case_file::counts, census_.finish().encode().bytes());
   case_.commit(info);
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "binary/elf/elf_file.hpp"
+#include "sim/case/branch_census.hpp"
 #include "sim/case/case_writer.hpp"
 #include "sim/cpu/lbr_driver.hpp"
 #include "sim/cpu/mapped_code.hpp"
@@ -36,10 +37,16 @@ class SampledCase {
     code_.unmap(pid, start, length);
   }
 
-  /// Moves the clock on by `period` instructions. `truth` is the stack of `facts.before`. Without
-  /// `sampling().pebs_timing` the three moments are one: see `SampleFacts::at_once`.
+  /// For plain branches: those that a process has taken since its last tally, which must come
+  /// before its mappings change. `is_last` says that it has no more to hand in for now.
+  void add_tally(std::uint32_t pid, std::span<const TalliedBranch> tally, bool is_last);
+
+  /// Moves the clock on by `instructions`, or else by `period`. `truth` is the stack of
+  /// `facts.before`. Without `sampling().pebs_timing` the three moments are one: see
+  /// `SampleFacts::at_once`.
   void add_sample(std::uint32_t pid, std::uint32_t tid, const SampleFacts& facts,
-                  std::uint64_t period, std::optional<StackId> truth);
+                  std::uint64_t period, std::optional<StackId> truth,
+                  std::optional<std::uint64_t> instructions = {});
   /// `where` needs its ip, stack pointer, registers and stack, and no ring.
   void add_anchor(std::uint32_t pid, std::uint32_t tid, const Interruption& where,
                   std::optional<StackId> truth);
@@ -48,6 +55,8 @@ class SampledCase {
   void commit(CaseInfo info);
 
  private:
+  bool has_plain_branches() const { return sampling().mode == LbrMode::branches; }
+
   const CpuModel* cpu_;
   LbrDriver driver_;
   CaseWriter case_;
@@ -56,6 +65,7 @@ class SampledCase {
   std::uint64_t sample_count_ = 0;
   std::map<std::string, std::string> kept_paths_;
   MappedCode code_;
+  BranchCensus census_;
   std::map<std::string, std::vector<binary::Segment>> segments_;  // by kept path
 };
 

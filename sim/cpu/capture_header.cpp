@@ -32,7 +32,9 @@ void ask_for_ring(const Sampling& sampling, perf_event_attr& attr) {
   attr.sample_type |= PERF_SAMPLE_BRANCH_STACK;
   if (sampling.branch_types) attr.branch_sample_type |= PERF_SAMPLE_BRANCH_TYPE_SAVE;
   if (sampling.mode == LbrMode::branches) {
-    attr.branch_sample_type |= PERF_SAMPLE_BRANCH_ANY;
+    attr.branch_sample_type |= sampling.filter.bits;
+    if (sampling.has_made_up_timing && !sampling.keep_flags)
+      attr.branch_sample_type |= PERF_SAMPLE_BRANCH_NO_FLAGS | PERF_SAMPLE_BRANCH_NO_CYCLES;
     return;
   }
   attr.branch_sample_type |= PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK;
@@ -46,6 +48,7 @@ perf_event_attr sampling_attr(const CpuModel& cpu, const Sampling& sampling) {
   attr.type = PERF_TYPE_HARDWARE;
   attr.config = PERF_COUNT_HW_INSTRUCTIONS;
   attr.sample_period = std::max<std::uint64_t>(sampling.period, 1);
+  if (!sampling.has_callchain()) attr.sample_type &= ~std::uint64_t{PERF_SAMPLE_CALLCHAIN};
   attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
   if (sampling.copies_any_stack()) attr.mmap_data = 1;
   if (sampling.precise) attr.precise_ip = 3;
@@ -68,6 +71,20 @@ perf_event_attr anchor_attr(const CpuModel& cpu, const Sampling& sampling) {
   return attr;
 }
 
+/// Makes it the raw event that counts taken branches on that PMU, under perf's name for it.
+void count_taken_branches(const CpuModel& cpu, std::uint32_t pmu_type, perfdata::Event& event) {
+  event.attr.type = pmu_type;
+  event.attr.config = pmu_type == atom_pmu_type ? 0xc0c4 : 0x20c4;
+  event.name = "br_inst_retired.near_taken";
+  if (cpu.design == CpuModel::Design::amd) {
+    event.attr.config = 0xc4;
+    event.name = "ex_ret_brn_tkn";
+  } else if (cpu.pmu_name == "goldmont") {
+    event.attr.config = 0x80c4;
+    event.name = "br_inst_retired.all_taken_branches";
+  }
+}
+
 }  // namespace
 
 perfdata::Metadata capture_header(const CpuModel& cpu, const Sampling& sampling,
@@ -81,13 +98,15 @@ perfdata::Metadata capture_header(const CpuModel& cpu, const Sampling& sampling,
   if (sampling.system_wide) metadata.command_line.emplace_back("-a");
   if (sampling.call_graph != CallGraph::lbr)
     metadata.command_line.push_back("--call-graph=" + std::string(name_of(sampling.call_graph)));
+  if (sampling.true_callchain) metadata.command_line.emplace_back("-g");
+  if (sampling.has_made_up_timing && sampling.keep_flags)
+    metadata.command_line.emplace_back(perfdata::made_up_timing_word);
   const auto add_pmu = [&](const std::string& pmu, std::uint32_t type) {
     perfdata::Event event{
         sampling_attr(cpu, sampling), "instructions", {metadata.events.size() + 1}};
-    if (cpu.hybrid) {
-      event.attr.config |= std::uint64_t{type} << PERF_PMU_TYPE_SHIFT;
-      event.name = pmu + "/instructions/";
-    }
+    if (cpu.hybrid) event.attr.config |= std::uint64_t{type} << PERF_PMU_TYPE_SHIFT;
+    if (sampling.counts_branches) count_taken_branches(cpu, type, event);
+    if (cpu.hybrid) event.name = pmu + "/" + event.name + "/";
     metadata.events.push_back(event);
     metadata.pmu_names[type] = pmu;
     if (!sampling.capabilities) return;

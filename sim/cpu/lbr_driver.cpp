@@ -27,6 +27,13 @@ Sampling settled_for(const CpuModel& cpu, Sampling sampling) {
   sampling.pebs_timing = sampling.pebs_timing && sampling.precise;
   sampling.ring_per_core_type =
       sampling.ring_per_core_type && cpu.hybrid && sampling.has_lbr_call_stacks();
+  if (sampling.mode != LbrMode::branches) {
+    sampling.counts_branches = sampling.true_callchain = sampling.has_made_up_timing = false;
+    sampling.filter = {};
+  }
+  sampling.true_callchain = sampling.true_callchain && sampling.call_graph == CallGraph::lbr;
+  sampling.branch_types =
+      sampling.branch_types || sampling.filter.has(PERF_SAMPLE_BRANCH_TYPE_SAVE);
   return sampling;
 }
 
@@ -38,6 +45,13 @@ LbrDriver::LbrDriver(const CpuModel& cpu, const Sampling& sampling)
         "scenario's sampling, or -b)",
         cpu.name));
   }
+  const BranchFilter& filter = sampling_.filter;
+  if (!filter.keeps_level(PERF_SAMPLE_BRANCH_USER) &&
+      !(sampling.kernel && filter.keeps_level(PERF_SAMPLE_BRANCH_KERNEL))) {
+    throw InputError("the branch filter keeps no level that this run has branches at; add 'u'");
+  }
+  if (sampling.anchor_every != 0 && sampling_.counts_branches)
+    throw InputError("anchors need a period of instructions, and not of branches");
   if (sampling.anchor_every != 0 && sampling.period == 0)
     throw InputError("anchors come once in so many periods, and 'period: manual' has none");
   if (sampling.anchor_every != 0 && sampling.has_stack_copy() &&
@@ -56,8 +70,11 @@ bool LbrDriver::saves_on_switch() const {
 }
 
 bool LbrDriver::skips_info_register() const {
-  return cpu_->has_info_register && !entries_are_precise() &&
-         sampling_.mode == LbrMode::call_stack && !sampling_.keep_flags;
+  const bool wants_none = sampling_.mode == LbrMode::call_stack
+                              ? !sampling_.keep_flags
+                              : sampling_.filter.has(PERF_SAMPLE_BRANCH_NO_FLAGS) &&
+                                    sampling_.filter.has(PERF_SAMPLE_BRANCH_NO_CYCLES);
+  return cpu_->has_info_register && !entries_are_precise() && wants_none;
 }
 
 bool LbrDriver::passes_filter(const Lbr::Slot& slot, const CallCheck& holds_call) const {
@@ -71,7 +88,9 @@ void LbrDriver::read_entries(const Lbr& lbr, std::vector<Branch>& entries,
   const bool reads_every_slot =
       is_ring && sampling_.mode == LbrMode::branches && !entries_are_precise();
   // The software filter runs only when something is to be filtered or classified.
-  const bool keeps_empty_slots = reads_every_slot && sampling_.kernel && !sampling_.branch_types;
+  const bool keeps_empty_slots = reads_every_slot && sampling_.kernel && !sampling_.branch_types &&
+                                 sampling_.filter.has(PERF_SAMPLE_BRANCH_ANY) &&
+                                 !sampling_.filter.has(PERF_SAMPLE_BRANCH_PLM_ALL);
   entries.clear();
   unsigned age = 0;
   for (; age < lbr.depth() && (reads_every_slot || !lbr.entry(age).is_empty()); ++age) {
@@ -90,7 +109,7 @@ std::uint64_t LbrDriver::flags_of(const Lbr::Slot& slot) const {
   const bool has_type = sampling_.branch_types || cpu_->design == Design::architectural;
   const std::uint64_t type =
       bit_if(has_type, static_cast<std::uint64_t>(slot.type) << Branch::type_shift);
-  if (skips_info_register()) return type;
+  if (skips_info_register() || (sampling_.has_made_up_timing && !sampling_.keep_flags)) return type;
   return type | (slot.mispredicted ? Branch::mispredicted_bit : Branch::predicted_bit) |
          bit_if(cpu_->counts_cycles, std::uint64_t{slot.cycles} << Branch::cycles_shift);
 }
@@ -182,7 +201,7 @@ perfdata::Sample LbrDriver::make_sample(const perfdata::Stamp& stamp, const Samp
       sample.registers = registers_;
     }
   }
-  sample.callchain = callchain_;
+  if (sampling_.has_callchain()) sample.callchain = callchain_;
   return sample;
 }
 

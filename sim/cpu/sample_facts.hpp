@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "sim/cpu/lbr.hpp"
@@ -18,6 +19,8 @@ struct Moment {
   const Lbr* ring = nullptr;
   /// Innermost first; empty in user mode.
   std::vector<Address> kernel_frames;
+  /// For the truth of a real program's loops, and for no record: its newest branches, oldest first.
+  std::span<const TakenBranch> recent_branches;
 };
 
 /// A moment at which the kernel has the thread in hand, and can read its memory.

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "sim/cpu/branch_filter.hpp"
 #include "sim/cpu/lbr.hpp"
 #include "sim/random.hpp"
 
@@ -22,7 +23,7 @@ struct Sampling {
   static constexpr std::uint32_t max_copy_bytes = 65'528;
 
   LbrMode mode = LbrMode::call_stack;
-  /// Instructions between samples; 0 leaves sampling to the scenario's `sample` steps.
+  /// Instructions or branches between samples; 0 leaves sampling to the scenario's `sample` steps.
   std::uint64_t period = 10'000;
   /// How far a period may stray, as a share of itself. Without it a loop can beat with the period.
   double jitter = 0.1;
@@ -59,12 +60,24 @@ struct Sampling {
   /// As Linux 6.12 on a hybrid CPU: a task has one saved ring for each type of core.
   bool ring_per_core_type = false;
 
+  // These are for plain branches alone.
+  /// `period` counts taken branches, whether or not the filter keeps them.
+  bool counts_branches = false;
+  BranchFilter filter;
+  /// The callchain is the true stack, as if all code kept a frame pointer.
+  bool true_callchain = false;
+  /// The source knows no cycles or predictions, so entries have some only under `keep_flags`.
+  bool has_made_up_timing = false;
+
+  bool has_callchain() const {
+    return mode == LbrMode::call_stack || call_graph != CallGraph::lbr || true_callchain;
+  }
   bool has_lbr_call_stacks() const {
     return mode == LbrMode::call_stack && call_graph == CallGraph::lbr;
   }
   bool has_ring() const { return mode == LbrMode::branches || call_graph == CallGraph::lbr; }
   bool has_frame_chain() const {
-    return has_lbr_call_stacks() || call_graph == CallGraph::frame_pointers;
+    return has_lbr_call_stacks() || call_graph == CallGraph::frame_pointers || true_callchain;
   }
   bool has_stack_copy() const { return call_graph == CallGraph::dwarf; }
   /// In its samples or in anchors.

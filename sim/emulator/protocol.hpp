@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 
+#include "sim/cpu/branch_tally.hpp"
 #include "sim/cpu/sampling.hpp"
 #include "sim/emulator/doubt.hpp"
 
@@ -41,13 +42,15 @@ enum class MessageKind : std::uint8_t {
   mapping,    // a MappingMessage follows, then the path
   unmapping,  // a MappingMessage follows
   /// A SampleMessage follows, then its call sites. Then come three moments under PEBS timing, and
-  /// otherwise one, each a MomentMessage and its slots; then an InterruptMessage and what it
-  /// counts.
+  /// otherwise one, each a MomentMessage, its slots and its recent branches; then an
+  /// InterruptMessage and what it counts.
   sample,
   anchor,   // as a sample of one moment
   warning,  // its text follows
   /// Valgrind cannot run the instruction whose bytes follow.
   unknown_instruction,
+  tally,       // the TalliedBranches of the whole process since its last tally follow
+  last_tally,  // the same, just before an exec or the end
 };
 
 struct ThreadId {
@@ -81,12 +84,15 @@ struct SampleMessage {
   /// The truth is that many outer calls of the thread's last one, and then these, outermost first.
   std::uint64_t kept_sites = 0;
   std::uint64_t added_sites = 0;
+  /// Since the thread's last sample.
+  std::uint64_t instructions = 0;
 };
 
 struct MomentMessage {
   Address ip{};
   Address stack_pointer{};
   std::uint64_t top = 0;
+  std::uint64_t recent_branches = 0;
 };
 
 struct InterruptMessage {

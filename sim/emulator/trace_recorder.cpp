@@ -19,7 +19,11 @@ void read_moment(ByteReader& body, Lbr& ring, Moment& moment) {
   const auto message = body.read<MomentMessage>();
   ring.restore(static_cast<unsigned>(message.top % ring.depth()),
                body.array<Lbr::Slot>(ring.depth()));
-  moment = {message.ip, message.stack_pointer, &ring};
+  moment = {message.ip,
+            message.stack_pointer,
+            &ring,
+            {},
+            body.array<TakenBranch>(message.recent_branches)};
 }
 
 void read_interrupt(ByteReader& body, Lbr& ring, Interruption& interrupt) {
@@ -65,6 +69,12 @@ void TraceRecorder::handle(const MessageHeader& header, ByteReader body) {
     }
     case MessageKind::sample:
     case MessageKind::anchor: add_sample(header, body); break;
+    case MessageKind::tally:
+    case MessageKind::last_tally:
+      case_.add_tally(stamp.pid,
+                      body.array<TalliedBranch>(body.remaining() / sizeof(TalliedBranch)),
+                      header.kind == MessageKind::last_tally);
+      break;
     case MessageKind::warning: warnings_.insert(rest_of(body)); break;
     case MessageKind::unknown_instruction: {
       const std::string cause = explain_unknown_instruction(body.take(body.remaining()));
@@ -121,7 +131,7 @@ void TraceRecorder::add_sample(const MessageHeader& header, ByteReader& body) {
     return;
   }
   if (!truth) ++unscored_[std::string(cause_of(message.doubt))];
-  case_.add_sample(pid, tid, facts, message.period, truth);
+  case_.add_sample(pid, tid, facts, message.period, truth, message.instructions);
 }
 
 TraceSummary TraceRecorder::commit() {

@@ -112,8 +112,11 @@ TraceSummary trace(const TraceSettings& settings, const std::string& folder,
                           inbox.complaints().end());
   const std::string& name = settings.command[0];
   if (end.status != 0) summary.warnings.push_back(name + " " + end.text());
-  if (summary.samples == 0)
-    summary.warnings.push_back(name + " ended before its first sample; try a shorter --period");
+  if (summary.samples == 0) {
+    summary.warnings.push_back(
+        name + " ended before its first sample; try a shorter " +
+        (settings.sampling.counts_branches ? "--branch-period" : "--period"));
+  }
   return summary;
 }
 

@@ -23,10 +23,11 @@ void Counters::start(Core& core) {
 
 void Counters::start_period(Core& core) {
   core.period = sampling_.period == 0 ? forever : sampling_.draw_period(timing_);
-  core.until_sample = core.period;
+  core.until_sample = sampling_.counts_branches ? forever : core.period;
+  core.until_branch = sampling_.counts_branches ? core.period : forever;
 }
 
-std::uint64_t Counters::begin_stretch(Thread& thread, const Core& core) {
+std::uint64_t Counters::begin_stretch(Thread& thread, Core& core) {
   // An overflow that the last thread has left behind comes first.
   if (core.until_sample == 0 || core.until_anchor == 0) return 0;
   if (const auto period = std::exchange(thread.armed_period, std::nullopt)) {
@@ -34,18 +35,43 @@ std::uint64_t Counters::begin_stretch(Thread& thread, const Core& core) {
     recorder_.note_before(thread, before_);
     return 1;
   }
+  if (samples_next_branch(core)) {
+    // Any instruction may be that branch, except amid straight work.
+    drain(thread, core);
+    recorder_.note_before(thread, before_);
+    return std::max<std::uint64_t>(thread.running.registers.work_left, 2) - 1;
+  }
   return std::min(
       {core.until_sample, core.until_anchor, pending_ ? pending_->until_interrupt : forever});
 }
 
-void Counters::end_stretch(Thread& thread, Core& core, std::uint64_t executed, bool has_trapped) {
+std::uint64_t Counters::branch_budget(const Core& core) const {
+  return core.until_branch - (sampling_.pebs_timing && core.until_branch > 1 ? 1 : 0);
+}
+
+// A system call takes two branches at once, and so can overdraw the budget.
+void Counters::count_branches(Core& core, std::uint64_t branches) {
+  core.until_branch -= std::min(branches, branch_budget(core));
+  if (core.until_branch > 0) return;
+  if (sampling_.pebs_timing) {
+    pending_ = Pending{core.period, sampling_.draw_skid(timing_)};
+    start_period(core);
+  } else {
+    core.until_branch = forever;
+    core.until_sample = 0;
+  }
+}
+
+void Counters::end_stretch(Thread& thread, Core& core, const Interpreter::Outcome& stretch) {
+  const std::uint64_t executed = stretch.instructions;
   core.until_sample -= executed;
   core.until_anchor -= executed;
+  if (sampling_.counts_branches) count_branches(core, stretch.branches);
   if (!pending_) return;
   if (!std::exchange(pending_->has_retired, true)) recorder_.note_after(thread, after_);
   pending_->until_interrupt -= executed;
   // An interrupt cannot outlast the system call that would end the thread or its program.
-  if (pending_->until_interrupt == 0 || has_trapped) drain(thread, core);
+  if (pending_->until_interrupt == 0 || stretch.trap != nullptr) drain(thread, core);
 }
 
 void Counters::drain(Thread& thread, Core& core) {

@@ -15,6 +15,8 @@ struct Core {
   std::uint64_t period = 0;
   std::uint64_t until_sample = 0;
   std::uint64_t until_anchor = forever;
+  /// Under a period of branches, which leaves `until_sample` to count the skid.
+  std::uint64_t until_branch = forever;
   /// Set while an interrupt is on its way, unless the timing is that of PEBS.
   std::optional<Recorder::Snapshot> overflow;
 
@@ -34,9 +36,11 @@ class Counters {
   bool is_done() const { return recorder_.sample_count() >= scenario_.samples; }
 
   /// Before each stretch that a thread runs. Returns the most instructions that it may have.
-  std::uint64_t begin_stretch(Thread& thread, const Core& core);
+  std::uint64_t begin_stretch(Thread& thread, Core& core);
+  /// The most taken branches that it may have.
+  std::uint64_t branch_budget(const Core& core) const;
   /// After it, and before the machine carries out what the thread has stopped at.
-  void end_stretch(Thread& thread, Core& core, std::uint64_t executed, bool has_trapped);
+  void end_stretch(Thread& thread, Core& core, const Interpreter::Outcome& stretch);
   /// Once that is done, if the thread runs on.
   void handle_overflows(Thread& thread, Core& core);
   /// For a `sample` step.
@@ -53,6 +57,10 @@ class Counters {
   };
 
   void start_period(Core& core);
+  bool samples_next_branch(const Core& core) const {
+    return sampling_.pebs_timing && core.until_branch == 1;
+  }
+  void count_branches(Core& core, std::uint64_t branches);
   void handle_counter(Thread& thread, Core& core);
   void take_sample(Thread& thread, Core& core, const Recorder::Snapshot* before,
                    const Recorder::Snapshot* after, std::uint64_t period);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/text/text.hpp"
 #include "sim/machine/stack_memory.hpp"
@@ -21,13 +22,18 @@ Interpreter::Interpreter(const Scenario& scenario, const Kernel& kernel)
     : scenario_(&scenario),
       kernel_(&kernel),
       random_(scenario.seed, "program"),
-      logs_branches_(scenario.sampling.mode == LbrMode::branches) {}
+      logs_branches_(scenario.sampling.mode == LbrMode::branches),
+      logs_loops_(logs_branches_ && scenario.sampling.filter.keeps_user_path()) {}
 
 [[gnu::flatten]] Interpreter::Outcome Interpreter::run(Task& task, std::uint64_t budget,
+                                                       std::uint64_t branch_budget,
                                                        std::uint64_t& clock) {
   task_ = &task;
   ops_ = task.program->ops.data();
   budget_ = budget;
+  branch_budget_ = branch_budget;
+  unspent_ = 0;
+  if (logs_branches_) tally_ = &tallies_[task.program];
   clock_ = clock;
   const Op* trap = nullptr;
   task.resume_trace();
@@ -48,7 +54,7 @@ Interpreter::Interpreter(const Scenario& scenario, const Kernel& kernel)
   }
   if (trap != nullptr && trap->code != OpCode::sample) enter_kernel(*trap);
   clock = clock_;
-  return {budget - budget_, trap};
+  return {budget - budget_ - unspent_, trap, branch_budget - branch_budget_};
 }
 
 /// One instruction. Returns false if it is the machine's to carry out.
@@ -84,6 +90,7 @@ inline bool Interpreter::execute(const Op& op) {
       enter_kernel(op);
       state = context.interrupted.back();
       context.interrupted.pop_back();
+      task_->arrival = {};
       task_->resume_trace();
       return true;
 
@@ -151,8 +158,19 @@ void Interpreter::enter_kernel(const Op& op) {
 
 inline void Interpreter::record(Address from, Address to, BranchType type, bool mispredicted) {
   const TakenBranch branch{from, to, type, mispredicted, clock_};
+  if (logs_branches_) {
+    record_plain_branch(branch);
+  } else {
+    task_->lbr.record(branch);
+  }
+}
+
+void Interpreter::record_plain_branch(TakenBranch branch) {
+  tally_->add(task_->arrival, branch);
+  if (--branch_budget_ == 0) unspent_ = std::exchange(budget_, 0);
+  if (!scenario_->sampling.filter.keeps(branch)) return;
   task_->lbr.record(branch);
-  if (logs_branches_) task_->log.add(branch);
+  task_->log.add(branch);
 }
 
 inline void Interpreter::take(const Op& op, OpIndex target) {
@@ -225,7 +243,7 @@ inline void Interpreter::repeat_loop(const Op& op) {
   OpenLoop& loop = loop_at(op.loop_depth - 1);
   const bool again = --loop.iterations_left > 0;
   branch_if(again, op);
-  if (!logs_branches_) return;
+  if (!logs_loops_) return;
   if (again) {
     task_->log.mark_back_edge(loop.first_branch);
   } else {
@@ -295,6 +313,7 @@ void Interpreter::swap_context() {
 void Interpreter::deliver_signal(Task& task, OpIndex handler) {
   task_ = &task;
   task.pause_trace();
+  task.arrival = {};
   Registers& state = registers();
   task.running.interrupted.push_back(state);
   const Op& interrupted = task.program->ops[state.pc];

@@ -44,7 +44,7 @@ class Machine {
       run_round(migrates ? round % cores_.size() : 0);
     }
     for (const auto& [serial, thread] : threads_.all()) thread.pause_trace();
-    recorder_.commit();
+    recorder_.commit(interpreter_);
     return {recorder_.sample_count(), interpreter_.calls_and_returns()};
   }
 
@@ -102,13 +102,15 @@ class Machine {
       std::uint64_t budget =
           std::min({slice, counters_.begin_stretch(thread, core), max_run_instructions});
       for (const std::uint64_t left : thread.until_timer) budget = std::min(budget, left);
-      const auto [executed, trap] = interpreter_.run(thread, budget, core.clock);
+      const Interpreter::Outcome stretch =
+          interpreter_.run(thread, budget, counters_.branch_budget(core), core.clock);
+      const auto [executed, trap, branches] = stretch;
       slice -= executed;
       core.top_slot = thread.lbr.top();
       for (std::uint64_t& left : thread.until_timer) left -= executed;
       watchdog_.note_chores(thread.until_timer.size());
       watch(thread, core);
-      counters_.end_stretch(thread, core, executed, trap != nullptr);
+      counters_.end_stretch(thread, core, stretch);
       // A thread that has just ended or blocked leaves its interrupt to the next.
       if (trap != nullptr && !carry_out(*trap, thread, core)) return false;
       if (!is_done()) counters_.handle_overflows(thread, core);

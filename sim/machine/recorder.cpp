@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "sim/case/branch_census.hpp"
 #include "sim/cpu/data_mappings.hpp"
 #include "sim/elf/elf_writer.hpp"
 
@@ -29,6 +30,7 @@ Recorder::Recorder(const Scenario& scenario, const std::vector<Program>& program
       case_(folder, tracer_ ? tracer_->metadata() : driver_.metadata(cores), scenario.text),
       observer_(observer),
       source_name_(source_name_of(scenario)),
+      kernel_name_("[kernel.kallsyms]" + kernel.program.images[0].image.functions[0].name),
       losses_(scenario.seed, "losses") {
   case_.add_file(std::string(case_file::source) + "/" + source_name_, bytes_of(scenario.text));
   for (const Program& program : programs) {
@@ -41,7 +43,8 @@ Recorder::Recorder(const Scenario& scenario, const std::vector<Program>& program
   if (tracer_) {
     tracer_->start(case_.capture());
   } else if (scenario.sampling.kernel) {
-    add_kernel(kernel);
+    add_binary(kernel.program.images[0].image);
+    emit(kernel_mapping({.tid = 0, .cpu = 0}));
   }
   if (observer != nullptr) observer->begin(case_.capture().metadata(), case_.staging_folder());
 }
@@ -59,17 +62,21 @@ Recorder::KeptBinary Recorder::add_binary(const Image& image) {
   return {path, elf.segments};
 }
 
-void Recorder::add_kernel(const Kernel& kernel) {
-  const Image& image = kernel.program.images[0].image;
-  add_binary(image);
-  const std::string name = "[kernel.kallsyms]" + image.functions[0].name;
-  emit(perfdata::Mmap{{.tid = 0, .cpu = 0},
-                      true,
-                      true,
-                      raw(kernel.entry),
-                      Image::page_bytes,
-                      raw(kernel.entry),
-                      name});
+perfdata::Mmap Recorder::kernel_mapping(perfdata::Stamp at) const {
+  const std::uint64_t start = raw(kernel_->entry);
+  return {at, true, true, start, Image::page_bytes, start, kernel_name_};
+}
+
+perfdata::Mmap Recorder::code_mapping(const Program& program, std::size_t image,
+                                      perfdata::Stamp at) const {
+  const LoadedImage& loaded = program.images[image];
+  return {at,
+          false,
+          true,
+          raw(loaded.code_start),
+          round_up(loaded.image.code.size() + 1, Image::page_bytes),
+          Image::code_offset,
+          binary_of(program, image).path};
 }
 
 perfdata::Stamp Recorder::stamp(const Task& task, perfdata::Stamp at) const {
@@ -77,16 +84,8 @@ perfdata::Stamp Recorder::stamp(const Task& task, perfdata::Stamp at) const {
 }
 
 void Recorder::emit_mapping(const Task& task, std::size_t image, perfdata::Stamp at) {
-  const KeptBinary& kept =
-      binaries_[static_cast<std::size_t>(task.program - programs_->data())][image];
-  const LoadedImage& loaded = task.program->images[image];
-  const perfdata::Mmap code{stamp(task, at),
-                            false,
-                            true,
-                            raw(loaded.code_start),
-                            round_up(loaded.image.code.size() + 1, Image::page_bytes),
-                            Image::code_offset,
-                            kept.path};
+  const KeptBinary& kept = binary_of(*task.program, image);
+  const perfdata::Mmap code = code_mapping(*task.program, image, stamp(task, at));
   if (!tracer_ && scenario_->sampling.copies_any_stack()) {
     for (const perfdata::Mmap& data : data_mappings(code, kept.segments)) emit(data);
   }
@@ -132,9 +131,28 @@ void Recorder::end_round() {
   observer_ != nullptr ? observer_->end_round() : case_.capture().end_round();
 }
 
-void Recorder::commit() {
+// A program lies at the same addresses in all its processes, so one stands for them all.
+void Recorder::add_true_counts(Interpreter& interpreter) {
+  BranchCensus census;
+  perfdata::Stamp process{.pid = 0};
+  for (const Program& program : *programs_) {
+    ++process.pid;
+    if (scenario_->sampling.kernel) census.follow(kernel_mapping(process));
+    for (std::size_t image = 0; image < program.images.size(); ++image)
+      census.follow(code_mapping(program, image, process));
+    census.add(process.pid, interpreter.take_tally(program));
+    census.settle(process.pid, 0);
+  }
+  case_.add_file(case_file::counts, census.finish().encode().bytes());
+}
+
+void Recorder::commit(Interpreter& interpreter) {
   if (observer_ != nullptr) return;
-  if (tracer_) tracer_->finish();
+  if (tracer_) {
+    tracer_->finish();
+  } else if (scenario_->sampling.mode == LbrMode::branches) {
+    add_true_counts(interpreter);
+  }
   case_.commit({.name = scenario_->name(),
                 .source = "model",
                 .cpu = std::string(scenario_->cpu->name),
@@ -142,7 +160,8 @@ void Recorder::commit() {
                 .period = scenario_->sampling.period,
                 .overrides = scenario_->overrides,
                 .lost_samples = lost_count_,
-                .register_reads = driver_.register_reads()});
+                .register_reads = driver_.register_reads(),
+                .counts_branches = driver_.sampling().counts_branches});
 }
 
 }  // namespace lbrsim::sim

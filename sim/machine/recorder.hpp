@@ -52,7 +52,8 @@ class Recorder {
                    std::uint64_t period);
   void note_anchor(Task& task, perfdata::Stamp at);
   void end_round();
-  void commit();
+  /// The interpreter hands in its tallies.
+  void commit(Interpreter& interpreter);
 
  private:
   struct KeptBinary {
@@ -62,12 +63,17 @@ class Recorder {
 
   perfdata::Stamp stamp(const Task& task, perfdata::Stamp at) const;
   void emit(const perfdata::Record& record, std::span<const Address> true_calls = {});
+  const KeptBinary& binary_of(const Program& program, std::size_t image) const {
+    return binaries_[static_cast<std::size_t>(&program - programs_->data())][image];
+  }
+  perfdata::Mmap code_mapping(const Program& program, std::size_t image, perfdata::Stamp at) const;
+  perfdata::Mmap kernel_mapping(perfdata::Stamp at) const;
+  void add_true_counts(Interpreter& interpreter);
   void emit_mapping(const Task& task, std::size_t image, perfdata::Stamp at);
   void read_stack(Task& task, Snapshot& snapshot);
   Interruption interrupt(const Task& task, bool wants_chain, std::size_t copy_bytes) const;
   void emit_with_truth(const perfdata::Sample& sample, Address ip, const Snapshot& truth);
   KeptBinary add_binary(const Image& image);
-  void add_kernel(const Kernel& kernel);
   void note_traced_moment(Task& task);
 
   const Scenario* scenario_;
@@ -79,6 +85,7 @@ class Recorder {
   CaseWriter case_;
   RunObserver* observer_;
   std::string source_name_;
+  std::string kernel_name_;
   std::vector<std::vector<KeptBinary>> binaries_;  // by program and image
   Random losses_;
   Snapshot snapshot_;

@@ -7,6 +7,19 @@
 // The part of the recorder that writes samples and their truth.
 
 namespace lbrsim::sim {
+namespace {
+
+/// The return addresses of the task's calls, innermost first.
+std::vector<Address> true_chain_of(const Task& task) {
+  std::vector<Address> chain;
+  for (const StackFrame& frame : std::views::reverse(task.running.frames)) {
+    if (chain.size() == PERF_MAX_STACK_DEPTH) break;
+    if (raw(frame.site) != 0) chain.push_back(task.program->ops[frame.return_op].address);
+  }
+  return chain;
+}
+
+}  // namespace
 
 void Recorder::read_stack(Task& task, Snapshot& snapshot) {
   code_.check_is_open(task);
@@ -38,7 +51,10 @@ Interruption Recorder::interrupt(const Task& task, bool wants_chain, std::size_t
   Interruption where{task.where(*kernel_)};
   where.registers[Interruption::frame_pointer] = raw(task.running.registers.frame_pointer);
   const StackMemory memory(task);
-  if (wants_chain) where.frame_chain = memory.frame_chain();
+  if (wants_chain) {
+    where.frame_chain =
+        driver_.sampling().true_callchain ? true_chain_of(task) : memory.frame_chain();
+  }
   if (copy_bytes > 0) where.stack = memory.copy(copy_bytes);
   return where;
 }
@@ -93,7 +109,9 @@ void Recorder::note_sample(Task& task, const Snapshot* before, const Snapshot* a
   sample.period = period;
   emit_with_truth(sample, facts.before.user_ip, is_early ? *before : snapshot_);
   ++sample_count_;
-  if (observer_ != nullptr || sampling.mode != LbrMode::branches) return;
+  if (observer_ != nullptr || sampling.mode != LbrMode::branches ||
+      !sampling.filter.keeps_user_path())
+    return;
   // Unlike the stack, a history is the truth about the ring.
   case_.truth().write(is_early && driver_.entries_are_precise()
                           ? latest->history

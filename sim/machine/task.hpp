@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "sim/case/truth_writer.hpp"
+#include "sim/cpu/branch_tally.hpp"
 #include "sim/cpu/sample_facts.hpp"
 #include "sim/machine/branch_log.hpp"
 #include "sim/program/program.hpp"
@@ -112,6 +113,7 @@ struct Task {
   /// Whether the ring may hold calls of a program that the task has left.
   bool has_execed = false;
   BranchLog log;
+  Arrival arrival;
   ThreadTrace* trace = nullptr;  // null unless the run is traced
 };
 

@@ -105,6 +105,7 @@ void Threads::exec(Thread& thread, const Program& program, Place place, perfdata
 /// The ring is left as it is: Linux does not reset it on exec.
 void Threads::load(Thread& thread, const Program& program, perfdata::Stamp now) {
   thread.program = &program;
+  thread.arrival = {};
   thread.coroutine_area = main_stack_top - coroutine_area_offset;
   thread.stack_limit = {};
   thread.running = {.registers = {.pc = program.process_start, .frame = main_stack_top},

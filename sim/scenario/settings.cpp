@@ -31,7 +31,10 @@ constexpr auto sampling_keys = std::to_array<std::string_view>({"mode",
                                                                 "anchor_bytes",
                                                                 "ring_depth",
                                                                 "late_stack_pointer",
-                                                                "ring_per_core_type"});
+                                                                "ring_per_core_type",
+                                                                "branch_period",
+                                                                "branch_filter",
+                                                                "true_callchain"});
 
 constexpr auto machine_keys =
     std::to_array<std::string_view>({"cores", "time_slice", "migrate", "first_slot", "thread_ids",
@@ -71,6 +74,30 @@ void parse_recording(const Fields& fields, Sampling& sampling) {
   read_flag(fields["ring_per_core_type"], sampling.ring_per_core_type);
 }
 
+/// Each of these keys asks for plain branches too, unless a mode is named beside it.
+void parse_branch_sampling(const Fields& fields, Sampling& sampling) {
+  const auto period = fields["branch_period"];
+  const auto filter = fields["branch_filter"];
+  if (period && fields["period"]) period->fail("give either 'period' or 'branch_period'");
+  if (period || fields["period"]) sampling.counts_branches = period.has_value();
+  read_count(period, 1, limits::instructions, sampling.period);
+  if (filter) {
+    const std::string& list = filter->text();
+    try {
+      sampling.filter = BranchFilter::parse(list);
+    } catch (const InputError& error) {
+      filter->fail(error.what());
+    }
+  }
+  const auto chain = fields["true_callchain"];
+  read_flag(chain, sampling.true_callchain);
+  for (const auto& value : {period, filter, sampling.true_callchain ? chain : std::nullopt}) {
+    if (value && fields["mode"] && sampling.mode != LbrMode::branches)
+      value->fail("this is for plain branches; leave out 'mode: call-stack'");
+    if (value) sampling.mode = LbrMode::branches;
+  }
+}
+
 void parse_sampling(const Value& section, Scenario& scenario) {
   const Fields fields = section.fields(sampling_keys);
   Sampling& sampling = scenario.sampling;
@@ -100,6 +127,7 @@ void parse_sampling(const Value& section, Scenario& scenario) {
   read_flag(fields["capabilities"], sampling.capabilities);
   read_flag(fields["pipe"], sampling.pipe);
   parse_recording(fields, sampling);
+  parse_branch_sampling(fields, sampling);
 }
 
 void parse_machine(const Value& section, MachineSettings& machine) {

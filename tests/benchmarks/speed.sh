@@ -59,7 +59,7 @@ for case in cc1plus deep; do
     'report --format folded --stitch perf'
   compare $case report 1 'report --stdio --stitch-lbr' 'report --stitch perf'
   compare $case-branches 'report --branch-history' 1 'report --stdio --no-children --branch-history' \
-    'report --branch-history'
+    'report --no-children --branch-history'
 done
 
 echo

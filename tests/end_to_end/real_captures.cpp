@@ -106,7 +106,8 @@ BOOST_AUTO_TEST_CASE(script_prints_what_perf_prints_byte_for_byte) {
   }
   for (const char* name :
        {"branches-skylake", "branches-amd", "branches-injected", "branches-and-callchains"}) {
-    for (const char* flags : {"", "-F brstack", "-F ip,brstacksym"})
+    for (const char* flags : {"", "-F brstack", "-F ip,brstacksym", "-F ip,brstackoff,dso",
+                              "--show-mmap-events --show-task-events"})
       compare(capture_path(name), flags);
   }
 }
@@ -148,6 +149,45 @@ BOOST_AUTO_TEST_CASE(branch_history_agrees_with_perf_on_modelled_loops_too) {
   output_of(
       lbrsim({"run", scenario_path("many-loops"), "--samples", "1000", "-o", folder / "case"}));
   check_branch_history(folder / "case/perf.data", folder / "case");
+}
+
+BOOST_AUTO_TEST_CASE(branch_history_has_perfs_children) {
+  SKIP_WITHOUT_PERF();
+  output_of(lbrsim({"run", "deep", "-b", "-g", "--samples", "300", "-o", folder / "case"}));
+  const std::string rows =
+      " -f -i case/perf.data --symfs case --stdio --branch-history --no-inline -s sym 2>/dev/null "
+      "| "
+      R"(awk '$2 ~ /%$/ && $4 !~ /^0|\+0x/ { print $1, $2, $4 }' | sort)";
+  const std::string perfs = output_in_folder("trap '' PIPE; perf report" + rows);
+  BOOST_TEST(contains(perfs, "% 0.00% "));
+  BOOST_TEST(output_in_folder("lbrsim report --compat 6.1" + rows) == perfs);
+}
+
+BOOST_AUTO_TEST_CASE(the_branch_view_is_perfs) {
+  SKIP_WITHOUT_CAPTURES();
+  SKIP_WITHOUT_PERF();
+  // After 6.1, rows have other widths and another order.
+  const std::string table =
+      validators::PerfRelease::installed().may_print_addresses()
+          ? " 2>/dev/null | awk '/^ +[0-9.]+%/ { print $1, $(NF - 1) }' | sort"
+          : " 2>/dev/null | sed -n '/^# Samples/,/^$/p' | grep .";
+  for (const char* name :
+       {"branches-skylake", "branches-amd", "branches-injected", "branches-and-callchains"}) {
+    for (const std::string keys : {"", "-s dso_to,dso_from,cycles", "-s pid,in_tx,abort"}) {
+      const std::string flags = R"( -b --stdio -f -i "$1" --symfs . )" + keys + table;
+      const std::string perfs = output_in_folder("perf report" + flags, {capture_path(name)});
+      BOOST_TEST(!perfs.empty());
+      BOOST_TEST(
+          (output_in_folder("lbrsim report --compat 6.1" + flags, {capture_path(name)}) == perfs),
+          name << " " << keys);
+    }
+  }
+  const std::string skylake = capture_path("branches-skylake");
+  const std::string missed = output_in_folder(
+      R"(perf script -f -i "$1" -F brstack 2>/dev/null | tr ' ' '\n' | grep / | grep -v ^0x0/ |
+         awk -F/ '$3 == "M" { ++missed } END { printf "%.2f%%  Y", 100 * missed / NR }')",
+      {skylake});
+  BOOST_TEST(contains(output_of(lbrsim({"report", "-i", skylake, "-s", "mispredict"})), missed));
 }
 
 BOOST_AUTO_TEST_CASE(stock_perf_reads_an_injected_capture_that_it_would_refuse_before) {

@@ -235,7 +235,7 @@ BOOST_AUTO_TEST_CASE(stock_perf_agrees_on_every_cpu_and_in_both_modes) {
   }
   BOOST_TEST(contains(output_of(lbrsim({"report", "-i", folder / "case", "--branch-history",
                                         "--percent-limit", "0.1"})),
-                      " iter:32"));
+                      "(iter:32)"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -167,13 +167,21 @@ std::string case_section(const Results& results, std::size_t case_number) {
   if (!results.scores.empty() && results.samples > results.unscored) {
     text += scores_figure(results) + flames_figure(results, case_number) + depth_figure(results) +
             cost_figure(results);
-  } else if (results.loop_scores.empty() && !results.folded) {
+  } else if (results.loop_scores.empty() && !results.folded && !results.branch_profile) {
     text += replay::html_warnings({"no stack was scored"});
   }
   if (results.folded) {
     text += replay::html_figure("Folded stacks", results.info.source,
                                 html_table(folded_cells(*results.folded), 2),
                                 "They do not say which sample is which, so they have few scores.");
+  }
+  if (const auto& profile = results.branch_profile) {
+    text +=
+        replay::html_figure("Branch profile", results.info.source,
+                            html_table(branch_profile_cells(*profile), 2) +
+                                html_table(thinned_profile_cells(*profile, results.info.period), 2),
+                            "The sampled branches against the exact counts, and the same with "
+                            "fewer samples or entries.");
   }
   if (!results.loop_scores.empty()) {
     text += replay::html_figure("Loop filters", results.info.source,

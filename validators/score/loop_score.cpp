@@ -33,7 +33,7 @@ class LoopScorer {
 
   LoopScore finish() {
     score_.filter = imitates_perf_ ? "perf" : "default";
-    if (cycles_ > 0) score_.cycles_kept = percent(cycles_, true_cycles_) / 100;
+    if (cycles_ > 0 && true_cycles_ > 0) score_.cycles_kept = percent(cycles_, true_cycles_) / 100;
     if (true_mispredictions_ > 0)
       score_.mispredictions_kept = percent(mispredictions_, true_mispredictions_) / 100;
     return score_;

@@ -9,7 +9,7 @@
 
 namespace lbrsim::validators {
 
-/// How one loop filter did on a plain-branch case, against the model's own account.
+/// How one loop filter did on a plain-branch case, against its source's own account.
 struct LoopScore {
   std::string filter;
   /// Stays in a loop that samples show at least twice over, along one path.

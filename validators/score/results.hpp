@@ -5,6 +5,7 @@
 
 #include "base/text/table.hpp"
 #include "sim/case/case_info.hpp"
+#include "validators/branches/profile_score.hpp"
 #include "validators/score/loop_score.hpp"
 #include "validators/score/score.hpp"
 
@@ -19,6 +20,7 @@ struct Results {
   /// Of folded stacks, which have too few figures to stand among the others.
   std::optional<Score> folded;
   std::vector<LoopScore> loop_scores;
+  std::optional<BranchProfileScore> branch_profile;
 
   void add(Score score) {
     samples = score.samples;

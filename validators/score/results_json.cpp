@@ -81,9 +81,11 @@ std::string results_json(const Results& results) {
       .add("unscored", results.unscored)
       .add("lost", info.lost_samples)
       .add("register_reads", info.register_reads);
+  info.add_period_unit(json);
   info.add_unscored_causes(json);
   json.add_objects("results", results.all_scores(),
                    [&](const Score& score) { add_stack_score(score, json); });
+  if (results.branch_profile) add_branch_profile(*results.branch_profile, json);
   if (!results.loop_scores.empty()) {
     json.add_objects("loop_filters", results.loop_scores,
                      [&](const LoopScore& score) { add_loop_score(score, json); });

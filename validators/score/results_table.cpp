@@ -95,6 +95,11 @@ std::vector<std::string> Results::warnings() const {
     for (const std::string& doubt : doubts_about(score))
       all.push_back(printable(score.stitcher) + ": " + doubt);
   }
+  if (branch_profile) {
+    for (const std::string& warning : branch_profile->warnings) {
+      if (std::ranges::find(all, warning) == all.end()) all.push_back(warning);
+    }
+  }
   constexpr double many_unscored_percent = 5;
   if (!info.unscored_causes.empty() && percent(unscored, samples) > many_unscored_percent) {
     const auto commonest = std::ranges::max_element(info.unscored_causes, {},
@@ -113,6 +118,7 @@ std::string describe_samples(const Results& results) {
                             info.source == "decoded" ? "decoded trace" : info.source, info.cpu));
   if (info.source != "hardware") text += fmt::format(", seed {}", info.seed);
   if (info.period != 0) text += ", period " + with_separators(info.period);
+  if (info.counts_branches) text += " branches";
   text += ")";
   if (results.unscored > 0) text += fmt::format(", {} unscored", with_separators(results.unscored));
   return text;
@@ -175,6 +181,11 @@ std::string results_table(const Results& results) {
     text += depth_table(results.scores);
   }
   if (results.folded) text += "\n" + format_table(folded_cells(*results.folded));
+  if (const auto& profile = results.branch_profile) {
+    text += "\n" + format_table(branch_profile_cells(*profile));
+    if (profile->entries > 0)
+      text += "\n" + format_table(thinned_profile_cells(*profile, results.info.period));
+  }
   if (!results.loop_scores.empty()) text += "\n" + format_table(loop_cells(results.loop_scores));
   return text;
 }

@@ -32,22 +32,25 @@ class DecodedRecorder {
 
   void follow(const TraceEvent& event) {
     const replay::TracedThread& thread = *event.thread;
-    const sim::Sampling& sampling = case_.sampling();
-    sim::Lbr& lbr =
-        rings_.try_emplace(thread.tid, sampling.ring_depth, sampling.mode).first->second;
-    sampler_.run_up_to(event, [&](const replay::TracePoint& ip, std::uint64_t period) {
-      case_.add_sample(thread.pid, thread.tid, sim::SampleFacts::at_once({{ip.address, {}, &lbr}}),
-                       period, truth_at(thread, ip));
-    });
+    Path& path = paths_.try_emplace(thread.tid, case_.sampling()).first->second;
+    if (!case_.sampling().counts_branches) {
+      sampler_.run_up_to(event, [&](const replay::TracePoint& ip, std::uint64_t period) {
+        add_sample(thread, path, ip, period);
+      });
+    }
     stacks_.follow(event);
     const replay::TracedBranch& branch = event.branch;
     if (event.kind == TraceEvent::Kind::branch && !branch.begins() && !branch.ends()) {
-      lbr.record({branch.from.address, branch.to.address, branch.type});
+      take(thread, path, branch);
+    } else if (event.kind == TraceEvent::Kind::branch) {
+      path.arrival = {};
     } else if (event.kind == TraceEvent::Kind::gap) {
       ++gap_count_;
-      lbr.reset(lbr.top(), 0);
+      path.lbr.reset(path.lbr.top(), 0);
+      path.recent.clear();
+      path.arrival = {};
     } else if (event.kind == TraceEvent::Kind::exit) {
-      rings_.erase(thread.tid);
+      paths_.erase(thread.tid);
     }
   }
 
@@ -58,6 +61,7 @@ class DecodedRecorder {
         std::holds_alternative<perfdata::OtherRecord>(record)) {
       return;
     }
+    hand_in_tally(stamp_of(record).pid);
     std::visit([&](perfdata::Stamp& stamp) { stamp = case_.stamp(stamp.pid, stamp.tid); }, record);
     if (const auto* comm = std::get_if<perfdata::Comm>(&record);
         comm != nullptr && name_.empty() && comm->from_exec)
@@ -74,11 +78,16 @@ class DecodedRecorder {
 
   std::vector<std::string> commit() {
     if (case_.sample_count() == 0) {
-      throw InputError::in_file(decoder_.reader().name(),
-                                fmt::format("fewer than {} instructions could be decoded; lower "
-                                            "--period, or see 'lbrsim script --itrace=e'",
-                                            with_separators(settings_.sampling.period)));
+      const bool counts_branches = case_.sampling().counts_branches;
+      throw InputError::in_file(
+          decoder_.reader().name(),
+          fmt::format(
+              "fewer than {} {} could be decoded; lower {}, or see 'lbrsim script --itrace=e'",
+              with_separators(settings_.sampling.period),
+              counts_branches ? "branches" : "instructions",
+              counts_branches ? "--branch-period" : "--period"));
     }
+    for (const auto& [pid, tally] : tallies_) hand_in_tally(pid);
     case_.commit(
         {.name = name_.empty() ? "trace" : name_, .source = "decoded", .seed = settings_.seed});
     std::vector<std::string> warnings = decoder_.reader().warnings();
@@ -90,6 +99,49 @@ class DecodedRecorder {
   }
 
  private:
+  /// What is kept of one thread's branches.
+  struct Path {
+    explicit Path(const sim::Sampling& sampling)
+        : lbr(sampling.ring_depth, sampling.mode), recent(sampling.ring_depth) {}
+
+    sim::Lbr lbr;
+    sim::RecentBranches recent;
+    sim::Arrival arrival;
+    // Under a period of branches.
+    std::uint64_t period = 0;
+    std::uint64_t counted = 0;
+  };
+
+  void take(const replay::TracedThread& thread, Path& path, const replay::TracedBranch& traced) {
+    const sim::Sampling& sampling = case_.sampling();
+    const sim::TakenBranch branch{traced.from.address, traced.to.address, traced.type};
+    if (sampling.filter.keeps(branch)) path.lbr.record(branch);
+    if (sampling.mode != sim::LbrMode::branches) return;
+    tallies_[thread.pid].add(path.arrival, branch);
+    if (sampling.filter.keeps_user_path()) path.recent.add(branch);
+    if (!sampling.counts_branches) return;
+    if (path.counted++ == 0) path.period = sampling.draw_period(timing_);
+    if (path.counted == path.period)
+      add_sample(thread, path, traced.to, std::exchange(path.counted, 0));
+  }
+
+  void hand_in_tally(std::uint32_t pid) {
+    if (case_.sampling().mode == sim::LbrMode::branches)
+      case_.add_tally(pid, tallies_[pid].take(), true);
+  }
+
+  void add_sample(const replay::TracedThread& thread, const Path& path,
+                  const replay::TracePoint& ip, std::uint64_t period) {
+    const std::optional<StackId> truth = truth_at(thread, ip);
+    sim::Interruption where{{ip.address, {}, &path.lbr, {}, path.recent.newest()}};
+    if (truth && case_.sampling().true_callchain) {
+      for (const replay::OpenCall& call : calls_)
+        where.frame_chain.push_back(call.site.address + call.length);
+    }
+    case_.add_sample(thread.pid, thread.tid, sim::SampleFacts::at_once(std::move(where)), period,
+                     truth);
+  }
+
   /// Absent unless the thread stack is certain and whole.
   std::optional<StackId> truth_at(const replay::TracedThread& thread,
                                   const replay::TracePoint& ip) {
@@ -107,7 +159,8 @@ class DecodedRecorder {
   sim::Random timing_;
   replay::InstructionSampler sampler_;
   replay::ThreadStacks stacks_{false};
-  std::map<std::uint32_t, sim::Lbr> rings_;  // by thread id
+  std::map<std::uint32_t, Path> paths_;                // by thread id
+  std::map<std::uint32_t, sim::BranchTally> tallies_;  // by process id
   std::vector<replay::OpenCall> calls_;
   std::string name_;
   std::uint64_t gap_count_ = 0;

@@ -89,7 +89,7 @@ void introduce_tool() {
         ask_for_huge_pages();
         return instrument_block(Address{closure->nraddr}, *code);
       },
-      [](Int) {});
+      [](Int) { process->send_tally(MessageKind::last_tally); });
   VG_(needs_command_line_options)(
       [](const HChar* argument) -> Bool { return handover_from(argument) ? True : False; }, [] {},
       [] {});

@@ -36,6 +36,7 @@ void announce_code(Addr start, SizeT length) {
         path == nullptr ? start
                         : static_cast<std::uint64_t>(segment->offset) + start - segment->start;
     if (segment->hasX != False) {
+      process->send_tally(MessageKind::tally);
       process->sender.send(MessageKind::mapping, thread_in(VG_(get_running_tid)()).id(),
                            payload_of(MappingMessage{start, stop - start, offset}),
                            payload_of_text(path == nullptr ? "//anon" : path));

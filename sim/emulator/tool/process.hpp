@@ -21,6 +21,14 @@ struct Process {
     return sampling.has_frame_chain() ? 1U << static_cast<unsigned>(Register::bp) : 0;
   }
 
+  /// Hands in the branches taken so far: before their addresses can change their meaning, and with
+  /// `last_tally` before the process ends.
+  void send_tally(MessageKind kind) {
+    if (handover.sampling.mode != LbrMode::branches) return;
+    const std::vector<TalliedBranch> counts = tally.take();
+    sender.send(kind, own_id(), std::as_bytes(std::span(counts)));
+  }
+
   Handover handover;
   Sender sender;
   /// Absolute paths.
@@ -32,6 +40,7 @@ struct Process {
   std::map<Address, Block> blocks;
   std::map<ThreadSlot, TracedThread> threads;
   std::uint64_t threads_started = 0;
+  BranchTally tally;
 };
 
 // Valgrind's callbacks take no context.

@@ -2,6 +2,8 @@
 
 #include <linux/perf_event.h>
 
+#include <ranges>
+
 #include "sim/emulator/tool/memory.hpp"
 
 namespace lbrsim::sim::tool {
@@ -29,13 +31,14 @@ void Sampler::Draft::start(const Stop& stop, ShadowStack& stack) {
 }
 
 void Sampler::Draft::add_moment(const Stop& stop, const Lbr& ring) {
-  add(payload_of(MomentMessage{stop.ip, stop.registers[Register::sp], ring.top()}));
+  add(payload_of(MomentMessage{stop.ip, stop.registers[Register::sp], ring.top(),
+                               stop.recent_branches.size()}));
   add(std::as_bytes(ring.slots()));
+  add(std::as_bytes(stop.recent_branches));
 }
 
-void Sampler::Draft::add_interrupt(const Stop& stop, bool has_chain, std::size_t copy_bytes) {
-  const auto chain =
-      has_chain ? frame_chain_from(stop.registers[Register::bp]) : std::vector<Address>();
+void Sampler::Draft::add_interrupt(const Stop& stop, const std::vector<Address>& chain,
+                                   std::size_t copy_bytes) {
   const Payload copy = readable_bytes(stop.registers[Register::sp], copy_bytes);
   InterruptMessage message{.chain_words = chain.size(), .stack_bytes = copy.size()};
   std::ranges::transform(stop.registers.values, message.registers.begin(), raw<Address>);
@@ -44,9 +47,11 @@ void Sampler::Draft::add_interrupt(const Stop& stop, bool has_chain, std::size_t
   add(copy);
 }
 
-Sampler::Sampler(const Sampling& sampling, std::uint64_t seed, Sender& sender)
+Sampler::Sampler(const Sampling& sampling, std::uint64_t seed, Sender& sender,
+                 const CallSites& sites)
     : sampling_(&sampling),
       sender_(&sender),
+      sites_(&sites),
       random_(seed, "sampling"),
       skid_random_(seed, "skid"),
       anchor_random_(seed, "anchors") {
@@ -57,9 +62,31 @@ Sampler::Sampler(const Sampling& sampling, std::uint64_t seed, Sender& sender)
 // The counter does not overflow again before its interrupt has come.
 void Sampler::start_period() {
   last_overflow_ = overflow_;
-  overflow_ = std::max(overflow_ + sampling_->draw_period(random_), next_moment_ + 1);
-  next_moment_ = overflow_;
   phase_ = Phase::before;
+  const std::uint64_t period = sampling_->draw_period(random_);
+  if (sampling_->counts_branches) {
+    last_sampled_branch_ = sampled_branch_;
+    sampled_branch_ = std::max(sampled_branch_ + period, branches_ + 1);
+    next_moment_ = ~std::uint64_t{0};
+  } else {
+    next_moment_ = overflow_ = std::max(overflow_ + period, next_moment_ + 1);
+  }
+}
+
+// A true chain that is in doubt is left out.
+std::vector<Address> Sampler::chain_at(const Stop& stop, ShadowStack& stack) const {
+  if (!sampling_->has_frame_chain()) return {};
+  if (!sampling_->true_callchain) return frame_chain_from(stop.registers[Register::bp]);
+  Draft truth;
+  truth.start(stop, stack);
+  std::vector<Address> chain;
+  if (truth.doubt != Doubt::none) return chain;
+  for (const Address site : std::views::reverse(truth.sites)) {
+    const std::optional<Address> return_address = sites_->return_address_of(site);
+    if (!return_address || chain.size() == PERF_MAX_STACK_DEPTH) break;
+    chain.push_back(*return_address);
+  }
+  return chain;
 }
 
 void Sampler::start_anew() {
@@ -76,7 +103,7 @@ void Sampler::stop(const Stop& stop, ThreadId thread, Lbr& ring, ShadowStack& st
   Draft anchor;
   anchor.start(stop, stack);
   anchor.add_moment(stop, ring);
-  anchor.add_interrupt(stop, false, sampling_->anchor_bytes);
+  anchor.add_interrupt(stop, {}, sampling_->anchor_bytes);
   send(MessageKind::anchor, thread, anchor);
   next_anchor_ += sampling_->draw_anchor_period(anchor_random_);
 }
@@ -90,7 +117,7 @@ void Sampler::advance_sample(const Stop& stop, ThreadId thread, Lbr& ring, Shado
     phase_ = phase_ == Phase::before ? Phase::after : Phase::interrupt;
     return;
   }
-  sample_.add_interrupt(stop, sampling.has_frame_chain(),
+  sample_.add_interrupt(stop, chain_at(stop, stack),
                         sampling.has_stack_copy() ? sampling.copy_bytes : 0);
   send(MessageKind::sample, thread, sample_);
   start_period();
@@ -105,8 +132,11 @@ void Sampler::advance_sample(const Stop& stop, ThreadId thread, Lbr& ring, Shado
 
 // Of the truth, only what has changed since the last one.
 void Sampler::send(MessageKind kind, ThreadId thread, const Draft& draft) {
-  SampleMessage message{overflow_ - last_overflow_, sampling_->cpu_after(sample_count_),
-                        draft.doubt};
+  SampleMessage message{.cpu = sampling_->cpu_after(sample_count_),
+                        .doubt = draft.doubt,
+                        .instructions = overflow_ - last_overflow_};
+  message.period =
+      sampling_->counts_branches ? sampled_branch_ - last_sampled_branch_ : message.instructions;
   std::span<const Address> added;
   if (draft.doubt == Doubt::none) {
     added = {std::ranges::mismatch(draft.sites, sent_sites_).in1, draft.sites.end()};

@@ -48,6 +48,7 @@ bool intercept_exec(VexGuestAMD64State& machine, const ExecRequest& request) {
     return true;
   }
   share_stack_with_parent();
+  process->send_tally(MessageKind::last_tally);
   replace_call(machine, SYS_execve,
                {raw(plan.path), raw(plan.arguments), raw(request.environment)});
   return false;
@@ -59,6 +60,7 @@ void finish_fork(ThreadSlot slot, std::uint64_t flags, Address stack, long resul
   if (!is_thread) finish_vfork(result == 0);
   if (result == 0) {
     std::erase_if(process->threads, [&](const auto& other) { return other.first != slot; });
+    process->tally = {};
     thread.begin_after_fork(stack);
   } else if (result > 0) {
     const auto child = static_cast<std::uint32_t>(result);

@@ -18,11 +18,6 @@ namespace {
 constexpr int machine_area = 0;
 constexpr int fuel_area = 1;
 
-ThreadId own_id() {
-  return {static_cast<std::uint32_t>(::syscall(SYS_getpid)),
-          static_cast<std::uint32_t>(::syscall(SYS_gettid))};
-}
-
 Registers registers_in(const GuestState& state) {
   Registers registers;
   std::memcpy(registers.values.data(), &state.machine.guest_RAX, sizeof(registers.values));
@@ -37,15 +32,21 @@ Address undo(const RegisterChange& change, Address value, const GuestState& stat
 
 }  // namespace
 
+ThreadId own_id() {
+  return {static_cast<std::uint32_t>(::syscall(SYS_getpid)),
+          static_cast<std::uint32_t>(::syscall(SYS_gettid))};
+}
+
 TracedThread::TracedThread(Process& owner, ThreadSlot slot, const TracedThread* parent)
     : process_(&owner),
       slot_(slot),
       name_(parent == nullptr ? owner.handover.name : parent->name_),
       keeps_branches_(owner.handover.sampling.mode == LbrMode::branches),
       lbr_(owner.handover.ring),
+      recent_(lbr_.depth()),
       stack_(owner.evidence, owner.suspended, {}),
-      sampler_(owner.handover.sampling, owner.handover.seed + owner.threads_started++,
-               owner.sender) {
+      sampler_(owner.handover.sampling, owner.handover.seed + owner.threads_started++, owner.sender,
+               owner.evidence.sites) {
   if (parent == nullptr) return;
   parent_ = parent->id_;
   lbr_.reset(0, 0);
@@ -73,6 +74,8 @@ void TracedThread::begin_after_fork(Address stack) {
   parent_ = std::exchange(id_, own_id());
   process_->sender.send(MessageKind::fork, id_, payload_of(*parent_));
   lbr_.reset(lbr_.top(), fuel_end_);
+  arrival_ = {};
+  recent_.clear();
   sampler_.start_anew();
   if (raw(stack) != 0) stack_ = {process_->evidence, process_->suspended, stack};
 }
@@ -85,7 +88,9 @@ void TracedThread::check_name() {
 }
 
 std::int64_t TracedThread::refuel(std::uint64_t now) {
-  fuel_end_ = stack_.is_settled() ? sampler_.next_stop() : now;
+  constexpr std::uint64_t most_fuel = std::uint64_t{1} << 62U;
+  const bool needs_looking = !stack_.is_settled() || sampler_.is_next_branch_sampled();
+  fuel_end_ = needs_looking ? now : std::min(sampler_.next_stop(), now + most_fuel);
   return static_cast<std::int64_t>(fuel_end_ - now);
 }
 
@@ -112,11 +117,13 @@ void TracedThread::enter_pending_handler() {
 }
 
 void TracedThread::before_signal() {
+  arrival_ = {};
   enter_pending_handler();
   interrupted_ = Address{VG_(get_SP)(slot_)};
 }
 
 void TracedThread::after_signal() {
+  arrival_ = {};
   Registers registers;
   VG_(get_shadow_regs_area)(slot_, reinterpret_cast<UChar*>(registers.values.data()), machine_area,
                             offset_of(Register::ax), sizeof(registers.values));
@@ -131,6 +138,20 @@ std::uint64_t TracedThread::foresee_distance(const Block& block) const {
   if (slot >= *top) return 0;
   block.site->note_distance(*top - slot);
   return *top - slot;
+}
+
+void TracedThread::record(const TakenBranch& branch) {
+  const BranchFilter& filter = process_->handover.sampling.filter;
+  if (filter.keeps(branch)) lbr_.record(branch);
+  if (!keeps_branches_) return;
+  process_->tally.add(arrival_, branch);
+  if (filter.keeps_user_path()) recent_.add(branch);
+}
+
+void TracedThread::take_plain_branch(GuestState& state, TakenBranch branch) {
+  sampler_.count_branch(branch.clock);
+  record(branch);
+  if (sampler_.is_next_branch_sampled()) state.fuel = refuel(branch.clock);
 }
 
 void TracedThread::finish_lifting(GuestState& state, const Block& block, Address next) {
@@ -187,8 +208,13 @@ void TracedThread::look_at(GuestState& state, const Block& block, Address next) 
     stack_.move(stack_pointers[position], stack_pointers[position + 1], change.how);
   }
   stop_up_to(block.instructions - 1U);
+  if (block.is_taken(next)) {
+    // Under PEBS timing, the sample can be of the branch itself.
+    sampler_.count_branch(now);
+    stop_up_to(block.instructions - 1U);
+  }
   stack_.end_block({block.kind, last_stack_pointer, next, block.site, &registers});
-  if (block.is_taken(next)) lbr_.record({block.last, next, block.branch_type, false, now});
+  if (block.is_taken(next)) record({block.last, next, block.branch_type, false, now});
   state.fuel = refuel(now);
 }
 
@@ -203,6 +229,7 @@ void TracedThread::stop_at(const GuestState& state, const Block& block, std::siz
   }
   // Memory is as the block leaves it, which may have reused a slot that it popped.
   stop.is_stack_as_it_was = !block.lifts_stack_pointer;
+  stop.recent_branches = recent_.newest();
   check_name();
   sampler_.stop(stop, id_, lbr_, stack_);
 }

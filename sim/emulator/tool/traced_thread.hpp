@@ -9,6 +9,9 @@ namespace lbrsim::sim::tool {
 
 struct Process;
 
+/// Of the thread that calls.
+ThreadId own_id();
+
 /// One thread of the program, with its modelled LBR and its true stack.
 class TracedThread {
  public:
@@ -44,7 +47,7 @@ class TracedThread {
     state.fuel -= ticket.instructions();
     if (state.fuel >= 0 && stack_.try_call(Address{state.machine.guest_RSP}, site.address(),
                                            site.address() + ticket.bytes(), has_seen)) {
-      lbr_.record({site.address(), next, ticket.call_type(), false, clock(state)});
+      take(state, {site.address(), next, ticket.call_type(), false, clock(state)});
     } else {
       look_at(state, ticket.block(), next);
     }
@@ -54,7 +57,7 @@ class TracedThread {
     if (state.fuel >= 0 &&
         stack_.try_return(Address{state.machine.guest_RSP} - ticket.bytes(), next)) {
       const Address from = keeps_branches_ ? ticket.block().last : Address{};
-      lbr_.record({from, next, BranchType::ret, false, clock(state)});
+      take(state, {from, next, BranchType::ret, false, clock(state)});
     } else {
       look_at(state, ticket.block(), next);
     }
@@ -64,7 +67,7 @@ class TracedThread {
     if (state.fuel < 0) {
       look_at(state, block, next);
     } else if (block.is_taken(next)) {
-      lbr_.record({block.last, next, block.branch_type, false, clock(state)});
+      take(state, {block.last, next, block.branch_type, false, clock(state)});
     }
   }
   /// For a block that raises or loads the stack pointer, mostly within its function's frame.
@@ -79,6 +82,16 @@ class TracedThread {
   std::uint64_t clock(const GuestState& state) const {
     return fuel_end_ - static_cast<std::uint64_t>(state.fuel);
   }
+  /// For a branch in a block that needs no closer look.
+  void take(GuestState& state, const TakenBranch& branch) {
+    if (keeps_branches_) {
+      take_plain_branch(state, branch);
+    } else {
+      lbr_.record(branch);
+    }
+  }
+  [[gnu::noinline]] void take_plain_branch(GuestState& state, TakenBranch branch);
+  void record(const TakenBranch& branch);
   std::int64_t refuel(std::uint64_t now);
   void set_fuel(std::int64_t fuel) const;
   void stop_at(const GuestState& state, const Block& block, std::size_t instruction);
@@ -91,6 +104,8 @@ class TracedThread {
   ThreadName name_;
   bool keeps_branches_;
   Lbr lbr_;
+  Arrival arrival_;
+  RecentBranches recent_;
   ShadowStack stack_;
   Sampler sampler_;
   /// The time at which the fuel will be zero; while the thread waits, the present.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <map>
+#include <optional>
 
 #include "binary/address.hpp"
 
@@ -43,6 +44,16 @@ class CallSites {
   const CallSite* returning_to(Address address) const {
     const auto found = by_return_address_.find(address);
     return found == by_return_address_.end() ? nullptr : &found->second;
+  }
+
+  /// Absent if other code has taken the call's place since.
+  std::optional<Address> return_address_of(Address call) const {
+    constexpr std::uint64_t longest_call_bytes = 15;
+    for (auto site = by_return_address_.upper_bound(call);
+         site != by_return_address_.end() && site->first - call <= longest_call_bytes; ++site) {
+      if (site->second.address == call) return site->first;
+    }
+    return std::nullopt;
   }
 
  private:
