@@ -9,8 +9,7 @@ void BranchFlags::declare(Arguments& arguments) {
   arguments.count("--branch-period", period, 1, sim::limits::instructions,
                   "Taken branches between samples, as optimisers expect; implies -b");
   arguments.list("-j,--branch-filter", "FILTER,...", words_of(sim::BranchFilter::names),
-                 "Record only these branches, as in perf: any, any_call, any_ret, call, ind_call, "
-                 "ind_jmp, cond, u, k, save_type; implies -b",
+                 "Record only these plain branches, as with perf record",
                  [this](const std::string& list) { filter = sim::BranchFilter::parse(list); });
   arguments.flag("-g,--true-callchain", true_callchain,
                  "With plain branches, add the true callchain, for context-sensitive profiles");

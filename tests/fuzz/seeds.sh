@@ -27,6 +27,7 @@ add_scenario() {
   (($(wc -c <"$case/truth.bin") > 16384)) || cp "$case/truth.bin" "$seeds/truth/$name"
   if grep -q 'mode: branches' "$scenarios/$name.yaml"; then
     add_capture "$name" "$case/perf.data" 00 10 20 24 40
+    cp "$case/branches.bin" "$seeds/truth/$name-counts"
   else
     add_capture "$name" "$case/perf.data" 02 05 13 1b 31 40
   fi

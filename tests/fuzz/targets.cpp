@@ -6,6 +6,7 @@
 
 #include "base/files/output_file.hpp"
 #include "base/text/choice.hpp"
+#include "sim/case/true_counts.hpp"
 #include "sim/machine/machine.hpp"
 #include "sim/program/program.hpp"
 #include "validators/outside/outside_stacks.hpp"
@@ -53,6 +54,10 @@ FuzzTarget truth_target(const FuzzFolders& folders) {
   const auto stacks = seed_case(folders, "shared-libraries");
   return [&folders, stacks, original = stacks->truth,
           loops = seed_case(folders, "nested-loops")](Bytes input) {
+    if (text_of(input).starts_with("LBRCOUNT")) {
+      sim::TrueCounts::decode(input, "input").encode();
+      return;
+    }
     stacks->truth = loops->truth = sim::Truth::load(folders.store(input));
     std::vector<Address> sites;
     for (const sim::TrueSample& sample : stacks->truth.samples())
