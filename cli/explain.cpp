@@ -32,6 +32,7 @@ class ExplainCommand {
     request_.number = number_.value_or(1);
     if (stitchers_.is_given() || request_.stacks_path.empty())
       request_.stitchers = stitchers_.names();
+    check_min_confidence(request_.options.settings.min_confidence, request_.stitchers);
     const validators::Case scored(folder_);
 
     const auto account = account_for_sample(scored, request_, ProgressLine("replaying").callback());

@@ -36,6 +36,7 @@ class RecordCommand {
   }
 
   ExitCode run() {
+    scoring_.check();
     complete_settings();
     scoring_.check_before_recording(settings_.request.branches ==
                                     perfdata::EventRequest::Branches::call_stack);

@@ -37,6 +37,7 @@ class RunCommand {
   }
 
   ExitCode run() {
+    scoring_.check();
     settle_trace();
     // Every file is read before any is run, so that a slip in the last does not waste the others.
     std::vector<sim::Scenario> scenarios;

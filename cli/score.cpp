@@ -32,6 +32,7 @@ class ScoreCommand {
   }
 
   ExitCode run() {
+    scoring_.check(stacks_.empty() || scoring_.names_stitchers());
     if (!name_.empty() && stacks_.empty()) throw InputError("--name needs --stacks");
     std::error_code ignored;
     if (std::filesystem::status(input_, ignored).type() == std::filesystem::file_type::not_found)

@@ -26,7 +26,7 @@ class SweepCommand {
     arguments.option(
         "--set,--vary", "NAME=LIST",
         "A scenario's parameter, a key of its sampling or machine, or one of past_only, "
-        "compat, max_stack and lbr_depth",
+        "min_confidence, compat, max_stack and lbr_depth",
         [this](const std::string& text) {
           const auto [name, list] = sim::Override::parse(text);
           request_.axes.push_back({name, validators::expand_value_list(list)});
@@ -40,6 +40,8 @@ class SweepCommand {
     arguments.option("--ring-depth", "LIST", "Entries in the modelled ring", axis("ring_depth"));
     arguments.option("--seed", "LIST", "The seeds that every point is run with (default: 1..5)",
                      [this](const std::string& list) { add_seeds(list); });
+    arguments.option("--min-confidence", "LIST", "Where best stops, as in 0.5,0.9,0.99",
+                     axis("min_confidence"));
     stitchers_.declare(arguments);
     arguments.count("-j,--jobs", jobs_, 1, 1000, "Runs at a time (default: one for each core)");
     declare_shard(arguments, shard_);

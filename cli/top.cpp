@@ -21,6 +21,7 @@ class TopCommand {
     source_.declare(arguments);
     stitcher_.declare(arguments);
     declare_depth_flags(arguments, settings_.resolver);
+    declare_gap_flag(arguments, settings_.resolver);
     declare_search_flags(arguments, settings_.resolver.search);
     arguments.text("-e,--event", "NAME", settings_.event, "Which of a capture's events to show");
     declare_thread_flags(arguments, settings_.filter);
@@ -63,6 +64,7 @@ class TopCommand {
   void complete_settings() {
     using CallGraph = SourceFlags::CallGraph;
     settings_.resolver.stitcher = stitcher_.name();
+    check_min_confidence(settings_.resolver.settings.min_confidence, {stitcher_.name()});
     settings_.needs_lbr_call_stacks = source_.call_graph() == CallGraph::lbr;
     if (settings_.resolver.stitcher_traits().adds_frames && !settings_.needs_lbr_call_stacks)
       throw InputError("--stitch-lbr must be used with --call-graph lbr");

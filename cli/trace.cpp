@@ -36,6 +36,7 @@ class TraceCommand {
   }
 
   ExitCode run() {
+    scoring_.check();
     if (settings_.command.empty() == input_.empty()) {
       throw InputError(
           "name either a program, as in 'lbrsim trace -- ls -l', or a capture with -i");

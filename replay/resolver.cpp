@@ -122,6 +122,7 @@ void Resolver::resolve(const perfdata::Sample& sample) {
   stack.frames.clear();
   stack.outer_calls.clear();
   stack.kernel_frames = 0;
+  resolved_.is_shortened = false;
 
   // perf applies its limit to the callchain's words, but not to the frames from the LBR.
   const std::size_t limit =
@@ -139,9 +140,10 @@ void Resolver::resolve(const perfdata::Sample& sample) {
     if (!options_.imitate_perf && stack.frames.size() + stack.outer_calls.size() > limit) {
       stack.frames.resize(std::min(stack.frames.size(), limit));
       stack.outer_calls.clear();
+      resolved_.is_shortened = true;
     }
   } else {
-    add_callchain(sample.callchain, limit);
+    add_whole_callchain(sample.callchain, limit);
   }
   if (stack.frames.empty() && !(options_.imitate_perf && resolved_.has_stack())) {
     stack.frames.push_back(resolved_.leaf);
@@ -166,6 +168,18 @@ void Resolver::add_callchain(std::span<const std::uint64_t> words, std::size_t m
     if (in_kernel) stack.kernel_frames = stack.frames.size();
     is_first_of_context = false;
   }
+}
+
+void Resolver::add_whole_callchain(std::span<const std::uint64_t> words, std::size_t max_frames) {
+  const auto gap = std::ranges::search(words, gap_words);
+  add_callchain({words.begin(), gap.begin()}, max_frames);
+  CallStack& stack = resolved_.stack;
+  const std::span outer(gap.end(), words.end());
+  if (!options_.settings.allows_gaps || stack.user_frames().empty() ||
+      stack.frames.size() + outer.size() > max_frames)
+    return;
+  for (const std::uint64_t word : outer)
+    stack.outer_calls.push_back(frame_at(word, false, !options_.imitate_perf));
 }
 
 RingSample Resolver::ring_of(const perfdata::Sample& sample, std::size_t user_marker) {

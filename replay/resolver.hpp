@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <optional>
 #include <string>
@@ -22,11 +23,17 @@ struct ResolvedSample {
   CallStack stack;
   /// It is of a second event that copies the stack now and then, beside the one that profiles.
   bool is_anchor = false;
+  /// `max_stack` has taken frames off its LBR stack.
+  bool is_shortened = false;
 
   bool has_stack() const {
     return event->samples(PERF_SAMPLE_CALLCHAIN) || event->has_lbr_call_stack();
   }
 };
+
+/// A gap in a callchain. Only an address of the kernel's can be named without a file.
+inline constexpr std::array<std::uint64_t, 3> gap_words{PERF_CONTEXT_KERNEL, raw(gap_address),
+                                                        PERF_CONTEXT_USER};
 
 inline constexpr std::string_view no_unwinding_warning =
     "the capture's user stacks are copies for DWARF unwinding, which is not done here";
@@ -85,6 +92,8 @@ class Resolver {
   void resolve(const perfdata::Sample& sample);
 
   void add_callchain(std::span<const std::uint64_t> words, std::size_t max_frames);
+  /// One that `inject` wrote may have a gap.
+  void add_whole_callchain(std::span<const std::uint64_t> words, std::size_t max_frames);
   RingSample ring_of(const perfdata::Sample& sample, std::size_t user_marker);
   void add_lbr_stack(const perfdata::Sample& sample, std::size_t user_marker);
 

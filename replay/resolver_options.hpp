@@ -28,7 +28,9 @@ struct ResolverOptions {
   Explanation* explanation = nullptr;
   /// Shows the ring as it was recorded, even where its newest entry is the sampled call.
   bool keeps_sampled_call = false;
-  StitcherSettings settings;
+  /// A program that reads only `CallStack::frames` would take a guessed site for a known one, so
+  /// it must ask for gaps and guesses.
+  StitcherSettings settings{.allows_gaps = false};
 
   /// Throws an InputError for an unknown name.
   const StitcherDescriptor& stitcher_traits() const { return stitcher_named(stitcher); }

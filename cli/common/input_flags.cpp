@@ -16,6 +16,7 @@ void InputFlags::declare(Arguments& arguments) {
                  "A capture or a case folder; - is standard input (default: perf.data)");
   stitcher_.declare(arguments);
   declare_stack_flags(arguments, options_);
+  declare_gap_flag(arguments, options_);
   declare_search_flags(arguments, options_.search);
   arguments.flag("-f,--force", force_, "Accepted for perf's sake; a file's owner is never checked");
 }
@@ -30,6 +31,7 @@ std::string InputFlags::input() const {
 replay::ResolverOptions InputFlags::resolver_options() const {
   replay::ResolverOptions result = options_;
   result.stitcher = stitcher_.name();
+  check_min_confidence(result.settings.min_confidence, {result.stitcher});
   return result;
 }
 

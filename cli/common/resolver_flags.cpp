@@ -52,6 +52,7 @@ void declare_stack_flags(Arguments& arguments, replay::ResolverOptions& options)
 }
 
 void declare_depth_flags(Arguments& arguments, replay::ResolverOptions& options) {
+  declare_min_confidence(arguments, options.settings.min_confidence);
   arguments.option(
       "--max-stack", "N", "Keep at most N frames of each stack", [&](const std::string& text) {
         options.max_stack = count_in(text, 1, std::numeric_limits<std::int32_t>::max());
@@ -61,6 +62,25 @@ void declare_depth_flags(Arguments& arguments, replay::ResolverOptions& options)
                      options.lbr_depth =
                          static_cast<unsigned>(count_in(text, 1, perfdata::max_lbr_depth));
                    });
+}
+
+void declare_min_confidence(Arguments& arguments, std::optional<double>& confidence) {
+  arguments.option("--min-confidence", "P",
+                   "Let best claim frames only while all are right with this chance, as in 0.9",
+                   [&](const std::string& text) { confidence = replay::confidence_in(text); });
+}
+
+void check_min_confidence(std::optional<double> confidence,
+                          const std::vector<std::string>& stitchers) {
+  if (!confidence) return;
+  const std::string reason = replay::why_confidence_is_ignored("--min-confidence", stitchers);
+  if (!reason.empty()) throw InputError(reason + "; give --stitch best");
+}
+
+void declare_gap_flag(Arguments& arguments, replay::ResolverOptions& options) {
+  options.settings.allows_gaps = true;
+  arguments.flag("--no-gaps", options.settings.allows_gaps,
+                 "End each stack before its first gap or guessed site");
 }
 
 void declare_search_flags(Arguments& arguments, binary::SearchPaths& search) {

@@ -39,9 +39,15 @@ void Scoring::declare(Arguments& arguments) {
                        "Exit 1 if the sampled branch profile overlaps the exact one by less");
 }
 
+void Scoring::check(bool runs_stitchers) const {
+  check_min_confidence(options_.settings.min_confidence,
+                       runs_stitchers ? stitchers_.names() : std::vector<std::string>());
+}
+
 bool Scoring::has_default_resolver() const {
   return !options_.imitate_perf && !options_.past_only && !options_.withholds_stack_pointer &&
-         !options_.withholds_hw_index && !options_.max_stack && !options_.lbr_depth;
+         !options_.withholds_hw_index && !options_.max_stack && !options_.lbr_depth &&
+         !options_.settings.min_confidence;
 }
 
 validators::Detail Scoring::detail() const {
@@ -54,6 +60,8 @@ void Scoring::check_before_recording(bool has_lbr_call_stacks) const {
 }
 
 validators::Results Scoring::score(const validators::Case& scored) const {
+  if (options_.settings.min_confidence)
+    replay::require_lbr_call_stacks(scored.metadata, scored.folder, "stitch");
   if (perfdata::has_only_trace(scored.metadata)) {
     if (names_stitchers() || !svg_.empty()) replay::require_samples(scored.metadata, scored.folder);
     return validators::score_thread_stacks(scored, ProgressLine("decoding").callback());

@@ -16,6 +16,9 @@ class Scoring {
  public:
   void declare(Arguments& arguments);
 
+  /// Throws an InputError if the flags contradict each other. Call it before any long work.
+  void check(bool runs_stitchers = true) const;
+
   bool prints_json() const { return json_; }
   bool names_stitchers() const { return stitchers_.is_given(); }
   /// Whether the stitchers run as they do by default, which is what expectations describe.

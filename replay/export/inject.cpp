@@ -88,7 +88,7 @@ class SampleRewriter {
 
   void add_outer_words(const CallStack& stack) {
     if (!stack.has_gap()) return;
-    words_.insert(words_.end(), {PERF_CONTEXT_KERNEL, raw(gap_address), PERF_CONTEXT_USER});
+    words_.insert(words_.end(), gap_words.begin(), gap_words.end());
     for (const Frame& frame : stack.outer_calls) words_.push_back(word_for(frame));
   }
 
@@ -105,7 +105,8 @@ std::vector<std::string> inject_callchains(Replay& replay, const std::string& ou
   require_lbr_call_stacks(metadata, replay.reader().name(), "turn into callchains");
   const std::size_t early_build_ids = metadata.build_ids.size();
   perfdata::Writer writer(output, without_lbr(metadata));
-  if (replay.resolver().options().gathers_evidence()) name_the_gap(writer);
+  const ResolverOptions& options = replay.resolver().options();
+  if (options.gathers_evidence() && options.settings.allows_gaps) name_the_gap(writer);
   SampleRewriter rewriter(replay.locations());
   for (std::uint64_t count = 1;; ++count) {
     const auto [record, sample] = replay.next_record();

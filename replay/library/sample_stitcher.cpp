@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <lbrsim/stitcher.hpp>
 #include <stdexcept>
@@ -28,6 +29,9 @@ constexpr std::size_t first_options_bytes =
 constexpr std::size_t first_mapping_bytes =
     offsetof(lbrsim_mapping, build_id_size) + sizeof(std::size_t);
 constexpr std::size_t first_sample_bytes = offsetof(lbrsim_sample, sp) + sizeof(std::uint64_t);
+
+constexpr std::uint64_t known_sample_flags =
+    LBRSIM_HAS_HW_IDX | LBRSIM_HAS_SP | LBRSIM_HAS_INTERRUPTED_IP;
 
 // The resolver learns from a sample's event whether it has a hw_idx, so there is one of each kind.
 constexpr std::uint32_t event_without_index = 0;
@@ -67,6 +71,17 @@ replay::ResolverOptions resolver_options_from(const lbrsim_options& given) {
           options.lbr_depth, max_ring_entries);
   require(options.lbr_depth != 0 || !stitcher->needs_ring_depth,
           "the stitcher '{}' needs lbr_depth: 32, or 16 before Skylake", stitcher->name);
+  require((options.flags & ~std::uint64_t{LBRSIM_ALLOW_GAPS}) == 0,
+          "the options' flags, {:#x}, have a bit that lbrsim " LBRSIM_VERSION " does not know",
+          options.flags);
+  result.settings = {.allows_gaps = (options.flags & LBRSIM_ALLOW_GAPS) != 0};
+  if (options.min_confidence != 0) {
+    require(options.min_confidence > 0 && options.min_confidence <= 1,
+            "min_confidence is {}, but a chance is above 0 and at most 1", options.min_confidence);
+    require(stitcher->takes_min_confidence, "{}",
+            replay::why_confidence_is_ignored("min_confidence", {&result.stitcher, 1}));
+    result.settings.min_confidence = options.min_confidence;
+  }
   if (options.lbr_depth != 0) result.lbr_depth = options.lbr_depth;
   if (options.max_frames != 0) result.max_stack = options.max_frames;
   if (options.symfs != nullptr) result.search.symfs = options.symfs;
@@ -98,20 +113,30 @@ class PublicStack {
  public:
   const lbrsim_stack& describe(const replay::CallStack& stack, replay::Locations& locations) {
     frames_.clear();
-    for (const replay::Frame& frame : stack.frames) {
-      lbrsim_frame& result = frames_.emplace_back(
-          places_.get(frame.location, [&] { return place_of(frame.location, locations); }));
-      result.address = raw(frame.address);
-      result.origin = public_origin(frame.origin);
-      if (frame.origin == replay::Origin::inferred) result.confidence = frame.confidence / 1000.0;
-    }
+    add(stack.frames, locations);
+    add(stack.outer_calls, locations);
     pointers_.clear();
     for (const lbrsim_frame& frame : frames_) pointers_.push_back(&frame);
-    stack_ = {pointers_.data(), pointers_.size(), locations.reaches_root(stack) ? 1U : 0U};
+    stack_ = {.frames = pointers_.data(),
+              .frame_count = stack.frames.size(),
+              .is_complete = locations.reaches_root(stack) ? 1U : 0U,
+              .outer_frames = stack.has_gap() ? &pointers_[stack.frames.size()] : nullptr,
+              .outer_frame_count = stack.outer_calls.size()};
     return stack_;
   }
 
  private:
+  void add(std::span<const replay::Frame> frames, replay::Locations& locations) {
+    for (const replay::Frame& frame : frames) {
+      lbrsim_frame& result = frames_.emplace_back(
+          places_.get(frame.location, [&] { return place_of(frame.location, locations); }));
+      result.address = raw(frame.address);
+      result.origin = public_origin(frame.origin);
+      result.is_site_guessed = frame.exact_site ? 0 : 1;
+      if (frame.origin == replay::Origin::inferred) result.confidence = frame.confidence / 1000.0;
+    }
+  }
+
   lbrsim_frame place_of(replay::LocationId id, replay::Locations& locations) {
     const replay::Location location = locations[id];
     lbrsim_frame place{.file_offset = raw(location.offset)};
@@ -209,9 +234,12 @@ const lbrsim_stack& SampleStitcher::stitch(const lbrsim_sample& sample) {
           given.branch_count, max_ring_entries);
   require(given.branches != nullptr || given.branch_count == 0,
           "branches is null, but branch_count is {}", given.branch_count);
-  require((given.flags & ~std::uint64_t{LBRSIM_HAS_HW_IDX | LBRSIM_HAS_SP}) == 0,
+  require((given.flags & ~known_sample_flags) == 0,
           "the sample's flags, {:#x}, have a bit that lbrsim " LBRSIM_VERSION " does not know",
           given.flags);
+  const bool is_precise = (given.flags & LBRSIM_HAS_INTERRUPTED_IP) != 0;
+  require(!is_precise || given.interrupted_ip != 0,
+          "LBRSIM_HAS_INTERRUPTED_IP is set, but interrupted_ip is 0");
   state_->ring.clear();
   for (const lbrsim_branch& entry : std::span(given.branches, given.branch_count))
     state_->ring.push_back({entry.from, entry.to, entry.flags});
@@ -225,6 +253,9 @@ const lbrsim_stack& SampleStitcher::stitch(const lbrsim_sample& sample) {
     taken.register_mask = perfdata::register_bit(perfdata::UserRegister::sp);
     taken.registers = {&given.sp, 1};
   }
+  const std::array<std::uint64_t, 2> callchain{PERF_CONTEXT_USER, given.interrupted_ip};
+  taken.exact_ip = is_precise;
+  if (is_precise) taken.callchain = callchain;
   const perfdata::Record record = taken;
   replay::Resolver& resolver = state_->resolver;
   return state_->stack.describe(resolver.consume(record)->stack, resolver.locations());

@@ -62,7 +62,8 @@ class Stitcher {
 };
 
 /// Throws an InputError for a name that is not in `stitcher_names`. With an `explanation`, which
-/// must outlive it, the stitcher gives its reasons there.
+/// must outlive it, the stitcher gives its reasons there. It leaves no gap and guesses no site
+/// until `configure` allows that.
 std::unique_ptr<Stitcher> make_stitcher(std::string_view name, Locations& locations,
                                         Explanation* explanation = nullptr);
 

@@ -1,9 +1,14 @@
 #include "replay/stitch/stitcher_table.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 
+#include "base/errors.hpp"
 #include "base/text/choice.hpp"
+#include "base/text/numbers.hpp"
+#include "base/text/text.hpp"
 #include "replay/stitch/explained_perf_stitcher.hpp"
 #include "replay/stitch/infer/inferring_stitcher.hpp"
 #include "replay/stitch/perf_stitcher.hpp"
@@ -46,6 +51,7 @@ constexpr auto known_stitchers = std::to_array<StitcherDescriptor>({
     {.name = "best",
      .adds_frames = true,
      .gathers_evidence = true,
+     .takes_min_confidence = true,
      .make = make_inferring<Boldness::best>},
 });
 
@@ -71,7 +77,31 @@ const StitcherDescriptor& stitcher_named(std::string_view name) {
 
 std::unique_ptr<Stitcher> make_stitcher(std::string_view name, Locations& locations,
                                         Explanation* explanation) {
-  return stitcher_named(name).make(locations, explanation);
+  std::unique_ptr<Stitcher> stitcher = stitcher_named(name).make(locations, explanation);
+  stitcher->configure({.allows_gaps = false});
+  return stitcher;
+}
+
+std::string why_confidence_is_ignored(std::string_view setting,
+                                      std::span<const std::string> names) {
+  std::vector<std::string_view> takers;
+  for (const StitcherDescriptor& stitcher : known_stitchers) {
+    if (!stitcher.takes_min_confidence) continue;
+    if (std::ranges::find(names, stitcher.name) != names.end()) return "";
+    takers.push_back(stitcher.name);
+  }
+  return fmt::format("{} sets where the stitcher {} stops, and changes nothing for {}", setting,
+                     fmt::join(takers, " or "),
+                     names.empty() ? "another tool" : fmt::format("{}", fmt::join(names, " or ")));
+}
+
+double confidence_in(std::string_view text) {
+  std::string_view number = text;
+  const double scale = strip_percent_sign(number) ? 100 : 1;
+  const double confidence = parse_real(number).value_or(0) / scale;
+  if (confidence > 0 && confidence <= 1) return confidence;
+  throw InputError(fmt::format(
+      "expected a chance above 0 and at most 1, as in 0.9 or 90%, found '{}'", printable(text)));
 }
 
 }  // namespace lbrsim::replay

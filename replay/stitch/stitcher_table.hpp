@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <span>
+#include <string>
 #include <string_view>
 
 namespace lbrsim::replay {
@@ -27,6 +28,8 @@ struct StitcherDescriptor {
   /// It takes the ring as it stands, so an entry that is the sampled call itself is taken out
   /// first.
   bool drops_sampled_call = false;
+  /// `StitcherSettings::min_confidence` moves the point at which it stops.
+  bool takes_min_confidence = false;
   /// The explanation may be null.
   std::unique_ptr<Stitcher> (*make)(Locations&, Explanation*) = nullptr;
 };
@@ -46,5 +49,11 @@ std::span<const std::string_view> stitcher_names();
 const StitcherDescriptor* find_stitcher(std::string_view name);
 /// Throws an InputError instead.
 const StitcherDescriptor& stitcher_named(std::string_view name);
+
+/// Why a least confidence, given as `setting`, would change none of these stitchers; empty if it
+/// would change one.
+std::string why_confidence_is_ignored(std::string_view setting, std::span<const std::string> names);
+/// Takes 0.9 and 90%. Throws an InputError unless it is above 0, and at most 1.
+double confidence_in(std::string_view text);
 
 }  // namespace lbrsim::replay

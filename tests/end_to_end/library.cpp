@@ -4,9 +4,9 @@
 #include <array>
 #include <future>
 #include <lbrsim/stitcher.hpp>
-#include <map>
 
 #include "perfdata/read/reader.hpp"
+#include "tests/support/gapped_scenario.hpp"
 #include "tests/support/harness.hpp"
 
 namespace lbrsim::test {
@@ -16,9 +16,9 @@ namespace {
 /// run in any thread, so it throws where a test would assert.
 class Profiler {
  public:
-  Profiler(const char* stitcher, std::string case_folder) : folder_(std::move(case_folder)) {
-    const lbrsim_options options{
-        .size = sizeof options, .stitcher = stitcher, .lbr_depth = 32, .symfs = folder_.c_str()};
+  Profiler(lbrsim_options options, std::string case_folder) : folder_(std::move(case_folder)) {
+    options.lbr_depth = 32;
+    options.symfs = folder_.c_str();
     check(lbrsim_create(&options, &handle_, &error_));
   }
   Profiler(const Profiler&) = delete;
@@ -59,24 +59,26 @@ class Profiler {
     std::vector<lbrsim_branch> ring;
     for (const auto& entry : sample.branches) ring.push_back({entry.from, entry.to, entry.flags});
     const auto stack_pointer = sample.user_register(perfdata::UserRegister::sp);
+    const bool is_precise = sample.exact_ip && sample.callchain.size() > 1;
     const lbrsim_sample given{.size = sizeof given,
                               .pid = sample.pid,
                               .tid = sample.tid,
                               .ip = sample.ip,
                               .branches = ring.data(),
                               .branch_count = ring.size(),
-                              .flags = LBRSIM_HAS_HW_IDX | (stack_pointer ? LBRSIM_HAS_SP : 0U),
+                              .flags = LBRSIM_HAS_HW_IDX | (stack_pointer ? LBRSIM_HAS_SP : 0U) | (is_precise ? LBRSIM_HAS_INTERRUPTED_IP : 0U),
                               .hw_idx = sample.hw_index,
-                              .sp = stack_pointer.value_or(0)};
+                              .sp = stack_pointer.value_or(0),
+.interrupted_ip = is_precise ? sample.callchain[1] : 0};
     const lbrsim_stack* stack = nullptr;
     check(lbrsim_stitch(handle_, &given, &stack, &error_));
-    Words calls;
-    for (const lbrsim_frame* call : std::span(stack->frames, stack->frame_count).subspan(1))
-      calls.push_back(json_of(*call));
+    std::string calls = json_of(std::span(stack->frames, stack->frame_count).subspan(1));
+    if (stack->outer_frame_count > 0)
+      calls += R"(, "outer_calls": )" + json_of({stack->outer_frames, stack->outer_frame_count});
     lines_.push_back(fmt::format(
-        R"({{"pid": {}, "tid": {}, "time": {}, "ip": "{:#x}", "symbol": "{}", "complete": {}, "calls": [{}]}})",
+        R"({{"pid": {}, "tid": {}, "time": {}, "ip": "{:#x}", "symbol": "{}", "complete": {}, "calls": {}}})",
         sample.pid, sample.tid, sample.time, stack->frames[0]->address, name_of(*stack->frames[0]),
-        stack->is_complete == 1, fmt::join(calls, ", ")));
+        stack->is_complete == 1, calls));
   }
 
   static const char* name_of(const lbrsim_frame& frame) {
@@ -85,11 +87,17 @@ class Profiler {
 
   static std::string json_of(const lbrsim_frame& call) {
     static constexpr std::array origins{"ip", "lbr", "stitched", "inferred"};
-    return fmt::format(R"({{"from": "{:#x}", "symbol": "{}", "origin": "{}"{}}})", call.address,
+    return fmt::format(R"({{"from": "{:#x}", "symbol": "{}", "origin": "{}"{}{}}})", call.address,
                        name_of(call), origins.at(call.origin),
                        call.origin == LBRSIM_ORIGIN_INFERRED
                            ? fmt::format(R"(, "confidence": {:.3f})", call.confidence)
-                           : "");
+                           : "", call.is_site_guessed == 1 ? R"(, "exact_site": false)" : "");
+  }
+
+  static std::string json_of(std::span<const lbrsim_frame* const> calls) {
+    Words objects;
+    for (const lbrsim_frame* call : calls) objects.push_back(json_of(*call));
+    return fmt::format("[{}]", fmt::join(objects, ", "));
   }
 
   std::string folder_;
@@ -98,26 +106,31 @@ class Profiler {
   Words lines_;
 };
 
+/// Returns what `script` printed.
+std::string check_against_script(const std::string& folder, const Words& actual, Words flags) {
+  flags.insert(flags.begin(), {"script", "-i", folder, "--past-only", "--format", "jsonl"});
+  std::string text = output_of(lbrsim(flags));
+  const Words expected = lines_of(text);
+  BOOST_TEST_REQUIRE(actual.size() == expected.size());
+  const auto [ours, theirs] = std::ranges::mismatch(actual, expected);
+  if (ours != actual.end())
+    BOOST_ERROR(fmt::format("{} gave\n{}\nfor\n{}", fmt::join(flags, " "), *ours, *theirs));
+  return text;
+}
+
 /// Runs a stitcher of each kind at the same time, and returns all that `script` printed.
 std::string check_library_against_script(const std::string& folder, Words run) {
   run.insert(run.end(), {"--stitch", "none", "-o", folder});
   output_of(lbrsim(run));
-  std::map<std::string, std::future<Words>> answers;
+  std::vector<std::pair<std::string, std::future<Words>>> answers;
   for (const char* stitcher : {"none", "perf", "safe", "best"}) {
-    answers[stitcher] =
-        std::async(std::launch::async, [=] { return Profiler(stitcher, folder).play(); });
+    const lbrsim_options options{.size = sizeof options, .stitcher = stitcher};
+    answers.emplace_back(
+        stitcher, std::async(std::launch::async, [=] { return Profiler(options, folder).play(); }));
   }
   std::string printed;
-  for (auto& [stitcher, answer] : answers) {
-    const std::string text = output_of(
-        lbrsim({"script", "-i", folder, "--stitch", stitcher, "--past-only", "--format", "jsonl"}));
-    const Words expected = lines_of(text);
-    const Words actual = answer.get();
-    BOOST_TEST_REQUIRE(actual.size() == expected.size());
-    const auto [ours, theirs] = std::ranges::mismatch(actual, expected);
-    if (ours != actual.end()) BOOST_ERROR(stitcher << " gave\n" << *ours << "\nfor\n" << *theirs);
-    printed += text;
-  }
+  for (auto& [stitcher, answer] : answers)
+    printed += check_against_script(folder, answer.get(), {"--stitch", stitcher, "--no-gaps"});
   return printed;
 }
 
@@ -142,6 +155,45 @@ BOOST_AUTO_TEST_CASE(the_c_interface_gives_the_stacks_of_script) {
       folder / "case", {"run", "deep", "--samples", "400", "--user-regs", "sp"});
   for (const char* part : {"stitched", "confidence", R"("complete": true)", R"("complete": false)"})
     BOOST_TEST(contains(printed, part));
+}
+
+BOOST_AUTO_TEST_CASE(a_precise_sample_is_read_as_script_reads_it) {
+  check_library_against_script(folder / "case", {"run", "deep", "--samples", "400", "--precise"});
+}
+
+BOOST_AUTO_TEST_CASE(gaps_and_guessed_sites_go_only_to_a_program_that_asks) {
+  const std::string case_folder = simulate(gapped_scenario);
+  lbrsim_options options{.size = sizeof options,
+                         .stitcher = "best",
+                         .flags = LBRSIM_ALLOW_GAPS,
+                         .min_confidence = std::stod(gapping_confidence)};
+  const std::string asked =
+      check_against_script(case_folder, Profiler(options, case_folder).play(),
+                           {"--stitch", "best", "--min-confidence", gapping_confidence});
+  BOOST_TEST(contains(asked, "outer_calls"));
+  BOOST_TEST(contains(asked, "exact_site"));
+  // The released struct ends before the flags, so what lies there is not the program's wish.
+  options.size = offsetof(lbrsim_options, flags);
+  const std::string released = check_against_script(
+      case_folder, Profiler(options, case_folder).play(), {"--stitch", "best", "--no-gaps"});
+  BOOST_TEST(!has_match(released, "outer_calls|exact_site"));
+}
+
+BOOST_AUTO_TEST_CASE(a_setting_that_cannot_hold_is_refused) {
+  const auto refusal = [](lbrsim_options options) {
+    options.size = sizeof options;
+    lbrsim_error error{};
+    lbrsim_stitcher* handle = nullptr;
+    BOOST_TEST(lbrsim_create(&options, &handle, &error) == LBRSIM_INVALID_ARGUMENT);
+    return std::string(error.message);
+  };
+  BOOST_TEST(contains(refusal({.flags = 2}), "have a bit that"));
+  BOOST_TEST(contains(refusal({.min_confidence = 0.9}), "changes nothing for safe"));
+  for (const double chance : {-0.1, 90.0, std::numeric_limits<double>::quiet_NaN()})
+    BOOST_TEST(contains(refusal({.stitcher = "best", .min_confidence = chance}), "at most 1"));
+  lbrsim_sample sample = sample_in(7, 7);
+  sample.flags = LBRSIM_HAS_INTERRUPTED_IP;
+  BOOST_CHECK_THROW(SampleStitcher().stitch(sample), std::invalid_argument);
 }
 
 BOOST_AUTO_TEST_CASE(it_follows_fork_exec_and_exit_as_script_does) {

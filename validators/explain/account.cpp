@@ -72,7 +72,7 @@ class SamplePicker {
 };
 
 replay::ResolverOptions options_for(const std::string& stitcher, const AccountRequest& request) {
-  replay::ResolverOptions options = request.options;
+  replay::ResolverOptions options = with_gaps(request.options);
   options.stitcher = stitcher;
   return options;
 }
@@ -164,8 +164,9 @@ SampleAccount::Answer stitchers_answer(const Case& scored, std::uint64_t number,
     if (explanation.reasons.empty() && warning.starts_with("not stitched"))
       explanation.add(warning);
   }
-  if (options.max_stack && sample.stack.frames.size() == *options.max_stack)
-    explanation.add(fmt::format("--max-stack keeps {} frames.", *options.max_stack));
+  if (sample.is_shortened)
+    explanation.add(
+        fmt::format("--max-stack keeps {}.", counted(sample.stack.frames.size(), "frame")));
   TrueStacks truths(scored.truth, replay.resolver());
   return {options.stitcher, graded(sample.stack, truths.of(sample), replay.locations()),
           std::move(explanation.reasons)};

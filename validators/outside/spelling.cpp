@@ -144,7 +144,8 @@ bool FrameMatcher::is_at_stand_in(const replay::Frame& frame) {
 
 bool FrameMatcher::stands_for_function(PrintedFrameId printed, const replay::Frame& call) {
   const bool gives_only_returns = habits_.gives_returns && !habits_.gives_sites;
-  if (is_call(printed, call) != Match::no) return gives_only_returns && is_at_stand_in(call);
+  if (is_call(printed, call) != Match::no)
+    return gives_only_returns && distance(printed, call) == 0U && is_at_stand_in(call);
   const Address address{resolver_->locations().stand_in_for(call.location, raw(call.address))};
   const replay::Frame stand_in{address, resolver_->locate(address)};
   // From a tool that gives sites, the address of another call is that call.

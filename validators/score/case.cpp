@@ -14,9 +14,14 @@ Case::Case(const std::string& path)
       truth(sim::Truth::load(path + "/" + sim::case_file::truth)),
       metadata(perfdata::Reader(capture).metadata()) {}
 
+replay::ResolverOptions with_gaps(replay::ResolverOptions options) {
+  options.settings.allows_gaps = true;
+  return options;
+}
+
 Score score_stitcher(const Case& scored, const replay::ResolverOptions& options,
                      const Progress& progress, Detail detail, const AnswerObserver& observe) {
-  replay::Replay replay(scored.capture, options, progress);
+  replay::Replay replay(scored.capture, with_gaps(options), progress);
   TrueStacks truths(scored.truth, replay.resolver());
   Scorer scorer(replay.locations(), detail);
   while (const replay::ResolvedSample* sample = replay.next()) {
@@ -40,7 +45,7 @@ Score score_stitcher(const Case& scored, const replay::ResolverOptions& options,
 
 Cost cost_of_stitcher(const Case& scored, const replay::ResolverOptions& options) {
   return measure_cost([&] {
-    replay::Replay replay(scored.capture, options);
+    replay::Replay replay(scored.capture, with_gaps(options));
     while (const replay::ResolvedSample* sample = replay.next()) {
       for (const replay::Frame& frame : sample->stack.frames)
         replay.locations().describe(frame.location);

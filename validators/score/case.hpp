@@ -27,6 +27,9 @@ struct AnsweredSample;
 /// Is shown every sample in time order, anchors included.
 using AnswerObserver = std::function<void(const AnsweredSample&)>;
 
+/// A stitcher is always judged on all that it can claim, gaps and guessed sites included.
+replay::ResolverOptions with_gaps(replay::ResolverOptions options);
+
 /// Replays the case's perf.data, and scores what comes out. The resolver never sees the truth.
 Score score_stitcher(const Case& scored, const replay::ResolverOptions& options,
                      const Progress& progress = {}, Detail detail = Detail::figures,

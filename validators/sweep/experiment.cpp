@@ -21,8 +21,8 @@
 namespace lbrsim::validators {
 namespace {
 
-constexpr std::array<std::string_view, 4> resolver_axes{"past_only", "compat", "max_stack",
-                                                        "lbr_depth"};
+constexpr std::array<std::string_view, 5> resolver_axes{"past_only", "min_confidence", "compat",
+                                                        "max_stack", "lbr_depth"};
 
 void set_resolver_flag(const sim::Override& flag, replay::ResolverOptions& options) {
   const auto fail_expecting = [&](std::string_view expected) {
@@ -39,6 +39,9 @@ void set_resolver_flag(const sim::Override& flag, replay::ResolverOptions& optio
     const auto value = parse_boolean(flag.value);
     if (!value) fail_expecting("true or false");
     options.past_only = value.value_or(false);
+  } else if (flag.name == "min_confidence") {
+    if (flag.value != "default")
+      options.settings.min_confidence = replay::confidence_in(flag.value);
   } else if (flag.name == "compat") {
     if (flag.value != "off" && flag.value != "6.1") fail_expecting("off or 6.1");
     options.imitate_perf = flag.value == "6.1";
@@ -126,6 +129,10 @@ Experiment::Setup Experiment::set_up(std::uint64_t point) const {
     } else {
       set_resolver_flag(change, options);
     }
+  }
+  if (options.settings.min_confidence) {
+    const std::string reason = replay::why_confidence_is_ignored("min_confidence", plan_.stitchers);
+    if (!reason.empty()) throw InputError(reason);
   }
   Setup setup{sim::parse_scenario(text_, path_, overrides), options};
   const sim::Sampling& sampling = setup.scenario.sampling;

@@ -89,7 +89,8 @@ void read_frames(LineReader& lines, PrintedSample& sample) {
         line->starts_with("  ") || line->starts_with(" 0x");  // srcline, brstack
     if (ends_within_module(text)) text = joined = with_rest_of_module(text, lines);
     const auto place = replay::parse_printed_place(text);
-    if ((place ? place->symbol : text) == replay::gap_name) {
+    if ((place ? place->symbol : text) == replay::gap_name ||
+        (place && place->address == raw(replay::gap_address))) {
       add_gap(sample, lines);
       continue;
     }

@@ -33,6 +33,10 @@ typedef struct lbrsim_error {
   char message[256];
 } lbrsim_error;
 
+/// The bit of lbrsim_options' `flags`. With it, a stack may have `outer_frames`, and a frame may
+/// have `is_site_guessed`. Without it, a stack ends before the first of these.
+#define LBRSIM_ALLOW_GAPS 1U
+
 typedef struct lbrsim_options {
   size_t size;
   /// "none", "perf", "safe" or "best". Null means "safe".
@@ -40,12 +44,17 @@ typedef struct lbrsim_options {
   /// The slots of the ring, as in /sys/bus/event_source/devices/cpu/caps/branches; 0 if unknown.
   /// "perf" needs it, and the others cannot use `hw_idx` without it.
   uint32_t lbr_depth;
-  /// Keeps only so many of the innermost frames; 0 keeps all.
+  /// Keeps only so many of the innermost frames; 0 keeps all. A longer stack loses all its
+  /// `outer_frames`.
   uint32_t max_frames;
   /// Stands for the root of the sampled machine's file system. Null means this machine.
   const char* symfs;
   /// perf's build-id cache. Null means `.debug` in `symfs`, or else in the home folder.
   const char* build_id_cache;
+  uint64_t flags;
+  /// For "best" alone: it claims frames only while all are right with this chance, which is above 0
+  /// and at most 1. 0 means its default.
+  double min_confidence;
 } lbrsim_options;
 
 /// Executable memory in user space, as in PERF_RECORD_MMAP2. It replaces whatever it overlaps.
@@ -74,6 +83,7 @@ typedef struct lbrsim_branch {
 /// The bits of lbrsim_sample's `flags`.
 #define LBRSIM_HAS_HW_IDX 1U
 #define LBRSIM_HAS_SP 2U
+#define LBRSIM_HAS_INTERRUPTED_IP 4U
 
 /// A sample with PERF_SAMPLE_BRANCH_CALL_STACK | PERF_SAMPLE_BRANCH_USER.
 typedef struct lbrsim_sample {
@@ -90,6 +100,9 @@ typedef struct lbrsim_sample {
   uint64_t hw_idx;
   /// The user-space stack pointer.
   uint64_t sp;
+  /// For a sample in user space with PERF_RECORD_MISC_EXACT_IP: where the interrupt found the
+  /// thread, which is the first user address of its callchain.
+  uint64_t interrupted_ip;
 } lbrsim_sample;
 
 typedef enum lbrsim_origin {
@@ -113,10 +126,14 @@ typedef struct lbrsim_frame {
   uint64_t file_offset;
   /// The function's demangled name in UTF-8, or null.
   const char* symbol;
-  /// For an inferred frame, the chance that it and all frames inside it are right; otherwise 0.
+  /// For an inferred frame, the chance that it is right, and so are all between it and its end
+  /// of the stack; otherwise 0.
   double confidence;
   /// An lbrsim_origin.
   uint32_t origin;
+  /// Read it only with LBRSIM_ALLOW_GAPS. 1 if just the function is claimed: `address` and
+  /// `file_offset` are then a guess among its calls, and must not be turned into a source line.
+  uint32_t is_site_guessed;
 } lbrsim_frame;
 
 typedef struct lbrsim_stack {
@@ -125,6 +142,11 @@ typedef struct lbrsim_stack {
   size_t frame_count;
   /// 1 if the last frame is where the process or the thread started; 0 if the stack may be cut.
   uint32_t is_complete;
+  /// Read them only with LBRSIM_ALLOW_GAPS. The calls that lead to the root, innermost first. If
+  /// there are any, a gap of unknown length, perhaps empty, lies between them and `frames`, and
+  /// `is_complete` is 0.
+  const lbrsim_frame* const* outer_frames;
+  size_t outer_frame_count;
 } lbrsim_stack;
 
 typedef struct lbrsim_stitcher lbrsim_stitcher;
