@@ -22,6 +22,7 @@ class SubjectFlags {
   StitcherChoice stitcher_;
   std::string resolver_;
   double timeout_seconds_;
+  std::optional<double> min_confidence_;
   std::optional<std::uint64_t> jobs_;
 };
 

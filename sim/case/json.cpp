@@ -29,6 +29,12 @@ std::uint64_t count_at(const Json& object, const char* key) {
   return object.at(key);
 }
 
+std::optional<double> optional_number_at(const Json& object, const char* key) {
+  const auto found = object.find(key);
+  if (found == object.end() || found->is_null()) return std::nullopt;
+  return found->get<double>();
+}
+
 void check_format(const Json& object, std::uint64_t known) {
   if (const std::uint64_t found = count_at(object, "format"); found != known)
     throw InputError(unknown_format_cause(found, known));

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <string_view>
 
 namespace lbrsim::sim {
@@ -20,6 +21,8 @@ void read_json(std::string_view text, const std::function<void(const Json&)>& re
 /// The library itself would turn -1 and 1.5 into counts.
 std::uint64_t count_from(const Json& value);
 std::uint64_t count_at(const Json& object, const char* key);
+/// Absent if the key is, or is null.
+std::optional<double> optional_number_at(const Json& object, const char* key);
 /// Checks the key "format".
 void check_format(const Json& object, std::uint64_t known);
 

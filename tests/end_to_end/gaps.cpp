@@ -11,8 +11,9 @@ struct GappedCase : Scratch {
 
   /// In `lines`, $BEST is the flags that give gaps.
   std::string printed(const std::string& lines) const {
-    const Outcome outcome = in_folder(
-        "set -o pipefail; BEST=\"--stitch best --min-confidence $1\"\n" + lines, {gapping_confidence});
+    const Outcome outcome =
+        in_folder("set -o pipefail; BEST=\"--stitch best --min-confidence $1\"\n" + lines,
+                  {gapping_confidence});
     BOOST_TEST(outcome.err == "");
     return output_of(outcome);
   }
@@ -47,8 +48,9 @@ BOOST_AUTO_TEST_CASE(our_outputs_are_scored_as_the_stitcher_itself) {
 BOOST_AUTO_TEST_CASE(stock_perf_names_an_injected_gap_and_loses_nothing) {
   SKIP_WITHOUT_PERF();
   printed("lbrsim inject -i case $BEST -o injected");
-  BOOST_TEST(has_match(printed("perf report -i injected --symfs case --stdio --no-children -g folded"),
-                       R"(;f2;f1;walk;\[gap\];start;main;_start$)"));
+  BOOST_TEST(
+      has_match(printed("perf report -i injected --symfs case --stdio --no-children -g folded"),
+                R"(;f2;f1;walk;\[gap\];start;main;_start$)"));
   for (const std::string fields : {"", "-F tid,time,ip"}) {
     BOOST_TEST(verdicts("perf script -i injected --symfs case --ns " + fields +
                         " | lbrsim score case --stacks -") == verdicts("lbrsim score case $BEST"));
@@ -59,9 +61,11 @@ BOOST_AUTO_TEST_CASE(every_view_has_the_gap) {
   BOOST_TEST(contains(printed("lbrsim report -i case $BEST --format folded --no-marks"),
                       "forks;_start;main;start;[gap];walk;f1;f2;"));
   BOOST_TEST(contains(printed("lbrsim report -i case $BEST --format html"), "<title>[gap]\n"));
-  BOOST_TEST(contains(printed("lbrsim score case $BEST --html page >/dev/null; cat page"), "<title>[gap]\n"));
-  BOOST_TEST(has_match(printed("lbrsim top -i case --call-graph lbr $BEST --stdio --frames 1 -E 99"),
-                       R"(%  \[gap\]$)"));
+  BOOST_TEST(contains(printed("lbrsim score case $BEST --html page >/dev/null; cat page"),
+                      "<title>[gap]\n"));
+  BOOST_TEST(
+      has_match(printed("lbrsim top -i case --call-graph lbr $BEST --stdio --frames 1 -E 99"),
+                R"(%  \[gap\]$)"));
   const std::string account = printed("lbrsim explain case $BEST --sample 2");
   BOOST_TEST(has_match(account, R"(walk\+0x[0-9a-f]+ +\+ walk\+\?$)"));
   BOOST_TEST(has_match(account, R"(parse\+0x[0-9a-f]+ +\[gap\]$)"));
@@ -100,7 +104,8 @@ BOOST_AUTO_TEST_CASE(a_resolver_guesses_no_site_unless_it_is_asked_to) {
 }
 
 BOOST_AUTO_TEST_CASE(a_lower_confidence_closes_the_gap) {
-  BOOST_TEST(contains(verdicts("lbrsim score case --stitch best --min-confidence 10%"), "with_gap 0;"));
+  BOOST_TEST(
+      contains(verdicts("lbrsim score case --stitch best --min-confidence 10%"), "with_gap 0;"));
   write("forks.yaml", gapped_scenario);
   const std::string rows =
       printed("lbrsim sweep forks.yaml --seed 1 --stitch best --min-confidence 0.1,$1");
@@ -135,7 +140,8 @@ BOOST_AUTO_TEST_CASE(a_confidence_that_cannot_apply_is_refused) {
   }
   for (const std::string command :
        {"script -i case", "report -i case", "inject -i case -o out", "top -i case --call-graph lbr",
-        "explain case --sample 1", "score case", "run deep", "sweep deep", "trace", "record", "test", "fuzz"}) {
+        "explain case --sample 1", "score case", "run deep", "sweep deep", "trace", "record",
+        "test", "fuzz"}) {
     BOOST_TEST(contains(refusal(command + " --stitch safe --min-confidence 0.9" +
                                 (command == "trace" || command == "record" ? " -- true" : "")),
                         "sets where the stitcher best stops, and changes nothing for safe"));

@@ -66,10 +66,11 @@ class Profiler {
                               .ip = sample.ip,
                               .branches = ring.data(),
                               .branch_count = ring.size(),
-                              .flags = LBRSIM_HAS_HW_IDX | (stack_pointer ? LBRSIM_HAS_SP : 0U) | (is_precise ? LBRSIM_HAS_INTERRUPTED_IP : 0U),
+                              .flags = LBRSIM_HAS_HW_IDX | (stack_pointer ? LBRSIM_HAS_SP : 0U) |
+                                       (is_precise ? LBRSIM_HAS_INTERRUPTED_IP : 0U),
                               .hw_idx = sample.hw_index,
                               .sp = stack_pointer.value_or(0),
-.interrupted_ip = is_precise ? sample.callchain[1] : 0};
+                              .interrupted_ip = is_precise ? sample.callchain[1] : 0};
     const lbrsim_stack* stack = nullptr;
     check(lbrsim_stitch(handle_, &given, &stack, &error_));
     std::string calls = json_of(std::span(stack->frames, stack->frame_count).subspan(1));
@@ -91,7 +92,8 @@ class Profiler {
                        name_of(call), origins.at(call.origin),
                        call.origin == LBRSIM_ORIGIN_INFERRED
                            ? fmt::format(R"(, "confidence": {:.3f})", call.confidence)
-                           : "", call.is_site_guessed == 1 ? R"(, "exact_site": false)" : "");
+                           : "",
+                       call.is_site_guessed == 1 ? R"(, "exact_site": false)" : "");
   }
 
   static std::string json_of(std::span<const lbrsim_frame* const> calls) {

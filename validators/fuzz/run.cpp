@@ -15,9 +15,9 @@ std::string commands_for(const FuzzSettings& settings, const Find& find, const s
   const std::string file = shell_word(path.starts_with('-') ? "./" + path : path);
   if (!settings.subject.stitcher.empty()) {
     return fmt::format(
-        "  repeat:  lbrsim run {0} --stitch {1} -o {2}.case\n"
-        "  explain: lbrsim explain {2}.case --first-wrong --stitch {1}\n",
-        file, settings.subject.stitcher, find.name());
+        "  repeat:  lbrsim run {0} {1} -o {2}.case\n"
+        "  explain: lbrsim explain {2}.case --first-wrong {1}\n",
+        file, settings.subject.flags(0), find.name());
   }
   return fmt::format(
       "  repeat:  lbrsim fuzz {0} --replay {1}\n"

@@ -32,6 +32,7 @@ std::string json_of_run(const FuzzRun& run) {
       .add("stitcher", settings.subject.stitcher)
       .add("resolver", settings.subject.resolver)
       .add("timeout", settings.subject.timeout_seconds)
+      .add("min_confidence", settings.subject.min_confidence)
       .add("seed", settings.seed)
       .add("features", settings.features.text())
       .add("programs", settings.programs)
@@ -57,7 +58,7 @@ FuzzRun run_of_json(const sim::Json& json) {
   using sim::count_at;
   sim::check_format(json, fuzz_format);
   FuzzRun run{
-      .settings = {.subject = {json.at("stitcher"), json.at("resolver"), json.at("timeout")},
+      .settings = {.subject = {json.at("stitcher"), json.at("resolver"), json.at("timeout"), sim::optional_number_at(json, "min_confidence")},
                    .seed = count_at(json, "seed"),
                    .features = sim::Features::parse(json.at("features").get<std::string>()),
                    .max_finds = count_at(json, "max_finds"),

@@ -20,6 +20,7 @@ std::string_view differing_setting(const FuzzRun& one, const FuzzRun& other) {
   if (left.subject.stitcher != right.subject.stitcher ||
       left.subject.resolver != right.subject.resolver)
     return "--stitch or --resolver";
+  if (left.subject.min_confidence != right.subject.min_confidence) return "--min-confidence";
   if (left.seed != right.seed) return "--seed";
   if (left.features != right.features) return "set of features";
   if (left.programs != right.programs) return "--programs";

@@ -18,7 +18,12 @@ struct Subject {
   std::string stitcher;
   std::string resolver;
   double timeout_seconds = 0;
+  std::optional<double> min_confidence;
 
+  /// For one of our stitchers.
+  replay::ResolverOptions options() const {
+    return {.stitcher = stitcher, .settings = {.min_confidence = min_confidence}};
+  }
   std::string name() const { return stitcher.empty() ? "the resolver" : stitcher; }
   /// For `sh -c`: the resolver with `folder` in place of each `{}`, or else as its last word.
   std::string command_line(const std::string& folder) const;

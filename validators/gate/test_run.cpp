@@ -93,6 +93,7 @@ class SuiteTester {
       request.stacks_path = bench.output_path();
     } else {
       request.stitchers = {subject.stitcher};
+      request.options = subject.options();
     }
     if (const auto account = account_for_sample(bench.scored(), request, heartbeat))
       outcome.account = format_account(*account, bench.scored().info, false);
@@ -110,7 +111,7 @@ class SuiteTester {
                                                  operand_for(entry.word), folder)
                                    : "";
     const std::string explaining = fmt::format("lbrsim explain {} --sample {}", folder, sample);
-    if (!subject.stitcher.empty()) return making + explaining + " --stitch " + subject.stitcher;
+    if (!subject.stitcher.empty()) return making + explaining + " " + subject.flags(0);
     return fmt::format("{}sh -c {} | {} --stacks -", making,
                        shell_word(subject.command_line(folder)), explaining);
   }
