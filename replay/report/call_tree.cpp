@@ -52,9 +52,8 @@ class LabelTable {
       return add_run(labels_of(frame.location, frame.origin, *locations_, options_));
     // The function alone is wanted, or known, so all its places have the same label.
     Run& run = by_function_[{locations_->describe(frame.location).function, frame.origin}];
-    if (run.size == 0)
-      run =
-          add_run(labels_of(frame.location, frame.origin, *locations_, {.marks = options_.marks}));
+    const NamingOptions by_name{.marks = options_.marks};
+    if (run.size == 0) run = add_run(labels_of(frame.location, frame.origin, *locations_, by_name));
     return run;
   }
 

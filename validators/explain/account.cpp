@@ -164,9 +164,10 @@ SampleAccount::Answer stitchers_answer(const Case& scored, std::uint64_t number,
     if (explanation.reasons.empty() && warning.starts_with("not stitched"))
       explanation.add(warning);
   }
-  if (sample.is_shortened)
+  if (sample.is_shortened) {
     explanation.add(
         fmt::format("--max-stack keeps {}.", counted(sample.stack.frames.size(), "frame")));
+  }
   TrueStacks truths(scored.truth, replay.resolver());
   return {options.stitcher, graded(sample.stack, truths.of(sample), replay.locations()),
           std::move(explanation.reasons)};

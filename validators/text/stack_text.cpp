@@ -59,6 +59,10 @@ bool ends_within_module(std::string_view text) {
          text.find('/', open) != std::string_view::npos;
 }
 
+bool is_gap(const replay::PrintedPlace& place) {
+  return place.symbol == replay::gap_name || place.address == raw(replay::gap_address);
+}
+
 void add_gap(PrintedSample& sample, const LineReader& lines) {
   if (std::ranges::count(sample.frames, PrintedFrame::Kind::gap, &PrintedFrame::kind) > 0)
     lines.fail("a stack has one gap at most");
@@ -89,8 +93,7 @@ void read_frames(LineReader& lines, PrintedSample& sample) {
         line->starts_with("  ") || line->starts_with(" 0x");  // srcline, brstack
     if (ends_within_module(text)) text = joined = with_rest_of_module(text, lines);
     const auto place = replay::parse_printed_place(text);
-    if ((place ? place->symbol : text) == replay::gap_name ||
-        (place && place->address == raw(replay::gap_address))) {
+    if (place ? is_gap(*place) : text == replay::gap_name) {
       add_gap(sample, lines);
       continue;
     }
