@@ -111,8 +111,9 @@ BOOST_AUTO_TEST_CASE(explain_withholds_what_score_does) {
       {"run", "two-callers", "--user-regs", "sp", "--stitch", "none", "-o", folder / "case"}));
   Words words{"explain", folder / "case", "--sample", "3", "--stitch", "safe"};
   BOOST_TEST(contains(output_of(lbrsim(words)), "safe: exact"));
+  BOOST_TEST(contains(output_of(lbrsim(words)), "below the stack's top"));
   words.insert(words.end(), {"--without", "sp"});
-  BOOST_TEST(contains(output_of(lbrsim(words)), "safe: truncated"));
+  BOOST_TEST(contains(output_of(lbrsim(words)), "Starts from f8, at depth 10 modulo 32"));
 }
 
 BOOST_AUTO_TEST_CASE(script_keeps_one_event_as_report_does) {

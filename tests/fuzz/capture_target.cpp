@@ -13,6 +13,7 @@
 #include "replay/script/trace_writer.hpp"
 #include "replay/trace/trace_input.hpp"
 #include "tests/fuzz/targets.hpp"
+#include "validators/score/case.hpp"
 
 namespace lbrsim::test {
 namespace {
@@ -120,7 +121,7 @@ FuzzTarget capture_target(const FuzzFolders& folders) {
       print_trace(path, options, trace_views.at(command - commands.size()));
       return;
     }
-    replay::Replay replay(perfdata::Source(path), options);
+    replay::Replay replay(perfdata::Source(path), validators::with_gaps(options));
     commands.at(command)(replay, folders);
     replay.warnings();
   };

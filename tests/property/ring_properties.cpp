@@ -64,7 +64,7 @@ GeneratedProgram sampled_at_every_instruction(GeneratedProgram program) {
 validators::Tally classes_by_definition(const validators::Case& scored,
                                         const replay::ResolverOptions& options) {
   validators::Tally tally;
-  replay::Replay replay(scored.capture, options);
+  replay::Replay replay(scored.capture, validators::with_gaps(options));
   std::vector<Address> truth;
   while (const replay::ResolvedSample* sample = replay.next()) {
     if (sample->is_anchor) continue;
