@@ -167,14 +167,14 @@ BOOST_AUTO_TEST_CASE(the_branch_view_is_perfs) {
   SKIP_WITHOUT_CAPTURES();
   SKIP_WITHOUT_PERF();
   // After 6.1, rows have other widths and another order.
-  const std::string table =
-      validators::PerfRelease::installed().may_print_addresses()
-          ? " 2>/dev/null | awk '/^ +[0-9.]+%/ { print $1, $(NF - 1) }' | sort"
-          : " 2>/dev/null | sed -n '/^# Samples/,/^$/p' | grep .";
+  const std::string table = validators::PerfRelease::installed().may_print_addresses()
+                                ? " 2>/dev/null | grep -E '^ +[0-9.]+%' | tr -s ' ' | sort"
+                                : " 2>/dev/null | sed -n '/^# Samples/,/^$/p' | grep .";
   for (const char* name :
        {"branches-skylake", "branches-amd", "branches-injected", "branches-and-callchains"}) {
     for (const std::string keys : {"", "-s dso_to,dso_from,cycles", "-s pid,in_tx,abort"}) {
-      const std::string flags = R"( -b --stdio -f -i "$1" --symfs . )" + keys + table;
+      const std::string flags =
+          std::string(R"( -b --stdio -f -i "$1" --symfs . )").append(keys).append(table);
       const std::string perfs = output_in_folder("perf report" + flags, {capture_path(name)});
       BOOST_TEST(!perfs.empty());
       BOOST_TEST(

@@ -13,6 +13,10 @@ edits=(
   -e 's/^\t *[0-9a-f]*([0-9a-f]{3})( |$)/\t\1\2/'
   # A branch has a further field, about speculation.
   -e 's,(/[PM-]/[X-]/[A-]/[0-9]+/[A-Z_]*)/[A-Z_-]+,\1,g'
+  # A blank comes before the file of a branch's end.
+  -e '\,/[PM-]/[X-]/, s/ \(/(/g'
+  # A thread loses its name at its first exit record.
+  -e 's/^.*(PERF_RECORD_EXIT)/\1/'
   -e 's/ +/ /g; s/^ //'
 )
 if is_after 6.12; then

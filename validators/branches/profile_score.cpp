@@ -57,7 +57,7 @@ class ProfileScorer {
     }
     score_.coverage = share_of(covered, score_.taken);
     score_.overlap = overlap(0, whole_ring);
-    find_worst_function(locations);
+    if (score_.entries > 0) find_worst_function(locations);
     for (std::size_t stride = 0; stride < strides.size() && strides.at(stride) <= samples_;
          ++stride) {
       for (std::size_t depth = 0; depth < depth_count; ++depth) {
