@@ -56,6 +56,7 @@ Resolver::Resolver(const perfdata::Metadata& metadata, ResolverOptions options)
       threads_(locations_, [this](ThreadSerial thread) { stitcher_->forget(thread); }),
       drops_sampled_call_(options_.stitcher_traits().drops_sampled_call && !options_.imitate_perf &&
                           !options_.keeps_sampled_call) {
+  options_.settings.has_clone3 = metadata.has_clone3();
   stitcher_->configure(options_.settings);
   if (options_.imitate_perf && options_.stitcher_traits().is_perfs_rule) {
     perf_obstacle_ = why_perf_would_not_stitch(metadata);

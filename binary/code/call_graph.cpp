@@ -120,10 +120,20 @@ void CallGraph::add_dynamic_links(const ElfFile& elf) {
   for (const Symbol& symbol : symbols) {
     if (symbol.is_indirect) exports_.erase(symbol.linker_name);
   }
+  LinkRange got;
+  for (const Section& section : elf.sections()) {
+    if (section.name == ".got") got = section.range;
+  }
   for (const Section& section : elf.sections()) {
     for (const Relocation& relocation : elf.relocations(section)) {
       const std::string name(relocation.symbol);
-      if (relocation.type == R_X86_64_RELATIVE) note_address(relocation.addend);
+      if (relocation.type == R_X86_64_RELATIVE) {
+        note_address(relocation.addend);
+        // Rust calls its own functions through the GOT.
+        const auto own =
+            got.contains(relocation.slot) ? starting_at(relocation.addend) : std::nullopt;
+        if (own) by_got_slot_[raw(relocation.slot)] = *own;
+      }
       if (name.empty()) continue;
       const auto own = exported(name);
       if (own && relocation.type != R_X86_64_JUMP_SLOT) nodes_[*own].address_taken = true;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 #include "base/files/bytes.hpp"
 #include "base/text/numbers.hpp"
@@ -13,6 +14,15 @@
 
 namespace lbrsim::perfdata {
 namespace {
+
+/// Empty if the capture lacks it.
+std::string text_feature(const Metadata& metadata, unsigned number) {
+  const auto found = metadata.opaque_features.find(number);
+  if (found == metadata.opaque_features.end() || found->second.size() < sizeof(std::uint32_t))
+    return "";
+  const std::string_view text = text_of(found->second).substr(sizeof(std::uint32_t));
+  return std::string(text.substr(0, text.find('\0')));
+}
 
 std::optional<unsigned> depth_in(const Capabilities& capabilities) {
   const auto found = capabilities.find("branches");
@@ -45,16 +55,13 @@ bool Metadata::is_hybrid() const {
 }
 
 bool Metadata::is_from_this_machine() const {
-  const auto says = [&](unsigned number, std::string_view expected) {
-    const auto found = opaque_features.find(number);
-    if (found == opaque_features.end() || found->second.size() < sizeof(std::uint32_t))
-      return false;
-    const std::string_view text = text_of(found->second).substr(sizeof(std::uint32_t));
-    return text.substr(0, text.find('\0')) == expected;
-  };
   utsname names{};
-  return ::uname(&names) == 0 && says(feature::host_name, names.nodename) &&
-         says(feature::kernel_release, names.release);
+  return ::uname(&names) == 0 && text_feature(*this, feature::host_name) == names.nodename &&
+         text_feature(*this, feature::kernel_release) == names.release;
+}
+
+bool Metadata::has_clone3() const {
+  return ::strverscmp(text_feature(*this, feature::kernel_release).c_str(), "5.3") >= 0;
 }
 
 bool Metadata::is_system_wide() const {

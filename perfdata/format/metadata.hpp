@@ -68,6 +68,8 @@ struct Metadata {
   bool is_hybrid() const;
   /// Whether it names this host and the kernel that is running here.
   bool is_from_this_machine() const;
+  /// Whether it names a kernel that has this system call. The emulator has none, and names none.
+  bool has_clone3() const;
   /// Whether the events follow CPUs (`perf record -a`) instead of tasks.
   bool is_system_wide() const;
   /// Whether any event has them.

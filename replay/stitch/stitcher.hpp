@@ -41,6 +41,8 @@ struct StitcherSettings {
   bool allows_gaps = true;
   /// Replaces the fitted values. It must outlive the stitcher.
   const infer::Parameters* parameters = nullptr;
+  /// The kernel has this system call, so that threads mostly start in the function of that name.
+  bool has_clone3 = true;
 };
 
 /// Recovers the frames that the ring has lost.

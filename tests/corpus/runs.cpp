@@ -67,7 +67,7 @@ Figures measure_one(const Run& run, const replay::infer::Parameters& parameters)
       replay::beside_capture({.stitcher = run.stitcher,
                               .past_only = run.past_only,
                               .withholds_stack_pointer = !run.has_stack_pointer,
-                              .settings = {.parameters = &parameters}},
+                              .settings = {.allows_gaps = true, .parameters = &parameters}},
                              run.folder + "/" + sim::case_file::capture);
   perfdata::Reader reader(scored.capture);
   replay::Resolver resolver(reader.metadata(), options);

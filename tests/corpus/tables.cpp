@@ -1,0 +1,163 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <fstream>
+#include <functional>
+#include <sstream>
+#include <stdexcept>
+
+#include "tests/corpus/corpus.hpp"
+#include "tests/corpus/runs.hpp"
+
+namespace lbrsim::corpus {
+namespace {
+
+/// By program, then by seed.
+using Results = std::vector<std::vector<Figures>>;
+
+struct Column {
+  std::string_view title;
+  const Results* results = nullptr;
+  double Figures::* figure = nullptr;
+
+  bool is_harm() const { return figure == &Figures::wrong || figure == &Figures::profile_error; }
+  /// Wrong stacks are those of the worst seed; all else is the mean.
+  double of(std::size_t program) const {
+    double sum = 0;
+    double most = 0;
+    for (const Figures& figures : (*results)[program]) {
+      sum += figures.*figure;
+      most = std::max(most, figures.*figure);
+    }
+    return figure == &Figures::wrong ? most : sum / static_cast<double>((*results)[program].size());
+  }
+  std::string cell(double value) const {
+    return fmt::format(" {:.{}f} |", value, figure == &Figures::wrong ? 2 : 1);
+  }
+};
+
+Results measure_all(const std::string& work, const Run& like, unsigned seeds = seed_count) {
+  std::vector<Run> runs;
+  for (const Program& program : programs) {
+    for (unsigned seed = 1; seed <= seeds; ++seed)
+      runs.emplace_back(like).folder = folder_of(work, program, seed);
+  }
+  std::vector<Figures> figures = measure(runs, {});
+  Results results(programs.size());
+  for (std::size_t number = 0; number < figures.size(); ++number)
+    results[number / seeds].push_back(std::move(figures[number]));
+  return results;
+}
+
+std::string table(const std::vector<Column>& columns) {
+  const auto row = [&](const std::string& name,
+                       const std::function<std::string(const Column&)>& cell) {
+    std::string text = "| " + name + " |";
+    for (const Column& column : columns) text += cell(column);
+    return text + "\n";
+  };
+  const auto rows = [&](bool are_managed) {
+    std::string text;
+    for (std::size_t number = 0; number < programs.size(); ++number) {
+      const Program& program = programs.at(number);
+      if (program.is_managed != are_managed) continue;
+      text += row(fmt::format("{}{}", program.name, program.is_fitted ? " †" : ""),
+                  [&](const Column& column) { return column.cell(column.of(number)); });
+    }
+    return text;
+  };
+  const auto summary = [](const Column& column, bool is_worst) {
+    std::vector<double> values;
+    for (std::size_t number = 0; number < programs.size(); ++number) {
+      if (!programs.at(number).is_managed) values.push_back(column.of(number));
+    }
+    double sum = 0;
+    for (const double value : values) sum += value;
+    const auto [least, most] = std::ranges::minmax(values);
+    const double worst = column.is_harm() ? most : least;
+    return column.cell(is_worst ? worst : sum / static_cast<double>(values.size()));
+  };
+  std::string rule = "|---|";
+  for (std::size_t left = columns.size(); left > 0; --left) rule += "--:|";
+  return row("Program", [](const Column& column) { return fmt::format(" {} |", column.title); }) +
+         rule + "\n" + rows(false) +
+         row("**Mean**", [&](const Column& column) { return summary(column, false); }) +
+         row("**Worst**", [&](const Column& column) { return summary(column, true); }) + rows(true);
+}
+
+/// The commonest wrong claim and the commonest stop of the programs that have many of either.
+std::string failures(const Results& results) {
+  constexpr double least_wrong = 1;
+  constexpr double most_whole = 85;
+  const auto commonest = [](const std::map<std::string, double>& shares) {
+    if (shares.empty()) return std::string();
+    const auto& [name, share] =
+        *std::ranges::max_element(shares, {}, [](const auto& pair) { return pair.second; });
+    return fmt::format("{:.1f}% `{}`", share, name);
+  };
+  std::string text =
+      "| Program | Wrong: ring's entry | Leaf side | Root side | Commonest stop "
+      "|\n|---|--:|--:|--:|---|\n";
+  for (std::size_t number = 0; number < programs.size(); ++number) {
+    Figures figures = results[number].front();
+    if (programs.at(number).is_managed ||
+        (figures.wrong < least_wrong && figures.whole > most_whole))
+      continue;
+    text += fmt::format("| {} | {:.1f} | {:.1f} | {:.1f} | {} |\n", programs.at(number).name,
+                        figures.wrong_by_kind["stale entry"], figures.wrong_by_kind["leaf side"],
+                        figures.wrong_by_kind["root side"], commonest(figures.cut_at));
+  }
+  return text;
+}
+
+void publish(const std::string& page, const std::string& marker, const std::string& content) {
+  std::ostringstream old;
+  old << std::ifstream(page).rdbuf();
+  std::string text = old.str();
+  const std::string opening = "<!-- " + marker + " -->\n";
+  const std::size_t start = text.find(opening);
+  const std::size_t end = text.find("<!-- end -->", start);
+  if (end == std::string::npos) throw std::runtime_error(page + " has no place for " + marker);
+  text.replace(start, end - start, opening + content);
+  if (!(std::ofstream(page) << text).flush()) throw std::runtime_error("cannot write " + page);
+}
+
+}  // namespace
+
+void write_tables(const std::string& work, const std::string& page) {
+  using F = Figures;
+  const Results ring = measure_all(work, {.stitcher = "none"});
+  std::vector<Results> sparse;
+  for (const bool is_advised : {true, false}) {
+    const std::string name = is_advised ? "advised" : "plain";
+    const Results safe = measure_all(work, {.stitcher = "safe", .has_stack_pointer = is_advised});
+    const Results best = measure_all(work, {.stitcher = "best", .has_stack_pointer = is_advised});
+    publish(page, name,
+            table({{"Ring: wrong", &ring, &F::wrong},
+                   {"recall", &ring, &F::recall},
+                   {"`safe`: wrong", &safe, &F::wrong},
+                   {"recall", &safe, &F::recall},
+                   {"`best`: whole", &best, &F::whole},
+                   {"wrong", &best, &F::wrong},
+                   {"recall", &best, &F::recall},
+                   {"profile error", &best, &F::profile_error},
+                   {"right at 0.99", &best, &F::confident_right}}));
+    publish(page, name + "-failures", failures(best));
+    sparse.push_back(measure_all(
+        work, {.stitcher = "safe", .has_stack_pointer = is_advised, .most_samples = few_samples}));
+  }
+  const Results sparse_best =
+      measure_all(work, {.stitcher = "best", .most_samples = few_samples}, 1);
+  const Results past = measure_all(work, {.stitcher = "best", .past_only = true}, 1);
+  publish(page, "harder",
+          table({{"Few, `safe`: wrong", &sparse.at(0), &F::wrong},
+                 {"recall", &sparse.at(0), &F::recall},
+                 {"Few, plain, `safe`: wrong", &sparse.at(1), &F::wrong},
+                 {"recall", &sparse.at(1), &F::recall},
+                 {"Few, `best`: whole", &sparse_best, &F::whole},
+                 {"wrong", &sparse_best, &F::wrong},
+                 {"Past only, `best`: whole", &past, &F::whole},
+                 {"wrong", &past, &F::wrong}}));
+}
+
+}  // namespace lbrsim::corpus

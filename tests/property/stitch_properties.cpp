@@ -12,6 +12,7 @@
 #include "tests/support/captures.hpp"
 #include "tests/support/harness.hpp"
 #include "validators/referee/perf_check.hpp"
+#include "validators/score/case.hpp"
 
 namespace lbrsim::test {
 namespace {
@@ -215,6 +216,22 @@ BOOST_AUTO_TEST_CASE(other_threads_change_neither_none_nor_perf) {
         }
       });
   BOOST_TEST(stitched > 0U);
+}
+
+// Each call is direct, nothing recurses, and every call returns. The code then names all callers.
+BOOST_AUTO_TEST_CASE(safe_is_never_wrong_where_the_code_shows_every_call) {
+  const Features plain{Feature::libraries,    Feature::system_calls, Feature::zero_length_calls,
+                       Feature::lost_samples, Feature::pipe,         Feature::frame_pointers,
+                       Feature::ring_depths};
+  std::uint64_t gained = 0;
+  for_all_programs(150, plain, [&](const GeneratedProgram& program) {
+    const GeneratedCase generated(program);
+    const validators::Case scored(generated.folder());
+    const validators::Score safe = validators::score_stitcher(scored, {.stitcher = "safe"});
+    REQUIRE_THAT(safe.tally.wrong == 0, fmt::format("{} samples are wrong", safe.tally.wrong));
+    gained += safe.tally.whole - validators::score_stitcher(scored, {}).tally.whole;
+  });
+  BOOST_TEST(gained > 0U);
 }
 
 BOOST_AUTO_TEST_CASE(load_addresses_change_no_stitchers_result) {

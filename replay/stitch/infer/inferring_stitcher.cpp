@@ -10,8 +10,11 @@ namespace lbrsim::replay {
 namespace infer {
 namespace {
 
-constexpr double safe_confidence = 0.99;
-constexpr double best_confidence = 0.75;
+/// The chance that a doubtful ring is read rightly.
+constexpr double doubtful_start = 0.8;
+constexpr Demands safe_demands{0.99, 0.99};
+// A stack that is whole is worth more risk than one more frame of a part.
+constexpr Demands best_demands{0.7, 0.95};
 
 std::optional<Address> address_in(const Thread& thread, const Locations& locations,
                                   LocationId site) {
@@ -33,8 +36,9 @@ class InferringStitcher : public Stitcher {
   void configure(const StitcherSettings& settings) override {
     if (settings.parameters != nullptr) parameters_ = *settings.parameters;
     if (settings.min_confidence && boldness_ == Boldness::best)
-      least_confidence_ = *settings.min_confidence;
+      demands_ = {*settings.min_confidence, *settings.min_confidence};
     allows_gaps_ = settings.allows_gaps;
+    learner_.set_has_clone3(settings.has_clone3);
   }
 
   void forget(ThreadSerial thread) override {
@@ -49,11 +53,13 @@ class InferringStitcher : public Stitcher {
   void stitch(const RingSample& sample, CallStack& stack) override {
     std::optional<Verdict> verdict = whole_.next(stack.user_frames().front().location);
     if (!verdict) verdict = past_.next(sample, stack);
-    const Claims& claims = claimer_.claim(verdict->knowledge, verdict->lattices, least_confidence_);
+    const Claims& claims =
+        claimer_.claim(verdict->knowledge, verdict->lattices,
+                       verdict->lesson.selection.is_doubtful ? doubtful_start : 1, demands_);
     if (explanation_ != nullptr && explanation_->is_wanted) {
       Narrator narrator(*explanation_, *locations_, learner_.code(), *verdict);
       narrator.tell_of_ring(sample, stack);
-      narrator.tell_of_claims(claims, least_confidence_);
+      narrator.tell_of_claims(claims, demands_.side);
     }
     const bool is_joined = select(sample.thread, verdict->lesson.selection, stack) &&
                            append(sample.thread, claims.inner, stack.frames);
@@ -109,7 +115,7 @@ class InferringStitcher : public Stitcher {
   Locations* locations_;
   Explanation* explanation_;
   Parameters parameters_;
-  double least_confidence_ = boldness_ == Boldness::safe ? safe_confidence : best_confidence;
+  Demands demands_ = boldness_ == Boldness::safe ? safe_demands : best_demands;
   bool allows_gaps_ = true;
   bool looks_ahead_ = false;
 

@@ -11,7 +11,7 @@ struct Parameters {
   double count_power = 0.36;
   double depth_power = 1;
   double unseen_call = 0.2;
-  double crowding_power = 1;
+  double crowding_power = 0.6;
   double idle_call = 0.1;
   double pointer_call = 0.05;
   double unlisted_pointer = 0.1;
@@ -20,9 +20,12 @@ struct Parameters {
   double unsearched_fit = 0.3;
   double stale_fit = 2;
   double ring_match = 100;
-  double blindness = 0.1;
+  double new_phase = 0.01;
+  double blindness = 0.7;
   double outer_blindness = 0.02;
-  double independence = 0.5;
+  double few_samples = 150;
+  double straying = 0.12;
+  double independence = 0.1;
 };
 
 struct ParameterDescriptor {

@@ -16,6 +16,18 @@ constexpr float kept_lessons = 0.1F;
 
 constexpr auto on_second_core = std::launch::async | std::launch::deferred;
 
+/// `number` counts the samples from 1.
+Glimpse glimpse_of(const Learner::Lesson& lesson, std::span<const LinkId> ring,
+                   const Evidence& evidence, std::size_t number) {
+  const Evidence::Sightings seen = evidence[evidence[lesson.junction].anywhere].sightings;
+  return {ring,
+          lesson.junction,
+          lesson.slot,
+          lesson.ring_depth,
+          seen.first_sample == number,
+          seen.last_sample == number};
+}
+
 }  // namespace
 
 Verdict PastTimeline::next(const RingSample& sample, const CallStack& stack) {
@@ -28,13 +40,13 @@ Verdict PastTimeline::next(const RingSample& sample, const CallStack& stack) {
   const Learner::Lesson lesson = learner_->count(seen, entries_, links_);
   learner_->keep_up(seen.track, lesson.junction);
   ProgramModel& model = learner_->model_of(seen.track);
-  fan_ = model.fans.from(lesson.junction);
+  const auto fan = model.fans.from(lesson.junction);
   Track& track = tracks_[seen.track];
   const Knowledge knowledge = model.knowledge();
-  filter_.step(knowledge, {links_, lesson.junction, lesson.slot, lesson.ring_depth}, *fan_,
+  filter_.step(knowledge, glimpse_of(lesson, links_, model.evidence, learner_->sample_count()), fan,
                track.belief);
   track.ring.swap(links_);
-  return {lesson, knowledge, {fan_.get(), &track.belief.lattice, fan_.get()}};
+  return {lesson, knowledge, {fan, track.belief.lattice, fan}};
 }
 
 void PastTimeline::forget(ThreadSerial thread) {
@@ -63,6 +75,7 @@ void WholeTimeline::learn() {
   for_each_sample([&](Sample& sample, Ring ring) { learner_->time(sample.seen, ring); });
   for_each_sample([&](Sample& sample, Ring ring) { learner_->survey(sample.seen, ring); });
   for_each_sample([&](Sample& sample, Ring ring) { learner_->place(sample.seen, ring); });
+  learner_->settle_origins();
   links_.reserve(entries_.size());
   for_each_sample([&](Sample& sample, Ring ring) {
     sample.start = links_.size();
@@ -71,12 +84,6 @@ void WholeTimeline::learn() {
   entries_ = std::vector<EntryId>();
   learner_->conclude();
   learn_turnover();
-}
-
-Glimpse WholeTimeline::glimpse_of(const Sample& sample) const {
-  const Learner::Lesson& lesson = sample.lesson;
-  return {std::span(links_).subspan(sample.start, lesson.selection.size()), lesson.junction,
-          lesson.slot, lesson.ring_depth};
 }
 
 std::vector<std::shared_ptr<const Lattice>> WholeTimeline::fans_from(std::size_t first,
@@ -91,9 +98,12 @@ std::vector<std::shared_ptr<const Lattice>> WholeTimeline::fans_from(std::size_t
   return fans;
 }
 
-void WholeTimeline::step(Filter& filter, std::size_t number, const Lattice& fan, Beliefs& beliefs) {
+void WholeTimeline::step(Filter& filter, std::size_t number,
+                         const std::shared_ptr<const Lattice>& fan, Beliefs& beliefs) {
   const Sample& sample = samples_[number];
-  filter.step(learner_->model_of(sample.seen.track).knowledge(), glimpse_of(sample), fan,
+  const ProgramModel& model = learner_->model_of(sample.seen.track);
+  const auto ring = std::span(links_).subspan(sample.start, sample.lesson.selection.size());
+  filter.step(model.knowledge(), glimpse_of(sample.lesson, ring, model.evidence, number + 1), fan,
               beliefs[sample.seen.track]);
 }
 
@@ -110,7 +120,7 @@ void WholeTimeline::learn_turnover() {
         Beliefs beliefs;
         for (std::size_t count = 0; count < fans.size(); ++count) {
           const std::size_t place = filter == &forwards_ ? count : fans.size() - 1 - count;
-          step(*filter, stretch * stride + place, *fans[place], beliefs);
+          step(*filter, stretch * stride + place, fans[place], beliefs);
         }
       }
     }
@@ -121,31 +131,30 @@ void WholeTimeline::learn_turnover() {
   helper.get();
 }
 
-WholeTimeline::Block WholeTimeline::look_back_over(std::size_t first, Block spare) {
-  Block block{first, fans_from(first, block_samples), std::move(spare.futures)};
+WholeTimeline::Block WholeTimeline::look_back_over(std::size_t first) {
+  Block block{first, fans_from(first, block_samples)};
   const std::size_t end = first + block.fans.size();
   const auto run_up = fans_from(end, run_up_samples);
   Beliefs beliefs;
   for (std::size_t count = run_up.size(); count-- > 0;)
-    step(backwards_, end + count, *run_up[count], beliefs);
+    step(backwards_, end + count, run_up[count], beliefs);
   block.futures.resize(block.fans.size());
   for (std::size_t count = block.fans.size(); count-- > 0;) {
-    step(backwards_, first + count, *block.fans[count], beliefs);
+    step(backwards_, first + count, block.fans[count], beliefs);
     block.futures[count] = beliefs[samples_[first + count].seen.track].lattice;
   }
   return block;
 }
 
-void WholeTimeline::start_block(std::size_t first, Block spare) {
+void WholeTimeline::start_block(std::size_t first) {
   if (first == samples_.size()) return;
-  coming_ =
-      std::async(on_second_core, &WholeTimeline::look_back_over, this, first, std::move(spare));
+  coming_ = std::async(on_second_core, &WholeTimeline::look_back_over, this, first);
 }
 
 std::optional<Verdict> WholeTimeline::next(LocationId leaf) {
   if (!std::exchange(has_learned_, true) && !samples_.empty()) {
     learn();
-    start_block(0, {});
+    start_block(0);
   }
   if (next_ == samples_.size() || samples_[next_].seen.leaf != leaf) {
     next_ = samples_.size();
@@ -153,18 +162,18 @@ std::optional<Verdict> WholeTimeline::next(LocationId leaf) {
     return std::nullopt;
   }
   if (next_ == block_.first + block_.fans.size()) {
-    Block spare = std::exchange(block_, coming_.get());
-    start_block(block_.first + block_.fans.size(), std::move(spare));
+    block_ = coming_.get();
+    start_block(block_.first + block_.fans.size());
   }
   if (next_ > 0 && last_samples_[samples_[next_ - 1].seen.track] == next_ - 1)
     beliefs_.erase(samples_[next_ - 1].seen.track);
   const Sample& sample = samples_[next_];
-  const Lattice& fan = *block_.fans[next_ - block_.first];
-  const Lattice& future = block_.futures[next_ - block_.first];
+  const auto& fan = block_.fans[next_ - block_.first];
+  const auto& future = block_.futures[next_ - block_.first];
   step(forwards_, next_++, fan, beliefs_);
   return Verdict{sample.lesson,
                  learner_->model_of(sample.seen.track).knowledge(),
-                 {&fan, &beliefs_[sample.seen.track].lattice, &future}};
+                 {fan, beliefs_[sample.seen.track].lattice, future}};
 }
 
 }  // namespace lbrsim::replay::infer

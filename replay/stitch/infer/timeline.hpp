@@ -34,7 +34,6 @@ class PastTimeline {
   absl::flat_hash_map<std::uint32_t, Track> tracks_;
   std::vector<EntryId> entries_;
   std::vector<LinkId> links_;
-  std::shared_ptr<const Lattice> fan_;
 };
 
 /// Decides each sample from all the others. The samples after it are gone through backwards on a
@@ -61,18 +60,18 @@ class WholeTimeline {
   struct Block {
     std::size_t first = 0;
     std::vector<std::shared_ptr<const Lattice>> fans;
-    std::vector<Lattice> futures;
+    std::vector<std::shared_ptr<const Lattice>> futures;
   };
 
   using Beliefs = absl::flat_hash_map<std::uint32_t, Filter::Belief>;
 
   void learn();
   void learn_turnover();
-  Glimpse glimpse_of(const Sample& sample) const;
   std::vector<std::shared_ptr<const Lattice>> fans_from(std::size_t first, std::size_t most);
-  void step(Filter& filter, std::size_t number, const Lattice& fan, Beliefs& beliefs);
-  Block look_back_over(std::size_t first, Block spare);
-  void start_block(std::size_t first, Block spare);
+  void step(Filter& filter, std::size_t number, const std::shared_ptr<const Lattice>& fan,
+            Beliefs& beliefs);
+  Block look_back_over(std::size_t first);
+  void start_block(std::size_t first);
 
   Learner* learner_;
   Filter forwards_;

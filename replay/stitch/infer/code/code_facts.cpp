@@ -46,8 +46,14 @@ CodeFacts::Binary::Binary(binary::Module& scanned, const binary::UnwindTable& un
   // The C library's own routines say nothing until something else calls them.
   const bool is_c_library = graph.exported("__libc_start_main").has_value() || is_loader(&scanned);
   for (const binary::CallGraph::Node& node : graph.nodes()) {
+    const auto is_used = [&] {
+      return !node.jumped_from.empty() ||
+             std::ranges::any_of(node.call_sites,
+                                 [&](LinkAddress site) { return !scanned.is_root(site); });
+    };
     shows_no_pointers = shows_no_pointers && !node.address_taken;
-    switches_stacks = switches_stacks || (node.switches_stacks && !node.unwinds && !is_c_library);
+    switches_stacks =
+        switches_stacks || (node.switches_stacks && !node.unwinds && !is_c_library && is_used());
     pointer_call_count += node.pointer_calls.size();
   }
   switches_stacks = switches_stacks || (!is_c_library && graph.imported("makecontext"));

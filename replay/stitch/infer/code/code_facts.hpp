@@ -33,6 +33,7 @@ class CodeFacts {
     bool shows_no_pointers = true;
     bool switches_stacks = false;
     std::size_t pointer_call_count = 0;
+    std::optional<std::vector<ProcedureId>> thread_roots;
   };
 
   struct Place {
@@ -101,11 +102,19 @@ class CodeFacts {
   bool may_jump_anywhere(ProcedureId procedure) { return reach_of(procedure).is_open; }
   /// It leaves by a jump to an outer frame, as longjmp does.
   bool unwinds(ProcedureId procedure) { return reach_of(procedure).unwinds; }
+  bool is_retpoline(ProcedureId procedure) const {
+    return node_of(procedure) != nullptr && node_of(procedure)->is_retpoline;
+  }
   const Callers& callers_of(ProcedureId procedure);
   /// Whether nothing in the code rules out that a pointer leads to it.
   bool may_be_pointed_at(ProcedureId procedure);
+  /// Such as the part of `clone` that runs in the new thread.
+  const std::vector<ProcedureId>& thread_roots_in(Binary& binary);
+  /// Such a root starts a coroutine.
+  bool starts_context(ProcedureId root);
   bool is_pointer_call(LocationId site);
   std::vector<Call> calls_in(ProcedureId procedure);
+  std::vector<LinkAddress> constants_in(ProcedureId procedure);
   /// The functions whose addresses it computes.
   std::vector<ProcedureId> pointers_in(ProcedureId procedure);
 

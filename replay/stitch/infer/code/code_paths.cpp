@@ -59,7 +59,11 @@ const CodeFacts::Callers& CodeFacts::callers_of(ProcedureId procedure) {
   Callers& callers = entry->second;
   if (!is_new) return callers;
   callers.entrances = closure(procedure, [&](Binary& binary, const auto& node, auto visit) {
-    callers.is_pointed_at = callers.is_pointed_at || node.address_taken;
+    // Where no pointers show, a function that nothing else leads to has one all the same.
+    const bool is_orphan = binary.shows_no_pointers && !node.jumps_to.empty() &&
+                           node.call_sites.empty() && node.jumped_from.empty() &&
+                           node.exported_as.empty();
+    callers.is_pointed_at = callers.is_pointed_at || node.address_taken || is_orphan;
     for (const LinkAddress site : node.call_sites) {
       if (const auto caller = binary.graph.find(site))
         callers.direct.push_back({procedure_for(binary, *caller), site});
@@ -76,9 +80,14 @@ const CodeFacts::Callers& CodeFacts::callers_of(ProcedureId procedure) {
 
 bool CodeFacts::may_be_pointed_at(ProcedureId procedure) {
   const Binary* binary = binary_of(procedure);
-  if (binary == nullptr || binary->shows_no_pointers) return true;
-  // It runs, so something calls it: dlsym, a table of offsets, or code that is not at hand.
+  if (binary == nullptr) return true;
   const Callers& callers = callers_of(procedure);
+  const auto is_entry = [&](const Arrival& arrival) {
+    return node_of(arrival.caller)->range.contains(binary->module->code()->entry());
+  };
+  if (binary->shows_no_pointers)
+    return callers.entrances.size() > 1 || std::ranges::none_of(callers.direct, is_entry);
+  // It runs, so something calls it: dlsym, a table of offsets, or code that is not at hand.
   return callers.is_pointed_at || callers.direct.empty();
 }
 
@@ -88,6 +97,27 @@ bool CodeFacts::is_pointer_call(LocationId site) {
   const Location where = (*locations_)[site];
   return std::ranges::find(node->pointer_calls, where.module->link_address(where.offset)) !=
          node->pointer_calls.end();
+}
+
+// They are short, and call a pointer.
+const std::vector<ProcedureId>& CodeFacts::thread_roots_in(Binary& binary) {
+  constexpr std::uint64_t most_root_bytes = 128;
+  if (binary.thread_roots) return *binary.thread_roots;
+  std::vector<ProcedureId>& roots = binary.thread_roots.emplace();
+  const auto& nodes = binary.graph.nodes();
+  for (binary::CallGraph::Index number = 0; number < nodes.size(); ++number) {
+    const auto& node = nodes[number];
+    if (node.pointer_calls.size() == 1 && node.range.size() <= most_root_bytes &&
+        !node.range.contains(binary.module->code()->entry()) &&
+        binary.module->is_root(node.pointer_calls.front()))
+      roots.push_back(procedure_for(binary, number));
+  }
+  return roots;
+}
+
+bool CodeFacts::starts_context(ProcedureId root) {
+  return locations_->function_at(locate(root, node_of(root)->range.start))
+      .name.ends_with("_context");
 }
 
 bool CodeFacts::can_jump(ProcedureId called, ProcedureId procedure) {
@@ -102,9 +132,7 @@ bool CodeFacts::can_jump(ProcedureId called, ProcedureId procedure) {
   const Callers& callers = callers_of(procedure);
   // The first call through a PLT stub goes by way of the dynamic linker.
   const bool is_dynamic_linker = callers.direct.empty() && is_loader(module_of(procedure));
-  // Any other indirect jump may be a longjmp's, so it takes a pointer that is known to exist.
-  return entry->second = (reach.is_open && (callers.is_pointed_at || callers.direct.empty())) ||
-                         (from->is_retpoline && may_be_pointed_at(procedure)) || is_dynamic_linker;
+  return entry->second = (reach.is_open && may_be_pointed_at(procedure)) || is_dynamic_linker;
 }
 
 template <typename Visit>
@@ -132,15 +160,22 @@ std::vector<CodeFacts::Call> CodeFacts::calls_in(ProcedureId procedure) {
   return calls;
 }
 
+std::vector<LinkAddress> CodeFacts::constants_in(ProcedureId procedure) {
+  std::vector<LinkAddress> constants;
+  for_each_instruction(procedure, [&](LinkAddress, const binary::Instruction& instruction) {
+    if (instruction.constant) constants.push_back(LinkAddress{*instruction.constant});
+  });
+  return constants;
+}
+
 std::vector<ProcedureId> CodeFacts::pointers_in(ProcedureId procedure) {
   std::vector<ProcedureId> pointers;
   Binary* binary = binary_of(procedure);
-  for_each_instruction(procedure, [&](LinkAddress, const binary::Instruction& instruction) {
-    const LinkAddress constant{instruction.constant.value_or(0)};
+  for (const LinkAddress constant : constants_in(procedure)) {
     const auto found = binary->graph.find(constant);
     if (found && binary->graph[*found].range.start == constant)
       pointers.push_back(procedure_for(*binary, *found));
-  });
+  }
   return pointers;
 }
 

@@ -32,22 +32,79 @@ bool passes_result_on(CodeFacts& code, ProcedureId procedure, LinkAddress site) 
                             result_to_argument_and_call);
 }
 
-void hand_over(CodeFacts& code, ProcedureId caller, ProcedureId callee, Startup& startup) {
+void hand_over(CodeFacts& code, ProcedureId caller, ProcedureId callee, double share,
+               Startup& startup) {
   for (const LinkAddress site : code.node_of(caller)->pointer_calls)
-    startup.handovers.push_back({code.locate(caller, site), callee});
+    startup.handovers.push_back({code.locate(caller, site), callee, share});
 }
 
-/// Such as the part of `clone` that runs in the new thread. They are short, and call a pointer.
-void add_thread_roots(CodeFacts& code, CodeFacts::Binary& binary, Startup& startup) {
-  constexpr std::uint64_t most_root_bytes = 128;
-  const auto& nodes = binary.graph.nodes();
-  for (binary::CallGraph::Index number = 0; number < nodes.size(); ++number) {
-    const auto& node = nodes[number];
-    if (node.pointer_calls.empty() || node.range.size() > most_root_bytes ||
-        node.range.contains(binary.module->code()->entry()))
-      continue;
-    if (binary.module->is_root(node.pointer_calls.front()))
-      startup.roots.push_back(code.procedure_for(binary, number));
+/// A library also keeps functions that only older programs call.
+bool is_used(CodeFacts& code, ProcedureId procedure) {
+  constexpr std::size_t most_followed = 32;
+  std::vector<ProcedureId> callers{procedure};
+  for (std::size_t next = 0; next < callers.size(); ++next) {
+    const CodeFacts::Callers& found = code.callers_of(callers[next]);
+    const bool is_called_unseen =
+        found.is_pointed_at ||
+        (found.direct.empty() && code.node_of(callers[next])->exported_as.empty());
+    if (is_called_unseen || callers.size() > most_followed ||
+        code.binary_of(callers[next]) != code.binary_of(procedure))
+      return true;
+    for (const CodeFacts::Arrival& arrival : found.direct) {
+      if (std::ranges::find(callers, arrival.caller) == callers.end())
+        callers.push_back(arrival.caller);
+    }
+  }
+  return false;
+}
+
+/// glibc tries clone3 first, which some containers refuse.
+double share_of_root(CodeFacts& code, ProcedureId root, bool has_clone3) {
+  constexpr double refused_share = 0.1;
+  constexpr std::uint64_t looked_back_bytes = 64;
+  constexpr std::array<std::uint8_t, 5> load_clone3_number{0xb8, 0xb3, 0x01, 0, 0};
+  const auto bytes =
+      code.module_of(root)->code()->bytes_at(code.node_of(root)->range.start - looked_back_bytes);
+  const auto before = bytes.first(std::min<std::size_t>(bytes.size(), looked_back_bytes));
+  if (std::ranges::search(before, load_clone3_number).empty())
+    return has_clone3 ? refused_share : 1;
+  return has_clone3 ? 1 - refused_share : 0;
+}
+
+/// A `main` like Rust's only calls its runtime, with the real one and a table of methods that call
+/// it.
+void add_runtime_handovers(CodeFacts& code, ProcedureId main, Startup& startup) {
+  constexpr std::uint64_t most_main_bytes = 96;
+  constexpr std::uint64_t table_bytes = 48;
+  if (code.node_of(main)->range.size() > most_main_bytes) return;
+  const std::vector<CodeFacts::Call> calls = code.calls_in(main);
+  const std::vector<ProcedureId> pointers = code.pointers_in(main);
+  if (calls.size() != 1 || !calls[0].target || pointers.size() != 1) return;
+  CodeFacts::Binary& binary = *code.binary_of(main);
+  const binary::ElfFile& elf = *binary.module->code();
+  const auto reached = code.jumps_from(*calls[0].target);
+  const std::vector<ProcedureId> runtimes(reached.begin(), reached.end());
+  const auto add_method = [&](ProcedureId method, std::uint64_t offset) {
+    for (const ProcedureId runtime : runtimes) {
+      for (const LinkAddress site : code.node_of(runtime)->pointer_calls) {
+        const auto bytes = code.module_of(runtime)->code()->bytes_at(site);
+        const auto call = binary::decode_instruction(bytes, raw(site));
+        if (!call || bytes[call->length - 1U] != offset) continue;
+        startup.handovers.push_back({code.locate(runtime, site), method});
+        for (const ProcedureId caller : within_calls(code, method, 1))
+          hand_over(code, caller, pointers[0], 1, startup);
+      }
+    }
+  };
+  const std::vector<LinkAddress> tables = code.constants_in(main);
+  for (const binary::Section& section : elf.sections()) {
+    for (const binary::Relocation& relocation : elf.relocations(section)) {
+      for (const LinkAddress table : tables) {
+        if (relocation.slot - table >= table_bytes) continue;
+        if (const auto method = binary.graph.find(LinkAddress{relocation.addend}))
+          add_method(code.procedure_for(binary, *method), relocation.slot - table);
+      }
+    }
   }
 }
 
@@ -60,6 +117,7 @@ Startup process_startup(CodeFacts& code, CodeFacts::Binary& program) {
   Startup startup{.roots = {root}};
   const std::vector<ProcedureId> pointers = code.pointers_in(root);
   if (pointers.empty()) return startup;
+  add_runtime_handovers(code, pointers.back(), startup);
   for (const ProcedureId starter : within_calls(code, root, 2)) {
     for (const LinkAddress site : code.node_of(starter)->pointer_calls) {
       // It is the first argument, which is loaded last.
@@ -70,7 +128,8 @@ Startup process_startup(CodeFacts& code, CodeFacts::Binary& program) {
   return startup;
 }
 
-Startup thread_startup(CodeFacts& code, std::span<CodeFacts::Binary* const> binaries) {
+Startup thread_startup(CodeFacts& code, std::span<CodeFacts::Binary* const> binaries,
+                       bool has_clone3) {
   Startup startup;
   std::optional<ProcedureId> create;
   for (CodeFacts::Binary* binary : binaries) {
@@ -78,19 +137,22 @@ Startup thread_startup(CodeFacts& code, std::span<CodeFacts::Binary* const> bina
       create = code.procedure_for(*binary, *found);
   }
   for (CodeFacts::Binary* binary : binaries) {
-    if (!create || binary == code.binary_of(*create)) add_thread_roots(code, *binary, startup);
+    if (!create || binary == code.binary_of(*create))
+      std::ranges::copy(code.thread_roots_in(*binary), std::back_inserter(startup.roots));
   }
+  std::erase_if(startup.roots, [&](ProcedureId root) { return code.starts_context(root); });
   if (!create) return startup;
   std::vector<ProcedureId> entries;
   for (const CodeFacts::Arrival& arrival : code.callers_of(*create).direct) {
-    if (code.binary_of(arrival.caller) != code.binary_of(*create))
+    if (code.binary_of(arrival.caller) != code.binary_of(*create) && is_used(code, arrival.caller))
       std::ranges::copy(code.pointers_in(arrival.caller), std::back_inserter(entries));
   }
   for (const ProcedureId helper : within_calls(code, *create, 1)) {
     for (const ProcedureId starter : code.pointers_in(helper)) {
       if (code.node_of(starter)->pointer_calls.empty()) continue;
-      for (const ProcedureId root : startup.roots) hand_over(code, root, starter, startup);
-      for (const ProcedureId entry : entries) hand_over(code, starter, entry, startup);
+      for (const ProcedureId root : startup.roots)
+        hand_over(code, root, starter, share_of_root(code, root, has_clone3), startup);
+      for (const ProcedureId entry : entries) hand_over(code, starter, entry, 1, startup);
     }
   }
   return startup;

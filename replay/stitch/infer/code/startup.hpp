@@ -12,6 +12,8 @@ struct Startup {
   struct Handover {
     LocationId site{};
     ProcedureId callee{};
+    /// Among those that lead to that function.
+    double share = 1;
   };
 
   std::vector<ProcedureId> roots;
@@ -22,6 +24,7 @@ struct Startup {
 Startup process_startup(CodeFacts& code, CodeFacts::Binary& program);
 
 /// A thread's function is one whose address is passed to pthread_create.
-Startup thread_startup(CodeFacts& code, std::span<CodeFacts::Binary* const> binaries);
+Startup thread_startup(CodeFacts& code, std::span<CodeFacts::Binary* const> binaries,
+                       bool has_clone3);
 
 }  // namespace lbrsim::replay::infer

@@ -16,6 +16,11 @@ constexpr double least_doubt = 1e-6;
 /// A site is claimed only if it adds less doubt than this part of what is allowed.
 constexpr double site_doubt_share = 0.05;
 
+/// The part of another site's chance that no neighbouring sample can remove.
+constexpr double site_blindness = 0.1;
+/// A thread is mostly past its start, and before its end.
+constexpr double starter_straying = 0.01;
+
 double odds_of(double chance) {
   const double bounded = std::clamp(chance, 1e-3, 1 - least_doubt);
   return bounded / (1 - bounded);
@@ -47,6 +52,8 @@ void Claimer::Walker::start_at_roots(const Evidence& evidence) {
     for (std::uint32_t call = own.first_call; call < end; ++call)
       calls_in[call] = {std::exchange(first_call_in[lattice->calls[call].caller], call), frame};
   }
+  rooted = std::min(named_chance(), 1.0);
+  for (Move& move : moves) move.chance /= rooted;
 }
 
 // A move is to a frame of the function that the front has called. It has the site of that call.
@@ -123,6 +130,14 @@ void Claimer::fill_in(std::array<float, 3>& chances) const {
   }
 }
 
+// No neighbour can speak against a rival that rings do not show. And few samples teach little of
+// time.
+double Claimer::kept_doubt(double doubt, double unseen) const {
+  const double few =
+      1 / (1 + std::pow(knowledge_.evidence->sample_count() / parameters_->few_samples, 2));
+  return std::max(parameters_->blindness * std::min(unseen, doubt), few * doubt);
+}
+
 std::optional<Claim> Claimer::choose() {
   std::optional<Claim> best;
   std::optional<ProcedureId> tried;
@@ -159,7 +174,7 @@ void Claimer::choose_site(Claim& claim, ProcedureId procedure, double least_conf
     const double whole = is_any ? 1 : walker.chance_of(procedure);
     return walker.front.empty() || whole <= 0 ? no_opinion : static_cast<float>(sum / whole);
   });
-  const double doubt = std::max(1 - combined(shares), parameters_->blindness * (1 - shares[0]));
+  const double doubt = std::max(1 - combined(shares), site_blindness * (1 - shares[0]));
   claim.is_site_exact = doubt <= site_doubt_share * std::min(1 - least_confidence, 0.05);
 }
 
@@ -167,13 +182,13 @@ void Claimer::walk_outwards(double least_confidence) {
   const Evidence& evidence = *knowledge_.evidence;
   for (Walker& walker : walkers_) walker.front.assign(1, {0, 1});
   StateId state = walkers_[0].lattice->frames[0].state;
-  for (double confidence = 1; !evidence[state].is_root;) {
+  for (double confidence = start_; !evidence[state].is_root;) {
     for (Walker& walker : walkers_) walker.look_outwards(evidence);
     std::optional<Claim> claim = choose();
     if (!claim) return;
-    const double rivals =
-        std::min<double>((*knowledge_.graph)[state].unseen, 1 - std::max(claim->chances[0], 0.0F));
-    confidence *= std::min<double>(claim->confidence, 1 - parameters_->blindness * rivals);
+    const double doubt = 1 - std::max(claim->chances[0], 0.0F);
+    confidence *= std::min<double>(claim->confidence,
+                                   1 - kept_doubt(doubt, (*knowledge_.graph)[state].unseen));
     claim->confidence = static_cast<float>(confidence);
     state = claim->state;
     choose_site(*claim, evidence[state].procedure, least_confidence);
@@ -186,14 +201,47 @@ void Claimer::walk_outwards(double least_confidence) {
   }
 }
 
+// A function's calls are mostly all made with one size of frame.
+std::optional<std::int32_t> Claimer::sure_callee_height() const {
+  constexpr double most_doubt = 1e-3;
+  const Walker& walker = walkers_[walkers_[0].moves.empty() ? 1 : 0];
+  const auto position_of = [&](const Move& move) {
+    return (*knowledge_.evidence)[walker.lattice->frames[move.frame].state].position;
+  };
+  if (walker.moves.empty()) return std::nullopt;
+  const Position likeliest = position_of(*walker.likeliest());
+  for (const Move& move : walker.moves) {
+    if (move.chance > most_doubt && position_of(move).key() != likeliest.key()) return std::nullopt;
+  }
+  return likeliest.kind == Position::Kind::height ? std::optional(likeliest.value) : std::nullopt;
+}
+
 void Claimer::walk_inwards(double least_confidence) {
   const Evidence& evidence = *knowledge_.evidence;
   for (Walker& walker : walkers_) walker.start_at_roots(evidence);
-  for (double confidence = 1;;) {
+  const double rooted = std::ranges::max(walkers_ | std::views::transform(&Walker::rooted));
+  if (rooted <= 0) return;
+  // At each call the other walks may part from those. The fewer reach a root, the less they say.
+  const double strays = parameters_->straying * (1 - rooted) / rooted;
+  const bool is_placed = evidence[lattices_[0]->frames[0].state].position.counts_from_top();
+  double stays = 1 - (1 - walkers_[0].rooted) * (is_placed ? 0 : 1 - knowledge_.same_stack);
+  for (double confidence = start_;;) {
     std::optional<Claim> claim = choose();
     if (!claim) return;
-    const double rivals = claim->chances[0] == no_opinion ? 0 : 1 - claim->chances[0];
-    confidence *= std::min<double>(claim->confidence, 1 - parameters_->outer_blindness * rivals);
+    if (claims_.outer.empty() && evidence[claim->state].is_in_loader) stays = rooted;
+    confidence *= stays;
+    stays =
+        1 / (1 + strays * ((*knowledge_.graph)[claim->state].is_starter ? starter_straying : 1));
+    double unseen = 0;
+    for (const Move& move : walkers_[0].moves) {
+      const Evidence::State& rival = evidence[walkers_[0].lattice->frames[move.frame].state];
+      if (rival.sightings.count == 0 && rival.procedure != evidence[claim->state].procedure)
+        unseen += move.chance;
+    }
+    const double doubt = claim->chances[0] == no_opinion ? 0 : 1 - claim->chances[0];
+    confidence *= std::min<double>(
+        claim->confidence,
+        1 - std::max(kept_doubt(doubt, unseen), parameters_->outer_blindness * doubt));
     claim->confidence = static_cast<float>(confidence);
     for (Walker& walker : walkers_) {
       walker.go_to(evidence[claim->state].procedure);
@@ -204,6 +252,7 @@ void Claimer::walk_inwards(double least_confidence) {
       claims_.refused_outer = claim;
       return;
     }
+    claim->callee_height = sure_callee_height();
     claims_.outer.push_back(*claim);
   }
 }
@@ -237,20 +286,48 @@ void Claimer::remove_overlap() {
   }
 }
 
-const Claims& Claimer::claim(const Knowledge& knowledge, const Lattices& lattices,
-                             double least_confidence) {
+// If both sides are right, their heights can leave no room between them.
+void Claimer::close_gap() {
+  const Evidence& evidence = *knowledge_.evidence;
+  std::vector<Claim>& inner = claims_.inner;
+  if (claims_.outer.empty()) return;
+  const Position reached =
+      evidence[inner.empty() ? lattices_[0]->frames[0].state : inner.back().state].position;
+  const Claim& next = claims_.outer.back();
+  if (!reached.counts_from_top() || reached.kind != Position::Kind::height ||
+      next.callee_height != reached.value)
+    return;
+  const float confidence = (inner.empty() ? 1 : inner.back().confidence) * next.confidence;
+  for (Claim claim : claims_.outer | std::views::reverse) {
+    claim.confidence = confidence;
+    inner.push_back(claim);
+  }
+  claims_.outer.clear();
+  claims_.refused_inner = claims_.refused_outer = std::nullopt;
+}
+
+const Claims& Claimer::claim(const Knowledge& knowledge, const Lattices& lattices, double start,
+                             Demands demands) {
+  if (lattices == lattices_ && start == start_) return claims_;
+  start_ = start;
+  lattices_ = lattices;
   knowledge_ = knowledge;
   for (std::size_t number = 0; number < walkers_.size(); ++number)
-    walkers_[number].lattice = lattices[number];
+    walkers_[number].lattice = lattices[number].get();
   claims_.inner.clear();
   claims_.outer.clear();
   claims_.refused_inner = claims_.refused_outer = std::nullopt;
-  walk_outwards(least_confidence);
+  walk_outwards(demands.whole);
   const StateId last =
       claims_.inner.empty() ? lattices[0]->frames[0].state : claims_.inner.back().state;
   if ((*knowledge.evidence)[last].is_root) return claims_;
-  walk_inwards(least_confidence);
+  const auto doubtful = std::ranges::find_if(
+      claims_.inner, [&](const Claim& claim) { return claim.confidence < demands.side; });
+  if (doubtful != claims_.inner.end()) claims_.refused_inner = *doubtful;
+  claims_.inner.erase(doubtful, claims_.inner.end());
+  walk_inwards(demands.side);
   remove_overlap();
+  close_gap();
   return claims_;
 }
 

@@ -15,6 +15,14 @@ struct Claim {
   bool is_site_exact = false;
   /// Its own chance, given those claims: without time, with the past, and with the future.
   std::array<float, 3> chances{};
+  /// For a claim from the root: the height of the frame that its call makes, if that is sure.
+  std::optional<std::int32_t> callee_height;
+};
+
+/// The least confidence for a whole stack, and for each side of any other answer.
+struct Demands {
+  double whole = 1;
+  double side = 1;
 };
 
 struct Claims {
@@ -31,13 +39,13 @@ struct Claims {
 class Claimer {
  public:
   /// The fan, the belief from the past, and that from the future, which may be the fan again.
-  using Lattices = std::array<const Lattice*, 3>;
+  using Lattices = std::array<std::shared_ptr<const Lattice>, 3>;
 
   explicit Claimer(const Parameters& parameters) : parameters_(&parameters) {}
 
-  /// Valid until the next call.
-  const Claims& claim(const Knowledge& knowledge, const Lattices& lattices,
-                      double least_confidence);
+  /// `start` is the chance that the junction is right. Valid until the next call.
+  const Claims& claim(const Knowledge& knowledge, const Lattices& lattices, double start,
+                      Demands demands);
 
  private:
   /// The frames at which one lattice can be after the claims so far, with chances that add up to 1.
@@ -55,6 +63,8 @@ class Claimer {
     const Lattice* lattice = nullptr;
     Front front;
     std::vector<Move> moves;
+    /// The chance of the walks that reach a root. The way inwards is reckoned among those.
+    double rooted = 0;
     /// For the way inwards: by frame, its first call from inside; by call, the next, and its
     /// callee.
     std::vector<std::uint32_t> first_call_in;
@@ -70,17 +80,23 @@ class Claimer {
   };
 
   double combined(const std::array<float, 3>& chances) const;
+  double kept_doubt(double doubt, double unseen) const;
   void fill_in(std::array<float, 3>& chances) const;
   std::optional<Claim> choose();
   void choose_site(Claim& claim, ProcedureId procedure, double least_confidence) const;
   void walk_outwards(double least_confidence);
+  std::optional<std::int32_t> sure_callee_height() const;
   void walk_inwards(double least_confidence);
   void remove_overlap();
+  void close_gap();
 
   const Parameters* parameters_;
   Knowledge knowledge_;
   std::array<Walker, 3> walkers_;
+  /// The last answer, and what it was made from.
   Claims claims_;
+  Lattices lattices_;
+  double start_ = 1;
 };
 
 }  // namespace lbrsim::replay::infer

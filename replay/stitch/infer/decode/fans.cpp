@@ -9,13 +9,13 @@ namespace {
 
 /// The least mass that is split among ways, and that keeps a frame: where states have heights, and
 /// where walks wander more.
-constexpr double fine_grain = 0.004;
+constexpr double fine_grain = 0.01;
 constexpr double coarse_grain = 0.02;
 constexpr double least_kept_frame = 0.02;
 constexpr double least_kept_pass = 0.005;
 constexpr double least_flow = 2e-5;
 /// A walk without heights need never end.
-constexpr std::size_t most_wandering_frames = 4000;
+constexpr std::size_t most_wandering_frames = 1500;
 constexpr std::size_t most_kept_frames = 1U << 21U;
 
 double grain_at(Position position) { return position.is_unique() ? fine_grain : coarse_grain; }
@@ -39,6 +39,9 @@ std::uint32_t Fans::add_mass(StateId state, double mass) {
   // Frames with heights go first, from the innermost, so that each has all its mass when it is
   // split.
   const Position position = (*evidence_)[state].position;
+  const double grain = grain_at(position);
+  if (is_new) ++light_count_;
+  if (before < grain && before + mass >= grain) --light_count_;
   if (position.is_unique()) {
     const double inner_first = position.kind == Position::Kind::height ? 0 : -0.5;
     if (is_new) queue_.emplace(0x1p32 + position.value + inner_first, number);
@@ -55,11 +58,18 @@ void Fans::flow_along(const StateGraph::Way& way, double flow) {
 // Unlikely ways are not all followed: their mass moves on in grains, along ways drawn by their
 // chance.
 void Fans::close(std::uint32_t number) {
-  const Open frame = open_[number];
+  Open frame = open_[number];
   open_[number].is_closed = true;
   open_[number].place = static_cast<std::uint32_t>(draft_.frames.size());
-  draft_.add_frame(frame.state, frame.mass);
   const double grain = grain_at((*evidence_)[frame.state].position);
+  if (frame.mass < grain) {
+    // Light walks end here, and one of them goes on for all.
+    const bool is_last = --light_count_ == 0;
+    carried_ += frame.mass;
+    if (carried_ < grain && !is_last) return draft_.add_frame(frame.state, frame.mass);
+    frame.mass = std::exchange(carried_, 0);
+  }
+  draft_.add_frame(frame.state, frame.mass);
   std::span<const StateGraph::Way> ways = (*graph_)[frame.state].ways;
   double followed = 0;
   for (; !ways.empty() && frame.mass * ways.front().chance >= grain; ways = ways.subspan(1)) {
@@ -83,7 +93,8 @@ void Fans::unroll(StateId junction) {
   open_.clear();
   open_by_state_.resize(evidence_->states().size());
   draft_.clear();
-  dice_ = 0;
+  dice_ = carried_ = 0;
+  light_count_ = 0;
   add_mass(junction, 1);
   for (std::size_t wandering = 0; !queue_.empty();) {
     const std::uint32_t number = queue_.top().second;

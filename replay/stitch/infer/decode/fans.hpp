@@ -44,6 +44,9 @@ class Fans {
   std::priority_queue<std::pair<double, std::uint32_t>> queue_;
   /// A number in [0, 1) that moves on evenly.
   double dice_ = 0;
+  /// The open frames with less than a grain, and the mass of those that were not followed.
+  std::size_t light_count_ = 0;
+  double carried_ = 0;
   Lattice draft_;
   Condenser condenser_;
 };

@@ -1,6 +1,8 @@
 #include "replay/stitch/infer/decode/filter.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 
 namespace lbrsim::replay::infer {
 namespace {
@@ -12,6 +14,8 @@ constexpr double tiny = 1e-12;
 constexpr double slot_shift = 0.01;
 /// That a call lives on in the ring if its caller's frame does.
 constexpr double entry_survival = 0.7;
+/// How often the calls that start a thread turn over, beside any others.
+constexpr float starter_turnover = 1e-3F;
 /// Added to each count of samples, so that a rare state's lift stays in bounds.
 constexpr double spare_samples = 0.5;
 
@@ -59,11 +63,11 @@ void Filter::lay_out(const Belief& belief) {
     old_.add_call(old_.frames.size(), evidence[id].site, 1, 1);
   }
   const auto shift = static_cast<std::uint32_t>(ring_frames_);
-  for (Lattice::Frame frame : belief.lattice.frames) {
+  for (Lattice::Frame frame : belief.lattice->frames) {
     frame.first_call += shift;
     old_.frames.push_back(frame);
   }
-  for (Lattice::Call call : belief.lattice.calls) {
+  for (Lattice::Call call : belief.lattice->calls) {
     call.caller += shift;
     old_.calls.push_back(call);
   }
@@ -71,7 +75,7 @@ void Filter::lay_out(const Belief& belief) {
 
 // The chance of each place of turnover is the same for all the stacks that the old lattice holds.
 // Otherwise a long run of equal samples would speak more and more for the shortest of them.
-void Filter::weigh_old_frames() {
+void Filter::weigh_old_frames(bool is_news) {
   old_frames_.assign(old_.frames.size(), {});
   for (const Lattice::Call& call : old_.calls) {
     OldFrame& caller = old_frames_[call.caller];
@@ -85,9 +89,16 @@ void Filter::weigh_old_frames() {
     const Lattice::Frame& frame = old_.frames[number];
     OldFrame& own = old_frames_[number];
     using enum Turnover::Part;
-    own.call.part = number < ring_frames_ ? ring : number == ring_frames_ ? junction : lost;
+    own.call.part = number > ring_frames_ ? lost : junction;
+    if (number < ring_frames_) own.call.part = ring;
     own.call.calls_inside = own.call.part == ring ? number : ring_length_ + frame.distance;
-    const Turnover::Chances chances = turnover_.chances_of(own.call);
+    Turnover::Chances chances = turnover_.chances_of(own.call);
+    if (number != 0 && (*knowledge_.graph)[frame.state].is_starter) {
+      chances.regrows *= starter_turnover;
+    } else if (is_news) {
+      chances.regrows =
+          std::lerp(chances.regrows, 1 - chances.ends, static_cast<float>(parameters_->new_phase));
+    }
     // Nothing is inside the innermost frame, so the turnover can go no further.
     const double reached = survival * (number == 0 ? 1 / (chances.ends + chances.regrows)
                                                    : std::min(frame.mass, 1.0F));
@@ -209,7 +220,7 @@ void Filter::weigh_meetings(const Lattice& fan) {
       meetings_[same].pass +=
           lift * old_frames_[same].regrowth / std::max<double>(meetings_[same].lost, pass.mass);
   }
-  meetings_.back().unfound_value = fresh_start_;
+  meetings_.back().unfound_value = fresh_start_ * starter_turnover;
   for (std::size_t number = old_.frames.size(); number-- > 0;) {
     const Meeting& outer = meetings_[number + 1];
     meetings_[number].passes_value = outer.passes_value + meetings_[number].pass;
@@ -307,7 +318,7 @@ double Filter::chance_of_same_stack(StateId junction) const {
   double chance = state.position.counts_from_top() ? 1 : knowledge_.same_stack;
   for (const Lattice::Frame& frame : old_.frames) {
     const Evidence::State& old = (*knowledge_.evidence)[frame.state];
-    if (old.is_root && old.is_in_loader != state.is_in_loader && old.is_in_loader)
+    if (old.is_root && old.is_in_loader && !state.is_in_loader)
       chance *= 1 - std::min(frame.mass, 1.0F);
   }
   return chance;
@@ -330,7 +341,7 @@ void Filter::flow_through_fan(const Lattice& fan) {
     if (number != 0) regrow(frame.state, share, offset);
     for (const auto& [old_frame, weight] :
          std::span(endings_).first(number == 0 ? endings_.size() : 0))
-      join(old_frame, old_frames_[old_frame].ended = share * weight, offset);
+      join(old_frame, old_frames_[old_frame].ended = share * weight / repeats_, offset);
     if ((*knowledge_.evidence)[frame.state].is_root) {
       fresh_flow_ += share * fresh_start_;
     } else if (own.onward_value > 0) {
@@ -349,7 +360,7 @@ void Filter::flow_through_fan(const Lattice& fan) {
     frame.through = lost * meetings_[number].pass + same_stack * unfound * frame.regrowth;
     frame.regrew += frame.through;
   }
-  fresh_flow_ += (unfound + meetings_.back().unfound_flow) * fresh_start_;
+  fresh_flow_ += (unfound + meetings_.back().unfound_flow) * fresh_start_ * starter_turnover;
 }
 
 void Filter::flow_through_old_frames(std::size_t offset) {
@@ -381,27 +392,50 @@ void Filter::teach() {
   }
 }
 
-void Filter::step(const Knowledge& knowledge, const Glimpse& glimpse, const Lattice& fan,
-                  Belief& belief) {
+// The ring ends with the same call as before, at a frame that can be no other.
+bool Filter::is_repeat(const Belief& belief, const Glimpse& glimpse) const {
+  const Glimpse& old = belief.glimpse;
+  if (old.junction != glimpse.junction || old.slot != glimpse.slot ||
+      old.ring.empty() != glimpse.ring.empty() ||
+      (!old.ring.empty() && old.ring.back() != glimpse.ring.back()))
+    return false;
+  const Evidence& evidence = *knowledge_.evidence;
+  if (evidence[glimpse.junction].position.is_unique()) return true;
+  return std::ranges::none_of(
+             old.ring, [&](LinkId link) { return evidence[link].callee == glimpse.junction; }) &&
+         std::ranges::count(belief.lattice->frames, glimpse.junction, &Lattice::Frame::state) == 1;
+}
+
+void Filter::step(const Knowledge& knowledge, const Glimpse& glimpse,
+                  const std::shared_ptr<const Lattice>& fan, Belief& belief) {
   const Evidence& evidence = *knowledge.evidence;
-  if (belief.lattice.frames.empty()) {
+  knowledge_ = knowledge;
+  if (belief.lattice == nullptr) {
     belief = {glimpse, fan};
-    belief.lattice.passes.clear();
     return;
   }
-  knowledge_ = knowledge;
+  // Repeats are taken in ever larger batches, each before its samples.
+  belief.repeats = is_repeat(belief, glimpse) ? belief.repeats + 1 : 0;
+  const bool starts_batch =
+      std::has_single_bit(belief.repeats) && std::countr_zero(belief.repeats) % 2 == 0;
+  if (belief.repeats != 0 && !starts_batch && !is_learning) {
+    belief.glimpse = glimpse;
+    return;
+  }
+  repeats_ = belief.repeats == 0 || is_learning ? 1 : 3.0 * belief.repeats;
   fresh_start_ = turnover_.fresh_start();
   lay_out(belief);
-  weigh_old_frames();
+  weigh_old_frames(direction_ == Direction::forwards ? glimpse.is_first : glimpse.is_last);
   list_old_frames();
-  weigh_fan(fan, weigh_endings(belief, glimpse));
+  weigh_fan(*fan, weigh_endings(belief, glimpse) / repeats_);
   draft_.clear();
-  flow_through_fan(fan);
-  flow_through_old_frames(fan.frames.size());
+  flow_through_fan(*fan);
+  flow_through_old_frames(fan->frames.size());
   if (is_learning) teach();
   for (const Lattice::Frame& frame : old_.frames)
     listings_[index(frame.state)] = listings_[index(evidence[frame.state].anywhere)] = {};
-  condenser_.condense(draft_, evidence, least_kept_mass, belief.lattice);
+  condenser_.condense(draft_, evidence, least_kept_mass, result_);
+  belief.lattice = std::make_shared<const Lattice>(result_);
   belief.glimpse = glimpse;
 }
 

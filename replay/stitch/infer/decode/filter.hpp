@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+
 #include "replay/stitch/infer/decode/lattice.hpp"
 #include "replay/stitch/infer/decode/turnover.hpp"
 #include "replay/stitch/infer/learn/state_graph.hpp"
@@ -16,6 +18,9 @@ struct Glimpse {
   std::uint16_t slot = 0;
   /// 0 if the slot is unknown.
   std::uint16_t ring_depth = 0;
+  /// No sample on that side of it has shown its junction's function.
+  bool is_first = false;
+  bool is_last = false;
 };
 
 /// What was learned of one program.
@@ -38,15 +43,18 @@ class Filter {
 
   struct Belief {
     Glimpse glimpse;
-    /// Empty before the first sample.
-    Lattice lattice;
+    /// Null before the first sample. It stays the same object for as long as it is not changed.
+    std::shared_ptr<const Lattice> lattice;
+    /// The samples in a row that have shown nothing new.
+    std::uint32_t repeats = 0;
   };
 
   Filter(Direction direction, const Parameters& parameters)
       : direction_(direction), parameters_(&parameters) {}
 
   /// `fan` is that of the glimpse's junction. The belief keeps a view of the glimpse's ring.
-  void step(const Knowledge& knowledge, const Glimpse& glimpse, const Lattice& fan, Belief& belief);
+  void step(const Knowledge& knowledge, const Glimpse& glimpse,
+            const std::shared_ptr<const Lattice>& fan, Belief& belief);
 
   void fade_lessons(float kept) { turnover_.fade(kept); }
   /// While it is set, each step also teaches the turnover.
@@ -92,8 +100,9 @@ class Filter {
     }
   };
 
+  bool is_repeat(const Belief& belief, const Glimpse& glimpse) const;
   void lay_out(const Belief& belief);
-  void weigh_old_frames();
+  void weigh_old_frames(bool is_news);
   void list_old_frames();
   double ring_match(std::size_t old_frame, const Belief& belief, const Glimpse& glimpse) const;
   double weigh_endings(const Belief& belief, const Glimpse& glimpse);
@@ -117,6 +126,8 @@ class Filter {
 
   // All the rest is for one step.
   Knowledge knowledge_;
+  /// How many samples it stands for.
+  double repeats_ = 1;
   Lattice old_;
   /// How many of the old frames are from the old ring, and how long that was.
   std::size_t ring_frames_ = 0;
@@ -158,6 +169,7 @@ class Filter {
   std::vector<Meeting> meetings_;
   std::vector<NewFrame> new_frames_;
   Lattice draft_;
+  Lattice result_;
 };
 
 }  // namespace lbrsim::replay::infer

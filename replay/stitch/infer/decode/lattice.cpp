@@ -132,10 +132,9 @@ float Condenser::mass_to_keep_few() {
   for (const Group& group : groups_) {
     if (group.mass < likely_mass) masses_.push_back(group.mass);
   }
-  const std::size_t most = most_unlikely_frames;
-  if (masses_.size() <= most) return 0;
-  std::ranges::nth_element(masses_, masses_.begin() + most, std::greater());
-  return std::nextafter(masses_[most], 1.0F);
+  if (masses_.size() <= most_unlikely_frames) return 0;
+  std::ranges::nth_element(masses_, masses_.begin() + most_unlikely_frames, std::greater());
+  return std::nextafter(masses_[most_unlikely_frames], 1.0F);
 }
 
 void Condenser::condense(const Lattice& draft, const Evidence& evidence, double least_mass,

@@ -16,7 +16,7 @@ constexpr float first_events = 1;
 Turnover::Chances Turnover::first_chances(std::size_t number) {
   if (static_cast<Part>(number % parts) == Part::junction) return {0.6F, 0.2F};
   const float distance = std::ldexp(1.0F, static_cast<int>(number / parts));
-  return {0.5F / (distance * std::sqrt(distance)), float(0.3) / (distance * std::sqrt(distance))};
+  return {0.5F / (distance * std::sqrt(distance)), 0.3F / (distance * std::sqrt(distance))};
 }
 
 Turnover::Turnover() {

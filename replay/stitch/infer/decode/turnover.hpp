@@ -59,7 +59,7 @@ class Turnover {
 
  private:
   static constexpr float most_change = 0.98F;
-  static constexpr double first_fresh_starts = 0.01;
+  static constexpr double first_fresh_starts = 0.5;
   static constexpr std::size_t distance_classes = 18;
   static constexpr std::size_t parts = 3;
 

@@ -6,7 +6,16 @@ namespace lbrsim::replay::infer {
 namespace {
 
 constexpr double search_floor = 1e-3;
-constexpr unsigned most_hops = 64;
+/// Where rings show a frame's own callers, its other callers matter less.
+constexpr double reach_beside_sightings = 0.1;
+/// A search that does not branch is cheap too.
+constexpr double narrow_discount = 1e-3;
+constexpr std::size_t short_list = 12;
+/// That a depth is wrong, as after a fork or a signal that no sample shows.
+constexpr double false_depth = 1e-3;
+constexpr unsigned most_hops = 128;
+/// A long recursion would otherwise seem unlikely for its length alone.
+constexpr unsigned most_forks = 10;
 /// Looking whether a caller was seen is cheaper than searching on from it, and is done for less.
 constexpr double lookup_discount = 30;
 /// A fit is worked out again once it matters this much more than it did.
@@ -97,20 +106,23 @@ double CallerModel::for_each_caller(ProcedureId procedure, Position position, Se
   const auto consider = [&](const CallerShares::Caller& caller) {
     if (position.kind == Position::Kind::bottom) return for_each_height(caller, position, visit);
     const CodeFacts::Place place = code_->at(caller.site);
-    Position outer = position.caller_at(place);
+    const Position outer = position.caller_at(place);
     // Beyond all that was seen of a stack whose top is unknown, any height fits.
-    if (outer.is_unique() && !outer.counts_from_top() &&
-        outer.value < evidence_->least_height(outer.scale))
-      outer = {};
-    const double fit =
-        outer.is_known() || !position.is_known()
-            ? fit_of(place, outer, {search.reach * caller.weight / callers.total, search.hops + 1})
-            : chance_fit(position) * spread_of(place.procedure).elsewhere;
+    const bool is_beyond = outer.is_unique() && !outer.counts_from_top() &&
+                           outer.value < evidence_->least_height(outer.scale);
+    if (is_beyond)
+      return visit(
+          Candidate{caller.site, {}, caller.weight * chance_fit(position), caller.is_unseen});
+    const double fit = outer.is_known() || !position.is_known()
+                           ? fit_of(place, outer,
+                                    {search.reach * caller.weight / callers.total, search.hops + 1,
+                                     search.forks + (callers.is_narrow ? 0 : 1)})
+                           : chance_fit(position) * spread_of(place.procedure).elsewhere;
     visit(Candidate{caller.site, outer, caller.weight * fit, caller.is_unseen});
   };
   double unsearched = callers.total - callers.pointers;
   for (const CallerShares::Caller& caller : callers.listed) {
-    if (search.hops != 0 &&
+    if (search.reach < 1 && callers.listed.size() > short_list &&
         search.reach * caller.weight < callers.total * search_floor / lookup_discount)
       break;
     consider(caller);
@@ -130,22 +142,24 @@ double CallerModel::for_each_caller(ProcedureId procedure, Position position, Se
   return is_tested ? others * parameters_->unsearched_fit * chance_fit(position) : others;
 }
 
-double CallerModel::fit_of_root(const CodeFacts::Place& place, Position position) {
-  const bool is_measured = position.kind == Position::Kind::depth || position.counts_from_top();
-  if (is_measured) return position.value == 0 ? 1 : 0;
-  return evidence_->seen(place.procedure, position) != nullptr ? 1 : 0;
+double CallerModel::fit_of_root(Position position) const {
+  if (position.kind == Position::Kind::depth) return position.value == 0 ? 1 : false_depth;
+  if (position.counts_from_top()) return position.value == 0 ? 1 : 0;
+  return position.value <= evidence_->least_height(position.scale) ? chance_fit(position) : 0;
 }
 
 double CallerModel::fit_of(const CodeFacts::Place& place, Position position, Search search) {
   if (!position.is_known()) return 1;
-  if (place.is_root) return fit_of_root(place, position);
+  if (place.is_root) return fit_of_root(position);
   if (position.counts_from_top() && position.value < 0) return 0;
   const Spread spread = spread_of(place.procedure);
   if (const Evidence::State* seen = evidence_->seen(place.procedure, position))
     return spread.unit == 0 ? 1 : spread.unit * shares_.tempered(seen->sightings.count);
   if (position.kind == Position::Kind::bottom) return spread.elsewhere * chance_fit(position);
   const double estimate = spread.elsewhere * parameters_->unsearched_fit * chance_fit(position);
-  if (search.reach < search_floor || search.hops > most_hops) return estimate;
+  const double floor =
+      shares_.of(place.procedure).is_narrow ? search_floor * narrow_discount : search_floor;
+  if (search.reach < floor || search.hops > most_hops || search.forks > most_forks) return estimate;
 
   const std::pair key{place.procedure, position.key()};
   const auto [entry, is_new] = fits_.try_emplace(key);
@@ -168,17 +182,19 @@ double CallerModel::fit_of(const CodeFacts::Place& place, Position position, Sea
 
 CallerModel::Candidates CallerModel::candidates(ProcedureId procedure, Position position) {
   Candidates result;
-  result.unknown = for_each_caller(procedure, position, {}, [&](const Candidate& caller) {
+  const Evidence::State* seen =
+      position.kind == Position::Kind::height || position.kind == Position::Kind::depth
+          ? evidence_->seen(procedure, position)
+          : nullptr;
+  const Search search{seen != nullptr && !seen->links.empty() ? reach_beside_sightings : 1};
+  result.unknown = for_each_caller(procedure, position, search, [&](const Candidate& caller) {
     if (caller.weight > 0) result.known.push_back(caller);
   });
   // Calls that stay are made seldom, from functions that no ring need show. Only a position rules
   // them out.
   if (!position.is_known() && shares_.of(procedure).has_idle_callers)
     result.unknown += parameters_->idle_call;
-  const Evidence::State* seen = position.is_unique() || position.kind == Position::Kind::depth
-                                    ? evidence_->seen(procedure, position)
-                                    : nullptr;
-  if (seen == nullptr || position.kind == Position::Kind::bottom) return result;
+  if (seen == nullptr) return result;
   for (const LinkId id : seen->links) {
     const Evidence::Link& link = (*evidence_)[id];
     result.known.push_back({link.site, (*evidence_)[link.caller].position,

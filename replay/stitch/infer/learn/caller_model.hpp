@@ -35,6 +35,7 @@ class CallerModel {
   /// Takes a frame to exist, so that its calls through pointers are candidates. Returns whether
   /// that is news.
   bool add_frame(ProcedureId procedure, Position position);
+  bool is_starter(ProcedureId procedure) const { return shares_.is_starter(procedure); }
   void forget_fits() { fits_.clear(); }
   Candidates candidates(ProcedureId procedure, Position position);
 
@@ -57,11 +58,13 @@ class CallerModel {
     /// The chance of the chain so far. The search ends where that becomes negligible.
     double reach = 1;
     unsigned hops = 0;
+    /// Those from a function with several callers.
+    unsigned forks = 0;
   };
 
   Spread spread_of(ProcedureId procedure);
   double fit_of(const CodeFacts::Place& place, Position position, Search search);
-  double fit_of_root(const CodeFacts::Place& place, Position position);
+  double fit_of_root(Position position) const;
   template <typename Visit>
   double for_each_caller(ProcedureId procedure, Position position, Search search, Visit visit);
   template <typename Visit>

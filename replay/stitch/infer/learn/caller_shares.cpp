@@ -13,15 +13,19 @@ namespace {
 
 /// How much a function runs that nothing speaks for, beside one that was seen once.
 constexpr double idle = 1e-4;
-/// The part of `pointer_call` that stays where the code shows no pointer to a function.
+/// What a call through a pointer weighs that the way a thread starts speaks against.
 constexpr double hidden_pointer = 1e-4;
+/// The part of `pointer_call` that stays where the code shows no pointer to a function.
+constexpr double unshown_pointer = 1e-7;
 /// The same where its binary shows no pointers at all, and the function has direct callers.
-constexpr double possible_pointer = 0.05;
+constexpr double possible_pointer = 0.5;
 /// An unseen function is lively if one this many calls further out is.
 constexpr unsigned lively_hops = 2;
+constexpr std::size_t few_callers = 2;
 constexpr std::size_t most_followed_callers = 200;
 constexpr std::size_t most_unseen_callers = 48;
 constexpr std::size_t most_listed_pointer_calls = 8;
+constexpr double narrow_share = 0.99;
 constexpr double usual_ring_depth = 32;
 
 void sort_by_weight(std::vector<CallerShares::Caller>& callers) {
@@ -35,8 +39,10 @@ void sort_by_weight(std::vector<CallerShares::Caller>& callers) {
 CallerShares::CallerShares(CodeFacts& code, const Evidence& evidence, const Program& program,
                            const Parameters& parameters)
     : code_(&code), evidence_(&evidence), program_(&program), parameters_(&parameters) {
+  for (std::size_t count = 0; count < tempered_counts_.size(); ++count)
+    tempered_counts_[count] = tempered(static_cast<double>(count));
   if (program.is_of_workers) {
-    startup_ = thread_startup(code, program.binaries);
+    startup_ = thread_startup(code, program.binaries, program.has_clone3);
   } else if (program.executable != nullptr) {
     startup_ = process_startup(code, *program.executable);
   }
@@ -46,19 +52,28 @@ CallerShares::CallerShares(CodeFacts& code, const Evidence& evidence, const Prog
   }
   // Of several ways to start, one that was seen is the way.
   const auto is_seen = [&](ProcedureId root) { return running_.contains(root); };
-  if (std::ranges::any_of(startup_.roots, is_seen)) {
+  if (!startup_.handovers.empty() && std::ranges::any_of(startup_.roots, is_seen)) {
     std::erase_if(startup_.handovers, [&](const Startup::Handover& handover) {
       const CodeFacts::Place place = code.at(handover.site);
       return place.is_root && !is_seen(place.procedure);
     });
     std::erase_if(startup_.roots, std::not_fn(is_seen));
+    for (Startup::Handover& handover : startup_.handovers) handover.share = 1;
   }
-  std::erase_if(startup_.handovers, [&](auto& handover) { return !belongs(handover.callee); });
+  std::erase_if(startup_.handovers,
+                [&](auto& handover) { return handover.share == 0 || !belongs(handover.callee); });
   const double always = tempered(evidence.sample_count());
   for (const ProcedureId root : startup_.roots) running_[root] = always;
   for (const Startup::Handover& handover : startup_.handovers) {
     running_[code.procedure_at(handover.site)] = always;
     running_[handover.callee] = always;
+  }
+  if (!startup_.handovers.empty()) starters_.insert(startup_.roots.begin(), startup_.roots.end());
+  for (const Startup::Handover& handover : startup_.handovers) {
+    const ProcedureId starter = code.procedure_at(handover.site);
+    starters_.insert(starter);
+    for (const CodeFacts::Arrival& arrival : code.callers_of(starter).direct)
+      starters_.insert(arrival.caller);
   }
   descend_from_roots();
   spread_junctions();
@@ -66,7 +81,7 @@ CallerShares::CallerShares(CodeFacts& code, const Evidence& evidence, const Prog
 }
 
 double CallerShares::tempered(double count) const {
-  return count == 1 ? 1 : std::pow(count, parameters_->count_power);
+  return std::pow(count, parameters_->count_power);
 }
 
 double CallerShares::weight_of(const Evidence::Link& link) const {
@@ -84,23 +99,29 @@ bool CallerShares::is_handed_over(ProcedureId procedure) const {
          startup_.handovers.end();
 }
 
-double CallerShares::unseen_weight(ProcedureId caller, unsigned hops) {
+double CallerShares::call_rate(ProcedureId caller, unsigned hops) {
   const double calls = std::max(code_->node_of(caller)->call_count, 1U);
-  return parameters_->unseen_call * liveliness(caller, hops) /
-         std::pow(calls, parameters_->crowding_power);
+  return liveliness(caller, hops) / std::pow(calls, parameters_->crowding_power);
 }
 
+// Only a step to one of many callers counts as a hop, so that a long chain is followed to its end.
 double CallerShares::liveliness(ProcedureId procedure, unsigned hops) {
   if (const auto found = running_.find(procedure); found != running_.end()) return found->second;
   if (hops == 0) return idle;
-  if (const auto found = liveliness_.find({procedure, hops}); found != liveliness_.end())
-    return found->second;
-  const auto& arrivals = code_->callers_of(procedure).direct;
+  const auto [entry, is_new] = liveliness_.try_emplace({procedure, hops}, idle);
+  if (!is_new || chain_length_ > most_followed_callers) return entry->second;
+  const CodeFacts::Callers& callers = code_->callers_of(procedure);
+  const unsigned left = callers.direct.size() > most_followed_callers ? 0
+                        : callers.direct.size() > few_callers         ? hops - 1
+                                                                      : hops;
   double sum = idle;
-  for (const CodeFacts::Arrival& arrival : arrivals) {
-    if (belongs(arrival.caller))
-      sum += unseen_weight(arrival.caller, arrivals.size() > most_followed_callers ? 0 : hops - 1);
+  if (callers.is_pointed_at || callers.direct.empty())
+    sum += 1 / static_cast<double>(code_->binary_of(procedure)->graph.nodes().size());
+  ++chain_length_;
+  for (const CodeFacts::Arrival& arrival : callers.direct) {
+    if (belongs(arrival.caller)) sum += call_rate(arrival.caller, left);
   }
+  --chain_length_;
   return liveliness_[{procedure, hops}] = std::min(sum, 1.0);
 }
 
@@ -109,7 +130,8 @@ void CallerShares::add_direct_callers(ProcedureId procedure, Callers& callers) {
   const unsigned hops = arrivals.size() > most_followed_callers ? 0 : lively_hops;
   std::vector<std::pair<double, CodeFacts::Arrival>> weighed;
   for (const CodeFacts::Arrival& arrival : arrivals) {
-    if (belongs(arrival.caller)) weighed.emplace_back(unseen_weight(arrival.caller, hops), arrival);
+    if (belongs(arrival.caller))
+      weighed.emplace_back(parameters_->unseen_call * call_rate(arrival.caller, hops), arrival);
   }
   std::ranges::stable_sort(weighed, std::greater(), [](const auto& pair) { return pair.first; });
   absl::flat_hash_map<LocationId, std::size_t> seen;
@@ -157,12 +179,36 @@ double CallerShares::pointer_weight(ProcedureId procedure, const Callers& caller
   const bool is_seen = std::ranges::any_of(callers.listed, std::not_fn(&Caller::is_unseen));
   const double weight =
       parameters_->pointer_call * (is_seen ? 1 : std::min(1.0, known / parameters_->unseen_call));
-  if (!has_pointer_calls_ || is_handed_over(procedure) || !code_->may_be_pointed_at(procedure))
-    return weight * hidden_pointer;
+  if (is_handed_over(procedure) || !code_->may_be_pointed_at(procedure))
+    return weight * unshown_pointer;
   const CodeFacts::Binary* binary = code_->binary_of(procedure);
-  const bool is_only_possible = binary != nullptr && binary->shows_no_pointers &&
-                                !code_->callers_of(procedure).direct.empty();
-  return is_only_possible ? weight * possible_pointer : weight;
+  if (binary == nullptr || !binary->shows_no_pointers) return weight;
+  if (code_->callers_of(procedure).is_pointed_at || code_->callers_of(procedure).direct.empty())
+    return std::max(weight, parameters_->unseen_call);
+  // Any function of such a binary may be where a thread starts, or what any pointer leads to.
+  const Ancestry ancestry = ancestry_of(procedure);
+  if (ancestry == Ancestry::closed) return std::max(weight, parameters_->unseen_call * known);
+  if (ancestry == Ancestry::entry && program_->is_of_workers && !is_seen) return known;
+  return weight * (has_pointer_calls_ ? possible_pointer : unshown_pointer);
+}
+
+CallerShares::Ancestry CallerShares::ancestry_of(ProcedureId procedure) {
+  constexpr std::size_t most_ancestors = 128;
+  std::vector<ProcedureId> callers{procedure};
+  Ancestry ancestry = Ancestry::closed;
+  for (std::size_t next = 0; next < callers.size(); ++next) {
+    if (code_->node_of(callers[next])
+            ->range.contains(code_->module_of(callers[next])->code()->entry()))
+      return Ancestry::entry;
+    const CodeFacts::Callers& found = code_->callers_of(callers[next]);
+    if (callers.size() + found.direct.size() > most_ancestors) return Ancestry::open;
+    if (found.direct.empty() || found.is_pointed_at) ancestry = Ancestry::open;
+    for (const CodeFacts::Arrival& arrival : found.direct) {
+      if (std::ranges::find(callers, arrival.caller) == callers.end())
+        callers.push_back(arrival.caller);
+    }
+  }
+  return ancestry;
 }
 
 const CallerShares::Callers& CallerShares::of(ProcedureId procedure) {
@@ -179,7 +225,8 @@ const CallerShares::Callers& CallerShares::of(ProcedureId procedure) {
   for (const Startup::Handover& handover : startup_.handovers) {
     if (handover.callee == procedure && !is_listed(handover.site)) {
       const bool was_seen = seen != nullptr && !seen->links.empty();
-      callers.listed.push_back({handover.site, static_cast<float>(was_seen ? hidden_pointer : 1)});
+      callers.listed.push_back(
+          {handover.site, static_cast<float>(was_seen ? hidden_pointer : handover.share)});
     }
   }
   add_tail_callers(procedure, callers);
@@ -202,12 +249,14 @@ const CallerShares::Callers& CallerShares::of(ProcedureId procedure) {
   sort_by_weight(callers.listed);
   callers.total = callers.unlisted + callers.pointers;
   for (const Caller& caller : callers.listed) callers.total += caller.weight;
+  callers.is_narrow =
+      !callers.listed.empty() && callers.listed[0].weight > narrow_share * callers.total;
   return callers;
 }
 
 // The outermost frames are on the stack all the time, and no ring need ever show them.
 void CallerShares::descend_from_roots() {
-  constexpr double least_share = 0.003;
+  constexpr double least_share = 1e-4;
   constexpr std::size_t most_frames = 200;
   std::priority_queue<std::tuple<double, ProcedureId, std::uint32_t>> queue;
   for (const ProcedureId root : startup_.roots) queue.emplace(1, root, 0);
@@ -215,23 +264,29 @@ void CallerShares::descend_from_roots() {
   for (; !queue.empty() && visited.size() < most_frames;) {
     const auto [share, procedure, height] = queue.top();
     queue.pop();
+    if (share < least_share) return;
     if (!belongs(procedure) || !visited.emplace(procedure, height).second) continue;
     outer_frames_.push_back({procedure, height});
     double& samples = hidden_[procedure];
     samples = std::max(samples, share * evidence_->sample_count());
     const auto enter = [&](LocationId site, ProcedureId callee, double part) {
       const std::uint32_t bytes = code_->at(site).frame_bytes;
-      if (bytes == CodeFacts::unknown_size || part < least_share) return;
+      if (bytes == CodeFacts::unknown_size) return;
       const auto reached = code_->jumps_from(callee);
       for (const ProcedureId next : std::vector(reached.begin(), reached.end())) {
-        if (code_->node_of(next)->call_count != 0) queue.emplace(part, next, height + bytes);
+        const binary::CallGraph::Node& node = *code_->node_of(next);
+        // A part that starts within a frame is the cold part of another function.
+        if (node.call_count != 0 &&
+            code_->at(code_->locate(next, node.range.start)).frame_bytes == return_address_bytes)
+          queue.emplace(starters_.contains(next) ? share : part, next, height + bytes);
       }
     };
+    const binary::CallGraph::Node& node = *code_->node_of(procedure);
+    const double part = is_starter(procedure) ? 0 : share / std::max(node.call_count, 1U);
     for (const Startup::Handover& handover : startup_.handovers) {
       if (code_->procedure_at(handover.site) == procedure) enter(handover.site, handover.callee, 1);
     }
-    const double part = share / std::sqrt(std::max(code_->node_of(procedure)->call_count, 1U));
-    if (part < least_share) continue;
+    if (part < least_share && !is_starter(procedure)) continue;
     for (const CodeFacts::Call& call : code_->calls_in(procedure)) {
       if (call.target) enter(call.site, *call.target, part);
     }
@@ -289,26 +344,46 @@ void CallerShares::rank_pointer_calls() {
   for (const auto& [procedure, samples] : hidden_) {
     if (!running_.contains(procedure)) running.emplace_back(procedure, 0);
   }
+  // In a small program any call through a pointer is worth naming.
+  for (CodeFacts::Binary* binary : program_->binaries) {
+    for (binary::CallGraph::Index node = 0;
+         binary->pointer_call_count <= most_unseen_callers && node < binary->graph.nodes().size();
+         ++node) {
+      if (binary->graph[node].pointer_calls.empty() ||
+          binary->module->is_root(binary->graph[node].pointer_calls[0]))
+        continue;
+      const ProcedureId procedure = code_->procedure_for(*binary, node);
+      if (!running_.contains(procedure) && !hidden_.contains(procedure) &&
+          binary == program_->executable)
+        running.emplace_back(procedure, 0);
+    }
+  }
   std::ranges::sort(running);
   std::size_t idle_calls = program_->has_unknown_code ? 1 : 0;
   for (const CodeFacts::Binary* binary : program_->binaries)
     idle_calls += binary->pointer_call_count;
-  has_pointer_calls_ = idle_calls != 0;
+  has_pointer_calls_ = program_->has_unknown_code ||
+                       std::ranges::any_of(program_->binaries, [&](CodeFacts::Binary* binary) {
+                         return binary->switches_stacks ||
+                                binary->pointer_call_count > code_->thread_roots_in(*binary).size();
+                       });
   std::vector<Caller> all;
   double total = 0;
   for (const auto& [procedure, runs] : running) {
     const binary::CallGraph::Node* node = code_->node_of(procedure);
     if (node == nullptr) continue;
     const auto hidden = hidden_.find(procedure);
-    const double stays = hidden == hidden_.end()
-                             ? 1.0
-                             : std::max(std::pow(hidden->second, 0.8), runs > 0 ? 1.0 : 0.0);
+    const double stays = is_starter(procedure)
+                             ? hidden_pointer
+                             : std::max(hidden == hidden_.end() ? 0 : hidden->second,
+                                        runs > 0 || hidden == hidden_.end() ? 1.0 : 0.0);
     for (const LinkAddress address : node->pointer_calls) {
       const LocationId site = code_->locate(procedure, address);
       const auto found = targets.find(site);
-      const double weight = found == targets.end()
-                                ? stays / std::pow(node->call_count, parameters_->crowding_power)
-                                : runs * found->second[0] / (found->second[0] + found->second[1]);
+      const double weight =
+          found == targets.end()
+              ? stays / std::pow(node->call_count, parameters_->crowding_power)
+              : std::max(runs, stays) * found->second[0] / (found->second[0] + found->second[1]);
       all.push_back({site, static_cast<float>(weight), true});
       total += weight;
     }

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <absl/container/flat_hash_set.h>
 #include <absl/container/node_hash_map.h>
+
+#include <array>
 
 #include "replay/stitch/infer/code/startup.hpp"
 #include "replay/stitch/infer/learn/evidence.hpp"
@@ -14,6 +17,7 @@ struct Program {
   std::vector<CodeFacts::Binary*> binaries;
   CodeFacts::Binary* executable = nullptr;
   bool is_of_workers = false;
+  bool has_clone3 = false;
   /// It runs code that is generated, or whose file is missing.
   bool has_unknown_code = false;
 };
@@ -44,6 +48,8 @@ class CallerShares {
     double total = 0;
     /// Rings show some of its callers, and the code has others that were never seen to run.
     bool has_idle_callers = false;
+    /// One call has nearly all the weight.
+    bool is_narrow = false;
   };
 
   /// A frame to which the code alone leads from a root.
@@ -62,16 +68,27 @@ class CallerShares {
     return std::ranges::find(likeliest_pointer_calls_, site, &Caller::site) !=
            likeliest_pointer_calls_.end();
   }
+  /// It is on the way from a root to the program's own code, and has one call that stays.
+  bool is_starter(ProcedureId procedure) const { return starters_.contains(procedure); }
   std::span<const OuterFrame> outer_frames() const { return outer_frames_; }
   /// What a call's sightings weigh.
   double weight_of(const Evidence::Link& link) const;
   double tempered(double count) const;
+  double tempered(std::uint32_t count) const {
+    return count < tempered_counts_.size() ? tempered_counts_[count]
+                                           : tempered(static_cast<double>(count));
+  }
 
  private:
   bool belongs(ProcedureId procedure) const;
   bool is_handed_over(ProcedureId procedure) const;
+  /// Where its direct callers lead: only round in a circle, to where its binary starts, or
+  /// elsewhere.
+  enum class Ancestry : std::uint8_t { closed, entry, open };
+
+  Ancestry ancestry_of(ProcedureId procedure);
   double liveliness(ProcedureId procedure, unsigned hops);
-  double unseen_weight(ProcedureId caller, unsigned hops);
+  double call_rate(ProcedureId caller, unsigned hops);
   void add_direct_callers(ProcedureId procedure, Callers& callers);
   void add_tail_callers(ProcedureId procedure, Callers& callers);
   double pointer_weight(ProcedureId procedure, const Callers& callers);
@@ -83,7 +100,9 @@ class CallerShares {
   const Evidence* evidence_;
   const Program* program_;
   const Parameters* parameters_;
+  std::array<double, 256> tempered_counts_{};
   Startup startup_;
+  absl::flat_hash_set<ProcedureId> starters_;
   /// How much the functions run that were seen, or that must lead to those.
   absl::flat_hash_map<ProcedureId, double> running_;
   /// In how many samples a function is likely to be among the lost frames.
@@ -93,6 +112,7 @@ class CallerShares {
   absl::node_hash_map<ProcedureId, Callers> callers_;
   absl::flat_hash_map<ProcedureId, std::vector<Caller>> pointer_calls_;
   std::vector<Caller> likeliest_pointer_calls_;
+  std::size_t chain_length_ = 0;
   bool has_pointer_calls_ = true;
 };
 

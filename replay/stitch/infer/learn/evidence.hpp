@@ -21,6 +21,7 @@ class Evidence {
   /// Samples in a row are one sighting, since they may well show one and the same call.
   struct Sightings {
     std::uint32_t count = 0;
+    std::uint32_t first_sample = 0;
     std::uint32_t last_sample = 0;
   };
 

@@ -45,6 +45,7 @@ ProgramModel& Learner::model_for(const Thread& thread) {
   if (model == nullptr) {
     model = &models_.emplace_back(code_, entries_, *parameters_);
     model->program.is_of_workers = thread.is_worker;
+    model->program.has_clone3 = has_clone3_;
     model->modules = {executable};
   }
   return *model;
@@ -104,7 +105,8 @@ std::vector<binary::Module*> ProgramModel::modules_to_scan() const {
   // The runtimes that start threads come first.
   std::ranges::stable_sort(unseen, {}, [](const auto& pair) {
     const std::string name = pair.second->short_name();
-    return name.starts_with("libc.") || name.starts_with("libstdc++") ? 0 : pair.first;
+    return std::pair(name.starts_with("libc.") || name.starts_with("libstdc++") ? 0 : pair.first,
+                     name);
   });
   std::size_t bytes = 0;
   for (const auto& [size, module] : unseen) {
@@ -163,6 +165,10 @@ void Learner::place(const Observation& seen, Ring ring) {
   model.origins.learn(track.name, seen, reading_);
 }
 
+void Learner::settle_origins() {
+  for (ProgramModel& model : models_) model.origins.settle();
+}
+
 Learner::Lesson Learner::count(const Observation& seen, Ring ring, std::vector<LinkId>& links) {
   Track& track = tracks_[seen.track];
   ProgramModel& model = *track.model;
@@ -170,13 +176,18 @@ Learner::Lesson Learner::count(const Observation& seen, Ring ring, std::vector<L
   Lesson lesson{.fitting = static_cast<std::uint16_t>(reading_.selection.size())};
   model.stale.mend(reading_, ring, track.name.stack, reader_);
   lesson.selection = reading_.selection;
+  // A break that no jump explains is what a signal's handler and a coroutine leave.
+  const bool is_odd =
+      lesson.selection.is_broken && !model.stale.follows_jump(ring[lesson.selection.end]);
+  const ProcedureId last = code_.at(reading_.places.back()).procedure;
+  if ((is_odd && code_.may_be_pointed_at(last)) || code_.is_retpoline(last))
+    lesson.selection.is_doubtful = true;
   const Position position = model.origins.position_of(
       track.name, seen, reading_, have_slots_moved_ && !model.stale.has_seen_breaks());
   ++sample_count_;
-  lesson.junction = model.evidence.add(
-      reading_.places, position,
-      lesson.selection.is_broken && !model.stale.follows_jump(ring[lesson.selection.end]),
-      {sample_count_, std::exchange(track.last_sample, sample_count_)}, links);
+  lesson.junction =
+      model.evidence.add(reading_.places, position, is_odd,
+                         {sample_count_, std::exchange(track.last_sample, sample_count_)}, links);
   if (have_slots_moved_ && seen.ring_depth != 0 && reading_.first_slot != CodeFacts::unknown_size) {
     lesson.ring_depth = seen.ring_depth;
     lesson.slot = static_cast<std::uint16_t>((reading_.first_slot - lesson.selection.size()) %

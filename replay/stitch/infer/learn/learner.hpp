@@ -60,6 +60,8 @@ class Learner {
   void time(const Observation& seen, Ring ring) { reader_.learn_timing(seen, ring); }
   void survey(const Observation& seen, Ring ring);
   void place(const Observation& seen, Ring ring);
+  /// Comes after the last `place`.
+  void settle_origins();
   /// Appends a link for each selected entry.
   Lesson count(const Observation& seen, Ring ring, std::vector<LinkId>& links);
   /// Learns every program's graph for good.
@@ -70,6 +72,9 @@ class Learner {
   ProgramModel& model_of(std::uint32_t track) { return *tracks_[track].model; }
   /// Its number may then go to another thread.
   std::optional<std::uint32_t> end_track(ThreadSerial thread);
+  std::uint32_t sample_count() const { return sample_count_; }
+  /// Comes before the first sample.
+  void set_has_clone3(bool has_clone3) { has_clone3_ = has_clone3; }
   CodeFacts& code() { return code_; }
 
  private:
@@ -97,6 +102,7 @@ class Learner {
   absl::flat_hash_map<ThreadSerial, std::uint32_t> tracks_by_thread_;
   std::vector<std::uint32_t> free_tracks_;
   std::uint32_t sample_count_ = 0;
+  bool has_clone3_ = true;
   bool have_slots_moved_ = false;
   Reading reading_;
 };

@@ -11,6 +11,7 @@ namespace {
 constexpr double least_way = 1e-3;
 /// In samples. Less than this is not passed on from a state.
 constexpr double least_spread = 0.01;
+constexpr double least_spread_share = 1e-6;
 constexpr double first_look_share = 0.001;
 /// Nor is less than this part of what has passed it already, so that a cycle comes to an end.
 constexpr double least_gain = 0.002;
@@ -28,6 +29,7 @@ StateGraph::Node& StateGraph::at(StateId state) {
 
 void StateGraph::expand(Evidence& evidence, CallerModel& model, StateId state) {
   at(state).is_expanded = true;
+  at(state).is_starter = model.is_starter(evidence[state].procedure);
   if (evidence[state].is_root) return;
   CallerModel::Candidates candidates =
       model.candidates(evidence[state].procedure, evidence[state].position);
@@ -114,7 +116,8 @@ void StateGraph::learn(Evidence& evidence, CallerModel& model) {
   }
   model.forget_fits();
   *this = {};
-  spread(evidence, model, starts, least_spread);
+  spread(evidence, model, starts,
+         std::max(least_spread, least_spread_share * evidence.sample_count()));
 }
 
 void StateGraph::extend(Evidence& evidence, CallerModel& model, StateId junction) {

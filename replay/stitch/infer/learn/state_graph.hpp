@@ -34,6 +34,8 @@ class StateGraph {
     float passed = 0;
     float junctions = 0;
     bool is_expanded = false;
+    /// It only starts the thread's own code.
+    bool is_starter = false;
   };
 
   /// A state that was never expanded has no ways.

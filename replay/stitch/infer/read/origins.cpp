@@ -1,6 +1,8 @@
 #include "replay/stitch/infer/read/origins.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <map>
 
 namespace lbrsim::replay::infer {
 namespace {
@@ -10,7 +12,8 @@ constexpr std::int64_t most_stack_bytes = 64 << 20;
 /// The stacks of one process's threads end at the same place in a page.
 constexpr std::uint64_t page_bytes = 4096;
 constexpr std::size_t most_marks = 24;
-constexpr std::size_t most_voting_frames = 4096;
+constexpr std::size_t most_voting_frames = 128;
+constexpr std::uint32_t compared_samples = 32;
 /// In frames that coincide, each of a function that was seen at no other height.
 constexpr double least_votes = 2.4;
 constexpr double page_votes = 1.5;
@@ -32,62 +35,76 @@ void Origins::learn_root(Stack& stack, const Observation& seen, const Reading& r
   if (raw(top) == 0) return;
   if (stack.top.lead == 0) stack.top.address = top;
   stack.top.lead = stack.top.address == top ? stack.top.lead + 1 : stack.top.lead - 1;
-  if (stack.origin != Origin{0, stack.top.address}) stack.frames.clear();
   stack.origin = {0, stack.top.address};
-  stack.is_laid_over = true;
+  for (const auto& [procedure, frame_top] : std::exchange(stack.frames, {}))
+    add_frame(stack, procedure, frame_top);
 }
 
 void Origins::add_frame(Stack& stack, ProcedureId procedure, Address top) {
   if (!stack.origin) stack.origin = {++scale_count_, top};
-  if (stack.frames.size() >= most_voting_frames || !stack.frames.emplace(procedure, top).second)
-    return;
   const Origin own = *stack.origin;
+  if (own.scale != 0 && stack.frames.size() < most_voting_frames)
+    stack.frames.emplace(procedure, top);
   auto& marks = marks_[procedure];
-  for (const Mark mark : marks) {
-    if (stack.is_laid_over || mark.scale >= own.scale) continue;
-    stack.votes[{mark.scale, top + static_cast<std::uint64_t>(mark.height)}] +=
-        1.0 / static_cast<double>(std::ranges::count(marks, mark.scale, &Mark::scale));
-  }
   const Mark mark{own.scale, bytes_below(own.address, top)};
-  const auto is_same = [&](Mark other) {
-    return other.scale == mark.scale && other.height == mark.height;
-  };
-  if (marks.size() < most_marks && std::ranges::none_of(marks, is_same)) marks.push_back(mark);
+  if (std::ranges::find(marks, mark) != marks.end()) return;
+  if (marks.size() < most_marks) {
+    marks.push_back(mark);
+  } else if (Mark& least = *std::ranges::max_element(marks, {}, &Mark::scale);
+             least.scale > mark.scale) {
+    least = mark;
+  }
 }
 
-void Origins::lay_over(Stack& stack, std::uint64_t image) {
-  std::optional<std::tuple<double, std::uint32_t, Address>> best;
-  const auto score_of = [&](const auto& entry) {
-    const auto first = first_origins_.find({image, entry.first.scale});
-    const bool is_in_step =
-        first != first_origins_.end() && (first->second - entry.first.address) % page_bytes == 0;
-    return entry.second + (is_in_step ? page_votes : 0);
-  };
-  for (const auto& entry : stack.votes)
-    best = std::max(best, {{score_of(entry), ~entry.first.scale, entry.first.address}});
-  if (!best || std::get<0>(*best) < least_votes) return;
-  const Origin chosen{~std::get<1>(*best), std::get<2>(*best)};
-  const auto is_rival = [&](const auto& entry) {
-    return entry.first.scale == chosen.scale && entry.first != chosen &&
-           2 * score_of(entry) > std::get<0>(*best);
-  };
-  if (std::ranges::any_of(stack.votes, is_rival)) return;
-  stack = {.origin = chosen, .is_laid_over = true, .first_slot = stack.first_slot};
+// Only an origin that was found earlier can replace a stack's own, so that all end at the same.
+void Origins::lay_over(Stack& stack) {
+  if (!stack.origin || stack.origin->scale == 0) return;
+  std::map<Origin, double> votes;
+  for (const auto& [procedure, top] : stack.frames) {
+    const auto& marks = marks_[procedure];
+    for (const Mark mark : marks) {
+      if (mark.scale >= stack.origin->scale) continue;
+      votes[{mark.scale, top + static_cast<std::uint64_t>(mark.height)}] +=
+          1.0 / static_cast<double>(std::ranges::count(marks, mark.scale, &Mark::scale));
+    }
+  }
+  for (auto& [origin, count] : votes) {
+    const auto first = first_origins_.find({stack.image, origin.scale});
+    if (first != first_origins_.end() && (first->second - origin.address) % page_bytes == 0)
+      count += page_votes;
+  }
+  for (const auto& [origin, count] : votes) {
+    const auto is_rival = [&, chosen = origin, least = count / 2](const auto& other) {
+      return other.first.scale == chosen.scale && other.first != chosen && other.second > least;
+    };
+    if (count < least_votes || std::ranges::any_of(votes, is_rival)) continue;
+    stack.origin = origin;
+    return;
+  }
+}
+
+void Origins::settle() {
+  for (auto& [name, stack] : stacks_) lay_over(stack);
 }
 
 void Origins::learn(StackName name, const Observation& seen, const Reading& reading) {
   Stack& stack = stacks_[name.stack];
-  const std::size_t known_frames = stack.frames.size();
+  stack.image = name.image;
+  // The first samples and then ever fewer are enough to compare stacks by.
+  const bool is_compared =
+      ++stack.samples <= compared_samples || stack.samples % compared_samples == 0;
+  const bool is_rooted = reading.places.size() > 1 && code_->at(reading.places.back()).is_root;
   Address top = reading.first_top;
-  for (std::size_t number = 0; number < reading.places.size() && raw(top) != 0; ++number) {
+  for (std::size_t number = 0; number < reading.places.size() && raw(top) != 0 &&
+                               (is_compared || is_rooted || !stack.origin);
+       ++number) {
     const CodeFacts::Place place = code_->at(reading.places[number]);
     if (number > 0)
       top = place.frame_bytes == CodeFacts::unknown_size ? Address{} : top + place.frame_bytes;
-    if (raw(top) != 0) add_frame(stack, place.procedure, top);
+    if (raw(top) != 0 && (is_compared || !stack.origin)) add_frame(stack, place.procedure, top);
   }
-  if (reading.places.size() > 1 && code_->at(reading.places.back()).is_root)
-    learn_root(stack, seen, reading, top);
-  if (!stack.is_laid_over && stack.frames.size() != known_frames) lay_over(stack, name.image);
+  if (is_rooted) learn_root(stack, seen, reading, top);
+  if (std::has_single_bit(stack.samples)) lay_over(stack);
   if (stack.origin)
     first_origins_.try_emplace({name.image, stack.origin->scale}, stack.origin->address);
 }

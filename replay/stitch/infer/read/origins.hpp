@@ -1,7 +1,8 @@
 #pragma once
 
-#include <absl/container/flat_hash_set.h>
 #include <absl/container/inlined_vector.h>
+
+#include <set>
 
 #include "replay/stitch/infer/read/position.hpp"
 #include "replay/stitch/infer/read/ring_reader.hpp"
@@ -25,6 +26,8 @@ class Origins {
 
   /// `reading` must be free of doubt.
   void learn(StackName name, const Observation& seen, const Reading& reading);
+  /// Compares the stacks once more, when all is learned.
+  void settle();
   /// Of the reading's first frame. Slots count only if nothing has disturbed them.
   Position position_of(StackName name, const Observation& seen, const Reading& reading,
                        bool trusts_slots) const;
@@ -35,11 +38,7 @@ class Origins {
     std::uint32_t scale = 0;
     Address address{};
 
-    bool operator==(const Origin&) const = default;
-    template <typename Hash>
-    friend Hash AbslHashValue(Hash hash, Origin origin) {
-      return Hash::combine(std::move(hash), origin.scale, origin.address);
-    }
+    auto operator<=>(const Origin&) const = default;
   };
 
   struct Top {
@@ -51,9 +50,10 @@ class Origins {
   struct Stack {
     Top top;
     std::optional<Origin> origin;
-    bool is_laid_over = false;
-    absl::flat_hash_set<std::pair<ProcedureId, Address>> frames;
-    absl::flat_hash_map<Origin, double> votes;
+    std::uint64_t image = 0;
+    std::uint32_t samples = 0;
+    /// Some of them, until its top is known.
+    std::set<std::pair<ProcedureId, Address>> frames;
     std::optional<std::uint32_t> first_slot;
     bool has_shifted = false;
   };
@@ -61,11 +61,13 @@ class Origins {
   struct Mark {
     std::uint32_t scale = 0;
     std::int64_t height = 0;
+
+    bool operator==(const Mark&) const = default;
   };
 
   void learn_root(Stack& stack, const Observation& seen, const Reading& reading, Address top);
   void add_frame(Stack& stack, ProcedureId procedure, Address top);
-  void lay_over(Stack& stack, std::uint64_t image);
+  void lay_over(Stack& stack);
 
   CodeFacts* code_;
   absl::flat_hash_map<std::uint64_t, Stack> stacks_;

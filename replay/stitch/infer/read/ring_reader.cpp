@@ -21,11 +21,6 @@ void RingReader::Votes::add(bool fits, bool other_fits) {
   if (fits != other_fits) ++(fits ? in_favour : against);
 }
 
-bool RingReader::Votes::is_settled() const {
-  constexpr std::uint32_t clear_lead = 100;
-  return std::max(in_favour, against) - std::min(in_favour, against) >= clear_lead;
-}
-
 RingReader::Step RingReader::step_at(LocationId leaf) {
   const auto [entry, is_new] = steps_.try_emplace(leaf);
   if (!is_new) return entry->second;
@@ -60,7 +55,7 @@ void RingReader::learn_timing(const Observation& seen, Ring ring) {
   if (!moving_.is_settled()) moving_.add(has_moved, !has_moved);
   if (!has_moved_on_ && !late_call_.is_settled() && step_at(seen.leaf).flow == binary::Flow::call) {
     const bool is_in_ring = !ring.empty() && (*entries_)[ring[0]].site == seen.leaf;
-    late_call_.add(is_in_ring, !is_in_ring);
+    if (!is_in_ring || !leads_to(ring[0], seen.leaf)) late_call_.add(is_in_ring, !is_in_ring);
   }
   if (!has_moved) return;
   if (!late_ring_.is_settled() && !ring.empty()) {
@@ -79,7 +74,7 @@ void RingReader::learn_timing(const Observation& seen, Ring ring) {
 RingReader::ReturnedCall RingReader::call_that_led_to(ProcedureId callee, ProcedureId caller,
                                                       bool follows_jumps) {
   const auto [entry, is_new] = returned_calls_.try_emplace({callee, caller, follows_jumps});
-  if (!is_new) return entry->second;
+  if (!is_new || code_->is_retpoline(callee)) return entry->second;
   const std::span<const ProcedureId> reached =
       follows_jumps ? code_->jumps_from(caller) : std::span(&caller, 1);
   // The calls that name it; those that may get there through a pointer.
@@ -139,6 +134,15 @@ void RingReader::start_after_step(const Observation& seen, Ring ring, Reading& r
   --reading.first_slot;
 }
 
+bool RingReader::is_only_caller(ProcedureId caller, ProcedureId callee) {
+  const auto is_callers = [&](const CodeFacts::Arrival& arrival) {
+    return arrival.caller == caller;
+  };
+  const CodeFacts::Callers& callers = code_->callers_of(callee);
+  return !callers.is_pointed_at && !callers.direct.empty() &&
+         std::ranges::all_of(callers.direct, is_callers);
+}
+
 // The thread has run on. The leaf's frame is among the newest, or has returned to one of them.
 void RingReader::start_at_interrupt(const Observation& seen, Ring ring, Reading& reading) {
   const ProcedureId procedure = code_->at(seen.leaf).procedure;
@@ -149,6 +153,7 @@ void RingReader::start_at_interrupt(const Observation& seen, Ring ring, Reading&
       const ProcedureId running = code_->at(place).procedure;
       const ReturnedCall call =
           has_returned ? call_that_led_to(procedure, running, false) : ReturnedCall{};
+      if (call.site && !is_only_caller(running, procedure)) break;
       if (call.site || running == procedure) {
         reading.selection = {call.site.value_or(LocationId{}), has_returned, call.is_exact, calls};
         reading.places[0] = call.site.value_or(seen.leaf);
@@ -165,6 +170,24 @@ void RingReader::start_at_interrupt(const Observation& seen, Ring ring, Reading&
 }
 
 void RingReader::read(const Observation& seen, Ring ring, Reading& reading) {
+  const bool is_ring_late = late_ring_.is_carried();
+  if (!has_moved_on_ || late_ring_.is_clear()) return read_as(is_ring_late, seen, ring, reading);
+  // A few samples do not say which moment the ring is from, so only what holds for both is kept.
+  Reading other;
+  read_as(!is_ring_late, seen, ring, other);
+  read_as(is_ring_late, seen, ring, reading);
+  if (other.places == reading.places || (other.selection.size() == 0 && other.places.size() == 1 &&
+                                         !reading.selection.has_returned_call)) {
+    reading.selection.is_doubtful = reading.selection.is_doubtful || other.selection.is_doubtful;
+    return;
+  }
+  const auto end = static_cast<std::uint16_t>(ring.size());
+  reading = {.selection = {.first = end, .end = end},
+             .places = {seen.leaf},
+             .first_slot = CodeFacts::unknown_size};
+}
+
+void RingReader::read_as(bool is_ring_late, const Observation& seen, Ring ring, Reading& reading) {
   constexpr std::uint32_t fewest_late_calls = 3;
   reading.selection = {};
   reading.places.assign(1, seen.leaf);
@@ -175,7 +198,7 @@ void RingReader::read(const Observation& seen, Ring ring, Reading& reading) {
   const bool has_moved = seen.interrupted != seen.leaf || moving_.is_carried();
   const bool is_late_anyway =
       !has_moved_on_ && late_call_.against == 0 && late_call_.in_favour >= fewest_late_calls;
-  if (has_moved && late_ring_.is_carried()) {
+  if (has_moved && is_ring_late) {
     start_at_interrupt(seen, ring, reading);
   } else if (has_moved || is_late_anyway) {
     start_after_step(seen, ring, reading);
@@ -186,6 +209,12 @@ void RingReader::read(const Observation& seen, Ring ring, Reading& reading) {
   if (reading.first_slot != CodeFacts::unknown_size) reading.first_slot -= selection.first;
   selection.end = selection.first;
   follow(ring, reading);
+  if (!has_moved || !is_ring_late) return;
+  // A recursion can have gone any way before the interrupt.
+  const ProcedureId procedure = code_->at(seen.leaf).procedure;
+  const auto outer = std::span(reading.places).subspan(selection.has_returned_call ? 0 : 1);
+  selection.is_doubtful = std::ranges::any_of(
+      outer, [&](LocationId place) { return code_->at(place).procedure == procedure; });
 }
 
 void RingReader::follow(Ring ring, Reading& reading) {

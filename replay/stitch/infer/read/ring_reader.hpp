@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 
 #include "replay/stitch/infer/code/code_facts.hpp"
@@ -20,6 +21,8 @@ struct Selection {
   std::uint16_t stale_count = 0;
   /// The entry at `end` cannot lead to the frame inside it.
   bool is_broken = false;
+  /// The entries may be too many or too few, or no call may have led to the last frame.
+  bool is_doubtful = false;
 
   std::size_t size() const { return std::size_t{end} - first - stale_count; }
   /// The place in the ring of the selected entry of that number.
@@ -64,7 +67,11 @@ class RingReader {
 
     void add(bool fits, bool other_fits);
     bool is_carried() const { return in_favour > against; }
-    bool is_settled() const;
+    bool is_clear() const { return lead() >= 3; }
+    bool is_settled() const { return lead() >= 100; }
+    std::uint32_t lead() const {
+      return std::max(in_favour, against) - std::min(in_favour, against);
+    }
   };
 
   /// The instruction at a leaf.
@@ -83,6 +90,8 @@ class RingReader {
   bool leads_to(EntryId entry, LocationId place);
   ReturnedCall call_that_led_to(ProcedureId callee, ProcedureId caller, bool follows_jumps);
   ReturnedCall call_returned_to(const Observation& seen, EntryId entry);
+  bool is_only_caller(ProcedureId caller, ProcedureId callee);
+  void read_as(bool is_ring_late, const Observation& seen, Ring ring, Reading& reading);
   void start_after_step(const Observation& seen, Ring ring, Reading& reading);
   void start_at_interrupt(const Observation& seen, Ring ring, Reading& reading);
   Address top_of(LocationId place, Address stack_pointer);

@@ -9,6 +9,8 @@ namespace {
 
 /// Of the entries beyond a break, this many are counted as stale.
 constexpr std::size_t counted_stale_entries = 8;
+/// Of the breaks at a function's callees, this part is taken to go on unseen at the function.
+constexpr double hidden_break_share = 0.5;
 constexpr double sure_chance = 0.98;
 constexpr double trusted_chance = 0.93;
 constexpr double most_stale_chance = 0.5;
@@ -60,10 +62,11 @@ void StaleEntries::survey(const Reading& reading, Ring ring) {
 
 double StaleEntries::chance_of_stale(EntryId entry, LocationId inner) {
   const EntryCounts counts = by_entry_[index(entry)];
-  if (counts.stale == 0) return 0;
-  const double expected = parameters_->stale_fit *
-                          (counts_of(inner).breaks + 0.5 * counts_of(inner).hidden_breaks) *
-                          counts.stale / static_cast<double>(stale_total_);
+  if (counts.stale == 0 || code_->at((*entries_)[entry].site).is_root) return 0;
+  const double expected =
+      parameters_->stale_fit *
+      (counts_of(inner).breaks + hidden_break_share * counts_of(inner).hidden_breaks) *
+      counts.stale / static_cast<double>(stale_total_);
   return std::min(most_stale_chance, expected / (counts.fitting + 1));
 }
 

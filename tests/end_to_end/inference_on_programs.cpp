@@ -1,0 +1,149 @@
+#include "perfdata/read/reader.hpp"
+#include "perfdata/write/writer.hpp"
+#include "tests/property/generated_case.hpp"
+#include "tests/support/harness.hpp"
+#include "validators/score/case.hpp"
+
+namespace lbrsim::test {
+namespace {
+
+constexpr std::string_view program_preamble = R"(
+  #define KEEP __attribute__((noinline))
+  volatile long total;
+  KEEP void work(int steps) { while (steps-- > 0) total = total + 1; }
+  KEEP void dive(int levels) { if (levels > 0) dive(levels - 1); else work(300); total = 0; }
+)";
+
+struct TracedProgram : Scratch {
+  struct Shares {
+    double whole = 0;
+    double wrong = 0;
+    double recall = 0;
+  };
+
+  /// With the advised recording.
+  void trace(const std::string& source) const {
+    write("program.cpp", std::string(program_preamble) + source);
+    output_in_folder(R"("$1" -O1 -pthread program.cpp -o program
+                        lbrsim trace -o case --cpu arch-lbr --precise --user-regs sp --period 20000 \
+                          --stitch none -- ./program)",
+                     {compiler_path()});
+  }
+
+  Shares shares_of(const std::string& stitcher, bool has_stack_pointer = true) const {
+    const validators::Tally tally =
+        validators::score_stitcher(
+            validators::Case(folder / "case"),
+            {.stitcher = stitcher, .withholds_stack_pointer = !has_stack_pointer})
+            .tally;
+    return {percent(tally.whole, tally.samples()), percent(tally.wrong, tally.samples()),
+            100 * tally.function_recall()};
+  }
+
+  void require_safe_to_be_safe() const {
+    BOOST_TEST(shares_of("safe").wrong <= 0.5);
+    BOOST_TEST(shares_of("safe", false).wrong <= 1);
+  }
+};
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_SUITE(inference_on_programs, TracedProgram)
+
+BOOST_AUTO_TEST_CASE(what_an_exception_leaves_in_the_ring_is_not_learned_as_a_caller) {
+  trace(R"(
+    KEEP void check(int levels, bool fails) {
+      if (levels > 0) check(levels - 1, fails); else if (fails) throw 1;
+      work(10);
+    }
+    KEEP void serve(int number) { check(number % 45, number % 40 == 0); work(2000); }
+    int main() {
+      for (int number = 0; number < 3000; ++number) try { serve(number); } catch (int) { total = 1; }
+    })");
+  require_safe_to_be_safe();
+  BOOST_TEST(shares_of("safe").whole > 95);
+}
+
+BOOST_AUTO_TEST_CASE(two_callers_of_one_size_leave_a_gap_under_the_programs_own_root) {
+  trace(R"(
+    KEEP void far_way() { dive(60); total = 1; }
+    KEEP void near_way() { work(300); dive(4); total = 2; }
+    int main() { for (int round = 0; round < 6000; ++round) { far_way(); near_way(); } })");
+  require_safe_to_be_safe();
+  BOOST_TEST(shares_of("safe").recall > 90);
+  BOOST_TEST(shares_of("best").wrong < 5);
+}
+
+BOOST_AUTO_TEST_CASE(the_threads_of_a_pool_reach_their_root) {
+  trace(R"(
+    #include <thread>
+    KEEP void job(int number) { dive(30 + number % 20); work(1000); }
+    int main() {
+      std::thread pool[3];
+      for (std::thread& thread : pool)
+        thread = std::thread([] { for (int number = 0; number < 1500; ++number) job(number); });
+      for (std::thread& thread : pool) thread.join();
+    })");
+  require_safe_to_be_safe();
+  BOOST_TEST(shares_of("best").whole > 95);
+}
+
+BOOST_AUTO_TEST_CASE(a_recursion_with_two_sites_gets_every_function_and_its_depth) {
+  trace(R"(
+    KEEP long walk(int levels, unsigned turns) {
+      if (levels == 0) { work(1500); return 1; }
+      if (turns & 1) return walk(levels - 1, turns / 2 + levels) + 1;
+      return 3 * walk(levels - 1, turns * 5 + 1);
+    }
+    int main() { for (unsigned round = 0; round < 3000; ++round) total = walk(40 + round % 30, round); })");
+  require_safe_to_be_safe();
+  BOOST_TEST(shares_of("best").whole > 95);
+}
+
+BOOST_AUTO_TEST_CASE(one_core_gives_the_same_answers_as_two) {
+  simulate("deep");
+  const std::string line = R"(lbrsim script -i case --stitch best --format jsonl | cksum)";
+  BOOST_TEST(output_in_folder(
+                 "taskset -pc \"$(taskset -pc $$ | grep -oE '[0-9]+$')\" $$ >/dev/null; " + line) ==
+             output_in_folder(line));
+}
+
+BOOST_AUTO_TEST_CASE(real_rings_cut_in_half_mostly_get_back_what_was_cut) {
+  SKIP_WITHOUT_CAPTURES();
+  constexpr std::size_t kept_entries = 16;
+  const std::string capture = capture_path("callstack-tigerlake");
+  perfdata::Reader reader{perfdata::Source(capture)};
+  perfdata::Writer writer(folder / "cut.data", reader.metadata());
+  while (const perfdata::Record* read = reader.next()) {
+    perfdata::Record record = *read;
+    if (auto* sample = std::get_if<perfdata::Sample>(&record))
+      sample->branches = sample->branches.first(std::min(sample->branches.size(), kept_entries));
+    writer.write(record);
+  }
+  writer.finish();
+  const std::vector<PlacedStack> truths = resolved_stacks(capture, "none");
+  const std::vector<PlacedStack> rings = resolved_stacks(folder / "cut.data", "none");
+  const std::vector<PlacedStack> answers = resolved_stacks(folder / "cut.data", "best");
+  std::size_t cut = 0;
+  std::size_t wrong = 0;
+  std::size_t regained = 0;
+  for (std::size_t number = 0; number < truths.size(); ++number) {
+    const auto& truth = truths[number].frames;
+    const auto& answer = answers[number].frames;
+    const std::size_t kept = rings[number].frames.size();
+    if (kept == truth.size()) continue;
+    ++cut;
+    for (std::size_t frame = kept; frame < std::min(truth.size(), answer.size()); ++frame) {
+      const bool is_right = answer[frame].offset == truth[frame].offset;
+      ++(is_right ? regained : wrong);
+      if (!is_right) break;
+    }
+  }
+  BOOST_TEST_MESSAGE(cut << " cut, " << wrong << " wrong, " << regained << " frames regained");
+  BOOST_TEST(percent(wrong, cut) < 8, wrong << " of " << cut);
+  BOOST_TEST(regained > cut / 2);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace lbrsim::test

@@ -1,0 +1,189 @@
+#include <cmath>
+
+#include "replay/stitch/infer/decode/claims.hpp"
+#include "replay/stitch/infer/decode/fans.hpp"
+#include "replay/stitch/infer/learn/caller_model.hpp"
+#include "tests/support/harness.hpp"
+
+namespace lbrsim::test {
+namespace {
+
+namespace infer = replay::infer;
+using infer::Position;
+using infer::StateId;
+using replay::LocationId;
+
+constexpr std::uint32_t slots_in_ring = 32;
+
+Position at_depth(int depth) { return Position::of(Position::Kind::depth, depth, slots_in_ring); }
+
+/// A program without code, in which each place is a function of its own.
+struct InferenceParts {
+  replay::Locations locations;
+  infer::CodeFacts code{locations};
+  infer::Evidence evidence{code};
+  infer::StateGraph graph;
+  infer::Parameters parameters;
+  infer::Knowledge knowledge{&evidence, &graph};
+  std::uint32_t sample_count = 0;
+
+  LocationId leaf = place(1);
+  LocationId helper = place(2);
+  LocationId parse = place(3);
+  LocationId render = place(4);
+  LocationId driver = place(5);
+
+  LocationId place(std::uint64_t number) { return locations.intern({nullptr, FileOffset{number}}); }
+  StateId state(LocationId function) { return evidence.intern(function, {}); }
+
+  /// Counts a ring as a sighting of its own, and returns its links.
+  std::vector<infer::LinkId> see(const std::vector<LocationId>& places, Position position = {}) {
+    std::vector<infer::LinkId> links;
+    evidence.add(places, position, false, {++sample_count, 0}, links);
+    return links;
+  }
+
+  void give_callers(LocationId callee, const std::vector<std::pair<LocationId, float>>& callers,
+                    float passed) {
+    infer::StateGraph::Node node{.passed = passed, .junctions = passed, .is_expanded = true};
+    float cumulative = 0;
+    for (const auto& [caller, chance] : callers)
+      node.ways.push_back({state(caller), caller, chance, chance, cumulative += chance});
+    graph.set(state(callee), node);
+  }
+
+  /// `helper` is called by `parse` or by `render`, and both by `driver`.
+  void give_two_ways(float parse_chance) {
+    for (int left = 1000; left > 0; --left) see({leaf});
+    give_callers(leaf, {{helper, 1}}, 20);
+    give_callers(helper, {{parse, parse_chance}, {render, 1 - parse_chance}}, 20);
+    give_callers(parse, {{driver, 1}}, 20 * parse_chance);
+    give_callers(render, {{driver, 1}}, 20 * (1 - parse_chance));
+    give_callers(driver, {}, 1000);
+  }
+
+  std::shared_ptr<const infer::Lattice> fan_from(LocationId junction) {
+    return infer::Fans(evidence, graph).from(state(junction));
+  }
+
+  double mass_of(const infer::Lattice& lattice, LocationId function) {
+    double mass = 0;
+    for (const auto& frame : lattice.frames)
+      mass += frame.state == state(function) ? frame.mass : 0;
+    return mass;
+  }
+
+  double chance_of_caller(LocationId caller, LocationId callee, Position position) {
+    const infer::Program program;
+    const auto candidates = infer::CallerModel(code, evidence, program, parameters)
+                                .candidates(code.procedure_at(callee), position);
+    double own = 0;
+    double all = candidates.unknown;
+    for (const auto& candidate : candidates.known) {
+      all += candidate.weight;
+      own += candidate.site == caller ? candidate.weight : 0;
+    }
+    return own / all;
+  }
+};
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_SUITE(inference_parts, InferenceParts)
+
+BOOST_AUTO_TEST_CASE(a_callers_position_follows_from_its_frame_until_one_has_no_size) {
+  const Position callee = Position::of(Position::Kind::height, 400, 0);
+  BOOST_TEST(callee.caller_at({.frame_bytes = 48}).value == 352);
+  const Position bottom = callee.caller_at({});
+  BOOST_TEST((bottom.kind == Position::Kind::bottom && bottom.value == 400));
+  BOOST_TEST(!bottom.caller_at({.frame_bytes = 48}).is_known());
+  BOOST_TEST(at_depth(0).caller_at({}).value == 31);
+}
+
+BOOST_AUTO_TEST_CASE(a_call_in_successive_samples_of_a_thread_is_one_sighting) {
+  std::vector<infer::LinkId> links;
+  const std::vector places{leaf, helper};
+  for (std::uint32_t sample = 1; sample <= 5; ++sample)
+    evidence.add(places, {}, false, {sample, sample - 1}, links);
+  BOOST_TEST(evidence[links[0]].sightings.count == 1U);
+  evidence.add(places, {}, false, {7, 6}, links);
+  BOOST_TEST(evidence[links[0]].sightings.count == 2U);
+}
+
+BOOST_AUTO_TEST_CASE(a_caller_seen_a_hundred_times_as_often_is_far_less_than_that_likelier) {
+  for (int left = 100; left > 0; --left) see({helper, parse});
+  see({helper, render});
+  const double odds = chance_of_caller(parse, helper, {}) / chance_of_caller(render, helper, {});
+  BOOST_TEST((odds > 2 && odds < 20), odds);
+}
+
+BOOST_AUTO_TEST_CASE(a_position_picks_the_caller_that_was_seen_just_outside_it) {
+  for (int left = 20; left > 0; --left) {
+    see({helper, parse}, at_depth(5));
+    see({render}, at_depth(8));
+    see({helper, render}, at_depth(20));
+  }
+  BOOST_TEST(chance_of_caller(render, helper, at_depth(9)) > 0.95);
+  BOOST_TEST(chance_of_caller(parse, helper, at_depth(5)) > 0.95);
+}
+
+BOOST_AUTO_TEST_CASE(a_fan_splits_at_two_callers_and_joins_where_they_meet) {
+  give_two_ways(0.75F);
+  const auto fan = fan_from(leaf);
+  BOOST_TEST(mass_of(*fan, parse) == 0.75, boost::test_tools::tolerance(1e-5));
+  BOOST_TEST(mass_of(*fan, render) == 0.25, boost::test_tools::tolerance(1e-5));
+  BOOST_TEST(mass_of(*fan, driver) == 1, boost::test_tools::tolerance(1e-5));
+}
+
+BOOST_AUTO_TEST_CASE(a_call_that_the_last_ring_held_is_likely_to_live_on) {
+  give_two_ways(0.75F);
+  infer::Filter filter(infer::Filter::Direction::forwards, parameters);
+  infer::Filter::Belief belief;
+  const auto ring = see({leaf, helper, render, driver});
+  filter.step(knowledge, {ring, state(driver)}, fan_from(driver), belief);
+  filter.step(knowledge, {{}, state(helper)}, fan_from(helper), belief);
+  BOOST_TEST(mass_of(*belief.lattice, render) > 0.8);
+}
+
+BOOST_AUTO_TEST_CASE(equal_samples_never_make_a_belief_surer_than_one_of_them) {
+  give_two_ways(0.75F);
+  infer::Filter filter(infer::Filter::Direction::forwards, parameters);
+  infer::Filter::Belief belief;
+  for (int left = 2000; left > 0; --left) {
+    const LocationId junction = left % 2 == 0 ? leaf : helper;
+    filter.step(knowledge, {{}, state(junction)}, fan_from(junction), belief);
+  }
+  BOOST_TEST(mass_of(*belief.lattice, parse) == 0.75, boost::test_tools::tolerance(0.01));
+  BOOST_TEST(mass_of(*belief.lattice, driver) == 1, boost::test_tools::tolerance(0.001));
+}
+
+BOOST_AUTO_TEST_CASE(turnover_is_learned_for_each_call) {
+  infer::Turnover turnover;
+  const infer::Turnover::Call lasting{parse, infer::Turnover::Part::lost, 4};
+  const infer::Turnover::Call brief{render, infer::Turnover::Part::lost, 4};
+  for (int left = 500; left > 0; --left) {
+    turnover.count(lasting, 1, 0, 0);
+    turnover.count(brief, 0.5, 0, 0.5);
+  }
+  BOOST_TEST(turnover.chances_of(lasting).regrows < 0.01);
+  BOOST_TEST(std::abs(turnover.chances_of(brief).regrows - 0.5) < 0.05);
+}
+
+BOOST_AUTO_TEST_CASE(claims_end_where_their_chance_falls_below_the_demand) {
+  give_two_ways(0.75F);
+  const auto fan = fan_from(leaf);
+  const auto claims_at = [&](double least) {
+    return infer::Claimer(parameters).claim(knowledge, {fan, fan, fan}, 1, {least, least});
+  };
+  const infer::Claims careful = claims_at(0.9);
+  BOOST_REQUIRE(careful.inner.size() == 1U);
+  BOOST_TEST((careful.inner[0].site == helper));
+  BOOST_TEST((careful.refused_inner && careful.refused_inner->site == parse));
+  const infer::Claims bold = claims_at(0.7);
+  BOOST_REQUIRE(bold.inner.size() == 3U);
+  BOOST_TEST(bold.inner[2].confidence == 0.75F, boost::test_tools::tolerance(0.001F));
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace lbrsim::test
