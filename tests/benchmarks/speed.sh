@@ -45,6 +45,7 @@ compare() {
 [[ -f regex_map.ii ]] || g++ -E -x c++ "$here/inputs/regex_map.cc" -o regex_map.ii
 compiler=("$(g++ -print-prog-name=cc1plus)" -quiet -fsyntax-only regex_map.ii -o /dev/null)
 make_case cc1plus trace --period 14000 -- "${compiler[@]}"
+make_case cc1plus-sp trace --period 14000 --user-regs sp -- "${compiler[@]}"
 make_case deep run "$here/../../scenarios/deep.yaml" --samples 200000
 # perf asks addr2line about every address of a branch history, so this one has few samples.
 make_case cc1plus-branches trace -b --period 30000000 -- "${compiler[@]}"
@@ -60,6 +61,10 @@ for case in cc1plus deep; do
   compare $case report 1 'report --stdio --stitch-lbr' 'report --stitch perf'
   compare $case-branches 'report --branch-history' 1 'report --stdio --no-children --branch-history' \
     'report --no-children --branch-history'
+done
+for case in cc1plus cc1plus-sp deep; do
+  compare $case 'report --format folded --stitch best' 2 \
+    'report --stdio --no-children -g folded --stitch-lbr' 'report --format folded --stitch best'
 done
 
 echo
