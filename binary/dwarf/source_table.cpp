@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "binary/dwarf/hidden_discriminators.hpp"
 #include "binary/symbols/symbol_table.hpp"
 
 namespace lbrsim::binary {
@@ -56,10 +57,16 @@ Dwarf_Word number_attribute(Dwarf_Die& die, unsigned name) {
 
 std::string or_empty(const char* text) { return text == nullptr ? "" : text; }
 
+std::shared_ptr<Dwarf> open_dwarf(const ElfFile& elf) {
+  Dwarf* dwarf = dwarf_begin_elf(elf.handle(), DWARF_C_READ, nullptr);
+  return {dwarf, [hidden = std::make_shared<HiddenDiscriminators>(elf)](Dwarf* ended) {
+            dwarf_end(ended);
+          }};
+}
+
 }  // namespace
 
-SourceTable::SourceTable(const ElfFile& elf)
-    : dwarf_(dwarf_begin_elf(elf.handle(), DWARF_C_READ, nullptr), dwarf_end) {
+SourceTable::SourceTable(const ElfFile& elf) : dwarf_(open_dwarf(elf)) {
   // .debug_aranges would be quicker, but clang does not write it.
   Dwarf_CU* unit = nullptr;
   Dwarf_Die die;

@@ -89,6 +89,20 @@ BOOST_AUTO_TEST_CASE(names_are_demangled_and_inlined_calls_have_their_lines) {
       ";shapes::draw<int>;" + inlined + " (inlined) 1"));
 }
 
+BOOST_AUTO_TEST_CASE(lines_are_found_beside_the_wide_discriminators_of_pseudo_probes) {
+  for (const char* flags : {"-gdwarf-4", "-gdwarf-5", "-g -gz"}) {
+    output_of(shell(R"(cd "$1"; "$2" $3 -O1 -fPIC -S shapes.cpp -o - |
+        sed -E 's/ discriminator [0-9]+//; s/^\s*\.loc\s+[0-9]+ [0-9]+ [0-9]+/& discriminator 455082055/' >shapes.s
+        grep -q 455082055 shapes.s && "$2" $3 -shared shapes.s -o libshapes.so -Wl,--build-id=0x"$4")",
+                    {folder.path(), compiler_path(), flags, build_id}));
+    record(address_of("call.*puts"));
+    BOOST_TEST(
+        contains(output_of(lbrsim({"script", "-i", folder / "perf.data", "-F", "ip,sym,srcline"})),
+                 "shapes.cpp:4"),
+        flags);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(stubs_are_named_in_each_kind_of_plt) {
   for (const char* flags : {"", "-fcf-protection -Wl,-z,ibtplt"}) {
     build(build_id, flags);
