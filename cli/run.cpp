@@ -128,7 +128,10 @@ class RunCommand {
 
   void run_one(sim::Scenario& scenario) {
     const bool is_as_written = apply_overrides(scenario);
-    if (!trace_) scoring_.check_before_recording(scenario.sampling.has_lbr_call_stacks());
+    if (!trace_) {
+      scoring_.check_before_recording(scenario.sampling.has_lbr_call_stacks(),
+                                      scenario.sampling.mode == sim::LbrMode::branches);
+    }
     const CaseFolder folder(paths_.size() > 1 && !output_.empty() ? output_ + "/" + scenario.name()
                                                                   : output_);
     const std::uint64_t samples = simulate(scenario, folder.path()).samples;

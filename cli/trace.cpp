@@ -44,7 +44,8 @@ class TraceCommand {
     branches_.apply_to(settings_.sampling, sampling_, recording_);
     recording_.apply_to(settings_.sampling);
     settings_.sampling = sim::settled_for(*settings_.cpu, settings_.sampling);
-    scoring_.check_before_recording(settings_.sampling.has_lbr_call_stacks());
+    scoring_.check_before_recording(settings_.sampling.has_lbr_call_stacks(),
+                                    settings_.sampling.mode == sim::LbrMode::branches);
     settings_.seed = seed_.value_or(settings_.seed);
 
     // Standard output is then the JSON's alone.

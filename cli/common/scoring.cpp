@@ -54,9 +54,13 @@ validators::Detail Scoring::detail() const {
   return html_.empty() && svg_.empty() ? validators::Detail::figures : validators::Detail::flames;
 }
 
-void Scoring::check_before_recording(bool has_lbr_call_stacks) const {
+void Scoring::check_before_recording(bool has_lbr_call_stacks, bool has_branch_counts) const {
   if (stitchers_.asks_for_stitching() && !has_lbr_call_stacks)
     throw InputError("this recording would have no LBR call stacks to stitch; leave out --stitch");
+  if (min_overlap_ && !has_branch_counts) {
+    throw InputError(
+        "--min-overlap needs exact branch counts, which only 'trace -b' and 'run -b' write");
+  }
 }
 
 validators::Results Scoring::score(const validators::Case& scored) const {
@@ -122,6 +126,8 @@ ExitCode Scoring::conclude(const validators::Case& scored, const validators::Res
   throw_if_interrupted();
   print(json_ ? validators::results_json(results) : validators::results_table(results));
   for (const std::string& warning : results.warnings()) warn({prefix + warning});
+  if (!svg_.empty() && results.scores.empty())
+    warn({prefix + "--svg has no stacks to draw; add --stitch none"});
   if (detail() == validators::Detail::flames) write_pictures(results);
   const bool meets = thresholds_.are_met(results, prefix);
   const bool overlaps = overlaps_enough(results, prefix);

@@ -26,7 +26,7 @@ class Scoring {
   validators::Detail detail() const;
 
   /// Refuses flags that a recording to come could not honour, so that none is made in vain.
-  void check_before_recording(bool has_lbr_call_stacks) const;
+  void check_before_recording(bool has_lbr_call_stacks, bool has_branch_counts = false) const;
   /// Scores the stitchers that were asked for, or all of them; or what a case has in place of LBR
   /// call stacks.
   validators::Results score(const validators::Case& scored) const;

@@ -109,6 +109,9 @@ BOOST_AUTO_TEST_CASE(an_exec_keeps_the_counts_and_a_killed_process_is_left_out) 
   BOOST_TEST(
       lines_of(output_in_folder("lbrsim truth case --format branches --binary /bin/sh")).size() >
       50U);
+  const std::string for_bolt = "lbrsim truth case --format bolt";
+  BOOST_TEST(has_match(in_folder(for_bolt).err, "also ran [^,]*/stack_tricks\\. "));
+  BOOST_TEST(in_folder(for_bolt + " --binary stack_tricks").err == "");
   // Valgrind lets a process that kills itself end in good order, so another has to do it.
   const Outcome killed = trace({"--branch-period", "100"},
                                {"/bin/sh", "-c", "sh -c 'sh -c \"kill -KILL $$\"; sleep 9'; true"});
@@ -183,6 +186,13 @@ BOOST_AUTO_TEST_CASE(the_score_is_the_overlap_of_shares) {
   BOOST_TEST(contains(gated.out, R"({"stride": 100, "samples": 4)"));
 }
 
+BOOST_AUTO_TEST_CASE(a_picture_without_stacks_says_how_to_get_them) {
+  run_rounds({"-g"});
+  BOOST_TEST(contains(in_folder("lbrsim score case --svg a.svg").err, "add --stitch none"));
+  BOOST_TEST(in_folder("lbrsim score case --svg a.svg --stitch none").err == "");
+  BOOST_TEST(read_file(folder / "a.svg").size() > 1500U);
+}
+
 BOOST_AUTO_TEST_CASE(flags_that_contradict_each_other_are_refused) {
   const std::string stacks = simulate("chain-43", "stacks");
   run_rounds({});
@@ -194,6 +204,8 @@ BOOST_AUTO_TEST_CASE(flags_that_contradict_each_other_are_refused) {
            {{"run", "deep", "-j", "any_cal"}, "did you mean 'any_call'"},
            {{"run", "deep", "-j", "stack"}, "--call-graph lbr"},
            {{"trace", "-j", "k", "--", "true"}, "add 'u'"},
+           {{"trace", "--min-overlap", "90", "--", "true"}, "--min-overlap needs"},
+           {{"run", "deep", "--min-overlap", "90"}, "--min-overlap needs"},
            {{"truth", stacks, "--format", "bolt"}, "no exact branch counts"},
            {{"truth", case_folder(), "--format", "bolt", "--binary", "other"}, "no binary named"},
            {{"report", "-b", "-i", stacks}, "no plain branches"},

@@ -62,6 +62,19 @@ class CountListing {
                                            : find_on_path(info.command[0]).value_or(info.name));
   }
 
+  /// The paths of the files beside `file` that are not named like libraries.
+  std::vector<std::string_view> other_programs(std::uint32_t file) const {
+    std::vector<std::string_view> paths;
+    for (const TrueCounts::File& other : counts_.files) {
+      const std::string name = std::filesystem::path(other.path).filename();
+      const bool is_library = name.ends_with(".so") || name.find(".so.") != std::string::npos;
+      if (other != counts_.files[file] && other.pid == 0 && other.path.starts_with('/') &&
+          !is_library)
+        paths.push_back(other.path);
+    }
+    return paths;
+  }
+
   void write_table(std::optional<std::uint32_t> file, OutputFile& output) const {
     std::vector<std::pair<TrueCounts::Branch, std::uint64_t>> rows;
     std::ranges::copy_if(counts_.branches, std::back_inserter(rows), [&](const auto& row) {
@@ -149,6 +162,13 @@ std::vector<std::string> write_bolt_profile(const Case& scored, const std::strin
   const CountListing listing(scored);
   const std::uint32_t file = binary.empty() ? listing.program() : listing.file_named(binary);
   std::vector<std::string> warnings = warnings_about(listing.counts());
+  // A traced command may be only a launcher, such as env or make.
+  if (const auto others = listing.other_programs(file);
+      binary.empty() && !scored.info.command.empty() && !others.empty()) {
+    warnings.push_back(
+        fmt::format("these are the counts of {}; the case also ran {}. Choose with --binary",
+                    listing.counts().files[file].path, fmt::join(others, ", ")));
+  }
   if (!listing.write_for_bolt(file, output))
     warnings.push_back(listing.counts().files[file].path + ": no branch was counted in it");
   return warnings;
