@@ -1,7 +1,7 @@
 format: 1
 about: >
   A coroutine's function is also called directly, and is too deep for a ring to show how it was
-  entered. The code shows only the call, and safe takes that. Found by lbrsim fuzz.
+  entered. The code shows only the call, which safe must not take. Found by lbrsim fuzz.
 sampling: {period: manual, samples: 2}
 
 functions:
@@ -12,4 +12,4 @@ chains:
 expect:
   none: {wrong: 0}
   # A known limit: the sample in the coroutine.
-  safe: {wrong: ..1}
+  safe: {wrong: 0}

@@ -13,4 +13,5 @@ functions:
 expect:
   truth: {depths: [2, 2, 2]}
   none: {depths: [4, 4, 4], wrong_in_lbr: 3}
-  safe: {exact: 100%}
+  safe: {wrong: 0, exact: 2..}
+  best: {wrong: 0}

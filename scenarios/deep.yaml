@@ -49,4 +49,5 @@ expect:
   # Far more frames, but also twice the wrong stacks, some deeper than any true one.
   perf: {frame_recall: 80%.., wrong: 2.5%.., deepest: 130..}
   truth: {deepest: 120..125}
-  safe: {exact: 25%.., wrong: ..0.5%}
+  safe: {function_recall: 55%.., wrong: ..0.5%}
+  best: {function_recall: 88%.., wrong: ..2%}

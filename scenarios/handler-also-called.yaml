@@ -1,7 +1,7 @@
 format: 1
 about: >
   A signal handler is also called as a function. A signal leaves no entry, so the ring does not lead
-  to the handler, and safe supplies the call that the code shows. Found by lbrsim fuzz.
+  to the handler, and safe must not supply the call that the code shows. Found by lbrsim fuzz.
 sampling: {period: manual, samples: 2}
 
 functions:
@@ -10,4 +10,4 @@ functions:
 
 expect:
   # A known limit: the sample under the signal.
-  safe: {wrong: ..1}
+  safe: {wrong: 0}

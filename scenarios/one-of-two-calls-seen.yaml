@@ -1,7 +1,7 @@
 format: 1
 about: >
   One function has two calls to a deep chain, and only the first is ever sampled on the way down.
-  Both put the chain at the same position, so safe takes the first for both. Found by lbrsim fuzz.
+  Both put the chain at the same position, so safe claims only the function. Found by lbrsim fuzz.
 sampling: {period: manual, samples: 300, stack_pointer: true}
 
 functions:
@@ -16,4 +16,4 @@ chains:
 expect:
   none: {wrong: 0}
   # A known limit: each sample under the second call.
-  safe: {wrong: ..100}
+  safe: {wrong: 0, whole: 100%}

@@ -15,4 +15,4 @@ chains:
   f: {length: 33, leaf: [sample]}
 
 expect:
-  safe: {exact: 100%}
+  safe: {whole: 100%}

@@ -11,5 +11,6 @@ graphs:
 
 expect:
   none: {wrong: 0, exact: ..20%}
-  # A known limit: the outer calls change where no ring can see it.
-  safe: {wrong: ..25%}
+  # The outer calls change where no ring can see it, so little can be added.
+  safe: {wrong: ..0.5%, function_recall: 50%..}
+  best: {wrong: ..3%, function_recall: 50%..}

@@ -15,4 +15,5 @@ expect:
   truth: {deepest: 101}
   none: {wrong: 0}
   perf: {wrong: 25%.., too_deep: 15%.., deepest: 200..}
-  safe: {wrong: 0, too_deep: 0}
+  safe: {wrong: 0, too_deep: 0, function_recall: 55%..}
+  best: {wrong: ..8%, function_recall: 65%..}

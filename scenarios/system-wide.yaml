@@ -14,3 +14,4 @@ chains:
 expect:
   perf: {truncated: 95%.., wrong: 0, false_complete: 0, warns: context switch}
   safe: {wrong: 0, frame_recall: 90%..}
+  best: {wrong: 0, function_recall: 95%..}

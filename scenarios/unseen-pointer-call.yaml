@@ -10,4 +10,5 @@ chains:
   f: {length: 40, leaf: [sample]}
 
 expect:
-  safe: {wrong: 0, deepest: 39}
+  safe: {wrong: 0, deepest: 33..}
+  best: {wrong: 0, function_recall: 90%..}

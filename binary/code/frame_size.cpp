@@ -8,6 +8,7 @@ namespace lbrsim::binary {
 namespace {
 
 constexpr std::int64_t unknown_size = -1;
+constexpr std::int64_t most_argument_bytes = 64;
 
 std::int64_t size_after(const Instruction& instruction, std::int64_t size) {
   if (instruction.stack_write == StackWrite::none) return size;
@@ -39,10 +40,12 @@ class FrameWalk {
   void follow(LinkAddress start, std::int64_t start_size) {
     std::vector<std::pair<LinkAddress, std::int64_t>> pending{{start, start_size}};
     while (!pending.empty()) {
-      const auto [address, size] = pending.back();
+      auto [address, size] = pending.back();
       pending.pop_back();
       if (!function_.contains(address)) continue;
       const auto [entry, is_new] = sizes_.try_emplace(address, size);
+      // An alloca of a fixed size looks like any other step, until a loop comes round.
+      if (size > entry->second + most_argument_bytes) size = unknown_size;
       if (!is_new && (size != unknown_size || entry->second == unknown_size)) continue;
       entry->second = size;
       const auto instruction = decode_instruction(elf_->bytes_at(address), raw(address));

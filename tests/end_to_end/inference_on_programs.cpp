@@ -115,10 +115,13 @@ BOOST_AUTO_TEST_CASE(real_rings_cut_in_half_mostly_get_back_what_was_cut) {
   perfdata::Reader reader{perfdata::Source(capture)};
   perfdata::Writer writer(folder / "cut.data", reader.metadata());
   while (const perfdata::Record* read = reader.next()) {
-    perfdata::Record record = *read;
-    if (auto* sample = std::get_if<perfdata::Sample>(&record))
-      sample->branches = sample->branches.first(std::min(sample->branches.size(), kept_entries));
-    writer.write(record);
+    if (const auto* whole = std::get_if<perfdata::Sample>(read)) {
+      perfdata::Sample sample = *whole;
+      sample.branches = sample.branches.first(std::min(sample.branches.size(), kept_entries));
+      writer.write(sample);
+    } else {
+      writer.write_stored(reader.stored_bytes());
+    }
   }
   writer.finish();
   const std::vector<PlacedStack> truths = resolved_stacks(capture, "none");

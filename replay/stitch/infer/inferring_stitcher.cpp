@@ -72,25 +72,17 @@ class InferringStitcher : public Stitcher {
   /// Returns whether all of them could be given.
   bool append(const Thread& thread, std::span<const Claim> claims, std::vector<Frame>& frames) {
     for (const Claim& claim : claims) {
-      const std::optional<Address> address = address_of(thread, claim.site);
-      if (!address || (!claim.is_site_exact && !can_guess(claim.site))) return false;
+      const std::optional<Address> address = address_in(thread, *locations_, claim.site);
+      const binary::CallGraph::Node* node =
+          learner_.code().node_of(learner_.code().procedure_at(claim.site));
+      const bool is_exact = claim.is_site_exact || (node != nullptr && node->call_count == 1);
+      // Only a function with known bounds can be claimed without its site.
+      if (!address || (!is_exact && (!allows_gaps_ || (node != nullptr && node->is_guessed))))
+        return false;
       frames.push_back({*address, claim.site, Origin::inferred,
-                        static_cast<std::uint16_t>(1000 * claim.confidence + 0.01F),
-                        claim.is_site_exact});
+                        static_cast<std::uint16_t>(1000 * claim.confidence + 0.01F), is_exact});
     }
     return true;
-  }
-
-  /// Only a function with known bounds can be claimed without its site.
-  bool can_guess(LocationId site) {
-    if (!allows_gaps_) return false;
-    const binary::CallGraph::Node* node =
-        learner_.code().node_of(learner_.code().procedure_at(site));
-    return node == nullptr || !node->is_guessed;
-  }
-
-  std::optional<Address> address_of(const Thread& thread, LocationId site) {
-    return address_in(thread, *locations_, site);
   }
 
   bool select(const Thread& thread, const Selection& selection, CallStack& stack) {

@@ -17,6 +17,8 @@ std::span<const ParameterDescriptor> parameter_table() {
        "The weight of all the calls to a function from code never seen to run"},
       {"pointer_call", &P::pointer_call, 1e-6, 10,
        "The weight of all unseen calls through a pointer to a function"},
+      {"new_caller", &P::new_caller, 1e-6, 10,
+       "Without code: the odds of an unseen caller, times the sightings of others"},
       {"unlisted_pointer", &P::unlisted_pointer, 0, 0.9,
        "The part of those that is made by code never seen to run"},
       {"new_position", &P::new_position, 1e-3, 100,

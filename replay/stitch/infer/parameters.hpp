@@ -14,6 +14,7 @@ struct Parameters {
   double crowding_power = 0.6;
   double idle_call = 0.1;
   double pointer_call = 0.05;
+  double new_caller = 0.5;
   double unlisted_pointer = 0.1;
   double new_position = 1;
   double same_position = 1;

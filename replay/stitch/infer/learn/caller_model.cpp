@@ -197,8 +197,12 @@ CallerModel::Candidates CallerModel::candidates(ProcedureId procedure, Position 
   if (seen == nullptr) return result;
   for (const LinkId id : seen->links) {
     const Evidence::Link& link = (*evidence_)[id];
-    result.known.push_back({link.site, (*evidence_)[link.caller].position,
-                            parameters_->same_position * shares_.weight_of(link)});
+    const Position outer = (*evidence_)[link.caller].position;
+    const auto same = std::ranges::find_if(result.known, [&](const Candidate& known) {
+      return known.site == link.site && known.position.key() == outer.key();
+    });
+    (same == result.known.end() ? result.known.emplace_back(Candidate{link.site, outer}) : *same)
+        .weight += parameters_->same_position * shares_.weight_of(link);
   }
   return result;
 }

@@ -182,7 +182,14 @@ double CallerShares::pointer_weight(ProcedureId procedure, const Callers& caller
   if (is_handed_over(procedure) || !code_->may_be_pointed_at(procedure))
     return weight * unshown_pointer;
   const CodeFacts::Binary* binary = code_->binary_of(procedure);
-  if (binary == nullptr || !binary->shows_no_pointers) return weight;
+  if (binary == nullptr) {
+    // Without code, only the number of sightings says how likely a new caller is.
+    double sightings = 0;
+    for (const LinkId link : evidence_->seen(procedure, {})->links)
+      sightings += (*evidence_)[link].sightings.count;
+    return parameters_->new_caller * known / (sightings + 1);
+  }
+  if (!binary->shows_no_pointers) return weight;
   if (code_->callers_of(procedure).is_pointed_at || code_->callers_of(procedure).direct.empty())
     return std::max(weight, parameters_->unseen_call);
   // Any function of such a binary may be where a thread starts, or what any pointer leads to.
@@ -239,8 +246,7 @@ const CallerShares::Callers& CallerShares::of(ProcedureId procedure) {
       callers.listed.push_back({call.site, static_cast<float>(pointers * call.weight), true});
   }
   // Where most rings break, the function is entered without a call, as a signal handler is.
-  if (seen != nullptr && seen->breaks != 0 && !is_handed_over(procedure) &&
-      code_->may_be_pointed_at(procedure)) {
+  if (seen != nullptr && seen->breaks != 0 && !is_handed_over(procedure)) {
     double sound = 0;
     for (const LinkId link : seen->links) sound += (*evidence_)[link].sightings.count;
     if (seen->breaks >= sound) callers.pointers += parameters_->pointer_call;

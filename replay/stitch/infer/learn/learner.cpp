@@ -38,6 +38,7 @@ ProgramModel& Learner::model_for(const Thread& thread) {
   for (const auto& [start, mapping] : thread.memory().space().by_start()) {
     if (!is_file(mapping.module) || mapping.module->short_name().find(".so") != std::string::npos)
       continue;
+    if (mapping.module->code() != nullptr && raw(mapping.module->code()->entry()) == 0) continue;
     executable = mapping.module;
     break;
   }
@@ -180,13 +181,16 @@ Learner::Lesson Learner::count(const Observation& seen, Ring ring, std::vector<L
   const bool is_odd =
       lesson.selection.is_broken && !model.stale.follows_jump(ring[lesson.selection.end]);
   const ProcedureId last = code_.at(reading_.places.back()).procedure;
-  if ((is_odd && code_.may_be_pointed_at(last)) || code_.is_retpoline(last))
-    lesson.selection.is_doubtful = true;
+  // Where handlers run, their returns also break the rings of ordinary functions.
+  const bool may_be_handler =
+      is_odd && code_.may_be_pointed_at(last) &&
+      (!model.stale.has_seen_handler() || code_.callers_of(last).direct.empty());
+  if (may_be_handler || code_.is_retpoline(last)) lesson.selection.is_doubtful = true;
   const Position position = model.origins.position_of(
       track.name, seen, reading_, have_slots_moved_ && !model.stale.has_seen_breaks());
   ++sample_count_;
   lesson.junction =
-      model.evidence.add(reading_.places, position, is_odd,
+      model.evidence.add(reading_.places, position, may_be_handler,
                          {sample_count_, std::exchange(track.last_sample, sample_count_)}, links);
   if (have_slots_moved_ && seen.ring_depth != 0 && reading_.first_slot != CodeFacts::unknown_size) {
     lesson.ring_depth = seen.ring_depth;

@@ -49,7 +49,10 @@ void StaleEntries::survey(const Reading& reading, Ring ring) {
         static_cast<float>(++counts_of(reading.places[number]).frames);
   }
   if (!selection.is_broken) return;
-  counts_of(reading.places.back()).breaks += 1;
+  const ProcedureId last = code_->at(reading.places.back()).procedure;
+  ++counts_of(last).breaks;
+  has_seen_handler_ = has_seen_handler_ ||
+                      (code_->node_of(last) != nullptr && code_->callers_of(last).direct.empty());
   const Ring rest = ring.subspan(selection.end);
   for (const EntryId entry : rest.first(std::min(rest.size(), counted_stale_entries))) {
     ++by_entry_[index(entry)].stale;

@@ -29,6 +29,8 @@ class StaleEntries {
   void keep_sure_part(Reading& reading, Ring ring, std::uint64_t stack);
   /// It was seen among the entries that a longjmp or an exception left.
   bool follows_jump(EntryId entry) const { return by_entry_[index(entry)].follows_jump; }
+  /// A ring broke at a function that the code never calls.
+  bool has_seen_handler() const { return has_seen_handler_; }
   bool has_seen_breaks() const { return stale_total_ > 0; }
 
  private:
@@ -61,6 +63,7 @@ class StaleEntries {
   std::vector<EntryCounts> by_entry_;
   std::vector<ProcedureCounts> by_procedure_;
   absl::flat_hash_set<std::tuple<std::uint64_t, ProcedureId, Address>> attested_;
+  bool has_seen_handler_ = false;
   std::uint64_t stale_total_ = 0;
   std::uint32_t ring_count_ = 0;
   std::vector<double> weights_;
