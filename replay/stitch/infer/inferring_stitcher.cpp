@@ -53,22 +53,33 @@ class InferringStitcher : public Stitcher {
   void stitch(const RingSample& sample, CallStack& stack) override {
     std::optional<Verdict> verdict = whole_.next(stack.user_frames().front().location);
     if (!verdict) verdict = past_.next(sample, stack);
-    const Claims& claims =
-        claimer_.claim(verdict->knowledge, verdict->lattices,
-                       verdict->lesson.selection.is_doubtful ? doubtful_start : 1, demands_);
+    const Selection& selection = verdict->lesson.selection;
+    const Claims& claims = claimer_.claim(verdict->knowledge, verdict->lattices,
+                                          selection.is_doubtful ? doubtful_start : 1, demands_);
     if (explanation_ != nullptr && explanation_->is_wanted) {
       Narrator narrator(*explanation_, *locations_, learner_.code(), *verdict);
       narrator.tell_of_ring(sample, stack);
       narrator.tell_of_claims(claims, demands_.side);
     }
-    const bool is_joined = select(sample.thread, verdict->lesson.selection, stack) &&
+    const bool is_joined = select(sample.thread, selection, stack) &&
                            append(sample.thread, claims.inner, stack.frames);
-    if (!is_joined || !allows_gaps_) return;
-    append(sample.thread, claims.outer, stack.outer_calls);
-    std::ranges::reverse(stack.outer_calls);
+    if (is_joined && allows_gaps_) {
+      append(sample.thread, claims.outer, stack.outer_calls);
+      std::ranges::reverse(stack.outer_calls);
+    }
+    if (selection.late_risk > std::lround(100 * (1 - demands_.whole))) open_gap_at_leaf(stack);
   }
 
  private:
+  /// The ring is of a later moment, by which only the newest calls can have changed.
+  void open_gap_at_leaf(CallStack& stack) {
+    constexpr std::size_t changed_calls = 12;
+    const auto calls = stack.calls();
+    if (allows_gaps_ && calls.size() > changed_calls && locations_->reaches_root(stack))
+      stack.outer_calls.assign(calls.begin() + changed_calls, calls.end());
+    stack.frames.resize(stack.kernel_frames + 1);
+  }
+
   /// Returns whether all of them could be given.
   bool append(const Thread& thread, std::span<const Claim> claims, std::vector<Frame>& frames) {
     for (const Claim& claim : claims) {

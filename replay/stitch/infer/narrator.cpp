@@ -52,8 +52,17 @@ void Narrator::tell_of_ring(const RingSample& sample, const CallStack& stack) {
         fmt::format("Drops the ring's newest {}: a precise sample's ring is later than its ip.",
                     counted(selection.first, "call")));
   }
+  if (selection.late_risk != 0) {
+    explanation_->add(
+        fmt::format("The ring is from the later interrupt, and there is a chance of {}% that it "
+                    "shows another call of the leaf's function. It is dropped if that is too much.",
+                    selection.late_risk));
+  }
+  if (selection.is_doubtful)
+    explanation_->add(
+        "Doubts all callers: a signal, a coroutine or a thunk may have led to the last frame.");
   if (selection.has_returned_call)
-    explanation_->add(1, "it had returned when the ring was noted, and the code shows it.");
+    explanation_->add(1, "it had returned when the ring was noted, and the code shows it");
   if (selection.stale_count != 0) {
     explanation_->add(fmt::format("Skips calls {} to {} of the ring, which a jump has left stale.",
                                   selection.stale_first + 1,

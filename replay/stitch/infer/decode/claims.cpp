@@ -19,7 +19,7 @@ constexpr double site_doubt_share = 0.05;
 /// The part of another site's chance that no neighbouring sample can remove.
 constexpr double site_blindness = 0.1;
 /// A thread is mostly past its start, and before its end.
-constexpr double starter_straying = 0.01;
+constexpr double starter_straying = 0.5;
 
 double odds_of(double chance) {
   const double bounded = std::clamp(chance, 1e-3, 1 - least_doubt);
@@ -230,8 +230,10 @@ void Claimer::walk_inwards(double least_confidence) {
     if (!claim) return;
     if (claims_.outer.empty() && evidence[claim->state].is_in_loader) stays = rooted;
     confidence *= stays;
-    stays =
-        1 / (1 + strays * ((*knowledge_.graph)[claim->state].is_starter ? starter_straying : 1));
+    stays = evidence[claim->state].is_root
+                ? 1
+                : 1 / (1 + strays * ((*knowledge_.graph)[claim->state].is_starter ? starter_straying
+                                                                                  : 1));
     double unseen = 0;
     for (const Move& move : walkers_[0].moves) {
       const Evidence::State& rival = evidence[walkers_[0].lattice->frames[move.frame].state];

@@ -25,6 +25,10 @@ constexpr std::size_t few_callers = 2;
 constexpr std::size_t most_followed_callers = 200;
 constexpr std::size_t most_unseen_callers = 48;
 constexpr std::size_t most_listed_pointer_calls = 8;
+/// Constructors and exit handlers can be rivals of `main`, however long it runs.
+constexpr double most_handed_liveliness = 2;
+/// How many of a binary's functions run through pointers, unseen.
+constexpr double pointed_functions = 4;
 constexpr double narrow_share = 0.99;
 constexpr double usual_ring_depth = 32;
 
@@ -66,7 +70,7 @@ CallerShares::CallerShares(CodeFacts& code, const Evidence& evidence, const Prog
   for (const ProcedureId root : startup_.roots) running_[root] = always;
   for (const Startup::Handover& handover : startup_.handovers) {
     running_[code.procedure_at(handover.site)] = always;
-    running_[handover.callee] = always;
+    running_[handover.callee] = std::min(always, most_handed_liveliness);
   }
   if (!startup_.handovers.empty()) starters_.insert(startup_.roots.begin(), startup_.roots.end());
   for (const Startup::Handover& handover : startup_.handovers) {
@@ -116,7 +120,8 @@ double CallerShares::liveliness(ProcedureId procedure, unsigned hops) {
                                                                       : hops;
   double sum = idle;
   if (callers.is_pointed_at || callers.direct.empty())
-    sum += 1 / static_cast<double>(code_->binary_of(procedure)->graph.nodes().size());
+    sum +=
+        pointed_functions / static_cast<double>(code_->binary_of(procedure)->graph.nodes().size());
   ++chain_length_;
   for (const CodeFacts::Arrival& arrival : callers.direct) {
     if (belongs(arrival.caller)) sum += call_rate(arrival.caller, left);

@@ -1,6 +1,7 @@
 #include "replay/stitch/infer/read/ring_reader.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace lbrsim::replay::infer {
 namespace {
@@ -9,6 +10,8 @@ namespace {
 constexpr std::uint64_t frame_alignment = 16;
 /// The calls that a thread may have made between a sample and its interrupt.
 constexpr std::size_t most_calls_in_skid = 6;
+
+constexpr double recursion_risk = 0.2;
 
 Address above(Address stack_pointer, std::uint32_t bytes) {
   const bool is_known = raw(stack_pointer) != 0 && bytes != CodeFacts::unknown_size;
@@ -58,6 +61,18 @@ void RingReader::learn_timing(const Observation& seen, Ring ring) {
     if (!is_in_ring || !leads_to(ring[0], seen.leaf)) late_call_.add(is_in_ring, !is_in_ring);
   }
   if (!has_moved) return;
+  if (!late_ring_.is_settled() || late_ring_.is_carried()) {
+    const ProcedureId from = code_->procedure_at(seen.leaf);
+    const ProcedureId to = code_->procedure_at(seen.interrupted);
+    const auto is_in_it = [&](EntryId entry) {
+      return code_->procedure_at((*entries_)[entry].site) == to;
+    };
+    if (std::ranges::any_of(ring, is_in_it)) traffic_[to].recurses = true;
+    ++moved_count_;
+    ++traffic_[from].samples;
+    traffic_[from].left += from != to ? 1 : 0;
+    traffic_[to].arrived += from != to ? 1 : 0;
+  }
   if (!late_ring_.is_settled() && !ring.empty()) {
     const binary::Flow flow = step_at(seen.leaf).flow;
     const bool fits_step = flow == binary::Flow::call ? (*entries_)[ring[0]].site == seen.leaf
@@ -143,6 +158,18 @@ bool RingReader::is_only_caller(ProcedureId caller, ProcedureId callee) {
          std::ranges::all_of(callers.direct, is_callers);
 }
 
+// A thread that leaves a function comes back to it as readily as one that starts elsewhere gets
+// there.
+double RingReader::chance_of_reentry(ProcedureId procedure) const {
+  const auto found = traffic_.find(procedure);
+  if (found == traffic_.end()) return 0;
+  const auto [samples, left, arrived, recurses] = found->second;
+  const double reentries =
+      static_cast<double>(left) * arrived / std::max(moved_count_ - samples - arrived, 1U);
+  // A recursion can have gone any way without seeming to have left.
+  return std::clamp(reentries / std::max(samples - left, 1U), recurses ? recursion_risk : 0, 1.0);
+}
+
 // The thread has run on. The leaf's frame is among the newest, or has returned to one of them.
 void RingReader::start_at_interrupt(const Observation& seen, Ring ring, Reading& reading) {
   const ProcedureId procedure = code_->at(seen.leaf).procedure;
@@ -178,7 +205,7 @@ void RingReader::read(const Observation& seen, Ring ring, Reading& reading) {
   read_as(is_ring_late, seen, ring, reading);
   if (other.places == reading.places || (other.selection.size() == 0 && other.places.size() == 1 &&
                                          !reading.selection.has_returned_call)) {
-    reading.selection.is_doubtful = reading.selection.is_doubtful || other.selection.is_doubtful;
+    reading.selection.late_risk = std::max(reading.selection.late_risk, other.selection.late_risk);
     return;
   }
   const auto end = static_cast<std::uint16_t>(ring.size());
@@ -209,12 +236,9 @@ void RingReader::read_as(bool is_ring_late, const Observation& seen, Ring ring, 
   if (reading.first_slot != CodeFacts::unknown_size) reading.first_slot -= selection.first;
   selection.end = selection.first;
   follow(ring, reading);
-  if (!has_moved || !is_ring_late) return;
-  // A recursion can have gone any way before the interrupt.
-  const ProcedureId procedure = code_->at(seen.leaf).procedure;
-  const auto outer = std::span(reading.places).subspan(selection.has_returned_call ? 0 : 1);
-  selection.is_doubtful = std::ranges::any_of(
-      outer, [&](LocationId place) { return code_->at(place).procedure == procedure; });
+  if (has_moved && is_ring_late && reading.first_slot != CodeFacts::unknown_size)
+    selection.late_risk = static_cast<std::uint8_t>(
+        std::lround(100 * chance_of_reentry(code_->at(seen.leaf).procedure)));
 }
 
 void RingReader::follow(Ring ring, Reading& reading) {

@@ -21,8 +21,10 @@ struct Selection {
   std::uint16_t stale_count = 0;
   /// The entry at `end` cannot lead to the frame inside it.
   bool is_broken = false;
-  /// The entries may be too many or too few, or no call may have led to the last frame.
+  /// No call may have led to the last frame.
   bool is_doubtful = false;
+  /// In percent: the chance that the ring is of a later call of the leaf's function.
+  std::uint8_t late_risk = 0;
 
   std::size_t size() const { return std::size_t{end} - first - stale_count; }
   /// The place in the ring of the selected entry of that number.
@@ -81,6 +83,15 @@ class RingReader {
     std::uint32_t bytes_after = CodeFacts::unknown_size;
   };
 
+  /// Of the precise samples: those in a function, those of them whose interrupt was elsewhere, and
+  /// the others whose interrupt was in it.
+  struct Traffic {
+    std::uint32_t samples = 0;
+    std::uint32_t left = 0;
+    std::uint32_t arrived = 0;
+    bool recurses = false;
+  };
+
   struct ReturnedCall {
     std::optional<LocationId> site;
     bool is_exact = false;
@@ -92,6 +103,7 @@ class RingReader {
   ReturnedCall call_returned_to(const Observation& seen, EntryId entry);
   bool is_only_caller(ProcedureId caller, ProcedureId callee);
   void read_as(bool is_ring_late, const Observation& seen, Ring ring, Reading& reading);
+  double chance_of_reentry(ProcedureId procedure) const;
   void start_after_step(const Observation& seen, Ring ring, Reading& reading);
   void start_at_interrupt(const Observation& seen, Ring ring, Reading& reading);
   Address top_of(LocationId place, Address stack_pointer);
@@ -106,6 +118,8 @@ class RingReader {
   Votes late_call_;
   Votes late_ring_;
   Votes late_stack_pointer_;
+  absl::flat_hash_map<ProcedureId, Traffic> traffic_;
+  std::uint32_t moved_count_ = 0;
   absl::flat_hash_map<LocationId, Step> steps_;
   absl::flat_hash_map<std::tuple<ProcedureId, ProcedureId, bool>, ReturnedCall> returned_calls_;
   absl::flat_hash_map<ProcedureId, std::vector<CodeFacts::Call>> calls_;
