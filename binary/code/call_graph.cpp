@@ -41,7 +41,8 @@ bool may_be_tail_call(const UnwindTable& unwind, LinkAddress jump) {
 CallGraph::CallGraph(const ElfFile& elf, const UnwindTable& unwind) {
   Skimmer skimmer;
   add_functions(elf, unwind, skimmer);
-  add_dynamic_links(elf);
+  add_exports(elf);
+  add_relocations(elf);
   scan_data(elf);
   for (Index index = 0; index < starts_.size(); ++index) scan_code(elf, unwind, skimmer, index);
   for (const Node& thunk : nodes_) {
@@ -108,7 +109,7 @@ void CallGraph::add_functions(const ElfFile& elf, const UnwindTable& unwind, Ski
   stretches_.push_back(static_cast<Index>(starts_.size()));
 }
 
-void CallGraph::add_dynamic_links(const ElfFile& elf) {
+void CallGraph::add_exports(const ElfFile& elf) {
   const std::vector<Symbol> symbols = read_exported_symbols(elf);
   for (const Symbol& symbol : symbols) {
     const auto found = starting_at(raw(symbol.range.start));
@@ -120,28 +121,39 @@ void CallGraph::add_dynamic_links(const ElfFile& elf) {
   for (const Symbol& symbol : symbols) {
     if (symbol.is_indirect) exports_.erase(symbol.linker_name);
   }
+}
+
+void CallGraph::add_relocations(const ElfFile& elf) {
   LinkRange got;
   for (const Section& section : elf.sections()) {
     if (section.name == ".got") got = section.range;
   }
   for (const Section& section : elf.sections()) {
     for (const Relocation& relocation : elf.relocations(section)) {
-      const std::string name(relocation.symbol);
-      if (relocation.type == R_X86_64_RELATIVE) {
-        note_address(relocation.addend);
-        // Rust calls its own functions through the GOT.
-        const auto own =
-            got.contains(relocation.slot) ? starting_at(relocation.addend) : std::nullopt;
-        if (own) by_got_slot_[raw(relocation.slot)] = *own;
-      }
-      if (name.empty()) continue;
-      const auto own = exported(name);
-      if (own && relocation.type != R_X86_64_JUMP_SLOT) nodes_[*own].address_taken = true;
-      if (relocation.type != R_X86_64_JUMP_SLOT && relocation.type != R_X86_64_GLOB_DAT) continue;
-      const auto [entry, is_new] = imports_.try_emplace(name, static_cast<Index>(nodes_.size()));
-      if (is_new) nodes_.push_back({.import = name});
-      by_got_slot_[raw(relocation.slot)] = entry->second;
+      if (!relocation.symbol.empty()) add_import(relocation);
+      if (relocation.type != R_X86_64_RELATIVE) continue;
+      const auto own = starting_at(relocation.addend);
+      if (!own) continue;
+      nodes_[*own].address_taken = true;
+      // Rust calls its own functions through the GOT.
+      if (got.contains(relocation.slot)) by_got_slot_[raw(relocation.slot)] = *own;
     }
+  }
+}
+
+void CallGraph::add_import(const Relocation& relocation) {
+  const std::string name(relocation.symbol);
+  const auto own = exported(name);
+  if (own && relocation.type != R_X86_64_JUMP_SLOT) nodes_[*own].address_taken = true;
+  const bool is_pointer = relocation.type == R_X86_64_64;
+  if (relocation.type != R_X86_64_JUMP_SLOT && relocation.type != R_X86_64_GLOB_DAT && !is_pointer)
+    return;
+  const auto [entry, is_new] = imports_.try_emplace(name, static_cast<Index>(nodes_.size()));
+  if (is_new) nodes_.push_back({.import = name});
+  if (is_pointer) {
+    nodes_[entry->second].address_taken = true;
+  } else {
+    by_got_slot_[raw(relocation.slot)] = entry->second;
   }
 }
 

@@ -65,7 +65,9 @@ class CallGraph {
   static std::optional<Index> lookup(const ByName& names, const std::string& name);
 
   void add_functions(const ElfFile& elf, const UnwindTable& unwind, Skimmer& skimmer);
-  void add_dynamic_links(const ElfFile& elf);
+  void add_exports(const ElfFile& elf);
+  void add_relocations(const ElfFile& elf);
+  void add_import(const Relocation& relocation);
   void scan_data(const ElfFile& elf);
   void scan_code(const ElfFile& elf, const UnwindTable& unwind, Skimmer& skimmer, Index index);
   void add_branch(const UnwindTable& unwind, Index from, LinkAddress address, Skimmer::Shape branch,

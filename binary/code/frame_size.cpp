@@ -35,17 +35,24 @@ class FrameWalk {
   }
 
  private:
+  struct Path {
+    LinkAddress address{};
+    std::int64_t size = 0;
+    /// By a large step, with no call since.
+    bool has_just_grown = false;
+  };
+
   /// The first size to reach an instruction stands, unless an unknown one follows. Compilers keep
   /// the paths equal, and only the code after a call that never returns can seem to differ.
   void follow(LinkAddress start, std::int64_t start_size) {
-    std::vector<std::pair<LinkAddress, std::int64_t>> pending{{start, start_size}};
+    std::vector<Path> pending{{start, start_size}};
     while (!pending.empty()) {
-      auto [address, size] = pending.back();
+      auto [address, size, has_just_grown] = pending.back();
       pending.pop_back();
       if (!function_.contains(address)) continue;
       const auto [entry, is_new] = sizes_.try_emplace(address, size);
       // An alloca of a fixed size looks like any other step, until a loop comes round.
-      if (size > entry->second + most_argument_bytes) size = unknown_size;
+      if (has_just_grown && size > entry->second) size = unknown_size;
       if (!is_new && (size != unknown_size || entry->second == unknown_size)) continue;
       entry->second = size;
       const auto instruction = decode_instruction(elf_->bytes_at(address), raw(address));
@@ -57,10 +64,13 @@ class FrameWalk {
         body_size_ = std::min(size, body_size_.value_or(size));
       if (flow != Flow::jump && flow != Flow::ret && flow != Flow::stop) {
         const auto place = flow == Flow::call ? pending.begin() : pending.end();
-        pending.emplace(place, address + instruction->length, size_after(*instruction, size));
+        const bool has_grown = (has_just_grown && flow != Flow::call) ||
+                               instruction->stack_growth > most_argument_bytes;
+        pending.insert(place,
+                       {address + instruction->length, size_after(*instruction, size), has_grown});
       }
       if (instruction->target && flow != Flow::call)
-        pending.emplace_back(LinkAddress{*instruction->target}, size);
+        pending.push_back({LinkAddress{*instruction->target}, size, has_just_grown});
     }
   }
 

@@ -73,10 +73,11 @@ class InferringStitcher : public Stitcher {
  private:
   /// The ring is of a later moment, by which only the newest calls can have changed.
   void open_gap_at_leaf(CallStack& stack) {
-    constexpr std::size_t changed_calls = 12;
+    constexpr std::size_t changed_calls = 16;
     const auto calls = stack.calls();
     if (allows_gaps_ && calls.size() > changed_calls && locations_->reaches_root(stack))
       stack.outer_calls.assign(calls.begin() + changed_calls, calls.end());
+    if (stack.has_gap()) stack.outer_calls.front().exact_site = false;
     stack.frames.resize(stack.kernel_frames + 1);
   }
 

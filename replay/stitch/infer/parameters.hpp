@@ -9,19 +9,19 @@ namespace lbrsim::replay::infer {
 /// again, and shows what each is worth.
 struct Parameters {
   double count_power = 0.36;
-  double depth_power = 1;
+  double depth_power = 2.5;
   double unseen_call = 0.2;
   double crowding_power = 0.6;
   double idle_call = 0.1;
   double pointer_call = 0.05;
   double new_caller = 0.5;
   double unlisted_pointer = 0.1;
-  double new_position = 1;
+  double new_position = 1.5;
   double same_position = 1;
   double unsearched_fit = 0.3;
   double stale_fit = 2;
   double ring_match = 100;
-  double new_phase = 0.01;
+  double new_phase = 0.025;
   double blindness = 0.7;
   double outer_blindness = 0.02;
   double few_samples = 150;

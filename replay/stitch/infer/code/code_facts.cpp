@@ -137,7 +137,7 @@ std::optional<binary::Instruction> CodeFacts::instruction_at(LocationId location
 }
 
 std::uint32_t CodeFacts::frame_bytes_at(Binary& binary, ProcedureId procedure,
-                                        LinkAddress address) {
+                                        LinkAddress address) const {
   if (const auto size = binary.frame_sizes.at(address); size && *size < unknown_size)
     return static_cast<std::uint32_t>(*size);
   // The unwind rule of a PLT is a formula, but a stub's jump has only the return address below it.

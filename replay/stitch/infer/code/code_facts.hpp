@@ -112,6 +112,8 @@ class CodeFacts {
   const std::vector<ProcedureId>& thread_roots_in(Binary& binary);
   /// Such a root starts a coroutine.
   bool starts_context(ProcedureId root);
+  /// Whether a few direct calls lead from one to the other.
+  bool calls_soon(ProcedureId caller, ProcedureId callee);
   bool is_pointer_call(LocationId site);
   std::vector<Call> calls_in(ProcedureId procedure);
   std::vector<LinkAddress> constants_in(ProcedureId procedure);
@@ -136,7 +138,7 @@ class CodeFacts {
 
   static bool is_loader(const binary::Module* module);
   Place examine(LocationId location);
-  std::uint32_t frame_bytes_at(Binary& binary, ProcedureId procedure, LinkAddress address);
+  std::uint32_t frame_bytes_at(Binary& binary, ProcedureId procedure, LinkAddress address) const;
   void add(std::unique_ptr<Binary> scanned);
   template <typename Neighbours>
   std::vector<ProcedureId> closure(ProcedureId start, Neighbours neighbours);

@@ -120,6 +120,20 @@ bool CodeFacts::starts_context(ProcedureId root) {
       .name.ends_with("_context");
 }
 
+bool CodeFacts::calls_soon(ProcedureId caller, ProcedureId callee) {
+  constexpr std::size_t most_tried = 16;
+  std::vector<ProcedureId> found{callee};
+  for (std::size_t next = 0; next < std::min(found.size(), most_tried); ++next) {
+    const auto& arrivals = callers_of(found[next]).direct;
+    for (const Arrival& arrival :
+         std::span(arrivals).first(std::min(arrivals.size(), most_tried))) {
+      if (arrival.caller == caller) return true;
+      found.push_back(arrival.caller);
+    }
+  }
+  return false;
+}
+
 bool CodeFacts::can_jump(ProcedureId called, ProcedureId procedure) {
   const auto [entry, is_new] = jumps_.try_emplace({called, procedure});
   if (!is_new) return entry->second;

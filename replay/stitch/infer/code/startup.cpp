@@ -71,20 +71,38 @@ double share_of_root(CodeFacts& code, ProcedureId root, bool has_clone3) {
   return has_clone3 ? 1 - refused_share : 0;
 }
 
+/// The functions in the tables whose addresses `procedure` computes, each with its offset there.
+std::vector<std::pair<ProcedureId, std::uint64_t>> methods_in(CodeFacts& code,
+                                                              ProcedureId procedure) {
+  constexpr std::uint64_t table_bytes = 48;
+  CodeFacts::Binary& binary = *code.binary_of(procedure);
+  const binary::ElfFile& elf = *binary.module->code();
+  const std::vector<LinkAddress> tables = code.constants_in(procedure);
+  std::vector<std::pair<ProcedureId, std::uint64_t>> methods;
+  for (const binary::Section& section : elf.sections()) {
+    for (const binary::Relocation& relocation : elf.relocations(section)) {
+      for (const LinkAddress table : tables) {
+        if (relocation.slot - table >= table_bytes) continue;
+        if (const auto method = binary.graph.find(LinkAddress{relocation.addend}))
+          methods.emplace_back(code.procedure_for(binary, *method), relocation.slot - table);
+      }
+    }
+  }
+  return methods;
+}
+
 /// A `main` like Rust's only calls its runtime, with the real one and a table of methods that call
 /// it.
 void add_runtime_handovers(CodeFacts& code, ProcedureId main, Startup& startup) {
   constexpr std::uint64_t most_main_bytes = 96;
-  constexpr std::uint64_t table_bytes = 48;
   if (code.node_of(main)->range.size() > most_main_bytes) return;
   const std::vector<CodeFacts::Call> calls = code.calls_in(main);
   const std::vector<ProcedureId> pointers = code.pointers_in(main);
-  if (calls.size() != 1 || !calls[0].target || pointers.size() != 1) return;
-  CodeFacts::Binary& binary = *code.binary_of(main);
-  const binary::ElfFile& elf = *binary.module->code();
-  const auto reached = code.jumps_from(*calls[0].target);
+  const auto target = calls.size() == 1 ? calls[0].target : std::nullopt;
+  if (!target || pointers.size() != 1) return;
+  const auto reached = code.jumps_from(*target);
   const std::vector<ProcedureId> runtimes(reached.begin(), reached.end());
-  const auto add_method = [&](ProcedureId method, std::uint64_t offset) {
+  for (const auto& [method, offset] : methods_in(code, main)) {
     for (const ProcedureId runtime : runtimes) {
       for (const LinkAddress site : code.node_of(runtime)->pointer_calls) {
         const auto bytes = code.module_of(runtime)->code()->bytes_at(site);
@@ -93,16 +111,6 @@ void add_runtime_handovers(CodeFacts& code, ProcedureId main, Startup& startup) 
         startup.handovers.push_back({code.locate(runtime, site), method});
         for (const ProcedureId caller : within_calls(code, method, 1))
           hand_over(code, caller, pointers[0], 1, startup);
-      }
-    }
-  };
-  const std::vector<LinkAddress> tables = code.constants_in(main);
-  for (const binary::Section& section : elf.sections()) {
-    for (const binary::Relocation& relocation : elf.relocations(section)) {
-      for (const LinkAddress table : tables) {
-        if (relocation.slot - table >= table_bytes) continue;
-        if (const auto method = binary.graph.find(LinkAddress{relocation.addend}))
-          add_method(code.procedure_for(binary, *method), relocation.slot - table);
       }
     }
   }

@@ -133,9 +133,12 @@ void Claimer::fill_in(std::array<float, 3>& chances) const {
 // No neighbour can speak against a rival that rings do not show. And few samples teach little of
 // time.
 double Claimer::kept_doubt(double doubt, double unseen) const {
-  const double few =
-      1 / (1 + std::pow(knowledge_.evidence->sample_count() / parameters_->few_samples, 2));
-  return std::max(parameters_->blindness * std::min(unseen, doubt), few * doubt);
+  return std::max(parameters_->blindness * std::min(unseen, doubt), scarcity() * doubt);
+}
+
+double Claimer::scarcity() const {
+  const double samples = knowledge_.evidence->sample_count() / parameters_->few_samples;
+  return 1 / (1 + samples * samples);
 }
 
 std::optional<Claim> Claimer::choose() {
@@ -219,10 +222,12 @@ std::optional<std::int32_t> Claimer::sure_callee_height() const {
 void Claimer::walk_inwards(double least_confidence) {
   const Evidence& evidence = *knowledge_.evidence;
   for (Walker& walker : walkers_) walker.start_at_roots(evidence);
-  const double rooted = std::ranges::max(walkers_ | std::views::transform(&Walker::rooted));
+  const double few = scarcity();
+  const double rooted = std::lerp(
+      std::ranges::max(walkers_ | std::views::transform(&Walker::rooted)), walkers_[0].rooted, few);
   if (rooted <= 0) return;
   // At each call the other walks may part from those. The fewer reach a root, the less they say.
-  const double strays = parameters_->straying * (1 - rooted) / rooted;
+  const double strays = std::lerp(parameters_->straying, 1, few) * (1 - rooted) / rooted;
   const bool is_placed = evidence[lattices_[0]->frames[0].state].position.counts_from_top();
   double stays = 1 - (1 - walkers_[0].rooted) * (is_placed ? 0 : 1 - knowledge_.same_stack);
   for (double confidence = start_;;) {
@@ -230,10 +235,10 @@ void Claimer::walk_inwards(double least_confidence) {
     if (!claim) return;
     if (claims_.outer.empty() && evidence[claim->state].is_in_loader) stays = rooted;
     confidence *= stays;
-    stays = evidence[claim->state].is_root
+    const bool is_starter = (*knowledge_.graph)[claim->state].is_starter;
+    stays = is_starter && evidence[claim->state].is_root
                 ? 1
-                : 1 / (1 + strays * ((*knowledge_.graph)[claim->state].is_starter ? starter_straying
-                                                                                  : 1));
+                : 1 / (1 + strays * (is_starter ? starter_straying : 1));
     double unseen = 0;
     for (const Move& move : walkers_[0].moves) {
       const Evidence::State& rival = evidence[walkers_[0].lattice->frames[move.frame].state];
@@ -250,6 +255,7 @@ void Claimer::walk_inwards(double least_confidence) {
       walker.look_inwards(evidence);
     }
     choose_site(*claim, ProcedureId{no_call}, least_confidence);
+    if (!is_starter && confidence * stays < least_confidence) claim->is_site_exact = false;
     if (confidence < least_confidence) {
       claims_.refused_outer = claim;
       return;

@@ -66,7 +66,10 @@ void Fans::close(std::uint32_t number) {
     // Light walks end here, and one of them goes on for all.
     const bool is_last = --light_count_ == 0;
     carried_ += frame.mass;
-    if (carried_ < grain && !is_last) return draft_.add_frame(frame.state, frame.mass);
+    if (carried_ < grain && !is_last) {
+      draft_.add_frame(frame.state, frame.mass);
+      return;
+    }
     frame.mass = std::exchange(carried_, 0);
   }
   draft_.add_frame(frame.state, frame.mass);

@@ -62,6 +62,8 @@ class Filter {
 
  private:
   static constexpr std::uint32_t none = ~std::uint32_t{0};
+  /// How often the calls that start a thread turn over, beside any others.
+  static constexpr float starter_turnover = 1e-3F;
 
   struct OldFrame {
     /// The likeliest call that it was making.

@@ -1,20 +1,13 @@
 #include "replay/stitch/infer/learn/caller_shares.hpp"
 
-#include <absl/container/flat_hash_set.h>
-
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <deque>
-#include <queue>
 
 namespace lbrsim::replay::infer {
 namespace {
 
 /// How much a function runs that nothing speaks for, beside one that was seen once.
 constexpr double idle = 1e-4;
-/// What a call through a pointer weighs that the way a thread starts speaks against.
-constexpr double hidden_pointer = 1e-4;
 /// The part of `pointer_call` that stays where the code shows no pointer to a function.
 constexpr double unshown_pointer = 1e-7;
 /// The same where its binary shows no pointers at all, and the function has direct callers.
@@ -24,19 +17,12 @@ constexpr unsigned lively_hops = 2;
 constexpr std::size_t few_callers = 2;
 constexpr std::size_t most_followed_callers = 200;
 constexpr std::size_t most_unseen_callers = 48;
-constexpr std::size_t most_listed_pointer_calls = 8;
 /// Constructors and exit handlers can be rivals of `main`, however long it runs.
 constexpr double most_handed_liveliness = 2;
 /// How many of a binary's functions run through pointers, unseen.
 constexpr double pointed_functions = 4;
 constexpr double narrow_share = 0.99;
 constexpr double usual_ring_depth = 32;
-
-void sort_by_weight(std::vector<CallerShares::Caller>& callers) {
-  std::ranges::sort(callers, [](const auto& left, const auto& right) {
-    return std::tie(right.weight, left.site) < std::tie(left.weight, right.site);
-  });
-}
 
 }  // namespace
 
@@ -84,6 +70,12 @@ CallerShares::CallerShares(CodeFacts& code, const Evidence& evidence, const Prog
   rank_pointer_calls();
 }
 
+void CallerShares::sort_by_weight(std::vector<Caller>& callers) {
+  std::ranges::sort(callers, [](const auto& left, const auto& right) {
+    return std::tie(right.weight, left.site) < std::tie(left.weight, right.site);
+  });
+}
+
 double CallerShares::tempered(double count) const {
   return std::pow(count, parameters_->count_power);
 }
@@ -115,9 +107,8 @@ double CallerShares::liveliness(ProcedureId procedure, unsigned hops) {
   const auto [entry, is_new] = liveliness_.try_emplace({procedure, hops}, idle);
   if (!is_new || chain_length_ > most_followed_callers) return entry->second;
   const CodeFacts::Callers& callers = code_->callers_of(procedure);
-  const unsigned left = callers.direct.size() > most_followed_callers ? 0
-                        : callers.direct.size() > few_callers         ? hops - 1
-                                                                      : hops;
+  unsigned left = callers.direct.size() > few_callers ? hops - 1 : hops;
+  if (callers.direct.size() > most_followed_callers) left = 0;
   double sum = idle;
   if (callers.is_pointed_at || callers.direct.empty())
     sum +=
@@ -263,150 +254,6 @@ const CallerShares::Callers& CallerShares::of(ProcedureId procedure) {
   callers.is_narrow =
       !callers.listed.empty() && callers.listed[0].weight > narrow_share * callers.total;
   return callers;
-}
-
-// The outermost frames are on the stack all the time, and no ring need ever show them.
-void CallerShares::descend_from_roots() {
-  constexpr double least_share = 1e-4;
-  constexpr std::size_t most_frames = 200;
-  std::priority_queue<std::tuple<double, ProcedureId, std::uint32_t>> queue;
-  for (const ProcedureId root : startup_.roots) queue.emplace(1, root, 0);
-  absl::flat_hash_set<std::pair<ProcedureId, std::uint32_t>> visited;
-  for (; !queue.empty() && visited.size() < most_frames;) {
-    const auto [share, procedure, height] = queue.top();
-    queue.pop();
-    if (share < least_share) return;
-    if (!belongs(procedure) || !visited.emplace(procedure, height).second) continue;
-    outer_frames_.push_back({procedure, height});
-    double& samples = hidden_[procedure];
-    samples = std::max(samples, share * evidence_->sample_count());
-    const auto enter = [&](LocationId site, ProcedureId callee, double part) {
-      const std::uint32_t bytes = code_->at(site).frame_bytes;
-      if (bytes == CodeFacts::unknown_size) return;
-      const auto reached = code_->jumps_from(callee);
-      for (const ProcedureId next : std::vector(reached.begin(), reached.end())) {
-        const binary::CallGraph::Node& node = *code_->node_of(next);
-        // A part that starts within a frame is the cold part of another function.
-        if (node.call_count != 0 &&
-            code_->at(code_->locate(next, node.range.start)).frame_bytes == return_address_bytes)
-          queue.emplace(starters_.contains(next) ? share : part, next, height + bytes);
-      }
-    };
-    const binary::CallGraph::Node& node = *code_->node_of(procedure);
-    const double part = is_starter(procedure) ? 0 : share / std::max(node.call_count, 1U);
-    for (const Startup::Handover& handover : startup_.handovers) {
-      if (code_->procedure_at(handover.site) == procedure) enter(handover.site, handover.callee, 1);
-    }
-    if (part < least_share && !is_starter(procedure)) continue;
-    for (const CodeFacts::Call& call : code_->calls_in(procedure)) {
-      if (call.target) enter(call.site, *call.target, part);
-    }
-  }
-}
-
-// What leads to the functions at which rings end is running, although no ring may show it.
-void CallerShares::spread_junctions() {
-  constexpr double least_spread = 0.5;
-  constexpr std::size_t most_steps_per_function = 30;
-  absl::flat_hash_map<ProcedureId, double> waiting;
-  absl::flat_hash_map<ProcedureId, double> passed;
-  std::deque<ProcedureId> queue;
-  const auto pass_to = [&](ProcedureId procedure, double samples) {
-    double& amount = waiting[procedure];
-    if (amount < least_spread && amount + samples >= least_spread) queue.push_back(procedure);
-    amount += samples;
-    passed[procedure] += samples;
-  };
-  for (const Evidence::State& state : evidence_->states()) {
-    if (state.junctions != 0) pass_to(state.procedure, state.junctions);
-  }
-  for (std::size_t steps = 0; !queue.empty() && steps < most_steps_per_function * passed.size();
-       ++steps, queue.pop_front()) {
-    const double samples = std::exchange(waiting[queue.front()], 0);
-    const Callers& callers = of(queue.front());
-    for (const Caller& caller : callers.listed)
-      pass_to(code_->procedure_at(caller.site), samples * caller.weight / callers.total);
-  }
-  for (const auto& [procedure, samples] : passed) {
-    if (samples < least_spread) continue;
-    const double bounded = std::min<double>(samples, evidence_->sample_count());
-    running_.try_emplace(procedure, tempered(bounded));
-    if (evidence_->seen(procedure, {}) == nullptr)
-      hidden_[procedure] = std::max(hidden_[procedure], bounded);
-  }
-  callers_.clear();
-  liveliness_.clear();
-}
-
-// A pointer call is likely to have unseen targets if its function runs much, and if the targets
-// that were seen are many or none.
-void CallerShares::rank_pointer_calls() {
-  // By site: the number of targets, and their weight.
-  absl::flat_hash_map<LocationId, std::array<double, 2>> targets;
-  for (const Evidence::Link& link : evidence_->links()) {
-    if ((*evidence_)[link.callee].position.is_known()) continue;
-    auto& [count, weight] = targets[link.site];
-    count += 1;
-    weight += link.sightings.count;
-  }
-  for (const Startup::Handover& handover : startup_.handovers)
-    targets[handover.site] = {1, 1 / hidden_pointer};
-  std::vector<std::pair<ProcedureId, double>> running(running_.begin(), running_.end());
-  for (const auto& [procedure, samples] : hidden_) {
-    if (!running_.contains(procedure)) running.emplace_back(procedure, 0);
-  }
-  // In a small program any call through a pointer is worth naming.
-  for (CodeFacts::Binary* binary : program_->binaries) {
-    for (binary::CallGraph::Index node = 0;
-         binary->pointer_call_count <= most_unseen_callers && node < binary->graph.nodes().size();
-         ++node) {
-      if (binary->graph[node].pointer_calls.empty() ||
-          binary->module->is_root(binary->graph[node].pointer_calls[0]))
-        continue;
-      const ProcedureId procedure = code_->procedure_for(*binary, node);
-      if (!running_.contains(procedure) && !hidden_.contains(procedure) &&
-          binary == program_->executable)
-        running.emplace_back(procedure, 0);
-    }
-  }
-  std::ranges::sort(running);
-  std::size_t idle_calls = program_->has_unknown_code ? 1 : 0;
-  for (const CodeFacts::Binary* binary : program_->binaries)
-    idle_calls += binary->pointer_call_count;
-  has_pointer_calls_ = program_->has_unknown_code ||
-                       std::ranges::any_of(program_->binaries, [&](CodeFacts::Binary* binary) {
-                         return binary->switches_stacks ||
-                                binary->pointer_call_count > code_->thread_roots_in(*binary).size();
-                       });
-  std::vector<Caller> all;
-  double total = 0;
-  for (const auto& [procedure, runs] : running) {
-    const binary::CallGraph::Node* node = code_->node_of(procedure);
-    if (node == nullptr) continue;
-    const auto hidden = hidden_.find(procedure);
-    const double stays = is_starter(procedure)
-                             ? hidden_pointer
-                             : std::max(hidden == hidden_.end() ? 0 : hidden->second,
-                                        runs > 0 || hidden == hidden_.end() ? 1.0 : 0.0);
-    for (const LinkAddress address : node->pointer_calls) {
-      const LocationId site = code_->locate(procedure, address);
-      const auto found = targets.find(site);
-      const double weight =
-          found == targets.end()
-              ? stays / std::pow(node->call_count, parameters_->crowding_power)
-              : std::max(runs, stays) * found->second[0] / (found->second[0] + found->second[1]);
-      all.push_back({site, static_cast<float>(weight), true});
-      total += weight;
-    }
-  }
-  if (idle_calls > all.size()) total /= 1 - parameters_->unlisted_pointer;
-  for (Caller& call : all) {
-    call.weight /= static_cast<float>(total);
-    pointer_calls_[code_->procedure_at(call.site)].push_back(call);
-  }
-  sort_by_weight(all);
-  all.resize(std::min(all.size(), most_listed_pointer_calls));
-  likeliest_pointer_calls_ = std::move(all);
 }
 
 std::span<const CallerShares::Caller> CallerShares::pointer_calls_in(ProcedureId procedure) const {

@@ -4,6 +4,7 @@
 #include <absl/container/node_hash_map.h>
 
 #include <array>
+#include <map>
 
 #include "replay/stitch/infer/code/startup.hpp"
 #include "replay/stitch/infer/learn/evidence.hpp"
@@ -80,6 +81,10 @@ class CallerShares {
   }
 
  private:
+  /// What a call through a pointer weighs if the way a thread starts speaks against it.
+  static constexpr double hidden_pointer = 1e-4;
+
+  static void sort_by_weight(std::vector<Caller>& callers);
   bool belongs(ProcedureId procedure) const;
   bool is_handed_over(ProcedureId procedure) const;
   /// Where its direct callers lead: only round in a circle, to where its binary starts, or
@@ -92,8 +97,11 @@ class CallerShares {
   void add_direct_callers(ProcedureId procedure, Callers& callers);
   void add_tail_callers(ProcedureId procedure, Callers& callers);
   double pointer_weight(ProcedureId procedure, const Callers& callers);
+  std::vector<ProcedureId> frames_made_by(ProcedureId callee);
   void descend_from_roots();
   void spread_junctions();
+  /// Each with the number of samples for which it may stay on the stack unseen.
+  std::map<ProcedureId, double> possible_pointer_callers();
   void rank_pointer_calls();
 
   CodeFacts* code_;

@@ -78,7 +78,7 @@ class Evidence {
 
  private:
   LinkId link_for(StateId callee, LocationId site);
-  void see(StateId state, SampleNumber sample);
+  void see(StateId id, SampleNumber sample);
 
   CodeFacts* code_;
   std::vector<State> states_;

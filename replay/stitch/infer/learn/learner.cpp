@@ -111,7 +111,8 @@ std::vector<binary::Module*> ProgramModel::modules_to_scan() const {
   });
   std::size_t bytes = 0;
   for (const auto& [size, module] : unseen) {
-    if ((bytes += size) <= most_unseen_bytes) chosen.push_back(module);
+    bytes += size;
+    if (bytes <= most_unseen_bytes) chosen.push_back(module);
   }
   return chosen;
 }
@@ -184,7 +185,8 @@ Learner::Lesson Learner::count(const Observation& seen, Ring ring, std::vector<L
   // Where handlers run, their returns also break the rings of ordinary functions.
   const bool may_be_handler =
       is_odd && code_.may_be_pointed_at(last) &&
-      (!model.stale.has_seen_handler() || code_.callers_of(last).direct.empty());
+      (!model.stale.has_seen_handler() ||
+       !code_.calls_soon(code_.procedure_at(entries_[ring[lesson.selection.end]].target), last));
   if (may_be_handler || code_.is_retpoline(last)) lesson.selection.is_doubtful = true;
   const Position position = model.origins.position_of(
       track.name, seen, reading_, have_slots_moved_ && !model.stale.has_seen_breaks());

@@ -88,7 +88,7 @@ class Learner {
   std::uint32_t track_of(const Thread& thread);
   ProgramModel& model_for(const Thread& thread);
   void note_module(ProgramModel& model, LocationId location);
-  void note_mapped_modules(Track& track, const MemoryMap& memory);
+  static void note_mapped_modules(Track& track, const MemoryMap& memory);
   void refresh(ProgramModel& model);
 
   Locations* locations_;

@@ -31,7 +31,7 @@ void StateGraph::expand(Evidence& evidence, CallerModel& model, StateId state) {
   at(state).is_expanded = true;
   at(state).is_starter = model.is_starter(evidence[state].procedure);
   if (evidence[state].is_root) return;
-  CallerModel::Candidates candidates =
+  const CallerModel::Candidates candidates =
       model.candidates(evidence[state].procedure, evidence[state].position);
   double total = candidates.unknown;
   for (const auto& candidate : candidates.known) total += candidate.weight;
@@ -72,7 +72,8 @@ void StateGraph::spread(Evidence& evidence, CallerModel& model,
   std::int64_t turn = std::numeric_limits<std::int32_t>::min();
   const auto add = [&](StateId state, double samples) {
     const double least = std::max(least_passed, least_gain * at(state).passed);
-    if ((waiting_[index(state)] += samples) < least && at(state).is_expanded) return;
+    waiting_[index(state)] += samples;
+    if (waiting_[index(state)] < least && at(state).is_expanded) return;
     if (waiting_[index(state)] < least_passed || is_queued_[index(state)]) return;
     is_queued_[index(state)] = true;
     const Position position = evidence[state].position;
@@ -93,8 +94,8 @@ void StateGraph::spread(Evidence& evidence, CallerModel& model,
     is_queued_[index(state)] = false;
     if (!at(state).is_expanded) expand(evidence, model, state);
     const double samples = std::exchange(waiting_[index(state)], 0);
-    for (std::size_t number = 0; number < nodes_[index(state)].ways.size(); ++number) {
-      const Way way = nodes_[index(state)].ways[number];
+    // The nodes may move meanwhile, but their ways do not.
+    for (const Way& way : std::span(nodes_[index(state)].ways)) {
       count(way.caller, &Node::passed, samples * way.chance);
       add(way.caller, samples * way.chance);
     }

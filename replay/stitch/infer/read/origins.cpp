@@ -91,8 +91,9 @@ void Origins::learn(StackName name, const Observation& seen, const Reading& read
   Stack& stack = stacks_[name.stack];
   stack.image = name.image;
   // The first samples and then ever fewer are enough to compare stacks by.
+  ++stack.samples;
   const bool is_compared =
-      ++stack.samples <= compared_samples || stack.samples % compared_samples == 0;
+      stack.samples <= compared_samples || stack.samples % compared_samples == 0;
   const bool is_rooted = reading.places.size() > 1 && code_->at(reading.places.back()).is_root;
   Address top = reading.first_top;
   for (std::size_t number = 0; number < reading.places.size() && raw(top) != 0 &&

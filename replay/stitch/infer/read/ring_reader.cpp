@@ -198,7 +198,10 @@ void RingReader::start_at_interrupt(const Observation& seen, Ring ring, Reading&
 
 void RingReader::read(const Observation& seen, Ring ring, Reading& reading) {
   const bool is_ring_late = late_ring_.is_carried();
-  if (!has_moved_on_ || late_ring_.is_clear()) return read_as(is_ring_late, seen, ring, reading);
+  if (!has_moved_on_ || late_ring_.is_clear()) {
+    read_as(is_ring_late, seen, ring, reading);
+    return;
+  }
   // A few samples do not say which moment the ring is from, so only what holds for both is kept.
   Reading other;
   read_as(!is_ring_late, seen, ring, other);

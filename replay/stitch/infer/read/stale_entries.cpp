@@ -102,7 +102,8 @@ std::size_t StaleEntries::trusted_count(const Reading& reading, Ring ring, std::
   }
   double allowed = (1 - chance) * std::accumulate(weights_.begin(), weights_.end(), sound);
   for (std::size_t number = 0; number < count; ++number) {
-    if ((allowed -= weights_[number]) < 0) return number;
+    allowed -= weights_[number];
+    if (allowed < 0) return number;
   }
   return count;
 }
