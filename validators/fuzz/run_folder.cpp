@@ -57,16 +57,16 @@ std::string json_of_run(const FuzzRun& run) {
 FuzzRun run_of_json(const sim::Json& json) {
   using sim::count_at;
   sim::check_format(json, fuzz_format);
-  FuzzRun run{
-      .settings = {.subject = {json.at("stitcher"), json.at("resolver"), json.at("timeout"), sim::optional_number_at(json, "min_confidence")},
-                   .seed = count_at(json, "seed"),
-                   .features = sim::Features::parse(json.at("features").get<std::string>()),
-                   .max_finds = count_at(json, "max_finds"),
-                   .made_by = json.at("version")},
-      .shard = Shard::parse(json.at("shard").get<std::string>()),
-      .tried = count_at(json, "tried"),
+  FuzzRun run{.settings = {.subject = {json.at("stitcher"), json.at("resolver"), json.at("timeout"),
+                                       sim::optional_number_at(json, "min_confidence")},
+                           .seed = count_at(json, "seed"),
+                           .features = sim::Features::parse(json.at("features").get<std::string>()),
+                           .max_finds = count_at(json, "max_finds"),
+                           .made_by = json.at("version")},
+              .shard = Shard::parse(json.at("shard").get<std::string>()),
+              .tried = count_at(json, "tried"),
 
-      .was_interrupted = json.at("interrupted")};
+              .was_interrupted = json.at("interrupted")};
   if (std::string& name = run.settings.subject.stitcher; !name.empty())
     name = replay::stitcher_names()[choose("stitcher", name, replay::stitcher_names())];
   if (!json.at("programs").is_null()) run.settings.programs = count_at(json, "programs");

@@ -39,7 +39,8 @@ std::string scenario_of_find(const sim::GeneratedProgram& program, const Trial& 
       fmt::format("format: 1\nabout: Shrunk from program {} of lbrsim fuzz --seed {}.\n{}", number,
                   settings.seed, sim::to_yaml(program));
   // An expectation is of a stitcher at its usual confidence.
-  if (settings.subject.stitcher.empty() || settings.subject.min_confidence || !trial.score) return text;
+  if (settings.subject.stitcher.empty() || settings.subject.min_confidence || !trial.score)
+    return text;
   // So that `run` fails on it until the stitcher is mended.
   const std::uint64_t excused = trial.score->wrong_in_lbr;
   return text + fmt::format("expect:\n  {}: {{wrong: {}{}}}\n", settings.subject.stitcher,

@@ -111,7 +111,8 @@ std::string Subject::command_line(const std::string& folder) const {
 }
 
 std::string Subject::flags(double usual_timeout_seconds) const {
-  if (min_confidence) return fmt::format("--stitch {} --min-confidence {}", stitcher, *min_confidence);
+  if (min_confidence)
+    return fmt::format("--stitch {} --min-confidence {}", stitcher, *min_confidence);
   if (!stitcher.empty()) return "--stitch " + stitcher;
   return "--resolver " + shell_word(resolver) +
          (timeout_seconds == usual_timeout_seconds ? ""
@@ -147,8 +148,8 @@ std::string Workbench::make_copy_for_tool() const {
 Trial Examiner::examine(const Workbench& bench, const Progress& heartbeat, Patience patience) {
   if (!subject_.stitcher.empty()) {
     return compared_with_ring(bench.scored(), [&](const AnswerObserver& observe) {
-      return score_stitcher(bench.scored(), subject_.options(), heartbeat,
-                            Detail::figures, observe);
+      return score_stitcher(bench.scored(), subject_.options(), heartbeat, Detail::figures,
+                            observe);
     });
   }
   // To wait out a tool that always hangs would take a timeout for each case.

@@ -58,7 +58,8 @@ TestOutcome outcome_from(const sim::Json& json) {
 
 TestRun test_run_from(const sim::Json& json) {
   sim::check_format(json, test_format);
-  TestRun run{{.subject = {json.at("stitcher"), json.at("resolver"), json.at("timeout"), sim::optional_number_at(json, "min_confidence")},
+  TestRun run{{.subject = {json.at("stitcher"), json.at("resolver"), json.at("timeout"),
+                           sim::optional_number_at(json, "min_confidence")},
                .baseline_path = json.at("baseline_file"),
                .baseline_digest = json.at("baseline_digest"),
                .names = json.at("suite").get<std::vector<std::string>>(),
@@ -93,7 +94,8 @@ TestRun load_test_run(const std::string& folder) {
 std::string_view differing_test_setting(const TestRun& one, const TestRun& other) {
   if (one.shard.count != other.shard.count) return "number of shards";
   if (one.settings.made_by != other.settings.made_by) return "version of lbrsim";
-  if (one.settings.subject != other.settings.subject) return "--stitch, --min-confidence, --resolver or --timeout";
+  if (one.settings.subject != other.settings.subject)
+    return "--stitch, --min-confidence, --resolver or --timeout";
   if (one.settings.baseline_digest != other.settings.baseline_digest) return "baseline";
   return one.settings.names == other.settings.names ? "" : "set of scenarios";
 }

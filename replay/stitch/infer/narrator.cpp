@@ -58,9 +58,10 @@ void Narrator::tell_of_ring(const RingSample& sample, const CallStack& stack) {
                     "shows another call of the leaf's function. It is dropped if that is too much.",
                     selection.late_risk));
   }
-  if (selection.is_doubtful)
+  if (selection.is_doubtful) {
     explanation_->add(
         "Doubts all callers: a signal, a coroutine or a thunk may have led to the last frame.");
+  }
   if (selection.has_returned_call)
     explanation_->add(1, "it had returned when the ring was noted, and the code shows it");
   if (selection.stale_count != 0) {

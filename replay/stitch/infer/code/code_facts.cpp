@@ -70,9 +70,10 @@ void CodeFacts::scan(std::span<binary::Module* const> modules) {
   std::vector<std::unique_ptr<Binary>> scanned(waiting.size());
   std::atomic<std::size_t> next = 0;
   const auto work = [&] {
-    for (std::size_t number = 0; (number = next++) < waiting.size();)
+    for (std::size_t number = 0; (number = next++) < waiting.size();) {
       scanned[number] =
           std::make_unique<Binary>(*waiting[number], *waiting[number]->unwind_table());
+    }
   };
   auto helper = std::async(
       waiting.size() > 1 ? std::launch::async | std::launch::deferred : std::launch::deferred,

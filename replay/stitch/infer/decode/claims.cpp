@@ -171,9 +171,10 @@ void Claimer::choose_site(Claim& claim, ProcedureId procedure, double least_conf
   std::array<float, 3> shares{};
   std::ranges::transform(walkers_, shares.begin(), [&](const Walker& walker) {
     double sum = 0;
-    for (const Move& move : walker.moves)
+    for (const Move& move : walker.moves) {
       sum +=
           move.site == claim.site && (is_any || move.procedure == procedure) ? move.site_chance : 0;
+    }
     const double whole = is_any ? 1 : walker.chance_of(procedure);
     return walker.front.empty() || whole <= 0 ? no_opinion : static_cast<float>(sum / whole);
   });

@@ -213,9 +213,10 @@ void Filter::weigh_meetings(const Lattice& fan) {
     if (listing.regrowth <= 0) continue;
     const double lift = pass.mass * lift_of(pass.state) / listing.regrowth;
     const std::size_t kind = (*knowledge_.evidence)[pass.state].position.is_known() ? 0 : 1;
-    for (std::uint32_t same = listing.first; same != none; same = old_frames_[same].next[kind])
+    for (std::uint32_t same = listing.first; same != none; same = old_frames_[same].next[kind]) {
       meetings_[same].pass +=
           lift * old_frames_[same].regrowth / std::max<double>(meetings_[same].lost, pass.mass);
+    }
   }
   meetings_.back().unfound_value = fresh_start_ * starter_turnover;
   for (std::size_t number = old_.frames.size(); number-- > 0;) {
@@ -253,9 +254,10 @@ void Filter::teach() {
   turnover_.count_step(fresh_flow_);
   for (const OldFrame& frame : old_frames_) {
     const double kept = frame.through + frame.joined;
-    if (kept > tiny)
+    if (kept > tiny) {
       turnover_.count(frame.call, std::max(kept - frame.ended - frame.regrew, 0.0), frame.ended,
                       frame.regrew);
+    }
   }
 }
 

@@ -16,10 +16,11 @@ constexpr double least_passing_flow = 1e-12;
 void Filter::join(std::size_t old_frame, double flow, std::size_t offset) {
   const double unit = flow / old_.frames[old_frame].mass;
   for (const Lattice::Call& call : old_.calls_of(old_frame)) {
-    if (unit * call.flow >= least_joined_flow)
+    if (unit * call.flow >= least_joined_flow) {
       draft_.calls.push_back({static_cast<std::uint32_t>(offset + call.caller), call.site,
                               static_cast<float>(unit * call.flow),
                               static_cast<float>(unit * call.site_flow)});
+    }
   }
   const double lost = unit * old_.frames[old_frame].lost;
   if (lost >= least_joined_flow) draft_.frames.back().lost += static_cast<float>(lost);

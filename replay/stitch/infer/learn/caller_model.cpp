@@ -110,9 +110,10 @@ double CallerModel::for_each_caller(ProcedureId procedure, Position position, Se
     // Beyond all that was seen of a stack whose top is unknown, any height fits.
     const bool is_beyond = outer.is_unique() && !outer.counts_from_top() &&
                            outer.value < evidence_->least_height(outer.scale);
-    if (is_beyond)
+    if (is_beyond) {
       return visit(
           Candidate{caller.site, {}, caller.weight * chance_fit(position), caller.is_unseen});
+    }
     const double fit = outer.is_known() || !position.is_known()
                            ? fit_of(place, outer,
                                     {search.reach * caller.weight / callers.total, search.hops + 1,

@@ -110,9 +110,10 @@ double CallerShares::liveliness(ProcedureId procedure, unsigned hops) {
   unsigned left = callers.direct.size() > few_callers ? hops - 1 : hops;
   if (callers.direct.size() > most_followed_callers) left = 0;
   double sum = idle;
-  if (callers.is_pointed_at || callers.direct.empty())
+  if (callers.is_pointed_at || callers.direct.empty()) {
     sum +=
         pointed_functions / static_cast<double>(code_->binary_of(procedure)->graph.nodes().size());
+  }
   ++chain_length_;
   for (const CodeFacts::Arrival& arrival : callers.direct) {
     if (belongs(arrival.caller)) sum += call_rate(arrival.caller, left);
@@ -222,9 +223,10 @@ const CallerShares::Callers& CallerShares::of(ProcedureId procedure) {
     return std::ranges::find(callers.listed, site, &Caller::site) != callers.listed.end();
   };
   const Evidence::State* seen = evidence_->seen(procedure, {});
-  for (const LinkId link : seen == nullptr ? std::span<const LinkId>() : seen->links)
+  for (const LinkId link : seen == nullptr ? std::span<const LinkId>() : seen->links) {
     callers.listed.push_back(
         {(*evidence_)[link].site, static_cast<float>(weight_of((*evidence_)[link]))});
+  }
   for (const Startup::Handover& handover : startup_.handovers) {
     if (handover.callee == procedure && !is_listed(handover.site)) {
       const bool was_seen = seen != nullptr && !seen->links.empty();

@@ -33,9 +33,10 @@ void CallerShares::descend_from_roots() {
   const auto enter = [&](const Frame& caller, LocationId site, ProcedureId callee, double share) {
     const std::uint32_t bytes = code_->at(site).frame_bytes;
     if (bytes == CodeFacts::unknown_size) return;
-    for (const ProcedureId next : frames_made_by(callee))
+    for (const ProcedureId next : frames_made_by(callee)) {
       queue.emplace(is_starter(next) ? std::get<0>(caller) : share, next,
                     std::get<2>(caller) + bytes);
+    }
   };
   for (const ProcedureId root : startup_.roots) queue.emplace(1, root, 0);
   absl::flat_hash_set<std::pair<ProcedureId, std::uint32_t>> visited;

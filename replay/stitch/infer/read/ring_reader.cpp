@@ -239,9 +239,10 @@ void RingReader::read_as(bool is_ring_late, const Observation& seen, Ring ring, 
   if (reading.first_slot != CodeFacts::unknown_size) reading.first_slot -= selection.first;
   selection.end = selection.first;
   follow(ring, reading);
-  if (has_moved && is_ring_late && reading.first_slot != CodeFacts::unknown_size)
+  if (has_moved && is_ring_late && reading.first_slot != CodeFacts::unknown_size) {
     selection.late_risk = static_cast<std::uint8_t>(
         std::lround(100 * chance_of_reentry(code_->at(seen.leaf).procedure)));
+  }
 }
 
 void RingReader::follow(Ring ring, Reading& reading) {
