@@ -21,7 +21,8 @@ class Thinner {
   const perfdata::Record* operator()() {
     while (const perfdata::Record* record = reader_->next()) {
       if (!std::holds_alternative<perfdata::Sample>(*record)) return record;
-      if ((credit_ += kept_) < all_) continue;
+      credit_ += kept_;
+      if (credit_ < all_) continue;
       credit_ -= all_;
       return record;
     }

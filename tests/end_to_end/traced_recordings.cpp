@@ -29,7 +29,7 @@ struct SampledInstruction {
   std::size_t true_depth = 0;
 };
 
-struct RecordingFixture : TraceFixture {
+struct TracedRecordingFixture : TraceFixture {
   std::string tricks = companion_path("process_tricks");
 
   std::vector<SampledInstruction> instructions_of(const Words& flags, const Words& command) const {
@@ -80,7 +80,7 @@ std::ptrdiff_t count_with(const Words& lines, const std::string& pattern) {
 
 }  // namespace
 
-BOOST_FIXTURE_TEST_SUITE(traced_recordings, RecordingFixture)
+BOOST_FIXTURE_TEST_SUITE(traced_recordings, TracedRecordingFixture)
 
 BOOST_AUTO_TEST_CASE(samples_fall_in_prologues_on_calls_and_on_returns_with_the_state_before_them) {
   std::map<unsigned, int> seen;
