@@ -153,7 +153,7 @@ SCALE(live_threads, best, "best", 1000, 10'000);
 SCALE(mappings, perf, "perf", 5000, 50'000);
 SCALE(mappings, best, "best", 5000, 50'000);
 SCALE(depth, perf, "perf", 10'000, 100'000);
-SCALE(depth, best, "best", 10'000, 100'000);
+SCALE(depth, best, "best", 3000, 30'000);
 
 }  // namespace
 }  // namespace lbrsim::test

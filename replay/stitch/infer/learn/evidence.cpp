@@ -21,8 +21,13 @@ StateId Evidence::intern(LocationId place, Position position) {
   const std::optional<StateId> anywhere =
       position.is_known() ? std::optional(intern(place, {})) : std::nullopt;
   const StateId id{static_cast<std::uint32_t>(states_.size())};
-  states_.push_back(
-      {facts.procedure, position, anywhere.value_or(id), place, facts.is_root, facts.is_in_loader});
+  State& state = states_.emplace_back();
+  state.procedure = facts.procedure;
+  state.position = position;
+  state.anywhere = anywhere.value_or(id);
+  state.some_site = place;
+  state.is_root = facts.is_root;
+  state.is_in_loader = facts.is_in_loader;
   return state_ids_[{facts.procedure, position.key()}] = id;
 }
 
