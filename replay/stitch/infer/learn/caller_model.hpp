@@ -36,6 +36,7 @@ class CallerModel {
   /// that is news.
   bool add_frame(ProcedureId procedure, Position position);
   bool is_starter(ProcedureId procedure) const { return shares_.is_starter(procedure); }
+  bool has_code(ProcedureId procedure) const { return code_->binary_of(procedure) != nullptr; }
   void forget_fits() { fits_.clear(); }
   Candidates candidates(ProcedureId procedure, Position position);
 

@@ -36,7 +36,8 @@ void StateGraph::expand(Evidence& evidence, CallerModel& model, StateId state) {
   double total = candidates.unknown;
   for (const auto& candidate : candidates.known) total += candidate.weight;
   if (total <= 0) return;
-  double unseen = candidates.unknown;
+  // Without code no rival is known to exist, so there neighbours in time can speak against all.
+  double unseen = model.has_code(evidence[state].procedure) ? candidates.unknown : 0;
   std::vector<Way> calls;
   for (const auto& candidate : candidates.known) {
     if (candidate.is_unseen) unseen += candidate.weight;
