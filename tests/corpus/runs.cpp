@@ -64,12 +64,13 @@ void classify(const replay::CallStack& answer, const replay::CallStack& truth,
 
 Figures measure_one(const Run& run, const replay::infer::Parameters& parameters) {
   const validators::Case scored(run.folder);
-  const replay::ResolverOptions options =
+  replay::ResolverOptions options =
       replay::beside_capture({.stitcher = run.stitcher,
                               .past_only = run.past_only,
                               .withholds_stack_pointer = !run.has_stack_pointer,
                               .settings = {.allows_gaps = true, .parameters = &parameters}},
                              run.folder + "/" + sim::case_file::capture);
+  if (!run.has_binaries) options.search = {.symfs = run.folder + "/nothing"};
   perfdata::Reader reader(scored.capture);
   replay::Resolver resolver(reader.metadata(), options);
   Thinner next(reader, run.most_samples, scored.truth.samples().size());

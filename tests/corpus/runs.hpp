@@ -19,6 +19,7 @@ struct Run {
   /// as a longer period.
   std::size_t most_samples = 0;
   bool past_only = false;
+  bool has_binaries = true;
 };
 
 /// In percent, but for the counts.

@@ -62,6 +62,31 @@ BOOST_AUTO_TEST_CASE(what_an_exception_leaves_in_the_ring_is_not_learned_as_a_ca
     })");
   require_safe_to_be_safe();
   BOOST_TEST(shares_of("safe").whole > 95);
+  // Without the binaries no break shows, but a stale entry still must not spread to other samples.
+  std::filesystem::remove_all(folder / "case/binaries");
+  std::filesystem::remove(folder / "program");
+  BOOST_TEST(shares_of("best").wrong <= shares_of("none").wrong + 0.5);
+}
+
+BOOST_AUTO_TEST_CASE(what_an_interpreter_leaves_in_the_ring_of_generated_code_is_dropped) {
+  trace(R"program(
+    #include <sys/mman.h>
+    #include <cstring>
+    // The method calls an interpreter, which returns by a jump, and then works for a while.
+    asm(R"code(
+      .pushsection .rodata
+      first: interpreter: pop %rax; jmp *%rax
+      .skip 256
+      method: call interpreter; mov $2000, %ecx; 1: dec %ecx; jnz 1b; ret
+      last: .popsection)code");
+    extern "C" const char first[], method[], last[];
+    int main() {
+      char* code = (char*)mmap(0, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANON, -1, 0);
+      memcpy(code, first, last - first);
+      for (int round = 0; round < 3000; ++round) ((void (*)())(code + (method - first)))();
+    })program");
+  BOOST_TEST(shares_of("none").wrong > 90);
+  require_safe_to_be_safe();
 }
 
 BOOST_AUTO_TEST_CASE(two_callers_of_one_size_leave_a_gap_under_the_programs_own_root) {

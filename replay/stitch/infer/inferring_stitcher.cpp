@@ -12,6 +12,8 @@ namespace {
 
 /// The chance that a doubtful ring is read rightly.
 constexpr double doubtful_start = 0.8;
+/// The same for a call of generated code that has jumped away from its target.
+constexpr double unchecked_entry = 0.8;
 constexpr Demands safe_demands{0.99, 0.99};
 // A stack that is whole is worth more risk than one more frame of a part.
 constexpr Demands best_demands{0.7, 0.95};
@@ -67,10 +69,25 @@ class InferringStitcher : public Stitcher {
       append(sample.thread, claims.outer, stack.outer_calls);
       std::ranges::reverse(stack.outer_calls);
     }
+    if (verdict->lesson.unchecked_end != 0 && demands_.whole > unchecked_entry)
+      open_gap_in_generated_code(verdict->lesson, stack);
     if (selection.late_risk > std::lround(100 * (1 - demands_.whole))) open_gap_at_leaf(stack);
   }
 
  private:
+  /// Interpreters push and pop return addresses by hand, which leaves entries stale or missing.
+  void open_gap_in_generated_code(const Learner::Lesson& lesson, CallStack& stack) {
+    const std::size_t returned = lesson.selection.has_returned_call ? 1 : 0;
+    if (stack.calls().size() < returned + lesson.unchecked_end) return;
+    const auto outside = stack.calls().subspan(returned + lesson.unchecked_end);
+    const auto outermost = std::find_if(outside.rbegin(), outside.rend(), [&](const Frame& frame) {
+      return CodeFacts::is_generated((*locations_)[frame.location].module);
+    });
+    if (allows_gaps_ && locations_->reaches_root(stack))
+      stack.outer_calls.assign(outermost.base(), outside.end());
+    stack.frames.resize(stack.kernel_frames + 1 + returned + lesson.unchecked_first);
+  }
+
   /// The ring is of a later moment, by which only the newest calls can have changed.
   void open_gap_at_leaf(CallStack& stack) {
     constexpr std::size_t changed_calls = 16;

@@ -69,6 +69,13 @@ void Narrator::tell_of_ring(const RingSample& sample, const CallStack& stack) {
                                   selection.stale_first + 1,
                                   selection.stale_first + selection.stale_count));
   }
+  if (verdict_->lesson.unchecked_end != 0) {
+    explanation_->add(
+        fmt::format("Call {} is of generated code, and does not lead straight to the frame inside "
+                    "it, so it may be stale. The ring is dropped from there if a chance of 80% is "
+                    "too little.",
+                    selection[verdict_->lesson.unchecked_first] + 1));
+  }
   if (selection.end >= calls.size()) return;
   const LocationId inner = (*evidence_)[verdict_->lesson.junction].some_site;
   const std::string call = place_name(*locations_, calls[selection.end].location);

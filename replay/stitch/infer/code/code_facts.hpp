@@ -67,6 +67,10 @@ class CodeFacts {
 
   explicit CodeFacts(Locations& locations) : locations_(&locations) {}
 
+  static bool is_generated(const binary::Module* module) {
+    return module != nullptr && module->identity().kind == binary::ModuleIdentity::Kind::jit;
+  }
+
   /// Scans those that are new, on two cores. Any other binary is scanned when it is first met.
   void scan(std::span<binary::Module* const> modules);
   /// Null if its code is not at hand.

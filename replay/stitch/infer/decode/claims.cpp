@@ -189,7 +189,7 @@ void Claimer::walk_outwards(double least_confidence) {
   for (double confidence = start_; !evidence[state].is_root;) {
     for (Walker& walker : walkers_) walker.look_outwards(evidence);
     std::optional<Claim> claim = choose();
-    if (!claim) return;
+    if (!claim || evidence.is_unproven(state, claim->site)) return;
     const double doubt = 1 - std::max(claim->chances[0], 0.0F);
     confidence *= std::min<double>(claim->confidence,
                                    1 - kept_doubt(doubt, (*knowledge_.graph)[state].unseen));
@@ -234,6 +234,8 @@ void Claimer::walk_inwards(double least_confidence) {
   for (double confidence = start_;;) {
     std::optional<Claim> claim = choose();
     if (!claim) return;
+    if (!claims_.outer.empty() && evidence.is_unproven(claim->state, claims_.outer.back().site))
+      return;
     if (claims_.outer.empty() && evidence[claim->state].is_in_loader) stays = rooted;
     confidence *= stays;
     const bool is_starter = (*knowledge_.graph)[claim->state].is_starter;

@@ -36,7 +36,10 @@ class CallerModel {
   /// that is news.
   bool add_frame(ProcedureId procedure, Position position);
   bool is_starter(ProcedureId procedure) const { return shares_.is_starter(procedure); }
-  bool has_code(ProcedureId procedure) const { return code_->binary_of(procedure) != nullptr; }
+  bool lacks_file(ProcedureId procedure) const {
+    return code_->binary_of(procedure) == nullptr &&
+           !CodeFacts::is_generated(code_->module_of(procedure));
+  }
   void forget_fits() { fits_.clear(); }
   Candidates candidates(ProcedureId procedure, Position position);
 

@@ -176,16 +176,18 @@ double CallerShares::pointer_weight(ProcedureId procedure, const Callers& caller
   const bool is_seen = std::ranges::any_of(callers.listed, std::not_fn(&Caller::is_unseen));
   const double weight =
       parameters_->pointer_call * (is_seen ? 1 : std::min(1.0, known / parameters_->unseen_call));
-  if (is_handed_over(procedure) || !code_->may_be_pointed_at(procedure))
-    return weight * unshown_pointer;
   const CodeFacts::Binary* binary = code_->binary_of(procedure);
-  if (binary == nullptr) {
-    // Without code, only the number of sightings says how likely a new caller is.
+  // A runtime's stubs have no unwind entries, and their callers are in the code that it generates.
+  if (binary == nullptr || (program_->has_unknown_code && code_->node_of(procedure)->is_guessed)) {
+    // Only the number of sightings says how likely a new caller is.
+    const Evidence::State* seen = evidence_->seen(procedure, {});
     double sightings = 0;
-    for (const LinkId link : evidence_->seen(procedure, {})->links)
+    for (const LinkId link : seen == nullptr ? std::span<const LinkId>() : seen->links)
       sightings += (*evidence_)[link].sightings.count;
     return parameters_->new_caller * known / (sightings + 1);
   }
+  if (is_handed_over(procedure) || !code_->may_be_pointed_at(procedure))
+    return weight * unshown_pointer;
   if (!binary->shows_no_pointers) return weight;
   if (code_->callers_of(procedure).is_pointed_at || code_->callers_of(procedure).direct.empty())
     return std::max(weight, parameters_->unseen_call);

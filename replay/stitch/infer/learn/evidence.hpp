@@ -65,6 +65,16 @@ class Evidence {
   StateId add(std::span<const LocationId> places, Position position, bool is_broken,
               SampleNumber sample, std::vector<LinkId>& links);
 
+  /// For a call whose target has no code. One sighting that leads straight there proves it.
+  void note_check(LinkId link, bool is_straight) {
+    checks_[{(*this)[(*this)[link].callee].procedure, (*this)[link].site}] |= is_straight;
+  }
+  /// Rings show that call, but each time it may have been stale. It is a rival, and no answer.
+  bool is_unproven(StateId callee, LocationId site) const {
+    const auto found = checks_.find({(*this)[callee].procedure, site});
+    return found != checks_.end() && !found->second;
+  }
+
   StateId intern(LocationId place, Position position);
   /// Null unless a ring has shown it.
   const State* seen(ProcedureId procedure, Position position) const;
@@ -85,6 +95,7 @@ class Evidence {
   std::vector<Link> links_;
   absl::flat_hash_map<std::pair<ProcedureId, std::uint64_t>, StateId> state_ids_;
   absl::flat_hash_map<std::pair<StateId, LocationId>, LinkId> link_ids_;
+  absl::flat_hash_map<std::pair<ProcedureId, LocationId>, bool> checks_;
   absl::flat_hash_map<std::uint32_t, std::int32_t> least_heights_;
   std::uint32_t sample_count_ = 0;
 };

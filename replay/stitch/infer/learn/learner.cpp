@@ -171,6 +171,25 @@ void Learner::settle_origins() {
   for (ProgramModel& model : models_) model.origins.settle();
 }
 
+void Learner::check_without_code(Ring ring, std::span<const LinkId> links, Evidence& evidence,
+                                 Lesson& lesson) {
+  const auto has_code = [&](LocationId location) {
+    return code_.binary_of(code_.procedure_at(location)) != nullptr;
+  };
+  for (std::size_t number = 0; number < links.size(); ++number) {
+    const LocationId place = reading_.places[number];
+    const EntryId entry = ring[reading_.selection[number]];
+    const LocationId target = entries_[entry].target;
+    const bool is_generated = CodeFacts::is_generated((*locations_)[target].module);
+    if (!is_generated && (has_code(place) || has_code(target))) continue;
+    const bool is_straight = targets_.leads_straight_to(entry, place);
+    evidence.note_check(links[number], is_straight);
+    if (!is_generated || is_straight) continue;
+    if (lesson.unchecked_end == 0) lesson.unchecked_first = static_cast<std::uint16_t>(number);
+    lesson.unchecked_end = static_cast<std::uint16_t>(number + 1);
+  }
+}
+
 Learner::Lesson Learner::count(const Observation& seen, Ring ring, std::vector<LinkId>& links) {
   Track& track = tracks_[seen.track];
   ProgramModel& model = *track.model;
@@ -194,6 +213,7 @@ Learner::Lesson Learner::count(const Observation& seen, Ring ring, std::vector<L
   lesson.junction =
       model.evidence.add(reading_.places, position, may_be_handler,
                          {sample_count_, std::exchange(track.last_sample, sample_count_)}, links);
+  check_without_code(ring, std::span(links).last(lesson.selection.size()), model.evidence, lesson);
   if (have_slots_moved_ && seen.ring_depth != 0 && reading_.first_slot != CodeFacts::unknown_size) {
     lesson.ring_depth = seen.ring_depth;
     lesson.slot = static_cast<std::uint16_t>((reading_.first_slot - lesson.selection.size()) %

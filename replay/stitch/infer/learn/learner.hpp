@@ -7,6 +7,7 @@
 #include "replay/stitch/infer/decode/fans.hpp"
 #include "replay/stitch/infer/decode/filter.hpp"
 #include "replay/stitch/infer/learn/caller_model.hpp"
+#include "replay/stitch/infer/read/call_targets.hpp"
 #include "replay/stitch/infer/read/origins.hpp"
 #include "replay/stitch/infer/read/stale_entries.hpp"
 #include "replay/stitch/stitcher.hpp"
@@ -48,6 +49,9 @@ class Learner {
     std::uint16_t ring_depth = 0;
     /// The entries that were found to fit the code, before any doubt.
     std::uint16_t fitting = 0;
+    /// Of the selected entries, the span of those that call generated code which then jumps away.
+    std::uint16_t unchecked_first = 0;
+    std::uint16_t unchecked_end = 0;
   };
 
   Learner(Locations& locations, const Parameters& parameters)
@@ -89,6 +93,8 @@ class Learner {
   ProgramModel& model_for(const Thread& thread);
   void note_module(ProgramModel& model, LocationId location);
   static void note_mapped_modules(Track& track, const MemoryMap& memory);
+  void check_without_code(Ring ring, std::span<const LinkId> links, Evidence& evidence,
+                          Lesson& lesson);
   void refresh(ProgramModel& model);
 
   Locations* locations_;
@@ -96,6 +102,7 @@ class Learner {
   CodeFacts code_;
   Entries entries_;
   RingReader reader_{code_, entries_};
+  CallTargets targets_{*locations_, entries_};
   std::deque<ProgramModel> models_;
   absl::flat_hash_map<std::pair<binary::Module*, bool>, ProgramModel*> models_by_program_;
   std::vector<Track> tracks_;

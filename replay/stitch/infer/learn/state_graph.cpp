@@ -36,8 +36,8 @@ void StateGraph::expand(Evidence& evidence, CallerModel& model, StateId state) {
   double total = candidates.unknown;
   for (const auto& candidate : candidates.known) total += candidate.weight;
   if (total <= 0) return;
-  // Without code no rival is known to exist, so there neighbours in time can speak against all.
-  double unseen = model.has_code(evidence[state].procedure) ? candidates.unknown : 0;
+  // Without its file no rival is known to exist, so neighbours in time can speak against all.
+  double unseen = model.lacks_file(evidence[state].procedure) ? 0 : candidates.unknown;
   std::vector<Way> calls;
   for (const auto& candidate : candidates.known) {
     if (candidate.is_unseen) unseen += candidate.weight;
