@@ -149,6 +149,7 @@ void write_tables(const std::string& work, const std::string& page) {
   const Results sparse_best =
       measure_all(work, {.stitcher = "best", .most_samples = few_samples}, 1);
   const Results past = measure_all(work, {.stitcher = "best", .past_only = true}, 1);
+  const Results bare = measure_all(work, {.stitcher = "safe", .has_binaries = false}, 1);
   publish(page, "harder",
           table({{"Few, `safe`: wrong", &sparse.at(0), &F::wrong},
                  {"recall", &sparse.at(0), &F::recall},
@@ -157,7 +158,9 @@ void write_tables(const std::string& work, const std::string& page) {
                  {"Few, `best`: whole", &sparse_best, &F::whole},
                  {"wrong", &sparse_best, &F::wrong},
                  {"Past only, `best`: whole", &past, &F::whole},
-                 {"wrong", &past, &F::wrong}}));
+                 {"wrong", &past, &F::wrong},
+                 {"No binaries, `safe`: wrong", &bare, &F::wrong},
+                 {"recall", &bare, &F::recall}}));
 }
 
 }  // namespace lbrsim::corpus

@@ -99,6 +99,22 @@ BOOST_AUTO_TEST_CASE(two_callers_of_one_size_leave_a_gap_under_the_programs_own_
   BOOST_TEST(shares_of("best").wrong < 5);
 }
 
+BOOST_AUTO_TEST_CASE(a_method_that_no_ring_shows_is_a_rival_of_its_sibling_that_one_does) {
+  trace(R"(
+    KEEP void shared(int levels, int rounds) { while (rounds-- > 0) { dive(levels); work(500); } }
+    struct Pass { virtual void run() = 0; };
+    template <int Levels, int Rounds>
+    struct Some : Pass { KEEP void run() override { shared(Levels, Rounds); total = Levels; } };
+    Some<25, 30> shallow;
+    Some<60, 3000> deep;
+    // Among so many functions, one that no ring shows is next to certain not to run.
+    asm(".text; .rept 20000; .cfi_startproc; ret; .cfi_endproc; .endr");
+    Pass* volatile passes[] = {&shallow, &deep};
+    int main() { for (Pass* pass : passes) pass->run(); })");
+  require_safe_to_be_safe();
+  BOOST_TEST(shares_of("safe").recall > shares_of("none").recall);
+}
+
 BOOST_AUTO_TEST_CASE(the_threads_of_a_pool_reach_their_root) {
   trace(R"(
     #include <thread>

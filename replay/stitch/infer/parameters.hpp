@@ -13,6 +13,7 @@ struct Parameters {
   double unseen_call = 0.2;
   double crowding_power = 0.6;
   double idle_call = 0.1;
+  double twin_call = 0.1;
   double pointer_call = 0.05;
   double new_caller = 0.5;
   double unlisted_pointer = 0.1;

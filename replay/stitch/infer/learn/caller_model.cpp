@@ -181,6 +181,29 @@ double CallerModel::fit_of(const CodeFacts::Place& place, Position position, Sea
   return fit;
 }
 
+// Whatever pointer led to the link's caller can lead to another function with a frame of that size,
+// as with the methods of sibling classes. No position tells the two apart.
+void CallerModel::add_twins(const Evidence::Link& link, Candidates& candidates) {
+  const CodeFacts::Place seen = code_->at(link.site);
+  const auto found = std::ranges::find(candidates.known, link.site, &Candidate::site);
+  if (found == candidates.known.end() || !code_->callers_of(seen.procedure).is_pointed_at) return;
+  const Candidate sighted = *found;
+  const std::size_t first = candidates.known.size();
+  for (const CallerShares::Caller& caller :
+       shares_.of((*evidence_)[link.callee].procedure).listed) {
+    const CodeFacts::Place place = code_->at(caller.site);
+    if (caller.is_unseen && place.procedure != seen.procedure &&
+        (!sighted.position.is_unique() || place.frame_bytes == seen.frame_bytes) &&
+        !code_->is_pointer_call(caller.site) && code_->callers_of(place.procedure).is_pointed_at)
+      candidates.known.push_back({caller.site, sighted.position, 0, true});
+  }
+  const auto twins = std::span(candidates.known).subspan(first);
+  for (Candidate& twin : twins) {
+    twin.weight = parameters_->twin_call * sighted.weight / link.sightings.count /
+                  static_cast<double>(twins.size() + 1);
+  }
+}
+
 CallerModel::Candidates CallerModel::candidates(ProcedureId procedure, Position position) {
   Candidates result;
   const Evidence::State* seen =
@@ -195,8 +218,7 @@ CallerModel::Candidates CallerModel::candidates(ProcedureId procedure, Position 
   // them out.
   if (!position.is_known() && shares_.of(procedure).has_idle_callers)
     result.unknown += parameters_->idle_call;
-  if (seen == nullptr) return result;
-  for (const LinkId id : seen->links) {
+  for (const LinkId id : seen == nullptr ? std::span<const LinkId>() : seen->links) {
     const Evidence::Link& link = (*evidence_)[id];
     const Position outer = (*evidence_)[link.caller].position;
     const auto same = std::ranges::find_if(result.known, [&](const Candidate& known) {
@@ -205,6 +227,9 @@ CallerModel::Candidates CallerModel::candidates(ProcedureId procedure, Position 
     (same == result.known.end() ? result.known.emplace_back(Candidate{link.site, outer}) : *same)
         .weight += parameters_->same_position * shares_.weight_of(link);
   }
+  const Evidence::State* anywhere = evidence_->seen(procedure, {});
+  if (anywhere == nullptr) return result;
+  for (const LinkId id : anywhere->links) add_twins((*evidence_)[id], result);
   return result;
 }
 

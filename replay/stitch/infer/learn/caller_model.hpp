@@ -66,6 +66,7 @@ class CallerModel {
     unsigned forks = 0;
   };
 
+  void add_twins(const Evidence::Link& link, Candidates& candidates);
   Spread spread_of(ProcedureId procedure);
   double fit_of(const CodeFacts::Place& place, Position position, Search search);
   double fit_of_root(Position position) const;
