@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "replay/process/threads.hpp"
 #include "replay/stitch/infer/narrator.hpp"
@@ -80,9 +81,10 @@ class InferringStitcher : public Stitcher {
     const std::size_t returned = lesson.selection.has_returned_call ? 1 : 0;
     if (stack.calls().size() < returned + lesson.unchecked_end) return;
     const auto outside = stack.calls().subspan(returned + lesson.unchecked_end);
-    const auto outermost = std::find_if(outside.rbegin(), outside.rend(), [&](const Frame& frame) {
-      return CodeFacts::is_generated((*locations_)[frame.location].module);
-    });
+    const auto outermost =
+        std::ranges::find_if(outside | std::views::reverse, [&](const Frame& frame) {
+          return CodeFacts::is_generated((*locations_)[frame.location].module);
+        });
     if (allows_gaps_ && locations_->reaches_root(stack))
       stack.outer_calls.assign(outermost.base(), outside.end());
     stack.frames.resize(stack.kernel_frames + 1 + returned + lesson.unchecked_first);

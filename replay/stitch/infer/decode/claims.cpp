@@ -220,6 +220,16 @@ std::optional<std::int32_t> Claimer::sure_callee_height() const {
   return likeliest.kind == Position::Kind::height ? std::optional(likeliest.value) : std::nullopt;
 }
 
+double Claimer::chance_of_unseen_rivals(ProcedureId claimed) const {
+  const Walker& fan = walkers_[0];
+  double chance = 0;
+  for (const Move& move : fan.moves) {
+    const Evidence::State& rival = (*knowledge_.evidence)[fan.lattice->frames[move.frame].state];
+    if (rival.sightings.count == 0 && rival.procedure != claimed) chance += move.chance;
+  }
+  return chance;
+}
+
 void Claimer::walk_inwards(double least_confidence) {
   const Evidence& evidence = *knowledge_.evidence;
   for (Walker& walker : walkers_) walker.start_at_roots(evidence);
@@ -242,12 +252,7 @@ void Claimer::walk_inwards(double least_confidence) {
     stays = is_starter && evidence[claim->state].is_root
                 ? 1
                 : 1 / (1 + strays * (is_starter ? starter_straying : 1));
-    double unseen = 0;
-    for (const Move& move : walkers_[0].moves) {
-      const Evidence::State& rival = evidence[walkers_[0].lattice->frames[move.frame].state];
-      if (rival.sightings.count == 0 && rival.procedure != evidence[claim->state].procedure)
-        unseen += move.chance;
-    }
+    const double unseen = chance_of_unseen_rivals(evidence[claim->state].procedure);
     const double doubt = claim->chances[0] == no_opinion ? 0 : 1 - claim->chances[0];
     confidence *= std::min<double>(
         claim->confidence,

@@ -88,6 +88,7 @@ class Claimer {
   void choose_site(Claim& claim, ProcedureId procedure, double least_confidence) const;
   void walk_outwards(double least_confidence);
   std::optional<std::int32_t> sure_callee_height() const;
+  double chance_of_unseen_rivals(ProcedureId claimed) const;
   void walk_inwards(double least_confidence);
   void remove_overlap();
   void close_gap();
