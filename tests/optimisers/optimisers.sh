@@ -157,7 +157,9 @@ check_llvm_profgen_finds_contexts_in_the_true_callchain() {
   for layout in "${layouts[@]}"; do
     build rounds clang "$layout" -fpseudo-probe-for-profiling
     profile_with_llvm -g
-    convert_for_clang contexts.prof --perfscript ours.txt --csspgo-preinliner=0 --gen-cs-nested-profile=0
+    # By default the coldest context may lose its callers, which would look like a cut callchain.
+    convert_for_clang contexts.prof --perfscript ours.txt --csspgo-preinliner=0 \
+      --gen-cs-nested-profile=0 --csprof-merge-cold-context=0
     has contexts.prof '^\[main:[0-9]+ @ usual:[0-9]+ @ shared:3 @ stir\]'
     has contexts.prof '^\[main:[0-9]+ @ unusual:[0-9]+ @ shared:5 @ stir\]'
     # Each caller of `shared` has it go one way only.
