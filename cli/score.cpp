@@ -8,6 +8,7 @@
 #include "cli/common/sampling_flags.hpp"
 #include "cli/common/scoring.hpp"
 #include "replay/capture/requirements.hpp"
+#include "replay/stitch/held_out.hpp"
 #include "validators/hardware/case_builder.hpp"
 #include "validators/outside/outside_stacks.hpp"
 
@@ -19,21 +20,30 @@ class ScoreCommand {
   void declare(Arguments& arguments) {
     arguments
         .operand("DIR", input_, true,
-                 "A case folder, or a capture that holds registers and stack copies")
+                 "A case folder; a capture with whole stack copies; with --hold-out, any capture")
         .candidates = {Candidates::Kind::file};
     arguments.text("--stacks", "FILE", stacks_,
                    "Score another tool's 'perf script' text, JSON Lines or folded stacks instead; "
                    "- is standard input");
     arguments.text("--name", "NAME", name_, "What to call that tool (default: the file's name)");
+    arguments.flag("--hold-out", holds_out_,
+                   "Need no truth: hide a part of what was recorded, and score against that");
+    arguments.count("--keep-calls", kept_calls_, 1, perfdata::max_lbr_depth,
+                    "With --hold-out, the inner calls that stay in sight (default: 8)");
     scoring_.declare(arguments);
     arguments.text("-o,--output", "DIR", output_, "Keep the case that is made from a capture");
     declare_user_registers(arguments, stack_pointer_);
+    arguments.list("--call-graph", "dwarf,BYTES", {"dwarf"},
+                   "Give the stitchers a capture's stack copies, cut to this size",
+                   [this](const std::string& text) { take_call_graph(text); });
     declare_search_flags(arguments, search_);
   }
 
   ExitCode run() {
     scoring_.check(stacks_.empty() || scoring_.names_stitchers());
     if (!name_.empty() && stacks_.empty()) throw InputError("--name needs --stacks");
+    if (kept_calls_ && !holds_out_) throw InputError("--keep-calls needs --hold-out");
+    if (holds_out_) return hold_out();
     std::error_code ignored;
     if (std::filesystem::status(input_, ignored).type() == std::filesystem::file_type::not_found)
       throw InputError::in_file(input_, "no such case folder or capture");
@@ -44,13 +54,27 @@ class ScoreCommand {
       return score(validators::Case(folder.path()));
     }
     const validators::Case scored(input_);
-    if (!output_.empty() || stack_pointer_) {
-      throw InputError::in_file(input_, "is a case already; -o and --user-regs are for a capture");
+    if (!output_.empty() || stack_pointer_ || kept_copy_bytes_ != 0) {
+      throw InputError::in_file(input_, "is a case already; -o, --user-regs and --call-graph are for a capture");
     }
     return score(scored);
   }
 
  private:
+  void take_call_graph(std::string_view text) {
+    RecordingFlags given;
+    given.take_call_graph(text);
+    if (!given.copy_bytes) throw InputError("expected dwarf and a size, as in dwarf,1024");
+    kept_copy_bytes_ = *given.copy_bytes;
+  }
+
+  ExitCode hold_out() {
+    if (!stacks_.empty() || !output_.empty() || stack_pointer_ || kept_copy_bytes_ != 0)
+      throw InputError("--hold-out cannot go with --stacks, -o, --user-regs or --call-graph");
+    return scoring_.hold_out(input_, search_,
+                             static_cast<unsigned>(kept_calls_.value_or(replay::usual_kept_calls)));
+  }
+
   void make_case(const std::string& folder) const {
     ProgressLine progress("unwinding");
     replay::Replay capture(perfdata::Source(input_), {.search = search_}, progress.callback());
@@ -58,9 +82,10 @@ class ScoreCommand {
     if (!validators::holds_truth(metadata)) {
       throw InputError::in_file(input_,
                                 "is not a case folder, and has no registers and stack copies to "
-                                "take the truth from. 'lbrsim record --truth' records them");
+                                "take the truth from. 'lbrsim record --truth' records them, and "
+                                "--hold-out needs none");
     }
-    validators::CaseBuilder builder(folder, metadata, stack_pointer_);
+    validators::CaseBuilder builder(folder, metadata, stack_pointer_, false, kept_copy_bytes_);
     warn(builder.build(capture, {.name = std::filesystem::path(input_).filename()}));
   }
 
@@ -80,7 +105,10 @@ class ScoreCommand {
   std::string stacks_;
   std::string name_;
   std::string output_;
+  bool holds_out_ = false;
+  std::optional<std::uint64_t> kept_calls_;
   bool stack_pointer_ = false;
+  std::uint32_t kept_copy_bytes_ = 0;
   binary::SearchPaths search_;
   Scoring scoring_;
 };

@@ -13,6 +13,11 @@
 
 namespace lbrsim::replay {
 
+/// Whether an event's user stacks are copies, and nothing else.
+bool has_only_stack_copies(const perfdata::Event& event);
+/// Whether it copies the stack now and then, beside a cheaper event that profiles.
+bool is_anchor(const perfdata::Event& event, const perfdata::Metadata& metadata);
+
 struct ResolvedSample {
   const perfdata::Sample* sample = nullptr;
   const perfdata::Event* event = nullptr;
@@ -25,21 +30,18 @@ struct ResolvedSample {
   bool is_anchor = false;
   /// `max_stack` has taken frames off its LBR stack.
   bool is_shortened = false;
+  /// `ResolverOptions::held_out` has kept some of its calls from the stitcher.
+  bool is_held_out = false;
 
   bool has_stack() const {
-    return event->samples(PERF_SAMPLE_CALLCHAIN) || event->has_lbr_call_stack();
+    return event->samples(PERF_SAMPLE_CALLCHAIN) || event->has_lbr_call_stack() ||
+           has_only_stack_copies(*event);
   }
 };
 
 /// A gap in a callchain. Only an address of the kernel's can be named without a file.
 inline constexpr std::array<std::uint64_t, 3> gap_words{PERF_CONTEXT_KERNEL, raw(gap_address),
                                                         PERF_CONTEXT_USER};
-
-inline constexpr std::string_view no_unwinding_warning =
-    "the capture's user stacks are copies for DWARF unwinding, which is not done here";
-
-/// Whether an event's user stacks are copies, and nothing else.
-bool has_only_stack_copies(const perfdata::Event& event);
 
 /// Turns records into stacks, one at a time. It sees what a profiler sees: the records and the
 /// binaries that they name.
@@ -84,6 +86,8 @@ class Resolver {
   struct EventTraits {
     std::optional<unsigned> ring_depth;
     bool is_anchor = false;
+    /// The stitcher may know where its frames are. For an anchor, that goes by the other events.
+    bool shows_stack_pointer = false;
     /// A sample has shown that its instruction had run when its state was noted.
     bool has_late_state = false;
   };
@@ -96,6 +100,12 @@ class Resolver {
   void add_whole_callchain(std::span<const std::uint64_t> words, std::size_t max_frames);
   RingSample ring_of(const perfdata::Sample& sample, std::size_t user_marker);
   void add_lbr_stack(const perfdata::Sample& sample, std::size_t user_marker);
+  void add_chained_stack(const perfdata::Sample& sample, std::size_t user_marker);
+  void add_copied_stack(const perfdata::Sample& sample);
+  void hold_out_of_copy();
+  /// For a sample without a ring, whose stack starts at the interrupt.
+  void stitch_from_interrupt(RingSample shown);
+  void stitch(const RingSample& shown);
 
   const perfdata::Metadata* metadata_;
   ResolverOptions options_;
@@ -112,6 +122,12 @@ class Resolver {
   std::uint64_t lost_ = 0;
   std::uint64_t mappings_version_ = 0;
   bool is_learning_ = false;
+  bool gathers_evidence_ = options_.gathers_evidence();
+  binary::Unwinder unwinder_{binary::Unwinder::WithoutRules::follow_frame_pointer};
+  std::vector<binary::UnwoundFrame> unwound_;
+  /// For anchors that are held out: how many there were, and each thread's last count of calls.
+  std::uint64_t anchor_count_ = 0;
+  absl::flat_hash_map<ThreadSerial, std::size_t> last_call_counts_;
 };
 
 }  // namespace lbrsim::replay

@@ -11,6 +11,15 @@ namespace lbrsim::replay {
 /// What perf takes for --max-stack when it is not given.
 inline constexpr std::size_t perf_max_stack = 127;
 
+/// What is kept from the stitcher, so that its answers can be held against it.
+struct HeldOut {
+  /// Rings, copies, and frame-pointer chains without a ring are cut to this many calls.
+  std::optional<unsigned> calls;
+  /// Every second anchor, from the one of this number, is cut to as many calls as its thread's last
+  /// ring had, and passes for a sample.
+  std::optional<unsigned> first_anchor;
+};
+
 struct ResolverOptions {
   std::string stitcher = stitcher_name::none;
   /// Keeps a stitcher from looking ahead, as a live view must.
@@ -31,6 +40,14 @@ struct ResolverOptions {
   /// A program that reads only `CallStack::frames` would take a guessed site for a known one, so
   /// it must ask for gaps and guesses.
   StitcherSettings settings{.allows_gaps = false};
+  /// The chain beside a ring, and the anchors, are hidden from the stitcher too.
+  bool withholds_frame_chain = false;
+  bool withholds_anchors = false;
+  /// Leaves the frames of `Origin::no_call` out.
+  bool shows_only_calls = false;
+  HeldOut held_out;
+  /// The warnings say if the stitcher fails a test on the capture itself, which takes some time.
+  bool checks_stitcher = true;
 
   /// Throws an InputError for an unknown name.
   const StitcherDescriptor& stitcher_traits() const { return stitcher_named(stitcher); }

@@ -103,6 +103,20 @@ std::optional<std::uint64_t> StackCopy::word_at(Address address) const {
   return word;
 }
 
+void PlainRule::apply(FrameRegisters& registers, const StackCopy& stack) const {
+  const MaybeWord start = registers.values[base];
+  registers.values[FrameRegisters::program_counter].reset();
+  registers.values[FrameRegisters::stack_pointer].reset();
+  if (!start) return;
+  const std::uint64_t top = *start + static_cast<std::uint64_t>(offset);
+  for (const auto [number, distance] : std::span(saved).first(saved_count)) {
+    const Address slot{top + static_cast<std::uint64_t>(distance)};
+    if (slot >= stack.start || stack.loses_popped_registers || !is_callee_saved(number))
+      registers.values[number] = stack.word_at(slot);
+  }
+  registers.values[FrameRegisters::stack_pointer] = top;
+}
+
 FrameRules::FrameRules(const ElfFile& elf) : cfi_(dwarf_getcfi_elf(elf.handle()), dwarf_cfi_end) {}
 
 std::optional<FrameRegisters> FrameRules::outer_frame(LinkAddress code, const FrameRegisters& inner,
@@ -134,6 +148,34 @@ std::optional<FrameRegisters> FrameRules::outer_frame(LinkAddress code, const Fr
     }
   }
   return outer;
+}
+
+std::optional<PlainRule> FrameRules::plain_rule_at(LinkAddress code) const {
+  Dwarf_Frame* frame = nullptr;
+  if (dwarf_cfi_addrframe(cfi_.get(), raw(code), &frame) != 0) return std::nullopt;
+  const std::unique_ptr<Dwarf_Frame, decltype(&std::free)> owner(frame, &std::free);
+  Dwarf_Op* operations = nullptr;
+  std::size_t count = 0;
+  if (dwarf_frame_cfa(frame, &operations, &count) != 0 || count != 1 ||
+      operations->atom != DW_OP_bregx || operations->number >= FrameRegisters::program_counter)
+    return std::nullopt;
+  PlainRule rule{static_cast<std::uint8_t>(operations->number),
+                 static_cast<std::int32_t>(operations->number2)};
+  for (std::uint8_t number = 0; number <= FrameRegisters::program_counter; ++number) {
+    const bool is_stack_pointer = number == FrameRegisters::stack_pointer;
+    if (!is_callee_saved(number) && !is_stack_pointer && number != FrameRegisters::program_counter)
+      continue;
+    std::array<Dwarf_Op, 3> storage{};
+    if (dwarf_frame_register(frame, number, storage.data(), &operations, &count) != 0)
+      return std::nullopt;
+    if (count == 0) continue;
+    const int second = is_stack_pointer ? DW_OP_stack_value : DW_OP_plus_uconst;
+    if (count != 2 || operations[0].atom != DW_OP_call_frame_cfa || operations[1].atom != second)
+      return std::nullopt;
+    if (!is_stack_pointer)
+      rule.saved[rule.saved_count++] = {number, static_cast<std::int32_t>(operations[1].number)};
+  }
+  return rule;
 }
 
 }  // namespace lbrsim::binary

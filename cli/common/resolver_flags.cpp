@@ -93,9 +93,11 @@ void declare_search_flags(Arguments& arguments, binary::SearchPaths& search) {
 
 void declare_withheld_fields(Arguments& arguments, replay::ResolverOptions& options) {
   arguments.choices(
-      "--without", "field", {"sp", "hw_idx"},
+      "--without", "field", {"sp", "hw_idx", "frame-pointers", "anchors"},
       "Hide these from the stitchers, as if they had not been recorded", [&](std::size_t field) {
-        (field == 0 ? options.withholds_stack_pointer : options.withholds_hw_index) = true;
+        *std::array{&options.withholds_stack_pointer, &options.withholds_hw_index,
+                    &options.withholds_frame_chain, &options.withholds_anchors}
+             .at(field) = true;
       });
 }
 

@@ -15,6 +15,7 @@
 #include "perfdata/format/trace.hpp"
 #include "replay/capture/requirements.hpp"
 #include "replay/resolver.hpp"
+#include "validators/holdout/trust.hpp"
 #include "validators/page/pages.hpp"
 #include "validators/referee/perf_check.hpp"
 #include "validators/referee/trace_check.hpp"
@@ -28,6 +29,7 @@ void Scoring::declare(Arguments& arguments) {
   declare_stack_flags(arguments, options_);
   declare_withheld_fields(arguments, options_);
   arguments.flag("--json", json_, "Print one JSON object for each case");
+  arguments.flag("--detail", in_detail_, "Print every score, the costs, and accuracy by depth");
   declare_picture_file(arguments, "--html", html_,
                        "Also write a page with the scores and flame graphs");
   declare_picture_file(arguments, "--svg", svg_,
@@ -47,7 +49,8 @@ void Scoring::check(bool runs_stitchers) const {
 bool Scoring::has_default_resolver() const {
   return !options_.imitate_perf && !options_.past_only && !options_.withholds_stack_pointer &&
          !options_.withholds_hw_index && !options_.max_stack && !options_.lbr_depth &&
-         !options_.settings.min_confidence;
+         !options_.settings.min_confidence && !options_.withholds_frame_chain &&
+         !options_.withholds_anchors;
 }
 
 validators::Detail Scoring::detail() const {
@@ -55,8 +58,14 @@ validators::Detail Scoring::detail() const {
 }
 
 void Scoring::check_before_recording(bool has_lbr_call_stacks, bool has_branch_counts) const {
-  if (stitchers_.asks_for_stitching() && !has_lbr_call_stacks)
-    throw InputError("this recording would have no LBR call stacks to stitch; leave out --stitch");
+  const auto needs_ring = [](const std::string& name) {
+    return replay::stitcher_named(name).is_perfs_rule;
+  };
+  if (names_stitchers() && !has_lbr_call_stacks && std::ranges::any_of(stitchers_.names(), needs_ring)) {
+    throw InputError(
+        "this recording would have no LBR call stacks for perf's rule to stitch; use --stitch safe "
+        "or best");
+  }
   if (min_overlap_ && !has_branch_counts) {
     throw InputError(
         "--min-overlap needs exact branch counts, which only 'trace -b' and 'run -b' write");
@@ -64,20 +73,30 @@ void Scoring::check_before_recording(bool has_lbr_call_stacks, bool has_branch_c
 }
 
 validators::Results Scoring::score(const validators::Case& scored) const {
-  if (options_.settings.min_confidence)
-    replay::require_lbr_call_stacks(scored.metadata, scored.folder, "stitch");
   if (perfdata::has_only_trace(scored.metadata)) {
     if (names_stitchers() || !svg_.empty()) replay::require_samples(scored.metadata, scored.folder);
     return validators::score_thread_stacks(scored, ProgressLine("decoding").callback());
   }
-  if (stitchers_.asks_for_stitching())
-    replay::require_lbr_call_stacks(scored.metadata, scored.folder, "stitch");
+  const bool has_rings = scored.metadata.has_lbr_call_stacks();
+  const bool is_asked = names_stitchers() || options_.settings.min_confidence;
+  validators::Results results{.info = scored.info};
   auto recorded =
       validators::score_recorded_stacks(scored, ProgressLine("scoring").callback(), detail());
-  if (!recorded) return score_stitchers(scored);
-  validators::Results results{.info = scored.info};
-  results.add(std::move(*recorded));
+  if (recorded && std::ranges::count(stitchers_.names(), replay::stitcher_name::none) != 0)
+    results.add(*recorded);
+  for (const std::string& name : stitchers_.names()) {
+    const replay::StitcherDescriptor& stitcher = replay::stitcher_named(name);
+    if (names_stitchers() || (is_asked && stitcher.takes_min_confidence))
+      replay::require_stacks_for(stitcher, scored.metadata, scored.folder);
+    const bool completes_recorded =
+        stitcher.gathers_evidence && (is_asked || (recorded && !scored.metadata.has_plain_branches()));
+    if (has_rings || completes_recorded || (!recorded && !stitcher.adds_frames))
+      results.add(score_stitcher(scored, name));
+  }
   score_branches(scored, results);
+  // Plain branches say nothing about the stack, so that table would only show it empty.
+  if (!recorded && (results.branch_profile || !results.loop_scores.empty()) && !is_asked)
+    results.scores.clear();
   return results;
 }
 
@@ -101,38 +120,62 @@ bool Scoring::overlaps_enough(const validators::Results& results, const std::str
   return false;
 }
 
-validators::Results Scoring::score_stitchers(const validators::Case& scored) const {
-  std::vector<std::string> stitchers = stitchers_.names();
-  if (!scored.metadata.has_lbr_call_stacks()) stitchers = {replay::stitcher_name::none};
-  validators::Results results{.info = scored.info};
-  for (const std::string& stitcher : stitchers) {
-    replay::ResolverOptions options = options_;
-    options.stitcher = stitcher;
-    ProgressLine progress("scoring " + stitcher);
-    validators::Score score =
-        validators::score_stitcher(scored, options, progress.callback(), detail());
-    score.cost = validators::cost_of_stitcher(scored, options);
-    results.add(std::move(score));
-  }
-  score_branches(scored, results);
-  // Plain branches say nothing about the stack, so that table would only show it empty.
-  if ((results.branch_profile || !results.loop_scores.empty()) && !names_stitchers())
-    results.scores.clear();
-  return results;
+validators::Score Scoring::score_stitcher(const validators::Case& scored,
+                                          const std::string& stitcher) const {
+  replay::ResolverOptions options = options_;
+  options.stitcher = stitcher;
+  ProgressLine progress("scoring " + stitcher);
+  validators::Score score =
+      validators::score_stitcher(scored, options, progress.callback(), detail());
+  score.cost = validators::cost_of_stitcher(scored, options);
+  return score;
 }
 
-ExitCode Scoring::conclude(const validators::Case& scored, const validators::Results& results,
-                           const std::string& prefix) {
+bool Scoring::present(const validators::Results& results, const std::string& prefix) {
   throw_if_interrupted();
-  print(json_ ? validators::results_json(results) : validators::results_table(results));
+  print(json_ ? validators::results_json(results) : validators::results_table(results, in_detail_));
   for (const std::string& warning : results.warnings()) warn({prefix + warning});
   if (!svg_.empty() && results.scores.empty())
     warn({prefix + "--svg has no stacks to draw; add --stitch none"});
   if (detail() == validators::Detail::flames) write_pictures(results);
   const bool meets = thresholds_.are_met(results, prefix);
-  const bool overlaps = overlaps_enough(results, prefix);
+  return overlaps_enough(results, prefix) && meets;
+}
+
+ExitCode Scoring::conclude(const validators::Case& scored, const validators::Results& results,
+                           const std::string& prefix) {
+  const bool meets = present(results, prefix);
   const bool agrees = !check_perf_ || agrees_with_perf(scored, prefix);
-  return meets && overlaps && agrees ? ExitCode::success : ExitCode::check_failed;
+  return meets && agrees ? ExitCode::success : ExitCode::check_failed;
+}
+
+ExitCode Scoring::hold_out(const std::string& capture, const binary::SearchPaths& search,
+                           unsigned kept_calls) {
+  if (check_perf_ || options_.imitate_perf || options_.max_stack)
+    throw InputError("--hold-out cannot go with --check-perf, --compat or --max-stack");
+  ProgressLine progress("holding out");
+  options_.search = search;
+  validators::HoldOut held(perfdata::Source(capture),
+                           {.resolver = options_, .detail = detail(), .progress = progress.callback()});
+  const std::vector<std::string> names = stitchers_.names();
+  for (const std::string& name : names_stitchers() ? names : std::vector<std::string>())
+    replay::require_stacks_for(replay::stitcher_named(name), held.metadata(), capture);
+  std::vector<validators::Results> all{held.score_outer_calls(kept_calls, names)};
+  if (held.has_anchors()) all.push_back(held.score_anchors(names));
+  std::erase_if(all, [](const validators::Results& results) { return results.samples == 0; });
+  if (all.empty()) {
+    throw InputError::in_file(
+        capture, fmt::format("has nothing to hold out: no sound stack has over {}; try a lower "
+                             "--keep-calls", counted(kept_calls, "call")));
+  }
+  bool meets = true;
+  for (const validators::Results& results : all) {
+    if (&results != all.data() && !json_) print("\n");
+    meets = present(results, "") && meets;
+  }
+  if (std::ranges::any_of(all, validators::safe_is_in_danger))
+    warn({"'safe' is not safe on this capture; 'lbrsim doctor' says what would do better"});
+  return meets ? ExitCode::success : ExitCode::check_failed;
 }
 
 void Scoring::write_pictures(const validators::Results& results) {

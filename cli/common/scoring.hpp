@@ -27,16 +27,21 @@ class Scoring {
 
   /// Refuses flags that a recording to come could not honour, so that none is made in vain.
   void check_before_recording(bool has_lbr_call_stacks, bool has_branch_counts = false) const;
-  /// Scores the stitchers that were asked for, or all of them; or what a case has in place of LBR
-  /// call stacks.
+  /// Scores the stitchers that were asked for, or all that the case allows. Where it has no LBR call
+  /// stacks, its chains or copies as they stand take the place of "none".
   validators::Results score(const validators::Case& scored) const;
   /// Prints the results and their warnings, writes the pictures, and then applies the thresholds
   /// and --check-perf. Each message starts with `prefix`.
   ExitCode conclude(const validators::Case& scored, const validators::Results& results,
                     const std::string& prefix = "");
+  /// The same steps for a capture without a truth, of whose calls all but `kept_calls` are hidden.
+  ExitCode hold_out(const std::string& capture, const binary::SearchPaths& search,
+                    unsigned kept_calls);
 
  private:
-  validators::Results score_stitchers(const validators::Case& scored) const;
+  /// Returns whether the thresholds are met.
+  bool present(const validators::Results& results, const std::string& prefix);
+  validators::Score score_stitcher(const validators::Case& scored, const std::string& stitcher) const;
   static void score_branches(const validators::Case& scored, validators::Results& results);
   bool overlaps_enough(const validators::Results& results, const std::string& prefix) const;
   void write_pictures(const validators::Results& results);
@@ -45,6 +50,7 @@ class Scoring {
   StitcherList stitchers_;
   replay::ResolverOptions options_;
   bool json_ = false;
+  bool in_detail_ = false;
   bool check_perf_ = false;
   Thresholds thresholds_;
   std::optional<double> min_overlap_;

@@ -48,10 +48,4 @@ std::vector<std::string> StitcherList::names() const {
   return names;
 }
 
-bool StitcherList::asks_for_stitching() const {
-  return is_given() && std::ranges::any_of(names(), [](const std::string& name) {
-           return replay::stitcher_named(name).adds_frames;
-         });
-}
-
 }  // namespace lbrsim::cli

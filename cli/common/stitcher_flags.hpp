@@ -33,8 +33,6 @@ class StitcherList {
   bool is_given() const { return stitch_lbr_ || !given_.empty(); }
   /// Each once; all of them if none is given.
   std::vector<std::string> names() const;
-  /// Whether a flag names one that adds frames.
-  bool asks_for_stitching() const;
 
  private:
   std::vector<std::string_view> given_;

@@ -36,6 +36,7 @@ struct SampleLayout {
   std::size_t raw_data = 0;
   std::size_t branch_stack = 0;
   std::size_t user_registers = 0;
+  std::size_t after_stack_copy = 0;
 };
 
 struct Sample : Stamp {

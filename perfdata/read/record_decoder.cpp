@@ -147,6 +147,7 @@ void read_sample(const Event& event, const RawRecord& raw, Sample& sample) {
   }
   sample.layout.user_registers = input.position();
   read_user_state(event, input, sample);
+  sample.layout.after_stack_copy = input.position();
   if (event.samples(PERF_SAMPLE_WEIGHT)) {
     sample.weight = input.u64();
   } else if (event.samples(PERF_SAMPLE_WEIGHT_STRUCT)) {

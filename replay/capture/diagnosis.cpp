@@ -46,6 +46,10 @@ class Doctor {
     Locations& locations = replay_.locations();
     ++samples_;
     for (const Frame& frame : resolved.stack.frames) locations.describe(frame.location);
+    if (has_only_stack_copies(*resolved.event) && !resolved.is_anchor) {
+      ++copies_;
+      whole_copies_ += locations.reaches_root(resolved.stack) ? 1 : 0;
+    }
     if (!resolved.event->samples(PERF_SAMPLE_BRANCH_STACK)) return;
     ++rings_;
     const auto entries = static_cast<std::size_t>(std::ranges::count_if(
@@ -95,6 +99,7 @@ class Doctor {
       find("mode",
            fmt::format("{}, {}", metadata_.has_plain_branches() ? "plain branches" : "no branches",
                        metadata_.has_callchains() ? "callchains" : "no callchains"));
+      if (copies_ > 0) find("stack copies", share_text(whole_copies_, copies_) + " reach their root");
       advise("for LBR call stacks, record with --call-graph lbr (Intel, from Haswell on)");
     }
   }
@@ -139,8 +144,6 @@ class Doctor {
       advise(
           "--stitch safe recovers outer frames, and --stitch best more of them at more risk; both "
           "want the binaries");
-      if (!has_stack_pointer_)
-        advise("record with --user-regs=sp: for 16 bytes a sample, both recover far more");
       advise("a shorter period (-F, -c) gives them more to go on");
     }
   }
@@ -182,6 +185,8 @@ class Doctor {
   std::uint64_t call_stacks_ = 0;
   std::uint64_t whole_ = 0;
   std::uint64_t cut_ = 0;
+  std::uint64_t copies_ = 0;
+  std::uint64_t whole_copies_ = 0;
   std::vector<std::uint64_t> rings_by_length_;
   absl::flat_hash_map<ThreadSerial, std::uint64_t> first_bottoms_;
   bool has_cycles_ = false;

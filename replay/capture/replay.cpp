@@ -52,8 +52,7 @@ Replay::Replay(perfdata::Reader reader, const ResolverOptions& options, Progress
       reader_(std::move(reader)),
       resolver_(reader_.metadata(), beside_capture(options, reader_.name())),
       group_counters_(reader_.metadata()) {
-  if (options.stitcher_traits().adds_frames)
-    require_lbr_call_stacks(reader_.metadata(), reader_.name(), "stitch");
+  require_stacks_for(options.stitcher_traits(), reader_.metadata(), reader_.name());
   if (!options.looks_ahead()) return;
   resolver_.learn([this] { return read(); });
   reader_.rewind();

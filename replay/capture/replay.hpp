@@ -36,7 +36,7 @@ perfdata::Reader open_capture(perfdata::Source source, const ResolverOptions& op
 class Replay {
  public:
   /// `reader` is from `open_capture`. A stitcher that looks ahead has its first reading here.
-  /// Throws an InputError if stitching is asked for and the capture has no LBR call stacks.
+  /// Throws an InputError if stitching is asked for and the capture has no stacks for it.
   Replay(perfdata::Reader reader, const ResolverOptions& options, Progress progress = {});
   Replay(const perfdata::Source& source, const ResolverOptions& options, Progress progress = {})
       : Replay(open_capture(source, options), options, std::move(progress)) {}

@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "perfdata/format/metadata.hpp"
+#include "replay/stitch/stitcher_table.hpp"
 
 namespace lbrsim::replay {
 
@@ -14,6 +15,9 @@ void require_samples(const perfdata::Metadata& metadata, std::string_view captur
 /// `job` completes "has no LBR call stacks to ...".
 void require_lbr_call_stacks(const perfdata::Metadata& metadata, std::string_view capture,
                              std::string_view job);
+/// LBR call stacks; or, for a stitcher that gathers evidence, stacks of any kind.
+void require_stacks_for(const StitcherDescriptor& stitcher, const perfdata::Metadata& metadata,
+                        std::string_view capture);
 void require_plain_branches(const perfdata::Metadata& metadata, std::string_view capture);
 
 }  // namespace lbrsim::replay

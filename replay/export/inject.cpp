@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/errors.hpp"
 #include "base/text/text.hpp"
 #include "perfdata/write/record_encoder.hpp"
 #include "perfdata/write/writer.hpp"
@@ -14,13 +15,26 @@ namespace {
 
 constexpr std::uint64_t records_per_round = 2048;
 
-perfdata::Metadata without_lbr(perfdata::Metadata metadata) {
+bool is_rewritten(const perfdata::Event& event, const ResolverOptions& options) {
+  return event.has_lbr_call_stack() || has_only_stack_copies(event) ||
+         (event.samples(PERF_SAMPLE_CALLCHAIN) && options.gathers_evidence());
+}
+
+perfdata::Metadata with_callchains(perfdata::Metadata metadata, const ResolverOptions& options) {
   for (perfdata::Event& event : metadata.events) {
-    if (!event.has_lbr_call_stack()) continue;
-    event.attr.sample_type =
-        (event.attr.sample_type | PERF_SAMPLE_CALLCHAIN) & ~std::uint64_t{PERF_SAMPLE_BRANCH_STACK};
-    event.attr.branch_sample_type = 0;
-    event.attr.exclude_callchain_user = 0;
+    if (!is_rewritten(event, options)) continue;
+    perf_event_attr& attr = event.attr;
+    // perf would unwind a copy again, and show each call twice.
+    if (has_only_stack_copies(event)) {
+      attr.sample_type &= ~std::uint64_t{PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER};
+      attr.sample_regs_user = attr.sample_stack_user = 0;
+    }
+    if (event.has_lbr_call_stack()) {
+      attr.sample_type &= ~std::uint64_t{PERF_SAMPLE_BRANCH_STACK};
+      attr.branch_sample_type = 0;
+    }
+    attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+    attr.exclude_callchain_user = 0;
   }
   metadata.branch_mode = metadata.has_plain_branches();
   metadata.forget_storage();
@@ -42,8 +56,10 @@ class SampleRewriter {
   Bytes rewrite(const ResolvedSample& resolved, Bytes stored) {
     const perfdata::SampleLayout& layout = resolved.sample->layout;
     const Bytes before = stored.first(layout.callchain);
-    const Bytes between = stored.first(layout.branch_stack).subspan(layout.raw_data);
-    const Bytes after = stored.subspan(layout.user_registers);
+    const Bytes between = 
+        stored.first(resolved.event->has_lbr_call_stack() ? layout.branch_stack : layout.user_registers)
+            .subspan(layout.raw_data);
+    const Bytes after = stored.subspan(has_only_stack_copies(*resolved.event) ? layout.after_stack_copy : layout.user_registers);
     collect_words(resolved.stack);
     const std::size_t room =
         (perfdata::max_record_bytes - before.size() - between.size() - after.size()) /
@@ -70,8 +86,10 @@ class SampleRewriter {
 
  private:
   std::uint64_t word_for(const Frame& frame) {
-    if (frame.origin == Origin::callchain) return raw(frame.address);
     if (!frame.exact_site) return locations_->stand_in_for(frame.location, raw(frame.address));
+    if (frame.origin == Origin::callchain || frame.origin == Origin::no_call ||
+        (*locations_)[frame.location].is_return_address)
+      return raw(frame.address);
     // A callchain holds return addresses. Without the code, one byte into the call serves a viewer
     // as well, since it steps back by one or not at all.
     return raw(frame.address) + std::max(locations_->instruction_length(frame.location), 1U);
@@ -102,17 +120,23 @@ class SampleRewriter {
 
 std::vector<std::string> inject_callchains(Replay& replay, const std::string& output) {
   const perfdata::Metadata& metadata = replay.reader().metadata();
-  require_lbr_call_stacks(metadata, replay.reader().name(), "turn into callchains");
-  const std::size_t early_build_ids = metadata.build_ids.size();
-  perfdata::Writer writer(output, without_lbr(metadata));
   const ResolverOptions& options = replay.resolver().options();
+  require_samples(metadata, replay.reader().name());
+  if (std::ranges::none_of(metadata.events,
+                           [&](const auto& event) { return is_rewritten(event, options); })) {
+    throw InputError::in_file(replay.reader().name(),
+                              "has no LBR call stacks or stack copies to turn into callchains; "
+                              "record it with --call-graph lbr or dwarf");
+  }
+  const std::size_t early_build_ids = metadata.build_ids.size();
+  perfdata::Writer writer(output, with_callchains(metadata, options));
   if (options.gathers_evidence() && options.settings.allows_gaps) name_the_gap(writer);
   SampleRewriter rewriter(replay.locations());
   for (std::uint64_t count = 1;; ++count) {
     const auto [record, sample] = replay.next_record();
     if (record == nullptr) break;
     const Bytes stored = replay.reader().stored_bytes();
-    writer.write_stored(sample != nullptr && sample->event->has_lbr_call_stack()
+    writer.write_stored(sample != nullptr && is_rewritten(*sample->event, options)
                             ? rewriter.rewrite(*sample, stored)
                             : stored);
     if (count % records_per_round == 0) writer.end_round();

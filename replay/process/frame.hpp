@@ -23,6 +23,13 @@ enum class Origin : std::uint8_t {
   stitched,
   /// A call site concluded from other evidence.
   inferred,
+  /// A call from this sample's copy of the stack.
+  unwound,
+  /// A call from this sample's frame-pointer chain, which a stitcher has checked.
+  frame_pointer,
+  /// A frame of a stack copy that is no call: a signal's trampoline, the instruction that the
+  /// signal interrupted, or the end of a coroutine.
+  no_call,
 };
 
 constexpr bool is_guess(Origin origin) {
@@ -34,6 +41,9 @@ constexpr std::string_view name_of(Origin origin) {
     case Origin::callchain: return "callchain";
     case Origin::lbr: return "lbr";
     case Origin::stitched: return "stitched";
+    case Origin::unwound: return "unwound";
+    case Origin::frame_pointer: return "frame-pointer";
+    case Origin::no_call: return "no-call";
     case Origin::inferred: break;
   }
   return "inferred";

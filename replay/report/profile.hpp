@@ -88,7 +88,7 @@ struct Profile {
   enum class Node : std::uint32_t {};
 
   /// The low bits of a node: the origin, and whether the site is a guess.
-  static constexpr unsigned origin_bits = 3;
+  static constexpr unsigned origin_bits = 4;
   static constexpr std::uint32_t guessed_site_bit = 1U << (origin_bits - 1);
   /// No frame has this value, since only an inferred one can have a guessed site.
   static constexpr Node gap{guessed_site_bit | static_cast<std::uint32_t>(Origin::callchain)};

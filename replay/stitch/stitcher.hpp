@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "binary/unwind/unwinder.hpp"
 #include "perfdata/format/records.hpp"
 #include "replay/process/frame.hpp"
 #include "replay/stitch/stitcher_table.hpp"
@@ -16,8 +17,10 @@ namespace lbrsim::replay {
 struct Thread;
 enum class ThreadSerial : std::uint64_t;
 
-/// A sample with an LBR call stack. It has no frame-pointer chain and no copy of the stack: a
-/// stitcher gets only what `perf record --call-graph lbr` can record.
+/// What a sample's calls were recorded by.
+enum class StackSource : std::uint8_t { ring, frame_pointers, copy };
+
+/// What a stitcher is given of a sample. Only one that gathers evidence gets any without a ring.
 struct RingSample {
   const Thread& thread;
   std::uint64_t time = 0;
@@ -27,6 +30,16 @@ struct RingSample {
   std::optional<Address> stack_pointer;
   /// Where the interrupt found the thread, if it had moved on from the ip of a precise sample.
   std::optional<Address> interrupted_ip;
+  StackSource source = StackSource::ring;
+  /// The return addresses that the kernel found by the frame pointers at the interrupt, sound or
+  /// not.
+  std::span<const std::uint64_t> frame_chain;
+  /// For a copy: one for each frame of the stack that arrives, and the first is the interrupt's.
+  std::span<const binary::UnwoundFrame> unwound;
+  /// The most that the copy could have held; 0 if it was cut in another way.
+  std::uint32_t copy_bytes = 0;
+  /// It is of the second, slow event, and says nothing on how often its stack runs.
+  bool is_anchor = false;
 };
 
 namespace infer {
@@ -53,14 +66,16 @@ class Stitcher {
   /// One that looks ahead may first be shown every sample here. Otherwise it works from the past.
   virtual void learn(const RingSample& /*sample*/, const CallStack& /*stack*/) {}
 
-  /// `stack` arrives with the leaf and one call for each entry of the ring, and leaves with the
-  /// stitcher's answer. Samples come in time order.
+  /// `stack` arrives with the leaf and one call for each entry of the ring, or else with the frames
+  /// of the chain or the copy, and leaves with the stitcher's answer. Samples come in time order.
   virtual void stitch(const RingSample& sample, CallStack& stack) = 0;
   /// Comes before the first sample.
   virtual void configure(const StitcherSettings& /*settings*/) {}
   virtual void forget(ThreadSerial /*thread*/) {}
   /// Why it could do less than was asked, once the samples have been seen.
   virtual std::vector<std::string> obstacles() const { return {}; }
+  /// Tries itself on a part of the samples so far, and says so if it has failed there.
+  virtual std::optional<std::string> check_itself() { return std::nullopt; }
 };
 
 /// Throws an InputError for a name that is not in `stitcher_names`. With an `explanation`, which

@@ -14,7 +14,7 @@ class Stitcher;
 /// All that the rest of lbrsim knows about one stitcher. A new one needs only a row in the table.
 struct StitcherDescriptor {
   std::string_view name;
-  /// It adds to what the ring holds, and so needs LBR call stacks.
+  /// It adds to what a sample holds. Unless it gathers evidence, that must be an LBR call stack.
   bool adds_frames = false;
   /// It weighs evidence from the whole capture and not only from the last sample, so it can look
   /// ahead, and its memory grows.

@@ -20,7 +20,10 @@ class Thinner {
 
   const perfdata::Record* operator()() {
     while (const perfdata::Record* record = reader_->next()) {
-      if (!std::holds_alternative<perfdata::Sample>(*record)) return record;
+      const auto* sample = std::get_if<perfdata::Sample>(record);
+      const perfdata::Metadata& metadata = reader_->metadata();
+      if (sample == nullptr || replay::is_anchor(metadata.events[sample->event], metadata))
+        return record;
       credit_ += kept_;
       if (credit_ < all_) continue;
       credit_ -= all_;
@@ -68,7 +71,9 @@ Figures measure_one(const Run& run, const replay::infer::Parameters& parameters)
       replay::beside_capture({.stitcher = run.stitcher,
                               .past_only = run.past_only,
                               .withholds_stack_pointer = !run.has_stack_pointer,
-                              .settings = {.allows_gaps = true, .parameters = &parameters}},
+                              .settings = {.allows_gaps = true, .parameters = &parameters},
+                              .withholds_anchors = !run.has_anchors,
+                              .shows_only_calls = true},
                              run.folder + "/" + sim::case_file::capture);
   if (!run.has_binaries) options.search = {.symfs = run.folder + "/nothing"};
   perfdata::Reader reader(scored.capture);
@@ -84,7 +89,7 @@ Figures measure_one(const Run& run, const replay::infer::Parameters& parameters)
   Figures figures;
   while (const perfdata::Record* record = next()) {
     const replay::ResolvedSample* sample = resolver.consume(*record);
-    const replay::CallStack* truth = sample == nullptr ? nullptr : truths.of(*sample);
+    const replay::CallStack* truth = sample == nullptr || sample->is_anchor ? nullptr : truths.of(*sample);
     if (truth == nullptr) continue;
     const validators::Grade grade = validators::judge(
         sample->stack, validators::claims_whole_stack(sample->stack, locations), *truth, locations);

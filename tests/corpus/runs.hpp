@@ -20,6 +20,7 @@ struct Run {
   std::size_t most_samples = 0;
   bool past_only = false;
   bool has_binaries = true;
+  bool has_anchors = false;
 };
 
 /// In percent, but for the counts.

@@ -62,7 +62,7 @@ prepare() {
 trace() {
   describe "$1"
   [[ -d $1.$2 ]] || "$lbrsim" trace -o "$1.$2" --seed "$2" --period "$period" --cpu arch-lbr --precise \
-    --user-regs sp --stitch none -- "${command[@]}" >"$1.$2.log" 2>&1 </dev/null
+    --user-regs sp --anchor-every 50 --stitch none -- "${command[@]}" >"$1.$2.log" 2>&1 </dev/null
 }
 
 mkdir -p "$2"

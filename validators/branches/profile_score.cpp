@@ -157,7 +157,6 @@ std::optional<BranchProfileScore> score_branch_profile(const Case& scored,
   }
   BranchProfileScore score = scorer.finish(replay.locations());
   score.warnings = replay.warnings();
-  std::erase(score.warnings, replay::no_unwinding_warning);
   std::ranges::move(warnings_about(*counts), std::back_inserter(score.warnings));
   return score;
 }

@@ -1,22 +1,10 @@
 #include "validators/hardware/callchain_score.hpp"
 
-#include "binary/code/return_address.hpp"
 #include "replay/capture/replay.hpp"
 #include "validators/score/scorer.hpp"
 
 namespace lbrsim::validators {
 namespace {
-
-void replace_returns_by_calls(const replay::CallStack& truth, replay::Locations& locations,
-                              replay::CallStack& answer) {
-  const std::size_t first_call = answer.frames.size() - answer.calls().size();
-  for (std::size_t age = 0; age < std::min(answer.calls().size(), truth.calls().size()); ++age) {
-    const replay::Frame& call = truth.calls()[age];
-    replay::Frame& frame = answer.frames[first_call + age];
-    const auto length = binary::CallLength::exactly(locations.instruction_length(call.location));
-    if (binary::is_return_address(frame.address, call.address, length)) frame = call;
-  }
-}
 
 /// Go starts each goroutine with a return address in runtime.goexit, which no call has pushed.
 bool drop_planted_root(replay::Locations& locations, replay::CallStack& answer) {
@@ -38,7 +26,6 @@ Score score_callchains(const Case& scored, const Progress& progress, Detail deta
     if (sample->is_anchor) continue;
     const replay::CallStack* truth = truths.of(*sample);
     answer = sample->stack;
-    if (truth != nullptr) replace_returns_by_calls(*truth, replay.locations(), answer);
     const bool is_complete =
         drop_planted_root(replay.locations(), answer) || replay.locations().reaches_root(answer);
     scorer.add(answer, is_complete, truth, sample->sample->period);

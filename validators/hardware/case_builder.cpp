@@ -35,14 +35,22 @@ bool has_ip_before_its_copy(const perfdata::Event& event) {
 }
 
 perfdata::Metadata without_truth(perfdata::Metadata metadata, bool keeps_stack_pointer,
-                                 bool keeps_anchors) {
+                                 bool keeps_anchors, std::uint32_t kept_copy_bytes) {
   metadata.forget_storage();
   for (perfdata::Event& event : metadata.events) {
     if (keeps_anchors && is_anchor(event)) continue;
     perf_event_attr& attr = event.attr;
+    attr.sample_regs_intr = 0;
+    if (kept_copy_bytes != 0 && can_be_unwound(event)) {
+      attr.sample_type &= (kept_sample_fields | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER) &
+                          ~std::uint64_t{PERF_SAMPLE_BRANCH_STACK};
+      attr.branch_sample_type = 0;
+      attr.exclude_callchain_user = 1;
+      attr.sample_stack_user = std::min(attr.sample_stack_user, kept_copy_bytes);
+      continue;
+    }
     attr.sample_type &= kept_sample_fields | (keeps_stack_pointer ? PERF_SAMPLE_REGS_USER : 0);
     attr.sample_regs_user &= keeps_stack_pointer ? register_bit(UserRegister::sp) : 0;
-    attr.sample_regs_intr = 0;
     attr.sample_stack_user = 0;
   }
   return metadata;
@@ -80,9 +88,9 @@ bool holds_truth(const perfdata::Metadata& metadata) {
 }
 
 CaseBuilder::CaseBuilder(const std::string& folder, const perfdata::Metadata& metadata,
-                         bool keeps_stack_pointer, bool keeps_anchors)
-    : case_(folder, without_truth(metadata, keeps_stack_pointer, keeps_anchors)),
-      keeps_anchors_(keeps_anchors) {}
+                         bool keeps_stack_pointer, bool keeps_anchors, std::uint32_t kept_copy_bytes)
+    : case_(folder, without_truth(metadata, keeps_stack_pointer, keeps_anchors, kept_copy_bytes)),
+      keeps_anchors_(keeps_anchors), kept_copy_bytes_(kept_copy_bytes) {}
 
 std::vector<std::string> CaseBuilder::build(replay::Replay& capture, sim::CaseInfo info) {
   constexpr std::uint64_t records_in_a_round = 1024;
@@ -156,7 +164,13 @@ void CaseBuilder::write_truth(const replay::ResolvedSample& resolved) {
 void CaseBuilder::write_sample(const replay::ResolvedSample& resolved) {
   perfdata::Sample sample = *resolved.sample;
   const auto stack_pointer = sample.user_register(UserRegister::sp);
-  sample.registers = {stack_pointer ? &*stack_pointer : nullptr, stack_pointer ? 1U : 0U};
+  if (kept_copy_bytes_ != 0 && can_be_unwound(*resolved.event)) {
+    sample.stack = sample.stack.first(std::min<std::size_t>(sample.stack.size(), kept_copy_bytes_));
+    sample.callchain = {sample.callchain.begin(),
+                        std::ranges::find(sample.callchain, PERF_CONTEXT_USER)};
+  } else {
+    sample.registers = {stack_pointer ? &*stack_pointer : nullptr, stack_pointer ? 1U : 0U};
+  }
   case_.capture().write(sample);
 }
 

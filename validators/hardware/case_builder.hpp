@@ -18,9 +18,10 @@ bool holds_truth(const perfdata::Metadata& metadata);
 class CaseBuilder {
  public:
   /// Fails at once if `folder` may not be replaced. `metadata` is that of the capture to come.
-  /// Anchors that are kept have their copies still, and no truth.
+  /// Anchors that are kept have their copies still, and no truth. With `kept_copy_bytes`, samples
+  /// keep their registers and that much of their copies, and lose their rings and chains.
   CaseBuilder(const std::string& folder, const perfdata::Metadata& metadata,
-              bool keeps_stack_pointer, bool keeps_anchors = false);
+              bool keeps_stack_pointer, bool keeps_anchors = false, std::uint32_t kept_copy_bytes = 0);
 
   /// Fills in what `info` says of the source, the CPU, the period and the losses. Returns warnings.
   std::vector<std::string> build(replay::Replay& capture, sim::CaseInfo info);
@@ -34,6 +35,7 @@ class CaseBuilder {
 
   sim::CaseWriter case_;
   bool keeps_anchors_;
+  std::uint32_t kept_copy_bytes_;
   binary::Unwinder unwinder_;
   std::vector<Address> sites_;
   std::map<std::string, std::uint64_t> unscored_causes_;

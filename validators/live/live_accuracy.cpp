@@ -1,7 +1,5 @@
 #include "validators/live/live_accuracy.hpp"
 
-#include "binary/code/return_address.hpp"
-
 namespace lbrsim::validators {
 
 void LiveAccuracy::add(const replay::ResolvedSample& sample, Bytes attachment) {
@@ -15,16 +13,7 @@ void LiveAccuracy::add(const replay::ResolvedSample& sample, Bytes attachment) {
   const bool is_chain = !calls.empty() && calls.front().origin == replay::Origin::callchain;
   has_frame_chains = has_frame_chains || is_chain;
   truth.frames.reserve(true_calls.size() + 1);
-  for (const Address site : true_calls) {
-    // A frame-pointer chain has the address after the call.
-    const std::size_t age = truth.calls().size();
-    if (is_chain && age < calls.size() &&
-        binary::is_return_address(calls[age].address, site, binary::usual_call_length)) {
-      truth.frames.push_back(calls[age]);
-    } else {
-      truth.frames.push_back({site, memory.locate(site)});
-    }
-  }
+  for (const Address site : true_calls) truth.frames.push_back({site, memory.locate(site)});
   const Grade grade = judge(sample.stack, claims_whole_stack(sample.stack, memory.locations()),
                             truth, memory.locations());
   for (FadingTally* tally : {&recent, &overall}) tally->add(grade);

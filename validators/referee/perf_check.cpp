@@ -12,7 +12,7 @@
 #include "binary/module.hpp"
 #include "replay/capture/replay.hpp"
 #include "validators/referee/perf_release.hpp"
-#include "validators/score/copy_unwinder.hpp"
+#include "validators/referee/copy_check.hpp"
 #include "validators/text/stack_text.hpp"
 
 namespace lbrsim::validators {
@@ -111,7 +111,7 @@ PerfCheck check_against_perf(const std::string& capture, replay::ResolverOptions
   Subprocess perf(perf_command(capture, options));
   replay::Replay replay(perfdata::Source(capture), options, progress);
   LineReader lines(perf.output());
-  CopyUnwinder copies(replay.resolver());
+  CopyCheck copies(replay.resolver());
   PerfCheck check;
   for (PrintedSample perfs;; ++check.samples) {
     const replay::ResolvedSample* ours = replay.next();

@@ -15,7 +15,8 @@ Case::Case(const std::string& path)
       metadata(perfdata::Reader(capture).metadata()) {}
 
 replay::ResolverOptions with_gaps(replay::ResolverOptions options) {
-  options.settings.allows_gaps = true;
+  options.settings.allows_gaps = options.shows_only_calls = true;
+  options.checks_stitcher = false;
   return options;
 }
 

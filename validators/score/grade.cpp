@@ -1,5 +1,7 @@
 #include "validators/score/grade.hpp"
 
+#include "binary/code/return_address.hpp"
+
 namespace lbrsim::validators {
 namespace {
 
@@ -9,7 +11,8 @@ class FrameJudge {
   explicit FrameJudge(replay::Locations& locations) : locations_(&locations) {}
 
   bool is_right(const replay::Frame& given, const replay::Frame& truth) {
-    return given.address == truth.address || (!given.exact_site && shares_function(given, truth));
+    return given.address == truth.address || returns_from(given, truth) ||
+           (!given.exact_site && shares_function(given, truth));
   }
 
   bool shares_function(const replay::Frame& given, const replay::Frame& truth) {
@@ -29,6 +32,14 @@ class FrameJudge {
   bool is_undecided() const { return is_undecided_; }
 
  private:
+  bool returns_from(const replay::Frame& given, const replay::Frame& truth) {
+    if (!(*locations_)[given.location].is_return_address) return false;
+    const unsigned length = locations_->instruction_length(truth.location);
+    return binary::is_return_address(
+        given.address, truth.address,
+        length != 0 ? binary::CallLength::exactly(length) : binary::usual_call_length);
+  }
+
   bool has_known_function(replay::LocationId location) {
     if (locations_->function_at(location).has_symbol) return true;
     const auto address = locations_->describe(location).link_address;

@@ -11,6 +11,15 @@
 
 namespace lbrsim::validators {
 
+/// What was hidden of a capture that has no truth, to score the stitchers against.
+struct HeldOutPart {
+  /// Each stack was cut to this many calls. If absent, every second anchor was cut instead.
+  std::optional<unsigned> kept_calls;
+  /// The samples that were read, and those of them that do not reach their root as recorded.
+  std::uint64_t capture_samples = 0;
+  std::uint64_t cut_samples = 0;
+};
+
 /// All that was measured on one case.
 struct Results {
   sim::CaseInfo info;
@@ -21,6 +30,7 @@ struct Results {
   std::optional<Score> folded;
   std::vector<LoopScore> loop_scores;
   std::optional<BranchProfileScore> branch_profile;
+  std::optional<HeldOutPart> held_out;
 
   void add(Score score) {
     samples = score.samples;
@@ -51,8 +61,9 @@ std::vector<std::string> score_remarks(const std::vector<Score>& scores);
 /// A warning for each thing that the scorer could not tell.
 std::vector<std::string> doubts_about(const Score& score);
 
-/// For people: a table of the stitchers, then accuracy by true depth.
-std::string results_table(const Results& results);
+/// For people: a small table of the stitchers. `in_detail` gives every column, and then accuracy by
+/// true depth.
+std::string results_table(const Results& results, bool in_detail);
 
 /// One line. docs/formats.md lists the keys.
 std::string results_json(const Results& results);

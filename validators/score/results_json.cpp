@@ -53,6 +53,8 @@ void add_stack_score(const Score& score, JsonWriter& json) {
       .add("cpu_seconds", score.cost.cpu_seconds)
       .add("peak_bytes", score.cost.peak_bytes)
       .add("deepest", score.deepest);
+  if (score.hidden_calls != 0)
+    json.add("hidden_calls", score.hidden_calls).add("found_calls", score.found_calls);
   json.add_objects("by_depth", score.by_depth, [&](const DepthBand& band) {
     json.add("min_depth", band.least).add("max_depth", band.most);
     add_classes(band.tally, json);
@@ -83,6 +85,12 @@ std::string results_json(const Results& results) {
       .add("register_reads", info.register_reads);
   info.add_period_unit(json);
   info.add_unscored_causes(json);
+  if (const auto& part = results.held_out) {
+    json.add("held_out", part->kept_calls ? "outer calls" : "anchors")
+        .add("kept_calls", part->kept_calls)
+        .add("capture_samples", part->capture_samples)
+        .add("cut_samples", part->cut_samples);
+  }
   json.add_objects("results", results.all_scores(),
                    [&](const Score& score) { add_stack_score(score, json); });
   if (results.branch_profile) add_branch_profile(*results.branch_profile, json);

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "base/text/percent.hpp"
 #include "base/text/table.hpp"
@@ -10,10 +11,10 @@
 namespace lbrsim::validators {
 namespace {
 
-std::string heading(const Results& results) {
+std::string heading(const Results& results, bool in_detail) {
   const sim::CaseInfo& info = results.info;
   std::string text = printable(info.name) + ": " + describe_samples(results);
-  if (info.register_reads > 0 && results.samples > 0) {
+  if (in_detail && info.register_reads > 0 && results.samples > 0) {
     text += fmt::format(
         "\nrecording cost: {:.1f} register reads a sample",
         static_cast<double>(info.register_reads) / static_cast<double>(results.samples));
@@ -39,6 +40,72 @@ std::string depth_table(const std::vector<Score>& scores) {
     }
   }
   return format_table(rows);
+}
+
+std::string_view meaning_of(const Score& score) {
+  static const std::map<std::string_view, std::string_view> meanings{
+      {"none", "the LBR as recorded"},
+      {"fp", "the frame pointers as recorded"},
+      {"dwarf", "the stack copies as recorded"},
+      {"perf", "what perf --stitch-lbr does"},
+      {"safe", "adds only what is all but certain"},
+      {"best", "adds what is likely"}};
+  const auto found = meanings.find(score.stitcher);
+  return found == meanings.end() || score.is_of_other_tool ? "" : found->second;
+}
+
+std::string brief_table(const Results& results) {
+  Cells rows{{"", "whole", "partial", "wrong", results.held_out ? "hidden calls" : "calls"},
+             {"stitcher", "stacks", "stacks", "stacks", "found"}};
+  for (const Score& score : results.scores) {
+    const Tally& tally = score.tally;
+    const std::uint64_t all = tally.samples();
+    rows.push_back({printable(score.stitcher), format_share(tally.whole, all),
+                    format_share(all - tally.whole - tally.wrong, all),
+                    format_share(tally.wrong, all),
+                    results.held_out ? format_share(score.found_calls, score.hidden_calls)
+                                     : format_percent(100 * tally.function_recall())});
+  }
+  const std::string table = format_table(rows);
+  std::string text;
+  std::size_t row = 0;
+  for (const std::string_view line : split_list(table, '\n')) {
+    const std::string_view meaning = row < 2 ? "" : meaning_of(results.scores.at(row - 2));
+    text += fmt::format("{}{}{}\n", line, meaning.empty() ? "" : "   ", meaning);
+    ++row;
+  }
+  return text;
+}
+
+std::string detailed_tables(const std::vector<Score>& scores) {
+  std::string text = format_table(stitcher_cells(scores)) + "\n";
+  const std::vector<std::string> remarks = score_remarks(scores);
+  if (!remarks.empty()) text += fmt::format("{}\n\n", fmt::join(remarks, "\n"));
+  return text + depth_table(scores);
+}
+
+/// The faults of another tool that the small table does not tell apart.
+std::string outside_remarks(const std::vector<Score>& scores) {
+  std::vector<Score> outside;
+  std::ranges::copy_if(scores, std::back_inserter(outside), &Score::is_of_other_tool);
+  std::string text;
+  for (const std::string& remark : score_remarks(outside)) text += remark + "\n";
+  return text;
+}
+
+std::string held_out_caveat(const Results& results) {
+  const HeldOutPart& part = *results.held_out;
+  if (!part.kept_calls) {
+    return "Each of these anchors was cut to the length of the sample before it. That is close to "
+           "the real task,\nbut they have no stale entries, and the stitchers had only half of the "
+           "anchors to learn from.\n";
+  }
+  return fmt::format(
+      "This is no truth: a stack counts as whole here if it has every call that was recorded. "
+      "Calls that\nthe recording has lost are further out and never seen, so the real task is "
+      "harder; stale entries that\nfit the code pass for right. As recorded, {} of the {} do not "
+      "reach their root.\n",
+      format_share(part.cut_samples, part.capture_samples), counted(part.capture_samples, "stack"));
 }
 
 }  // namespace
@@ -113,6 +180,12 @@ std::vector<std::string> Results::warnings() const {
 
 std::string describe_samples(const Results& results) {
   const sim::CaseInfo& info = results.info;
+  if (const auto& part = results.held_out) {
+    return part->kept_calls ? fmt::format("held out: all but the inner {} of {}",
+                                          counted(*part->kept_calls, "call"),
+                                          counted(results.samples, "longer stack"))
+                            : "held out: " + counted(results.samples, "anchor");
+  }
   std::string text =
       printable(fmt::format("{} from the {} ({}", counted(results.samples, "sample"),
                             info.source == "decoded" ? "decoded trace" : info.source, info.cpu));
@@ -170,15 +243,14 @@ Cells loop_cells(const std::vector<LoopScore>& scores) {
   return rows;
 }
 
-std::string results_table(const Results& results) {
-  std::string text = heading(results);
+std::string results_table(const Results& results, bool in_detail) {
+  std::string text = heading(results, in_detail);
   for (const auto& [cause, count] : results.info.unscored_causes)
     text += fmt::format("{} unscored: {}\n", counted(count, "sample"), printable(cause));
   if (!results.scores.empty() && results.samples > results.unscored) {
-    text += "\n" + format_table(stitcher_cells(results.scores)) + "\n";
-    const std::vector<std::string> remarks = score_remarks(results.scores);
-    if (!remarks.empty()) text += fmt::format("{}\n\n", fmt::join(remarks, "\n"));
-    text += depth_table(results.scores);
+    text += "\n" + (in_detail ? detailed_tables(results.scores)
+                              : brief_table(results) + outside_remarks(results.scores));
+    if (results.held_out) text += "\n" + held_out_caveat(results);
   }
   if (results.folded) text += "\n" + format_table(folded_cells(*results.folded));
   if (const auto& profile = results.branch_profile) {

@@ -90,6 +90,9 @@ struct Score {
   /// Folded stacks are not, and so have only `missing`, `repeated`, `deepest` and the profile's
   /// error.
   bool is_joined = true;
+  /// Where calls were held out: those, and how many of them it has found.
+  std::uint64_t hidden_calls = 0;
+  std::uint64_t found_calls = 0;
 };
 
 }  // namespace lbrsim::validators

@@ -6,6 +6,7 @@
 
 #include "replay/process/threads.hpp"
 #include "replay/stitch/infer/narrator.hpp"
+#include "replay/stitch/infer/self_check.hpp"
 
 namespace lbrsim::replay {
 namespace infer {
@@ -15,6 +16,10 @@ namespace {
 constexpr double doubtful_start = 0.8;
 /// The same for a call of generated code that has jumped away from its target.
 constexpr double unchecked_entry = 0.8;
+/// The calls that can have changed between a sample and its interrupt; and those that can differ
+/// between two likely ways to join a chain or a copy.
+constexpr std::size_t changed_in_late_ring = 16;
+constexpr std::size_t changed_at_joint = 6;
 constexpr Demands safe_demands{0.99, 0.99};
 // A stack that is whole is worth more risk than one more frame of a part.
 constexpr Demands best_demands{0.7, 0.95};
@@ -31,6 +36,11 @@ std::optional<Address> address_in(const Thread& thread, const Locations& locatio
   return mapping != nullptr && mapping->module == module ? address : std::nullopt;
 }
 
+void mark_recorded(Frame& frame, Origin origin) {
+  frame.origin = origin;
+  frame.confidence = 0;
+}
+
 class InferringStitcher : public Stitcher {
  public:
   InferringStitcher(Boldness boldness, Locations& locations, Explanation* explanation)
@@ -42,7 +52,10 @@ class InferringStitcher : public Stitcher {
       demands_ = {*settings.min_confidence, *settings.min_confidence};
     allows_gaps_ = settings.allows_gaps;
     learner_.set_has_clone3(settings.has_clone3);
+    check_.set_has_clone3(settings.has_clone3);
   }
+
+  std::optional<std::string> check_itself() override { return check_.warning(safe_demands); }
 
   void forget(ThreadSerial thread) override {
     if (!looks_ahead_) past_.forget(thread);
@@ -60,19 +73,28 @@ class InferringStitcher : public Stitcher {
     const Claims& claims = claimer_.claim(verdict->knowledge, verdict->lattices,
                                           selection.is_doubtful ? doubtful_start : 1, demands_);
     if (explanation_ != nullptr && explanation_->is_wanted) {
-      Narrator narrator(*explanation_, *locations_, learner_.code(), *verdict);
+      Narrator narrator(*explanation_, *locations_, code_, *verdict);
       narrator.tell_of_ring(sample, stack);
       narrator.tell_of_claims(claims, demands_.side);
     }
-    const bool is_joined = select(sample.thread, selection, stack) &&
-                           append(sample.thread, claims.inner, stack.frames);
+    check_.offer(sample, stack, *verdict, whole_.size());
+    const bool is_whole = !sample.unwound.empty() && stack.frames.back().origin == Origin::no_call;
+    const Extension& extension = verdict->lesson.extension;
+    const bool is_selected = select(sample, verdict->lesson, stack);
+    const std::size_t selected = stack.calls().size();
+    const bool is_joined = is_selected && extend(sample.thread, *verdict, stack.frames) &&
+                           !is_whole && append(sample.thread, claims.inner, stack.frames);
     if (is_joined && allows_gaps_) {
       append(sample.thread, claims.outer, stack.outer_calls);
       std::ranges::reverse(stack.outer_calls);
     }
+    const auto most_risk = std::lround(100 * (1 - demands_.whole));
     if (verdict->lesson.unchecked_end != 0 && demands_.whole > unchecked_entry)
       open_gap_in_generated_code(verdict->lesson, stack);
-    if (selection.late_risk > std::lround(100 * (1 - demands_.whole))) open_gap_at_leaf(stack);
+    if (selection.late_risk > most_risk) open_gap(0, changed_in_late_ring, stack);
+    if (extension.is_detached) open_gap(0, 0, stack);
+    if (extension.risk > most_risk)
+      open_gap(sample.source == StackSource::copy ? 0 : selected, changed_at_joint, stack);
   }
 
  private:
@@ -90,14 +112,30 @@ class InferringStitcher : public Stitcher {
     stack.frames.resize(stack.kernel_frames + 1 + returned + lesson.unchecked_first);
   }
 
-  /// The ring is of a later moment, by which only the newest calls can have changed.
-  void open_gap_at_leaf(CallStack& stack) {
-    constexpr std::size_t changed_calls = 16;
+  /// What follows the first `kept` calls may be of another moment, by which only the `changed`
+  /// innermost can have changed. The rest is worth keeping if it counts from the root.
+  void open_gap(std::size_t kept, std::size_t changed, CallStack& stack) {
     const auto calls = stack.calls();
-    if (allows_gaps_ && calls.size() > changed_calls && locations_->reaches_root(stack))
-      stack.outer_calls.assign(calls.begin() + changed_calls, calls.end());
-    if (stack.has_gap()) stack.outer_calls.front().exact_site = false;
-    stack.frames.resize(stack.kernel_frames + 1);
+    if (calls.size() <= kept) return;
+    if (allows_gaps_ && calls.size() > kept + changed && locations_->reaches_root(stack)) {
+      std::ranges::copy(calls.subspan(kept + changed), std::back_inserter(stack.outer_calls));
+      if (changed != 0) stack.outer_calls.front().exact_site = false;
+    }
+    stack.frames.resize(stack.kernel_frames + 1 + kept);
+  }
+
+  bool extend(const Thread& thread, const Verdict& verdict, std::vector<Frame>& frames) {
+    const Extension& extension = verdict.lesson.extension;
+    std::uint32_t bit = 1;
+    for (const LinkId link : verdict.links.last(extension.count)) {
+      const Claim claim{.site = (*verdict.knowledge.evidence)[link].site,
+                        .confidence = 1 - (static_cast<float>(extension.risk) / 100),
+                        .is_site_exact = (extension.inexact & bit) == 0};
+      if (!append(thread, {&claim, 1}, frames)) return false;
+      if (((extension.inferred | extension.inexact) & bit) == 0) mark_recorded(frames.back(), Origin::frame_pointer);
+      bit <<= 1U;
+    }
+    return true;
   }
 
   /// Returns whether all of them could be given.
@@ -105,7 +143,7 @@ class InferringStitcher : public Stitcher {
     for (const Claim& claim : claims) {
       const std::optional<Address> address = address_in(thread, *locations_, claim.site);
       const binary::CallGraph::Node* node =
-          learner_.code().node_of(learner_.code().procedure_at(claim.site));
+          code_.node_of(code_.procedure_at(claim.site));
       const bool is_exact = claim.is_site_exact || (node != nullptr && node->call_count == 1);
       // Only a function with known bounds can be claimed without its site.
       if (!address || (!is_exact && (!allows_gaps_ || (node != nullptr && node->is_guessed))))
@@ -116,7 +154,8 @@ class InferringStitcher : public Stitcher {
     return true;
   }
 
-  bool select(const Thread& thread, const Selection& selection, CallStack& stack) {
+  bool select(const RingSample& sample, const Learner::Lesson& lesson, CallStack& stack) {
+    const Selection& selection = lesson.selection;
     const std::size_t first_call = stack.kernel_frames + 1;
     for (std::size_t number = 0; number < selection.size(); ++number)
       stack.frames[first_call + number] = stack.frames[first_call + selection[number]];
@@ -125,9 +164,13 @@ class InferringStitcher : public Stitcher {
     const Claim claim{.site = selection.returned_call,
                       .confidence = 1,
                       .is_site_exact = selection.is_returned_site_exact};
-    if (!append(thread, {&claim, 1}, stack.frames)) {
+    if (!append(sample.thread, {&claim, 1}, stack.frames)) {
       stack.frames.resize(first_call);
       return false;
+    }
+    if (lesson.extension.is_detached && claim.is_site_exact) {
+      mark_recorded(stack.frames.back(),
+                    sample.source == StackSource::copy ? Origin::unwound : Origin::frame_pointer);
     }
     std::ranges::rotate(std::span(stack.frames).subspan(first_call),
                         std::span(stack.frames).subspan(first_call).end() - 1);
@@ -142,7 +185,9 @@ class InferringStitcher : public Stitcher {
   bool allows_gaps_ = true;
   bool looks_ahead_ = false;
 
-  Learner learner_{*locations_, parameters_};
+  CodeFacts code_{*locations_};
+  Learner learner_{*locations_, code_, parameters_};
+  SelfCheck check_{*locations_, code_, parameters_};
   Claimer claimer_{parameters_};
   PastTimeline past_{learner_, parameters_};
   WholeTimeline whole_{learner_, parameters_};

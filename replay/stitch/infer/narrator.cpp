@@ -44,9 +44,30 @@ std::string Narrator::function_of(LocationId location) const {
   return locations_->function_at(location).name;
 }
 
+void Narrator::tell_of_walk(const RingSample& sample) {
+  const Extension& extension = verdict_->lesson.extension;
+  if (extension.count != 0) {
+    explanation_->add(fmt::format(
+        "Takes {} from the frame-pointer chain, as far as it fits the code. The code supplies {}.",
+        counted(extension.count, "call"), std::popcount(extension.inferred)));
+  } else if (!sample.frame_chain.empty() && !(*evidence_)[verdict_->lesson.junction].is_root) {
+    explanation_->add("The frame-pointer chain adds nothing that holds.");
+  }
+  if (extension.is_detached)
+    explanation_->add("Frames may be missing just outside the leaf, so a gap follows it.");
+  if (extension.risk != 0) {
+    explanation_->add(fmt::format(
+        "The {} is from the interrupt, and there is a chance of {}% that it joins the sample's "
+        "stack elsewhere. A gap opens there if that is too much.",
+        sample.source == StackSource::copy ? "copy" : "chain", extension.risk));
+  }
+}
+
 void Narrator::tell_of_ring(const RingSample& sample, const CallStack& stack) {
   const Selection& selection = verdict_->lesson.selection;
   const auto calls = stack.calls();
+  tell_of_walk(sample);
+  if (sample.source != StackSource::ring) return;
   if (selection.first != 0) {
     explanation_->add(
         fmt::format("Drops the ring's newest {}: a precise sample's ring is later than its ip.",
@@ -83,6 +104,8 @@ void Narrator::tell_of_ring(const RingSample& sample, const CallStack& stack) {
       fmt::format("{} is often stale here, and the frames beyond it do not prove it live", call);
   if (code_->at(inner).is_root) {
     cause = fmt::format("the thread starts in {}, so nothing is outside it", function_of(inner));
+  } else if (verdict_->lesson.extension.count != 0) {
+    cause = "the frame-pointer chain is surer from there";
   } else if (selection.is_broken) {
     const LocationId target =
         sample.thread.memory().locate(Address{sample.entries[selection.end].to});
@@ -128,7 +151,8 @@ void Narrator::tell_of_claims(const Claims& claims, double least_confidence) {
   StateId state = verdict_->lesson.junction;
   if ((*evidence_)[state].is_root) return;
   tell_of_start();
-  std::size_t call = selection.size() + (selection.has_returned_call ? 1 : 0);
+  std::size_t call = selection.size() + (selection.has_returned_call ? 1 : 0) +
+ verdict_->lesson.extension.count;
   for (const Claim& claim : claims.inner)
     explanation_->add(++call, why(claim, std::exchange(state, claim.state)));
   const std::string last = function_of((*evidence_)[state].some_site);

@@ -17,6 +17,7 @@ class Narrator {
  private:
   std::string function_of(LocationId location) const;
   std::string why(const Claim& claim, StateId callee) const;
+  void tell_of_walk(const RingSample& sample);
   void tell_of_start();
 
   Explanation* explanation_;

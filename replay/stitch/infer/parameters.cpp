@@ -44,6 +44,8 @@ std::span<const ParameterDescriptor> parameter_table() {
        "The chance that a walk which cannot be followed takes another call than the others"},
       {"independence", &P::independence, 0, 1,
        "How much later samples add where earlier ones say the same"},
+      {"anchor_weight", &P::anchor_weight, 1, 1000,
+       "For how many sightings in rings one in an anchor counts"},
   });
   return table;
 }

@@ -28,6 +28,7 @@ struct Parameters {
   double few_samples = 150;
   double straying = 0.12;
   double independence = 0.1;
+  double anchor_weight = 4;
 };
 
 struct ParameterDescriptor {

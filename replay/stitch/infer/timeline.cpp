@@ -17,36 +17,42 @@ constexpr float kept_lessons = 0.1F;
 constexpr auto on_second_core = std::launch::async | std::launch::deferred;
 
 /// `number` counts the samples from 1.
-Glimpse glimpse_of(const Learner::Lesson& lesson, std::span<const LinkId> ring,
+Glimpse glimpse_of(const Observation& sample, const Learner::Lesson& lesson, std::span<const LinkId> ring,
                    const Evidence& evidence, std::size_t number) {
   const Evidence::Sightings seen = evidence[evidence[lesson.junction].anywhere].sightings;
+  const bool has_ring = sample.source == StackSource::ring;
   return {ring,
           lesson.junction,
           lesson.slot,
           lesson.ring_depth,
           seen.first_sample == number,
-          seen.last_sample == number};
+          seen.last_sample == number,
+          has_ring ? lesson.extension.count : ring.size(),
+          !has_ring,
+          sample.is_anchor};
 }
 
 }  // namespace
 
 Verdict PastTimeline::next(const RingSample& sample, const CallStack& stack) {
-  entries_.clear();
+  sights_.entries.clear();
+  sights_.steps.clear();
   links_.clear();
-  const Observation seen = learner_->observe(sample, stack, entries_);
-  learner_->time(seen, entries_);
-  learner_->survey(seen, entries_);
-  learner_->place(seen, entries_);
-  const Learner::Lesson lesson = learner_->count(seen, entries_, links_);
+  const Observation seen = learner_->observe(sample, stack, sights_);
+  const Sight sight{sights_.entries, sights_.steps};
+  learner_->time(seen, sight);
+  learner_->survey(seen, sight);
+  learner_->place(seen, sight);
+  const Learner::Lesson lesson = learner_->count(seen, sight, links_);
   learner_->keep_up(seen.track, lesson.junction);
   ProgramModel& model = learner_->model_of(seen.track);
   const auto fan = model.fans.from(lesson.junction);
   Track& track = tracks_[seen.track];
   const Knowledge knowledge = model.knowledge();
-  filter_.step(knowledge, glimpse_of(lesson, links_, model.evidence, learner_->sample_count()), fan,
+  filter_.step(knowledge, glimpse_of(seen, lesson, links_, model.evidence, learner_->sample_count()), fan,
                track.belief);
   track.ring.swap(links_);
-  return {lesson, knowledge, {fan, track.belief.lattice, fan}};
+  return {lesson, track.ring, knowledge, {fan, track.belief.lattice, fan}};
 }
 
 void PastTimeline::forget(ThreadSerial thread) {
@@ -55,8 +61,8 @@ void PastTimeline::forget(ThreadSerial thread) {
 
 void WholeTimeline::add(const RingSample& sample, const CallStack& stack) {
   if (has_learned_) return;
-  const std::size_t start = entries_.size();
-  const Observation seen = learner_->observe(sample, stack, entries_);
+  const std::size_t start = sights_.entries.size();
+  const Observation seen = learner_->observe(sample, stack, sights_);
   last_samples_.resize(std::max<std::size_t>(last_samples_.size(), seen.track + 1));
   last_samples_[seen.track] = samples_.size();
   samples_.push_back({.seen = seen, .start = start});
@@ -64,24 +70,27 @@ void WholeTimeline::add(const RingSample& sample, const CallStack& stack) {
 
 void WholeTimeline::learn() {
   const auto for_each_sample = [&](auto step) {
+    Walk walks(sights_.steps);
     for (std::size_t number = 0; number < samples_.size(); ++number) {
       Sample& sample = samples_[number];
       const std::size_t end =
-          number + 1 < samples_.size() ? samples_[number + 1].start : entries_.size();
-      step(sample, Ring(entries_).subspan(sample.start, end - sample.start));
+          number + 1 < samples_.size() ? samples_[number + 1].start : sights_.entries.size();
+      step(sample, Sight{Ring(sights_.entries).subspan(sample.start, end - sample.start),
+                         walks.first(sample.seen.walk_size)});
+      walks = walks.subspan(sample.seen.walk_size);
     }
   };
   learner_->scan_binaries();
-  for_each_sample([&](Sample& sample, Ring ring) { learner_->time(sample.seen, ring); });
-  for_each_sample([&](Sample& sample, Ring ring) { learner_->survey(sample.seen, ring); });
-  for_each_sample([&](Sample& sample, Ring ring) { learner_->place(sample.seen, ring); });
+  for_each_sample([&](Sample& sample, Sight sight) { learner_->time(sample.seen, sight); });
+  for_each_sample([&](Sample& sample, Sight sight) { learner_->survey(sample.seen, sight); });
+  for_each_sample([&](Sample& sample, Sight sight) { learner_->place(sample.seen, sight); });
   learner_->settle_origins();
-  links_.reserve(entries_.size());
-  for_each_sample([&](Sample& sample, Ring ring) {
+  links_.reserve(std::max(sights_.entries.size(), sights_.steps.size()));
+  for_each_sample([&](Sample& sample, Sight sight) {
     sample.start = links_.size();
-    sample.lesson = learner_->count(sample.seen, ring, links_);
+    sample.lesson = learner_->count(sample.seen, sight, links_);
   });
-  entries_ = std::vector<EntryId>();
+  sights_ = {};
   learner_->conclude();
   learn_turnover();
 }
@@ -102,8 +111,8 @@ void WholeTimeline::step(Filter& filter, std::size_t number,
                          const std::shared_ptr<const Lattice>& fan, Beliefs& beliefs) {
   const Sample& sample = samples_[number];
   const ProgramModel& model = learner_->model_of(sample.seen.track);
-  const auto ring = std::span(links_).subspan(sample.start, sample.lesson.selection.size());
-  filter.step(model.knowledge(), glimpse_of(sample.lesson, ring, model.evidence, number + 1), fan,
+  const auto ring = std::span(links_).subspan(sample.start, sample.lesson.link_count);
+  filter.step(model.knowledge(), glimpse_of(sample.seen, sample.lesson, ring, model.evidence, number + 1), fan,
               beliefs[sample.seen.track]);
 }
 
@@ -172,6 +181,7 @@ std::optional<Verdict> WholeTimeline::next(LocationId leaf) {
   const auto& future = block_.futures[next_ - block_.first];
   step(forwards_, next_++, fan, beliefs_);
   return Verdict{sample.lesson,
+                 std::span(links_).subspan(sample.start, sample.lesson.link_count),
                  learner_->model_of(sample.seen.track).knowledge(),
                  {fan, beliefs_[sample.seen.track].lattice, future}};
 }

@@ -10,6 +10,8 @@ namespace lbrsim::replay::infer {
 /// What is known of one sample's stack. It lasts until the next sample's.
 struct Verdict {
   Learner::Lesson lesson;
+  /// The calls that were learned from it, innermost first.
+  std::span<const LinkId> links;
   Knowledge knowledge;
   Claimer::Lattices lattices{};
 };
@@ -32,7 +34,7 @@ class PastTimeline {
   Learner* learner_;
   Filter filter_;
   absl::flat_hash_map<std::uint32_t, Track> tracks_;
-  std::vector<EntryId> entries_;
+  Sights sights_;
   std::vector<LinkId> links_;
 };
 
@@ -46,6 +48,7 @@ class WholeTimeline {
         backwards_(Filter::Direction::backwards, parameters) {}
 
   void add(const RingSample& sample, const CallStack& stack);
+  std::size_t size() const { return samples_.size(); }
   /// For each sample that was added, in turn. Absent once the leaf is not that sample's.
   std::optional<Verdict> next(LocationId leaf);
 
@@ -53,7 +56,7 @@ class WholeTimeline {
   struct Sample {
     Observation seen;
     Learner::Lesson lesson;
-    /// In `entries_`, and later in `links_`.
+    /// In `sights_.entries`, and later in `links_`.
     std::uint64_t start = 0;
   };
 
@@ -77,7 +80,7 @@ class WholeTimeline {
   Filter forwards_;
   Filter backwards_;
   std::deque<Sample> samples_;
-  std::vector<EntryId> entries_;
+  Sights sights_;
   std::vector<LinkId> links_;
   std::vector<std::size_t> last_samples_;  // by track
   std::size_t next_ = 0;

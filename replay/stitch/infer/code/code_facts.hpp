@@ -118,7 +118,12 @@ class CodeFacts {
   bool starts_context(ProcedureId root);
   /// Whether a few direct calls lead from one to the other.
   bool calls_soon(ProcedureId caller, ProcedureId callee);
+  bool is_only_caller(ProcedureId caller, ProcedureId callee);
   bool is_pointer_call(LocationId site);
+  /// Absent if the call at `site` goes through a pointer, or is not at hand.
+  std::optional<ProcedureId> target_of(LocationId site);
+  /// Absent if no call ends at that return address.
+  std::optional<LocationId> call_before(LocationId return_address);
   std::vector<Call> calls_in(ProcedureId procedure);
   std::vector<LinkAddress> constants_in(ProcedureId procedure);
   /// The functions whose addresses it computes.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "binary/code/return_address.hpp"
 #include "replay/stitch/infer/code/code_facts.hpp"
 
 namespace lbrsim::replay::infer {
@@ -91,12 +92,41 @@ bool CodeFacts::may_be_pointed_at(ProcedureId procedure) {
   return callers.is_pointed_at || callers.direct.empty();
 }
 
+bool CodeFacts::is_only_caller(ProcedureId caller, ProcedureId callee) {
+  const auto is_callers = [&](const Arrival& arrival) {
+    return arrival.caller == caller;
+  };
+  const Callers& callers = callers_of(callee);
+  return !callers.is_pointed_at && !callers.direct.empty() &&
+         std::ranges::all_of(callers.direct, is_callers);
+}
+
 bool CodeFacts::is_pointer_call(LocationId site) {
   const binary::CallGraph::Node* node = node_of(procedure_at(site));
   if (node == nullptr) return true;
   const Location where = (*locations_)[site];
   return std::ranges::find(node->pointer_calls, where.module->link_address(where.offset)) !=
          node->pointer_calls.end();
+}
+
+std::optional<ProcedureId> CodeFacts::target_of(LocationId site) {
+  Binary* binary = binary_of(procedure_at(site));
+  const auto call = binary == nullptr ? std::nullopt : instruction_at(site);
+  const auto target = call ? binary->graph.target_of(*call) : std::nullopt;
+  if (!target || binary->graph[*target].is_retpoline) return std::nullopt;
+  return procedure_for(*binary, *target);
+}
+
+std::optional<LocationId> CodeFacts::call_before(LocationId return_address) {
+  const Location where = (*locations_)[return_address];
+  Binary* binary = binary_of(where.module);
+  const auto address = binary == nullptr ? std::nullopt : where.module->link_address(where.offset);
+  const auto node = address ? binary->graph.find(*address - 1) : std::nullopt;
+  if (!node) return std::nullopt;
+  const unsigned length = binary::length_of_call_before(*address, binary->graph[*node].range.start,
+                                                        *where.module->code());
+  if (length == 0) return std::nullopt;
+  return locations_->intern({where.module, where.offset - length});
 }
 
 // They are short, and call a pointer.

@@ -53,9 +53,9 @@ double unfound_in(const Lattice& lattice) {
 void Filter::lay_out(const Belief& belief) {
   const Evidence& evidence = *knowledge_.evidence;
   ring_length_ = belief.glimpse.ring.size();
-  ring_frames_ = direction_ == Direction::forwards ? ring_length_ : 0;
+  ring_frames_ = direction_ == Direction::forwards ? ring_length_ : belief.glimpse.walked;
   old_.clear();
-  for (const LinkId id : belief.glimpse.ring.first(ring_frames_)) {
+  for (const LinkId id : belief.glimpse.ring.last(ring_frames_)) {
     old_.add_frame(evidence[id].callee, 1);
     old_.add_call(old_.frames.size(), evidence[id].site, 1, 1);
   }
@@ -70,9 +70,20 @@ void Filter::lay_out(const Belief& belief) {
   }
 }
 
+Turnover::Call Filter::call_at(std::size_t old_frame, const Glimpse& old) const {
+  using enum Turnover::Part;
+  const LocationId site = old_frames_[old_frame].call.site;
+  if (old_frame > ring_frames_) return {site, lost, ring_length_ + old_.frames[old_frame].distance};
+  const std::size_t inside = ring_length_ - ring_frames_ + old_frame;
+  if (old.is_anchor) return {site, anchored, inside};
+  const std::size_t usual_end = ring_length_ - (old.is_all_usual ? 0 : old.walked);
+  if (inside == usual_end) return {site, junction, inside};
+  return {site, inside < usual_end ? ring : lost, inside};
+}
+
 // The chance of each place of turnover is the same for all the stacks that the old lattice holds.
 // Otherwise a long run of equal samples would speak more and more for the shortest of them.
-void Filter::weigh_old_frames(bool is_news) {
+void Filter::weigh_old_frames(const Glimpse& old, bool is_news) {
   old_frames_.assign(old_.frames.size(), {});
   for (const Lattice::Call& call : old_.calls) {
     OldFrame& caller = old_frames_[call.caller];
@@ -85,10 +96,7 @@ void Filter::weigh_old_frames(bool is_news) {
   for (std::size_t number = old_.frames.size(); number-- > 0;) {
     const Lattice::Frame& frame = old_.frames[number];
     OldFrame& own = old_frames_[number];
-    using enum Turnover::Part;
-    own.call.part = number > ring_frames_ ? lost : junction;
-    if (number < ring_frames_) own.call.part = ring;
-    own.call.calls_inside = own.call.part == ring ? number : ring_length_ + frame.distance;
+    own.call = call_at(number, old);
     Turnover::Chances chances = turnover_.chances_of(own.call);
     if (number != 0 && (*knowledge_.graph)[frame.state].is_starter) {
       chances.regrows *= starter_turnover;
@@ -279,7 +287,7 @@ void Filter::step(const Knowledge& knowledge, const Glimpse& glimpse,
                   const std::shared_ptr<const Lattice>& fan, Belief& belief) {
   const Evidence& evidence = *knowledge.evidence;
   knowledge_ = knowledge;
-  if (belief.lattice == nullptr) {
+  if (belief.lattice == nullptr || (glimpse.is_anchor && evidence[glimpse.junction].is_root)) {
     belief = {glimpse, fan};
     return;
   }
@@ -294,7 +302,7 @@ void Filter::step(const Knowledge& knowledge, const Glimpse& glimpse,
   repeats_ = belief.repeats == 0 || is_learning ? 1 : 3.0 * belief.repeats;
   fresh_start_ = turnover_.fresh_start();
   lay_out(belief);
-  weigh_old_frames(direction_ == Direction::forwards ? glimpse.is_first : glimpse.is_last);
+  weigh_old_frames(belief.glimpse, direction_ == Direction::forwards ? glimpse.is_first : glimpse.is_last);
   list_old_frames();
   weigh_fan(*fan, weigh_endings(belief, glimpse) / repeats_);
   draft_.clear();

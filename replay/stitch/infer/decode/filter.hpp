@@ -21,6 +21,11 @@ struct Glimpse {
   /// No sample on that side of it has shown its junction's function.
   bool is_first = false;
   bool is_last = false;
+  /// How many of the outer calls are from a chain or a copy.
+  std::size_t walked = 0;
+  /// Its calls end where the next sample's mostly do. Otherwise that is where its ring ends.
+  bool is_all_usual = true;
+  bool is_anchor = false;
 };
 
 /// What was learned of one program.
@@ -38,7 +43,8 @@ struct Knowledge {
 /// sample is to pass that frame than any sample is.
 class Filter {
  public:
-  /// A lost call never comes back to the ring, so a ring helps only the samples after it.
+  /// A lost call never comes back to the ring, so a ring helps only the samples after it. Chains
+  /// and copies help both ways.
   enum class Direction : std::uint8_t { forwards, backwards };
 
   struct Belief {
@@ -104,7 +110,8 @@ class Filter {
 
   bool is_repeat(const Belief& belief, const Glimpse& glimpse) const;
   void lay_out(const Belief& belief);
-  void weigh_old_frames(bool is_news);
+  Turnover::Call call_at(std::size_t old_frame, const Glimpse& old) const;
+  void weigh_old_frames(const Glimpse& old, bool is_news);
   void list_old_frames();
   double ring_match(std::size_t old_frame, const Belief& belief, const Glimpse& glimpse) const;
   double weigh_endings(const Belief& belief, const Glimpse& glimpse);

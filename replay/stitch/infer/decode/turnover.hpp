@@ -25,7 +25,7 @@ class Turnover {
   };
 
   /// Where the frame that makes a call was, in the old sample.
-  enum class Part : std::uint8_t { ring, junction, lost };
+  enum class Part : std::uint8_t { ring, junction, lost, anchored };
 
   struct Call {
     /// `no_site` where it is unknown.
@@ -61,7 +61,7 @@ class Turnover {
   static constexpr float most_change = 0.98F;
   static constexpr double first_fresh_starts = 0.5;
   static constexpr std::size_t distance_classes = 18;
-  static constexpr std::size_t parts = 3;
+  static constexpr std::size_t parts = 4;
 
   struct Class {
     double trials = 0;
@@ -83,7 +83,9 @@ class Turnover {
     return parts * std::min(distance, distance_classes - 1) + static_cast<std::size_t>(call.part);
   }
   static std::size_t number_of(Call call) {
-    return parts * index(call.site) + static_cast<std::size_t>(call.part);
+    // Anchors are too few to say how a single call turns over.
+    const Part part = call.part == Part::anchored ? Part::lost : call.part;
+    return (parts - 1) * index(call.site) + static_cast<std::size_t>(part);
   }
 
   std::array<Class, parts * distance_classes> usual_;

@@ -22,7 +22,6 @@ constexpr double most_handed_liveliness = 2;
 /// How many of a binary's functions run through pointers, unseen.
 constexpr double pointed_functions = 4;
 constexpr double narrow_share = 0.99;
-constexpr double usual_ring_depth = 32;
 
 }  // namespace
 
@@ -81,7 +80,7 @@ double CallerShares::tempered(double count) const {
 }
 
 double CallerShares::weight_of(const Evidence::Link& link) const {
-  const double nearness = std::min(1.0, (link.deepest + 1) / usual_ring_depth);
+  const double nearness = std::min(1.0, (link.deepest + 1.0) / Evidence::usual_ring_depth);
   return tempered(link.sightings.count) * std::pow(nearness, parameters_->depth_power);
 }
 

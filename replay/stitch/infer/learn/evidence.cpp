@@ -8,7 +8,9 @@ namespace {
 void count(Evidence::Sightings& sightings, Evidence::SampleNumber sample) {
   const std::uint32_t last = std::exchange(sightings.last_sample, sample.own);
   if (sightings.count == 0) sightings.first_sample = sample.own;
-  if (sightings.count == 0 || (last != sample.own && last != sample.previous)) ++sightings.count;
+  if (sightings.count == 0 ||
+      (last != sample.own && (last != sample.previous || sample.weight > 1)))
+    sightings.count += sample.weight;
 }
 
 }  // namespace
@@ -60,6 +62,17 @@ LinkId Evidence::link_for(StateId callee, LocationId site) {
   return link_ids_[{callee, site}] = id;
 }
 
+// The call of a frame whose size varies. It is not listed among the state's links, since it says
+// nothing of where any other such frame's caller is.
+LinkId Evidence::link_beyond(StateId callee, LocationId site, Position outer) {
+  const StateId caller = intern(site, outer);
+  const LinkId anywhere = link_for((*this)[callee].anywhere, site);
+  const auto [entry, is_new] = links_beyond_.try_emplace(
+      {callee, site, caller}, LinkId{static_cast<std::uint32_t>(links_.size())});
+  if (is_new) links_.push_back({callee, caller, site, anywhere});
+  return entry->second;
+}
+
 void Evidence::see(StateId id, SampleNumber sample) {
   State& state = states_[index(id)];
   State& anywhere = states_[index(state.anywhere)];
@@ -75,17 +88,29 @@ void Evidence::see(StateId id, SampleNumber sample) {
 }
 
 StateId Evidence::add(std::span<const LocationId> places, Position position, bool is_broken,
-                      SampleNumber sample, std::vector<LinkId>& links) {
+                      SampleNumber sample, std::vector<LinkId>& links, const View& view) {
   ++sample_count_;
   StateId state = intern(places[0], position);
   see(state, sample);
+  float entry = view.first_entry;
+  if (view.frame_bytes.empty()) position = {};
   for (std::uint32_t newer = 0; newer + 1 < places.size(); ++newer) {
-    links.push_back(link_for(state, places[newer + 1]));
+    const LocationId site = places[newer + 1];
+    const bool is_beyond = position.is_known() && (*this)[state].position.key() != position.key();
+    links.push_back(is_beyond ? link_beyond(state, site, position.caller_at(code_->at(site)))
+                              : link_for(state, site));
     Link& link = links_[index(links.back())];
     for (Link* counted : {&link, &links_[index(link.anywhere)]}) {
       count(counted->sightings, sample);
-      counted->deepest = std::max(counted->deepest, newer);
+      counted->deepest = std::max(counted->deepest, static_cast<std::uint32_t>(entry));
     }
+    const std::uint32_t bytes =
+        view.frame_bytes.empty() ? CodeFacts::unknown_size : view.frame_bytes[newer];
+    const bool is_sized = bytes != CodeFacts::unknown_size;
+    entry += is_sized && view.entries_per_byte > 0
+                 ? view.entries_per_byte * static_cast<float>(bytes)
+                 : 1;
+    position = is_sized ? position.caller_at({.frame_bytes = bytes}) : Position{};
     state = link.caller;
     see(state, sample);
   }

@@ -56,14 +56,27 @@ class Evidence {
   struct SampleNumber {
     std::uint32_t own = 1;
     std::uint32_t previous = 0;
+    /// For how many sightings it counts.
+    std::uint32_t weight = 1;
   };
+
+  /// How far out a sample could see, where that is not a matter of a ring's entries.
+  struct View {
+    /// The true size of each frame but the first, if they are known.
+    std::span<const std::uint32_t> frame_bytes;
+    /// As entries of a ring: how far out the first call is, and how much further for each byte.
+    float first_entry;
+    float entries_per_byte;
+  };
+
+  static constexpr std::uint32_t usual_ring_depth = 32;
 
   explicit Evidence(CodeFacts& code) : code_(&code) {}
 
   /// `position` is that of the first of `places`. Appends a link for each of the others, and
   /// returns the state of the last.
   StateId add(std::span<const LocationId> places, Position position, bool is_broken,
-              SampleNumber sample, std::vector<LinkId>& links);
+              SampleNumber sample, std::vector<LinkId>& links, const View& view = {});
 
   /// For a call whose target has no code. One sighting that leads straight there proves it.
   void note_check(LinkId link, bool is_straight) {
@@ -88,6 +101,7 @@ class Evidence {
 
  private:
   LinkId link_for(StateId callee, LocationId site);
+  LinkId link_beyond(StateId callee, LocationId site, Position outer);
   void see(StateId id, SampleNumber sample);
 
   CodeFacts* code_;
@@ -95,6 +109,7 @@ class Evidence {
   std::vector<Link> links_;
   absl::flat_hash_map<std::pair<ProcedureId, std::uint64_t>, StateId> state_ids_;
   absl::flat_hash_map<std::pair<StateId, LocationId>, LinkId> link_ids_;
+  absl::flat_hash_map<std::tuple<StateId, LocationId, StateId>, LinkId> links_beyond_;
   absl::flat_hash_map<std::pair<ProcedureId, LocationId>, bool> checks_;
   absl::flat_hash_map<std::uint32_t, std::int32_t> least_heights_;
   std::uint32_t sample_count_ = 0;

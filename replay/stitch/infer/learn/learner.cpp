@@ -1,6 +1,8 @@
 #include "replay/stitch/infer/learn/learner.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <ranges>
 
 #include "replay/process/threads.hpp"
 
@@ -14,6 +16,10 @@ constexpr std::size_t relisting_divisor = 32;
 constexpr std::size_t most_mapped_modules = 256;
 /// Of the libraries that no sample touches, this much is scanned.
 constexpr std::size_t most_unseen_bytes = 12 << 20;
+constexpr std::size_t most_entries = 4096;
+constexpr std::size_t most_steps = 16'384;
+/// In percent. Where heights can settle the depth of a recursion, a chain may not leave it open.
+constexpr unsigned most_risk_beside_heights = 2;
 /// In a program that can switch stacks.
 constexpr double same_stack_chance = 0.5;
 /// Sets the names of workers' stacks apart from those of first threads, which go by their image.
@@ -44,7 +50,7 @@ ProgramModel& Learner::model_for(const Thread& thread) {
   }
   ProgramModel*& model = models_by_program_[{executable, thread.is_worker}];
   if (model == nullptr) {
-    model = &models_.emplace_back(code_, entries_, *parameters_);
+    model = &models_.emplace_back(*code_, entries_, *parameters_);
     model->program.is_of_workers = thread.is_worker;
     model->program.has_clone3 = has_clone3_;
     model->modules = {executable};
@@ -118,8 +124,7 @@ std::vector<binary::Module*> ProgramModel::modules_to_scan() const {
 }
 
 Observation Learner::observe(const RingSample& sample, const CallStack& stack,
-                             std::vector<EntryId>& ring) {
-  constexpr std::size_t most_entries = 4096;
+                             Sights& sights) {
   MemoryMap& memory = sample.thread.memory();
   const LocationId leaf = stack.user_frames().front().location;
   Observation seen{sample.stack_pointer.value_or(Address{}), leaf,
@@ -137,32 +142,83 @@ Observation Learner::observe(const RingSample& sample, const CallStack& stack,
   note_module(model, leaf);
   const binary::Module* last_module = (*locations_)[leaf].module;
   const auto calls = stack.calls();
-  for (std::size_t number = 0; number < std::min(calls.size(), most_entries); ++number) {
+  for (std::size_t number = 0; number < std::min(sample.entries.size(), most_entries); ++number) {
     const LocationId site = calls[number].location;
-    ring.push_back(entries_.intern(site, memory.locate(Address{sample.entries[number].to})));
+    sights.entries.push_back(entries_.intern(site, memory.locate(Address{sample.entries[number].to})));
     const binary::Module* module = (*locations_)[site].module;
     if (std::exchange(last_module, module) != module) note_module(model, site);
   }
+  observe_walk(sample, stack, seen, sights.steps);
   return seen;
+}
+
+void Learner::observe_walk(const RingSample& sample, const CallStack& stack, Observation& seen,
+                           std::vector<Step>& steps) {
+  seen.source = sample.source;
+  seen.is_anchor = sample.is_anchor;
+  seen.copy_bytes = static_cast<std::uint16_t>(std::min(sample.copy_bytes, 0xffffU));
+  const std::size_t start = steps.size();
+  steps.push_back({seen.interrupted});
+  MemoryMap& memory = sample.thread.memory();
+  for (const std::uint64_t word : sample.frame_chain | std::views::take(most_steps)) {
+    // Most chains beside a ring are junk from the start.
+    if (steps.size() == start + 1 && memory.space().find(Address{word}) == nullptr) break;
+    const LocationId place = memory.locate(Address{word}, true);
+    if ((*locations_)[place].module == nullptr) break;
+    steps.push_back({place});
+  }
+  Address bottom = seen.stack_pointer;
+  for (std::size_t number = 0; number < std::min(sample.unwound.size(), most_steps); ++number) {
+    const binary::UnwoundFrame& frame = sample.unwound[number];
+    if (number > 0) steps.push_back({stack.user_frames()[number].location});
+    if (raw(bottom) != 0 && frame.top > bottom && frame.top - bottom < CodeFacts::unknown_size)
+      steps.back().frame_bytes = static_cast<std::uint32_t>(frame.top - bottom);
+    bottom = frame.top;
+    if (number == 0) seen.doubts_first_step = frame.is_left_by_guess;
+    if (frame.kind == binary::UnwoundFrame::Kind::interrupted)
+      seen.resumed_step = static_cast<std::uint16_t>(number);
+  }
+  if (sample.source == StackSource::ring && steps.size() == start + 1) steps.pop_back();
+  seen.walk_size = static_cast<std::uint16_t>(steps.size() - start);
+  if (sample.source == StackSource::ring) return;
+  const binary::Module* last_module = nullptr;
+  for (const Step& step : std::span(steps).subspan(start)) {
+    const binary::Module* module = (*locations_)[step.place].module;
+    if (std::exchange(last_module, module) != module) note_module(model_of(seen.track), step.place);
+  }
 }
 
 void Learner::scan_binaries() {
   std::vector<binary::Module*> modules;
   for (const ProgramModel& model : models_)
     std::ranges::copy(model.modules_to_scan(), std::back_inserter(modules));
-  code_.scan(modules);
+  code_->scan(modules);
 }
 
-void Learner::survey(const Observation& seen, Ring ring) {
-  reader_.read(seen, ring, reading_);
-  model_of(seen.track).stale.survey(reading_, ring);
+void Learner::time(const Observation& seen, Sight sight) {
+  if (!seen.is_anchor) reader_.learn_timing(seen, sight.ring);
 }
 
-void Learner::place(const Observation& seen, Ring ring) {
+void Learner::survey(const Observation& seen, Sight sight) {
+  if (seen.source != StackSource::ring) return;
+  walks_.learn(sight);
+  reader_.read(seen, sight.ring, reading_);
+  model_of(seen.track).stale.survey(reading_, sight.ring);
+}
+
+void Learner::read_walk(const Observation& seen, Walk walk) {
+  walks_.read(seen, walk, reader_.chance_of_reentry(code_->procedure_at(seen.leaf)), reading_);
+}
+
+void Learner::place(const Observation& seen, Sight sight) {
   const Track& track = tracks_[seen.track];
   ProgramModel& model = *track.model;
-  reader_.read(seen, ring, reading_);
-  model.stale.keep_sure_part(reading_, ring, track.name.stack);
+  if (seen.source == StackSource::ring) {
+    reader_.read(seen, sight.ring, reading_);
+    model.stale.keep_sure_part(reading_, sight.ring, track.name.stack);
+  } else {
+    read_walk(seen, sight.walk);
+  }
   model.stale.attest(reading_, track.name.stack);
   model.origins.learn(track.name, seen, reading_);
 }
@@ -174,7 +230,7 @@ void Learner::settle_origins() {
 void Learner::check_without_code(Ring ring, std::span<const LinkId> links, Evidence& evidence,
                                  Lesson& lesson) {
   const auto has_code = [&](LocationId location) {
-    return code_.binary_of(code_.procedure_at(location)) != nullptr;
+    return code_->binary_of(code_->procedure_at(location)) != nullptr;
   };
   for (std::size_t number = 0; number < links.size(); ++number) {
     const LocationId place = reading_.places[number];
@@ -190,34 +246,71 @@ void Learner::check_without_code(Ring ring, std::span<const LinkId> links, Evide
   }
 }
 
-Learner::Lesson Learner::count(const Observation& seen, Ring ring, std::vector<LinkId>& links) {
-  Track& track = tracks_[seen.track];
-  ProgramModel& model = *track.model;
+Position Learner::position_of_reading(const Observation& seen) const {
+  const Track& track = tracks_[seen.track];
+  return track.model->origins.position_of(
+      track.name, seen, reading_, have_slots_moved_ && !track.model->stale.has_seen_breaks());
+}
+
+bool Learner::read_ring(const Observation& seen, Sight sight, Lesson& lesson) {
+  const Track& track = tracks_[seen.track];
+  StaleEntries& stale = track.model->stale;
+  const Ring ring = sight.ring;
+  Selection& selection = reading_.selection;
   reader_.read(seen, ring, reading_);
-  Lesson lesson{.fitting = static_cast<std::uint16_t>(reading_.selection.size())};
-  model.stale.mend(reading_, ring, track.name.stack, reader_);
-  lesson.selection = reading_.selection;
+  lesson.fitting = static_cast<std::uint16_t>(selection.size());
+  stale.mend(reading_, ring, track.name.stack, reader_);
+  if (!sight.walk.empty()) {
+    walks_.extend(seen, sight.walk,
+                  position_of_reading(seen).is_known() ? most_risk_beside_heights : 100, reading_);
+  }
   // A break that no jump explains is what a signal's handler and a coroutine leave.
-  const bool is_odd =
-      lesson.selection.is_broken && !model.stale.follows_jump(ring[lesson.selection.end]);
-  const ProcedureId last = code_.at(reading_.places.back()).procedure;
+  const bool is_odd = selection.is_broken && !stale.follows_jump(ring[selection.end]);
+  const ProcedureId last = code_->at(reading_.places.back()).procedure;
   // Where handlers run, their returns also break the rings of ordinary functions.
   const bool may_be_handler =
-      is_odd && code_.may_be_pointed_at(last) &&
-      (!model.stale.has_seen_handler() ||
-       !code_.calls_soon(code_.procedure_at(entries_[ring[lesson.selection.end]].target), last));
-  if (may_be_handler || code_.is_retpoline(last)) lesson.selection.is_doubtful = true;
-  const Position position = model.origins.position_of(
-      track.name, seen, reading_, have_slots_moved_ && !model.stale.has_seen_breaks());
+      is_odd && code_->may_be_pointed_at(last) &&
+      (!stale.has_seen_handler() ||
+       !code_->calls_soon(code_->procedure_at(entries_[ring[selection.end]].target), last));
+  selection.is_doubtful = may_be_handler || code_->is_retpoline(last);
+  return may_be_handler;
+}
+
+// A copy loses calls by their bytes. An anchor loses none, and a chain breaks at any depth.
+Evidence::View Learner::view_of(const Observation& seen, Walk walk) const {
+  constexpr auto depth = static_cast<float>(Evidence::usual_ring_depth);
+  if (seen.source == StackSource::ring) return {};
+  if (seen.is_anchor || seen.copy_bytes == 0) return {reading_.frame_bytes, depth, 0};
+  const float entries_per_byte = depth / static_cast<float>(seen.copy_bytes);
+  return {reading_.frame_bytes, entries_per_byte * static_cast<float>(walk[0].frame_bytes),
+          entries_per_byte};
+}
+
+Learner::Lesson Learner::count(const Observation& seen, Sight sight, std::vector<LinkId>& links) {
+  Track& track = tracks_[seen.track];
+  Evidence& evidence = track.model->evidence;
+  const bool has_ring = seen.source == StackSource::ring;
+  Lesson lesson;
+  if (!has_ring) read_walk(seen, sight.walk);
+  const bool may_be_handler = has_ring && read_ring(seen, sight, lesson);
+  lesson.selection = reading_.selection;
+  lesson.extension = reading_.extension;
+  lesson.link_count = static_cast<std::uint16_t>(reading_.places.size() - 1);
   ++sample_count_;
+  const auto weight =
+      seen.is_anchor ? static_cast<std::uint32_t>(std::lround(parameters_->anchor_weight)) : 1;
   lesson.junction =
-      model.evidence.add(reading_.places, position, may_be_handler,
-                         {sample_count_, std::exchange(track.last_sample, sample_count_)}, links);
-  check_without_code(ring, std::span(links).last(lesson.selection.size()), model.evidence, lesson);
+      evidence.add(reading_.places, position_of_reading(seen), may_be_handler,
+                   {sample_count_, std::exchange(track.last_sample, sample_count_), weight}, links,
+                   view_of(seen, sight.walk));
+  if (!has_ring) return lesson;
+  check_without_code(sight.ring,
+                     std::span(links).last(lesson.link_count).first(lesson.selection.size()),
+                     evidence, lesson);
   if (have_slots_moved_ && seen.ring_depth != 0 && reading_.first_slot != CodeFacts::unknown_size) {
     lesson.ring_depth = seen.ring_depth;
-    lesson.slot = static_cast<std::uint16_t>((reading_.first_slot - lesson.selection.size()) %
-                                             seen.ring_depth);
+    lesson.slot =
+        static_cast<std::uint16_t>((reading_.first_slot - lesson.link_count) % seen.ring_depth);
   }
   return lesson;
 }
@@ -226,14 +319,14 @@ void Learner::refresh(ProgramModel& model) {
   Program& program = model.program;
   program.binaries.clear();
   for (binary::Module* module : model.modules_to_scan()) {
-    CodeFacts::Binary* binary = code_.binary_of(module);
+    CodeFacts::Binary* binary = code_->binary_of(module);
     if (binary != nullptr) program.binaries.push_back(binary);
     const bool is_unknown =
         binary == nullptr && module != nullptr && module->identity().path != "[vdso]";
     program.has_unknown_code = program.has_unknown_code || is_unknown;
   }
-  program.executable = code_.binary_of(model.modules[0]);
-  model.callers = std::make_unique<CallerModel>(code_, model.evidence, program, *parameters_);
+  program.executable = code_->binary_of(model.modules[0]);
+  model.callers = std::make_unique<CallerModel>(*code_, model.evidence, program, *parameters_);
   model.graph.learn(model.evidence, *model.callers);
   model.fans.forget();
 }

@@ -10,6 +10,7 @@
 #include "replay/stitch/infer/read/call_targets.hpp"
 #include "replay/stitch/infer/read/origins.hpp"
 #include "replay/stitch/infer/read/stale_entries.hpp"
+#include "replay/stitch/infer/read/walk_reader.hpp"
 #include "replay/stitch/stitcher.hpp"
 
 namespace lbrsim::replay::infer {
@@ -43,7 +44,9 @@ class Learner {
   /// A sample once it is read and counted.
   struct Lesson {
     Selection selection;
+    Extension extension;
     StateId junction{};
+    std::uint16_t link_count = 0;
     std::uint16_t slot = 0;
     /// 0 if the slot is unknown.
     std::uint16_t ring_depth = 0;
@@ -54,20 +57,20 @@ class Learner {
     std::uint16_t unchecked_end = 0;
   };
 
-  Learner(Locations& locations, const Parameters& parameters)
-      : locations_(&locations), parameters_(&parameters), code_(locations) {}
+  Learner(Locations& locations, CodeFacts& code, const Parameters& parameters)
+      : locations_(&locations), parameters_(&parameters), code_(&code) {}
 
-  /// Appends the sample's entries to `ring`.
-  Observation observe(const RingSample& sample, const CallStack& stack, std::vector<EntryId>& ring);
+  /// Appends the sample's entries and steps to `sights`.
+  Observation observe(const RingSample& sample, const CallStack& stack, Sights& sights);
   /// Comes after the last `observe`, and saves time if many binaries are new.
   void scan_binaries();
-  void time(const Observation& seen, Ring ring) { reader_.learn_timing(seen, ring); }
-  void survey(const Observation& seen, Ring ring);
-  void place(const Observation& seen, Ring ring);
+  void time(const Observation& seen, Sight sight);
+  void survey(const Observation& seen, Sight sight);
+  void place(const Observation& seen, Sight sight);
   /// Comes after the last `place`.
   void settle_origins();
-  /// Appends a link for each selected entry.
-  Lesson count(const Observation& seen, Ring ring, std::vector<LinkId>& links);
+  /// Appends a link for each call that is learned.
+  Lesson count(const Observation& seen, Sight sight, std::vector<LinkId>& links);
   /// Learns every program's graph for good.
   void conclude();
   /// Brings one graph up to date with a sample that was just counted.
@@ -79,7 +82,6 @@ class Learner {
   std::uint32_t sample_count() const { return sample_count_; }
   /// Comes before the first sample.
   void set_has_clone3(bool has_clone3) { has_clone3_ = has_clone3; }
-  CodeFacts& code() { return code_; }
 
  private:
   struct Track {
@@ -95,13 +97,21 @@ class Learner {
   static void note_mapped_modules(Track& track, const MemoryMap& memory);
   void check_without_code(Ring ring, std::span<const LinkId> links, Evidence& evidence,
                           Lesson& lesson);
+  void observe_walk(const RingSample& sample, const CallStack& stack, Observation& seen,
+                    std::vector<Step>& steps);
+  void read_walk(const Observation& seen, Walk walk);
+  /// Returns whether the last frame may be a signal's handler.
+  bool read_ring(const Observation& seen, Sight sight, Lesson& lesson);
+  Position position_of_reading(const Observation& seen) const;
+  Evidence::View view_of(const Observation& seen, Walk walk) const;
   void refresh(ProgramModel& model);
 
   Locations* locations_;
   const Parameters* parameters_;
-  CodeFacts code_;
+  CodeFacts* code_;
   Entries entries_;
-  RingReader reader_{code_, entries_};
+  RingReader reader_{*code_, entries_};
+  WalkReader walks_{*code_, *locations_, entries_};
   CallTargets targets_{*locations_, entries_};
   std::deque<ProgramModel> models_;
   absl::flat_hash_map<std::pair<binary::Module*, bool>, ProgramModel*> models_by_program_;

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "binary/address.hpp"
-#include "replay/process/frame.hpp"
+#include "replay/stitch/stitcher.hpp"
 
 namespace lbrsim::replay::infer {
 
@@ -42,7 +42,7 @@ class Entries {
   std::vector<EntryId> latest_;
 };
 
-/// What one sample shows, apart from its ring.
+/// What one sample shows, apart from its ring and its walk.
 struct Observation {
   /// Zero if it was not recorded.
   Address stack_pointer{};
@@ -54,9 +54,40 @@ struct Observation {
   std::uint16_t slot = 0;
   /// 0 if the slot is unknown.
   std::uint16_t ring_depth = 0;
+  std::uint16_t walk_size = 0;
+  /// In a copy: the step that the outermost signal has interrupted, or 0.
+  std::uint16_t resumed_step = 0;
+  /// In a copy: the most that it could have held, or 0.
+  std::uint16_t copy_bytes = 0;
+  StackSource source = StackSource::ring;
+  bool is_anchor = false;
+  /// In a copy: the first step was a guess, and may have passed over a frame.
+  bool doubts_first_step = false;
 };
 
 /// Newest first.
 using Ring = std::span<const EntryId>;
+
+struct Step {
+  /// It may be a return address, in place of its call.
+  LocationId place{};
+  /// The size that a copy shows this frame to have, or 0.
+  std::uint32_t frame_bytes = 0;
+};
+
+/// The stack at the interrupt by its frame pointers or its copy: the ip, and then outwards.
+using Walk = std::span<const Step>;
+
+/// The calls of one sample. Either may be empty.
+struct Sight {
+  Ring ring;
+  Walk walk;
+};
+
+/// The calls of many, one after another.
+struct Sights {
+  std::vector<EntryId> entries;
+  std::vector<Step> steps;
+};
 
 }  // namespace lbrsim::replay::infer

@@ -100,8 +100,8 @@ void Origins::learn(StackName name, const Observation& seen, const Reading& read
                                (is_compared || is_rooted || !stack.origin);
        ++number) {
     const CodeFacts::Place place = code_->at(reading.places[number]);
-    if (number > 0)
-      top = place.frame_bytes == CodeFacts::unknown_size ? Address{} : top + place.frame_bytes;
+    const std::uint32_t bytes = number == 0 ? 0 : reading.bytes_of(number, place);
+    top = bytes == CodeFacts::unknown_size ? Address{} : top + bytes;
     if (raw(top) != 0 && (is_compared || !stack.origin)) add_frame(stack, place.procedure, top);
   }
   if (is_rooted) learn_root(stack, seen, reading, top);

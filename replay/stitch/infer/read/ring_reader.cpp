@@ -24,12 +24,12 @@ void RingReader::Votes::add(bool fits, bool other_fits) {
   if (fits != other_fits) ++(fits ? in_favour : against);
 }
 
-RingReader::Step RingReader::step_at(LocationId leaf) {
+RingReader::LeafStep RingReader::step_at(LocationId leaf) {
   const auto [entry, is_new] = steps_.try_emplace(leaf);
   if (!is_new) return entry->second;
   const auto instruction = code_->instruction_at(leaf);
   if (!instruction) return {};
-  Step step{instruction->flow, code_->at(leaf).frame_bytes};
+  LeafStep step{instruction->flow, code_->at(leaf).frame_bytes};
   if (step.flow == binary::Flow::ret) {
     step.bytes_after = 0;
   } else if (instruction->stack_write > binary::StackWrite::adjust) {
@@ -127,7 +127,7 @@ RingReader::ReturnedCall RingReader::call_returned_to(const Observation& seen, E
 // The state is that after the sampled instruction: a call has its entry, and a return has lost one.
 void RingReader::start_after_step(const Observation& seen, Ring ring, Reading& reading) {
   Selection& selection = reading.selection;
-  const Step step = step_at(seen.leaf);
+  const LeafStep step = step_at(seen.leaf);
   const ProcedureId procedure = code_->at(seen.leaf).procedure;
   reading.first_top = above(seen.stack_pointer, step.bytes_after);
   if (late_stack_pointer_.is_carried()) {
@@ -147,15 +147,6 @@ void RingReader::start_after_step(const Observation& seen, Ring ring, Reading& r
   reading.places[0] = *call.site;
   reading.first_top = top_of(*call.site, reading.first_top);
   --reading.first_slot;
-}
-
-bool RingReader::is_only_caller(ProcedureId caller, ProcedureId callee) {
-  const auto is_callers = [&](const CodeFacts::Arrival& arrival) {
-    return arrival.caller == caller;
-  };
-  const CodeFacts::Callers& callers = code_->callers_of(callee);
-  return !callers.is_pointed_at && !callers.direct.empty() &&
-         std::ranges::all_of(callers.direct, is_callers);
 }
 
 // A thread that leaves a function comes back to it as readily as one that starts elsewhere gets
@@ -180,7 +171,7 @@ void RingReader::start_at_interrupt(const Observation& seen, Ring ring, Reading&
       const ProcedureId running = code_->at(place).procedure;
       const ReturnedCall call =
           has_returned ? call_that_led_to(procedure, running, false) : ReturnedCall{};
-      if (call.site && !is_only_caller(running, procedure)) break;
+      if (call.site && !code_->is_only_caller(running, procedure)) break;
       if (call.site || running == procedure) {
         reading.selection = {call.site.value_or(LocationId{}), has_returned, call.is_exact, calls};
         reading.places[0] = call.site.value_or(seen.leaf);
@@ -220,6 +211,8 @@ void RingReader::read(const Observation& seen, Ring ring, Reading& reading) {
 void RingReader::read_as(bool is_ring_late, const Observation& seen, Ring ring, Reading& reading) {
   constexpr std::uint32_t fewest_late_calls = 3;
   reading.selection = {};
+  reading.extension = {};
+  reading.frame_bytes.clear();
   reading.places.assign(1, seen.leaf);
   reading.first_top = {};
   // The number of entries is below 65,536, so this stays positive and keeps its remainder.

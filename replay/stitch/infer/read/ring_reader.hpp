@@ -3,52 +3,10 @@
 #include <algorithm>
 #include <array>
 
-#include "replay/stitch/infer/code/code_facts.hpp"
 #include "replay/stitch/infer/read/observation.hpp"
+#include "replay/stitch/infer/read/reading.hpp"
 
 namespace lbrsim::replay::infer {
-
-/// Which entries of a ring belong to the stack of the sample's ip.
-struct Selection {
-  /// The call that led to the leaf, if it has returned and so left the ring.
-  LocationId returned_call{};
-  bool has_returned_call = false;
-  bool is_returned_site_exact = false;
-  /// The entries from `first` up to `end`, but for a stale run of `stale_count` from `stale_first`.
-  std::uint16_t first = 0;
-  std::uint16_t end = 0;
-  std::uint16_t stale_first = 0;
-  std::uint16_t stale_count = 0;
-  /// The entry at `end` cannot lead to the frame inside it.
-  bool is_broken = false;
-  /// No call may have led to the last frame.
-  bool is_doubtful = false;
-  /// In percent: the chance that the ring is of a later call of the leaf's function.
-  std::uint8_t late_risk = 0;
-
-  std::size_t size() const { return std::size_t{end} - first - stale_count; }
-  /// The place in the ring of the selected entry of that number.
-  std::size_t operator[](std::size_t number) const {
-    return first + number + (first + number >= stale_first ? stale_count : 0U);
-  }
-  void keep(std::size_t count) {
-    if (count == size()) return;
-    if (first + count <= stale_first) stale_count = 0;
-    end = static_cast<std::uint16_t>(first + count + stale_count);
-    is_broken = false;
-  }
-};
-
-/// The inner part of a stack, as far as one sample shows it.
-struct Reading {
-  Selection selection;
-  /// The place of each frame: the leaf or the call that returned, then the selected entries' calls.
-  std::vector<LocationId> places;
-  /// The caller's stack pointer for the first of those frames; zero if it is unknown.
-  Address first_top{};
-  /// The slot of the call that made the first frame.
-  std::uint32_t first_slot = 0;
-};
 
 /// Lines a ring up with its sample's ip, and follows it outwards for as long as it fits the code.
 class RingReader {
@@ -61,6 +19,8 @@ class RingReader {
   void read(const Observation& seen, Ring ring, Reading& reading);
   /// Adds to `reading` the entries that fit, from its selection's end on.
   void follow(Ring ring, Reading& reading);
+  /// That a precise sample's thread has left the function and come back by the interrupt.
+  double chance_of_reentry(ProcedureId procedure) const;
 
  private:
   struct Votes {
@@ -77,7 +37,7 @@ class RingReader {
   };
 
   /// The instruction at a leaf.
-  struct Step {
+  struct LeafStep {
     binary::Flow flow = binary::Flow::next;
     /// From the stack pointer after it up to the top of the leaf's frame.
     std::uint32_t bytes_after = CodeFacts::unknown_size;
@@ -97,13 +57,11 @@ class RingReader {
     bool is_exact = false;
   };
 
-  Step step_at(LocationId leaf);
+  LeafStep step_at(LocationId leaf);
   bool leads_to(EntryId entry, LocationId place);
   ReturnedCall call_that_led_to(ProcedureId callee, ProcedureId caller, bool follows_jumps);
   ReturnedCall call_returned_to(const Observation& seen, EntryId entry);
-  bool is_only_caller(ProcedureId caller, ProcedureId callee);
   void read_as(bool is_ring_late, const Observation& seen, Ring ring, Reading& reading);
-  double chance_of_reentry(ProcedureId procedure) const;
   void start_after_step(const Observation& seen, Ring ring, Reading& reading);
   void start_at_interrupt(const Observation& seen, Ring ring, Reading& reading);
   Address top_of(LocationId place, Address stack_pointer);
@@ -120,7 +78,7 @@ class RingReader {
   Votes late_stack_pointer_;
   absl::flat_hash_map<ProcedureId, Traffic> traffic_;
   std::uint32_t moved_count_ = 0;
-  absl::flat_hash_map<LocationId, Step> steps_;
+  absl::flat_hash_map<LocationId, LeafStep> steps_;
   absl::flat_hash_map<std::tuple<ProcedureId, ProcedureId, bool>, ReturnedCall> returned_calls_;
   absl::flat_hash_map<ProcedureId, std::vector<CodeFacts::Call>> calls_;
 };

@@ -117,8 +117,9 @@ void StaleEntries::attest(const Reading& reading, std::uint64_t stack) {
   for (std::size_t number = 0; number < reading.places.size() && raw(top) != 0 && stale_total_ > 0;
        ++number) {
     const CodeFacts::Place place = code_->at(reading.places[number]);
-    if (number > 0 && place.frame_bytes == CodeFacts::unknown_size) return;
-    if (number > 0) top = top + place.frame_bytes;
+    const std::uint32_t bytes = number == 0 ? 0 : reading.bytes_of(number, place);
+    if (bytes == CodeFacts::unknown_size) return;
+    top = top + bytes;
     ProcedureCounts& counts = counts_of(reading.places[number]);
     ++counts.attested;
     if (attested_.emplace(stack, place.procedure, top).second) ++counts.addresses;

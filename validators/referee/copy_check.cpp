@@ -1,41 +1,30 @@
-#include "validators/score/copy_unwinder.hpp"
+#include "validators/referee/copy_check.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "replay/process/sampled_frame.hpp"
-
 namespace lbrsim::validators {
+namespace {
 
-bool CopyUnwinder::unwind(const replay::ResolvedSample& resolved) {
-  return unwind(resolved, replay::sampled_stack(*resolved.sample));
+bool lacks_rule(const replay::Frame& frame, replay::Locations& locations) {
+  const auto address = locations.describe(frame.location).link_address;
+  const binary::UnwindTable* table =
+      address ? locations[frame.location].module->unwind_table() : nullptr;
+  return table == nullptr || !table->function_at(*address);
 }
 
-bool CopyUnwinder::unwind(const replay::ResolvedSample& resolved, const binary::StackCopy& copy) {
-  const perfdata::Sample& sample = *resolved.sample;
-  const auto outcome = unwinder_.unwind(replay::sampled_registers(sample), copy,
-                                        resolved.thread->memory().space(), sites_);
-  // As in perf, the leaf is where the registers were taken, which a precise ip need not be.
-  const auto leaf = sample.user_register(perfdata::UserRegister::ip);
-  stack_.frames.assign(1, leaf ? resolver_->frame_at(*leaf, false) : resolved.leaf);
-  for (const Address site : sites_) stack_.frames.push_back(resolver_->frame_at(raw(site), false));
-  return outcome == binary::Unwinder::Outcome::reached_root;
-}
+}  // namespace
 
-std::string CopyUnwinder::difference_from_perf(const replay::ResolvedSample& resolved,
+std::string CopyCheck::difference_from_perf(const replay::ResolvedSample& resolved,
                                                const PrintedSample& perfs, PerfRelease release) {
   const perfdata::Sample& sample = *resolved.sample;
   if (sample.tid != perfs.tid || sample.time != perfs.time) {
     return fmt::format("we have thread {} at time {}, and perf has thread {} at time {}",
                        sample.tid, sample.time, perfs.tid, perfs.time);
   }
-  binary::StackCopy copy = replay::sampled_stack(sample);
-  copy.loses_popped_registers = true;
-  // perf never reads a copy's last word, and unwinds nothing of an empty one.
-  copy.bytes = copy.bytes.first(copy.bytes.size() - std::min(copy.bytes.size(), sizeof(Address)));
-  unwind(resolved, copy);
-  std::size_t compared = copy.bytes.empty() ? 0 : stack_.frames.size();
+  const auto frames = resolved.stack.user_frames();
+  std::size_t compared = frames.size();
   const auto& mappings = resolved.thread->memory().space().by_start();
   const binary::Module* program = mappings.empty() ? nullptr : mappings.begin()->second.module;
   const bool is_replaced =
@@ -46,8 +35,10 @@ std::string CopyUnwinder::difference_from_perf(const replay::ResolvedSample& res
       perfs.frames.size() >= resolver_->options().max_stack.value_or(replay::perf_max_stack);
   replay::Locations& locations = resolver_->locations();
   auto next = perfs.frames.begin();
-  for (std::size_t position = 0; position < compared; ++position, ++next) {
-    const replay::Frame& ours = stack_.frames[position];
+  for (std::size_t position = 0; position < compared; ++position) {
+    const replay::Frame& ours = frames[position];
+    if (ours.origin == replay::Origin::no_call) continue;
+    if (position != 0 && lacks_rule(ours, locations)) break;
     // perf gives a call's last byte, or the one after it; by its address or by its file offset.
     const std::uint64_t reach = position == 0 ? 0 : locations.instruction_length(ours.location);
     next = std::find_if(next, perfs.frames.end(), [&](const PrintedFrame& frame) {
@@ -55,8 +46,8 @@ std::string CopyUnwinder::difference_from_perf(const replay::ResolvedSample& res
              (frame.value - raw(ours.address) <= reach ||
               frame.value - raw(locations[ours.location].offset) <= reach);
     });
-    if (next != perfs.frames.end()) continue;
-    if (is_at_limit) break;
+    if (next == perfs.frames.end() ? is_at_limit : lacks_rule(ours, locations)) break;
+    if (next++ != perfs.frames.end()) continue;
     return fmt::format(
         "thread {} at time {}: its {} unwound frames lack our frame {}, at {:x} in {}", sample.tid,
         sample.time, perfs.frames.size(), position, raw(ours.address),

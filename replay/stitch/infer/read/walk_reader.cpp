@@ -1,0 +1,253 @@
+#include "replay/stitch/infer/read/walk_reader.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace lbrsim::replay::infer {
+namespace {
+
+/// The calls, and the returns, that a thread may have made between a sample and its interrupt.
+constexpr std::size_t most_skid_steps = 8;
+/// How much less likely each of them makes a joint.
+constexpr double skid_step = 0.4;
+/// The same for a ring that turns stale, and the opposite for each call that both show.
+constexpr double stale_ring = 0.01;
+constexpr double matched_call = 3;
+constexpr std::size_t most_counted_matches = 6;
+/// The odds that a function which has returned had another caller, which has returned too.
+constexpr double vanished_caller = 0.15;
+/// A call is this much less likely to be the one if it goes through a pointer.
+constexpr double pointer_call = 0.2;
+/// That code without rules is interrupted while it has no frame pointer.
+constexpr double frameless_leaf = 0.2;
+constexpr double least_joint_chance = 0.6;
+/// The frames that are dropped from a walk which cannot be joined to its sample's ip.
+constexpr std::size_t changed_steps = 4;
+/// A part of a chain that hangs on nothing needs this many calls that fit, or it may be junk.
+constexpr std::size_t least_detached_calls = 2;
+constexpr std::size_t most_marked_places = 32;
+
+std::uint8_t in_percent(double chance) {
+  return static_cast<std::uint8_t>(std::lround(100 * chance));
+}
+
+bool add_bridge(FrameChains::Bridge bridge, Reading& reading) {
+  Extension& extension = reading.extension;
+  if (extension.count >= most_marked_places) return false;
+  extension.inferred |= 1U << extension.count;
+  if (!bridge.is_exact) extension.inexact |= 1U << extension.count;
+  ++extension.count;
+  reading.places.push_back(bridge.site);
+  return true;
+}
+
+}  // namespace
+
+void WalkReader::load(const Observation& seen, Walk walk) {
+  is_copy_ = seen.source == StackSource::copy;
+  places_.clear();
+  for (const Step& step : walk) {
+    const auto site = chains_.call_before(step.place);
+    if (!site && !is_copy_) break;
+    places_.push_back(site.value_or(step.place));
+  }
+  leaf_keeps_ = true;
+  if (!is_copy_ || seen.doubts_first_step) {
+    leaf_keeps_ = chains_.is_kept_at_leaf(
+        places_[0], places_.size() > 1 ? std::optional(places_[1]) : std::nullopt);
+  }
+}
+
+bool WalkReader::keeps(std::size_t step) {
+  if (step == 0) return leaf_keeps_.value_or(true);
+  return is_copy_ || chains_.is_kept_at_call(places_[step]);
+}
+
+// `frame` of the reading is still on the stack at the interrupt, just inside the joint's next step.
+void WalkReader::try_survivor(const Reading& reading, std::size_t frame, Joint joint) {
+  const std::vector<LocationId>& known = reading.places;
+  // Beyond a frame without a frame pointer, a chain is junk until it meets the ring again.
+  bool is_sure = joint.is_direct && (joint.next > 1 || leaf_keeps_.value_or(false));
+  for (joint.kept = frame + 1; joint.kept < known.size(); ++joint.kept) {
+    if (joint.is_direct) {
+      if (joint.next == places_.size()) return;
+      if (places_[joint.next] != known[joint.kept]) {
+        if (!is_sure) return;
+        joint.weight *= stale_ring;
+        break;
+      }
+      ++joint.next;
+      if (++joint.matches <= most_counted_matches) joint.weight *= matched_call;
+      is_sure = true;
+    }
+    joint.is_direct = chains_.is_kept_at_call(known[joint.kept]);
+    is_sure = is_sure && joint.is_direct;
+  }
+  const bool can_go_on =
+      !joint.is_direct || joint.next == places_.size() || is_copy_ ||
+      chains_.may_call(places_[joint.next], code_->procedure_at(known[joint.kept - 1]));
+  if (can_go_on) joints_.push_back(joint);
+}
+
+void WalkReader::list_joints(const Observation& seen, const Reading& reading) {
+  const std::vector<LocationId>& known = reading.places;
+  const bool has_moved = seen.interrupted != seen.leaf;
+  const std::size_t reach = has_moved ? most_skid_steps : 1;
+  const ProcedureId last = code_->procedure_at(known.back());
+  joints_.clear();
+  unnamed_weight_ = 0;
+  for (std::size_t step = 0; step < std::min(reach, places_.size()); ++step) {
+    const ProcedureId running = code_->procedure_at(places_[step]);
+    const bool is_direct = keeps(step);
+    double weight = std::pow(skid_step, step);
+    for (std::size_t frame = 0; frame < std::min(reach, known.size()); ++frame) {
+      const ProcedureId procedure = code_->procedure_at(known[frame]);
+      if (procedure == running)
+        try_survivor(reading, frame, {.next = step + 1, .is_direct = is_direct, .weight = weight});
+      // It may be the frame that the chain passes over.
+      if (has_moved && !is_direct && chains_.is_kept_at_call(known[frame]) &&
+          chains_.call_in(procedure, running))
+        try_survivor(reading, frame, {.next = step + 1, .weight = weight * skid_step});
+      weight *= skid_step;
+    }
+    const auto call = has_moved && known.size() < reach ? chains_.call_in(running, last) : std::nullopt;
+    if (!call) continue;
+    if (!chains_.does_call(call->site, last)) weight *= pointer_call;
+    joints_.push_back({known.size(), step + 1, call, is_direct, 0, weight});
+    if (!code_->is_only_caller(running, last)) unnamed_weight_ += weight * vanished_caller;
+  }
+}
+
+std::optional<WalkReader::Joint> WalkReader::choose_joint(const Observation& seen,
+                                                          const Reading& reading, double reentry) {
+  list_joints(seen, reading);
+  // Joints that give the same functions are one answer.
+  const auto outcome = [](const Joint& joint) {
+    return std::pair(joint.kept, joint.next - (joint.returned_to ? 1 : 0) - (joint.is_direct ? 0 : 1));
+  };
+  double total = unnamed_weight_;
+  for (Joint& joint : joints_) {
+    total += joint.weight;
+    for (const Joint& other : joints_)
+      joint.chance += outcome(other) == outcome(joint) ? other.weight : 0;
+  }
+  const auto best = std::ranges::max_element(
+      joints_, {}, [](const Joint& joint) { return std::pair(joint.chance, joint.weight); });
+  if (best == joints_.end()) return std::nullopt;
+  best->chance *= (best->matches == 0 && !best->returned_to ? 1 - reentry : 1) / total;
+  if (best->matches == 0 && !leaf_keeps_) best->chance *= 1 - frameless_leaf;
+  return best->chance >= least_joint_chance ? std::optional(*best) : std::nullopt;
+}
+
+void WalkReader::follow(std::size_t next, bool is_direct, Reading& reading) {
+  for (; next < places_.size() && !code_->at(reading.places.back()).is_root; ++next) {
+    const ProcedureId callee = code_->procedure_at(reading.places.back());
+    const LocationId site = places_[next];
+    const auto bridge = is_direct ? std::nullopt : chains_.bridge(callee, site);
+    // A callchain that an unwinder has made passes over no frame.
+    const bool fits = is_direct ? chains_.may_call(site, callee)
+                                : !chains_.call_in(callee, callee) && chains_.does_call(site, callee);
+    if (bridge ? !add_bridge(*bridge, reading) : !fits) return;
+    reading.places.push_back(site);
+    ++reading.extension.count;
+    is_direct = keeps(next);
+  }
+}
+
+void WalkReader::take_chain(const Observation& seen, const Joint& joint, Reading& reading) {
+  reading.selection.keep(joint.kept - 1);
+  reading.places.resize(joint.kept);
+  if (joint.returned_to) add_bridge(*joint.returned_to, reading);
+  follow(joint.next, joint.is_direct, reading);
+  Extension& extension = reading.extension;
+  if (extension.count == 0) return;
+  extension.risk = in_percent(1 - joint.chance);
+  reading.selection.is_broken = false;
+  // The function may have been called anew from another place in the same caller.
+  if (seen.interrupted != seen.leaf && joint.matches == 0 && !joint.returned_to) {
+    const auto call = chains_.call_in(code_->procedure_at(reading.places[joint.kept]),
+                                      code_->procedure_at(reading.places[joint.kept - 1]));
+    if (call && !call->is_exact) extension.inexact |= 1U;
+  }
+}
+
+void WalkReader::extend(const Observation& seen, Walk walk, unsigned most_risk, Reading& reading) {
+  if (walk.size() < 2 || code_->at(reading.places.back()).is_root) return;
+  load(seen, walk);
+  const auto joint = places_.size() < 2 ? std::nullopt : choose_joint(seen, reading, 0);
+  if (joint && in_percent(1 - joint->chance) <= most_risk) take_chain(seen, *joint, reading);
+}
+
+void WalkReader::detach_chain(std::size_t first, Reading& reading) {
+  if (first >= places_.size()) return;
+  Reading part{.selection = {places_[first], true, first == 1},
+               .places = {places_[first]},
+               .first_slot = CodeFacts::unknown_size,
+               .extension = {.is_detached = true}};
+  follow(first + 1, keeps(first), part);
+  if (part.extension.count >= least_detached_calls) reading = std::move(part);
+}
+
+void WalkReader::take_copy(const Observation& seen, Walk walk, std::size_t first,
+                           Reading& reading) const {
+  Address top = seen.stack_pointer;
+  for (const Step& step : walk.first(first + 1))
+    top = raw(top) == 0 || step.frame_bytes == 0 ? Address{} : top + step.frame_bytes;
+  reading.first_top = top;
+  for (std::size_t step = first + 1; step < walk.size(); ++step) {
+    reading.places.push_back(places_[step]);
+    const std::uint32_t bytes = walk[step].frame_bytes;
+    reading.frame_bytes.push_back(bytes != 0 ? bytes : code_->at(places_[step]).frame_bytes);
+  }
+}
+
+void WalkReader::read_copy(const Observation& seen, Walk walk, const std::optional<Joint>& joint,
+                           Reading& reading) {
+  Selection& selection = reading.selection;
+  selection.end = static_cast<std::uint16_t>(walk.size() - 1);
+  std::size_t first = 0;
+  if (joint && joint->is_direct) {
+    first = joint->next - 1;
+    reading.extension.risk = in_percent(1 - joint->chance);
+    if (const auto call = joint->returned_to) {
+      selection = {call->site, true, call->is_exact, 0, selection.end};
+      reading.places[0] = call->site;
+    }
+  } else {
+    first = seen.interrupted == seen.leaf ? 1 : changed_steps;
+    if (first >= walk.size()) {
+      selection.end = 0;
+      return;
+    }
+    selection = {places_[first], true, first == 1, 0, selection.end};
+    reading.places[0] = places_[first];
+    reading.extension.is_detached = true;
+  }
+  selection.first = static_cast<std::uint16_t>(first);
+  // No call leads to a signal's handler, so the model begins outside it.
+  if (seen.resumed_step > first) reading.places[0] = places_[first = seen.resumed_step];
+  take_copy(seen, walk, first, reading);
+}
+
+void WalkReader::read(const Observation& seen, Walk walk, double reentry, Reading& reading) {
+  reading.selection = {};
+  reading.extension = {};
+  reading.frame_bytes.clear();
+  reading.places.assign(1, seen.leaf);
+  reading.first_slot = CodeFacts::unknown_size;
+  reading.first_top = {};
+  load(seen, walk);
+  const bool has_moved = seen.interrupted != seen.leaf;
+  const auto joint = choose_joint(seen, reading, has_moved ? reentry : 0);
+  if (is_copy_) {
+    read_copy(seen, walk, joint, reading);
+    return;
+  }
+  const std::uint32_t bytes = code_->at(seen.leaf).frame_bytes;
+  if (!has_moved && raw(seen.stack_pointer) != 0 && bytes != CodeFacts::unknown_size)
+    reading.first_top = seen.stack_pointer + bytes;
+  if (joint) take_chain(seen, *joint, reading);
+  if (reading.extension.count == 0) detach_chain(has_moved ? changed_steps : 1, reading);
+}
+
+}  // namespace lbrsim::replay::infer

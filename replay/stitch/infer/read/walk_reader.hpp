@@ -1,0 +1,65 @@
+#pragma once
+
+#include "replay/stitch/infer/read/frame_chains.hpp"
+#include "replay/stitch/infer/read/reading.hpp"
+
+namespace lbrsim::replay::infer {
+
+/// Joins a frame-pointer chain or a stack copy to what is known of the stack of a sample's ip.
+///
+/// Both are taken at the interrupt. By then a precise sample's thread has returned from some frames
+/// and made others, and the fewer that takes, the likelier it is. The frames that live on must be
+/// the same in the ring and in the walk, unless the ring is stale from there.
+class WalkReader {
+ public:
+  WalkReader(CodeFacts& code, const Locations& locations, const Entries& entries)
+      : code_(&code), chains_(code, locations, entries) {}
+
+  void learn(Sight sight) { chains_.learn(sight); }
+  /// For a sample without a ring. `reentry` is the chance that the walk shows a later call of the
+  /// leaf's function.
+  void read(const Observation& seen, Walk walk, double reentry, Reading& reading);
+  /// Carries a ring's reading on, as far as the chain holds. `most_risk` is in percent.
+  void extend(const Observation& seen, Walk walk, unsigned most_risk, Reading& reading);
+
+ private:
+  /// One way in which the reading and the walk can be the same stack.
+  struct Joint {
+    /// The reading's places that stay, and the first step of the walk that is outside them.
+    std::size_t kept = 0;
+    std::size_t next = 0;
+    /// The last of those places has returned to this call, in the frame of the step before `next`.
+    std::optional<FrameChains::Bridge> returned_to;
+    /// The chain passes over no frame between the two.
+    bool is_direct = true;
+    std::size_t matches = 0;
+    double weight = 1;
+    double chance = 0;
+  };
+
+  void load(const Observation& seen, Walk walk);
+  bool keeps(std::size_t step);
+  void try_survivor(const Reading& reading, std::size_t frame, Joint joint);
+  void list_joints(const Observation& seen, const Reading& reading);
+  std::optional<Joint> choose_joint(const Observation& seen, const Reading& reading,
+                                    double reentry);
+  /// Adds the steps from `next` on.
+  void follow(std::size_t next, bool is_direct, Reading& reading);
+  void take_chain(const Observation& seen, const Joint& joint, Reading& reading);
+  void detach_chain(std::size_t first, Reading& reading);
+  void take_copy(const Observation& seen, Walk walk, std::size_t first, Reading& reading) const;
+  void read_copy(const Observation& seen, Walk walk, const std::optional<Joint>& joint,
+                 Reading& reading);
+
+  CodeFacts* code_;
+  FrameChains chains_;
+  // For one sample.
+  std::vector<LocationId> places_;
+  bool is_copy_ = false;
+  /// Whether the interrupted frame has its frame pointer, if that is known.
+  std::optional<bool> leaf_keeps_;
+  std::vector<Joint> joints_;
+  double unnamed_weight_ = 0;
+};
+
+}  // namespace lbrsim::replay::infer

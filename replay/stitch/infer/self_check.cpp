@@ -1,0 +1,85 @@
+#include "replay/stitch/infer/self_check.hpp"
+
+#include <fmt/core.h>
+
+#include <ranges>
+
+#include "base/text/percent.hpp"
+#include "base/text/text.hpp"
+#include "replay/stitch/held_out.hpp"
+
+namespace lbrsim::replay::infer {
+namespace {
+
+constexpr std::size_t checked_stretches = 8;
+constexpr std::size_t checked_stretch_samples = 400;
+/// Where samples keep coming, the check waits for this many.
+constexpr std::size_t fewest_checked_samples = 200;
+
+}  // namespace
+
+void SelfCheck::offer(const RingSample& sample, const CallStack& stack, const Verdict& verdict,
+                      std::size_t total) {
+  const Evidence& evidence = *verdict.knowledge.evidence;
+  const bool is_rooted = evidence[verdict.lesson.junction].is_root;
+  cut_ += is_rooted ? 0 : 1;
+  const std::size_t stride = std::max(checked_stretch_samples, total / checked_stretches);
+  if (offered_++ % stride >= checked_stretch_samples || has_run_ ||
+      kept_.size() == checked_stretches * checked_stretch_samples)
+    return;
+  Kept& kept = kept_.emplace_back(stack.user_frames().front().location);
+  RingSample shown = sample;
+  if (!sample.is_anchor) {
+    keep_inner_calls(shown, usual_kept_calls);
+    // A chain beside a ring is still shown, so it may not be part of the answer.
+    const std::size_t beside = sample.source == StackSource::ring ? verdict.lesson.extension.count : 0;
+    for (const LinkId link : verdict.links.first(verdict.links.size() - beside))
+      kept.sites.push_back(evidence[link].site);
+    kept.is_rooted = is_rooted && beside == 0;
+  }
+  timeline_.add(shown, stack);
+}
+
+std::optional<bool> SelfCheck::is_wrong(const Kept& kept, const Verdict& verdict,
+                                        const Claims& claims) {
+  const Evidence& evidence = *verdict.knowledge.evidence;
+  const auto site_of = [&](LinkId link) { return evidence[link].site; };
+  const std::size_t shown = verdict.links.size();
+  if (kept.sites.size() <= shown ||
+      !std::ranges::equal(verdict.links, std::span(kept.sites).first(shown), {}, site_of))
+    return std::nullopt;
+  const auto hidden = std::span(kept.sites).subspan(shown);
+  const auto is_right = [&](const Claim& claim, LocationId site) {
+    return claim.site == site ||
+           (!claim.is_site_exact && code_->procedure_at(claim.site) == code_->procedure_at(site));
+  };
+  const auto [claim, site] = std::ranges::mismatch(claims.inner, hidden, is_right);
+  if (claim != claims.inner.end() && site != hidden.end()) return true;
+  return kept.is_rooted &&
+         std::ranges::mismatch(claims.outer, hidden | std::views::reverse, is_right).in1 !=
+             claims.outer.end();
+}
+
+std::optional<std::string> SelfCheck::warning(Demands demands) {
+  if (has_run_ || cut_ == 0 || kept_.size() < fewest_checked_samples) return warning_;
+  has_run_ = true;
+  Claimer claimer(*parameters_);
+  std::size_t judged = 0;
+  std::size_t wrong = 0;
+  for (const Kept& kept : kept_) {
+    const auto verdict = timeline_.next(kept.leaf);
+    if (!verdict || kept.sites.size() <= verdict->links.size()) continue;
+    const auto outcome =
+        is_wrong(kept, *verdict, claimer.claim(verdict->knowledge, verdict->lattices, 1, demands));
+    judged += outcome ? 1 : 0;
+    wrong += outcome.value_or(false) ? 1 : 0;
+  }
+  if (!shows_danger(wrong, judged, static_cast<double>(cut_) / static_cast<double>(offered_)))
+    return std::nullopt;
+  return warning_ = fmt::format(
+             "'safe' is not safe on this capture, and 'best' less so: given only the inner {} "
+             "calls, it was wrong on {:.1f}% of {}. 'lbrsim doctor' says more",
+             usual_kept_calls, percent(wrong, judged), counted(judged, "longer stack"));
+}
+
+}  // namespace lbrsim::replay::infer
