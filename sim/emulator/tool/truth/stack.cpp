@@ -1,6 +1,7 @@
 #include "sim/emulator/tool/truth/stack.hpp"
 
 #include <ranges>
+#include <span>
 
 namespace lbrsim::sim::tool {
 
@@ -132,14 +133,22 @@ std::optional<std::size_t> Stack::mend(std::size_t position, Address floor, Mend
     }
     return std::nullopt;
   }
-  // Another stack has been copied over this one.
+  // Another stack may have been copied over this one. But an exception's unwinder also puts another
+  // call's return address in the place of its own, just before it leaves.
+  const auto is_intact = [&](const ShadowFrame& own) {
+    return own.is_placed() && evidence.read(own.slot) == own.return_address;
+  };
+  if (position > 0 && is_intact(frames[position - 1])) return std::nullopt;
+  Stack mended = *this;
+  mended.frames.resize(position);
+  mended.rejoin(*site, frame.slot, evidence);
+  if (std::ranges::count(mended.frames, State::unknown, &ShadowFrame::state) != 0)
+    return std::nullopt;
   frame = {frame.slot, site->return_address, site->address};
-  const std::vector inner(frames.begin() + static_cast<std::ptrdiff_t>(position), frames.end());
-  frames.resize(position);
-  rejoin(*site, inner.front().slot, evidence);
-  position = frames.size();
-  frames.insert(frames.end(), inner.begin(), inner.end());
-  return position;
+  const std::size_t new_position = mended.frames.size();
+  std::ranges::copy(std::span(frames).subspan(position), std::back_inserter(mended.frames));
+  *this = std::move(mended);
+  return new_position;
 }
 
 Doubt Stack::vouch(Address stack_pointer, Address returning_slot, Mending mending,
