@@ -34,6 +34,8 @@ class ExplainCommand {
       request_.stitchers = stitchers_.names();
     check_min_confidence(request_.options.settings.min_confidence, request_.stitchers);
     const validators::Case scored(folder_);
+    if (!stitchers_.is_given() && !scored.metadata.has_lbr_call_stacks())
+      std::erase(request_.stitchers, replay::stitcher_name::perf);
 
     const auto account = account_for_sample(scored, request_, ProgressLine("replaying").callback());
     if (account) {

@@ -48,7 +48,7 @@ class Doctor {
     for (const Frame& frame : resolved.stack.frames) locations.describe(frame.location);
     if (has_only_stack_copies(*resolved.event) && !resolved.is_anchor) {
       ++copies_;
-      whole_copies_ += locations.reaches_root(resolved.stack) ? 1 : 0;
+      if (locations.reaches_root(resolved.stack)) ++whole_copies_;
     }
     if (!resolved.event->samples(PERF_SAMPLE_BRANCH_STACK)) return;
     ++rings_;

@@ -125,7 +125,7 @@ const replay::ResolvedSample& advance_to(std::uint64_t wanted, replay::Replay& r
 
 SampleAccount ring_and_truth(const Case& scored, std::uint64_t number,
                              const replay::ResolverOptions& options, const Progress& progress) {
-  replay::Replay replay(scored.capture, {.search = options.search, .keeps_sampled_call = true},
+  replay::Replay replay(scored.capture, {.search = options.search, .keeps_sampled_call = true, .shows_only_calls = true},
                         progress);
   replay::Explanation unused;
   const replay::ResolvedSample& resolved = advance_to(number, replay, unused, scored);
@@ -177,7 +177,8 @@ SampleAccount::Answer stitchers_answer(const Case& scored, std::uint64_t number,
 
 std::optional<SampleAccount> account_for_sample(const Case& scored, const AccountRequest& request,
                                                 const Progress& progress) {
-  replay::require_lbr_call_stacks(scored.metadata, scored.folder, "explain");
+  for (const std::string& stitcher : request.stitchers)
+    replay::require_stacks_for(replay::stitcher_named(stitcher), scored.metadata, scored.folder);
   SamplePicker picker(request);
   std::optional<SampleAccount::Answer> outside;
   if (!request.stacks_path.empty()) {

@@ -45,7 +45,7 @@ class StackColumn {
       if (row < first_outer_row_ ? row > grade->right_inner : rows_ - row > grade->right_outer)
         return '!';
     }
-    return shown->origin == replay::Origin::lbr ? ' ' : '+';
+    return is_guess(shown->origin) || shown->origin == replay::Origin::frame_pointer ? '+' : ' ';
   }
 
   /// Whether the row is of another kind than the one before.

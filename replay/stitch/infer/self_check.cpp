@@ -71,8 +71,8 @@ std::optional<std::string> SelfCheck::warning(Demands demands) {
     if (!verdict || kept.sites.size() <= verdict->links.size()) continue;
     const auto outcome =
         is_wrong(kept, *verdict, claimer.claim(verdict->knowledge, verdict->lattices, 1, demands));
-    judged += outcome ? 1 : 0;
-    wrong += outcome.value_or(false) ? 1 : 0;
+    if (outcome) ++judged;
+    if (outcome.value_or(false)) ++wrong;
   }
   if (!shows_danger(wrong, judged, static_cast<double>(cut_) / static_cast<double>(offered_)))
     return std::nullopt;

@@ -18,6 +18,21 @@ std::optional<Address> find_word(Address word, Address floor, Address limit,
   return std::nullopt;
 }
 
+namespace {
+
+/// An adaptor may have moved the return address down, to make room for arguments. What is found
+/// may also be an unwinder's note of it, so the frame keeps its own slot.
+std::optional<Address> moved_slot_of(const ShadowFrame& frame, Address floor,
+                                     const StackEvidence& evidence) {
+  for (Address slot = frame.slot; slot > floor && frame.slot - slot < most_searched_bytes;) {
+    slot = slot - return_address_bytes;
+    if (evidence.read(slot) == frame.return_address) return slot;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
 const ShadowFrame* Stack::placed_above(Address slot) const {
   for (const ShadowFrame& frame : frames | std::views::reverse) {
     if (frame.is_placed() && frame.slot > slot) return &frame;
@@ -119,20 +134,9 @@ void Stack::rejoin(const CallSite& site, Address slot, const StackEvidence& evid
   frames.insert(frames.end(), found.rbegin(), found.rend());
 }
 
-std::optional<std::size_t> Stack::mend(std::size_t position, Address floor, Mending mending,
-                                       const StackEvidence& evidence) {
+std::optional<std::size_t> Stack::take_copied_frames(std::size_t position, const CallSite& site,
+                                                     const StackEvidence& evidence) {
   ShadowFrame& frame = frames[position];
-  const CallSite* site = evidence.sites.returning_to(evidence.read(frame.slot));
-  if (site == nullptr || mending == Mending::moved) {
-    // An adaptor has moved it down, to make room for arguments. Further down may lie a stale copy.
-    for (Address slot = frame.slot; slot > floor && frame.slot - slot < most_searched_bytes;) {
-      slot = slot - return_address_bytes;
-      if (evidence.read(slot) != frame.return_address) continue;
-      frame.slot = slot;
-      return position;
-    }
-    return std::nullopt;
-  }
   // Another stack may have been copied over this one. But an exception's unwinder also puts another
   // call's return address in the place of its own, just before it leaves.
   const auto is_intact = [&](const ShadowFrame& own) {
@@ -141,10 +145,10 @@ std::optional<std::size_t> Stack::mend(std::size_t position, Address floor, Mend
   if (position > 0 && is_intact(frames[position - 1])) return std::nullopt;
   Stack mended = *this;
   mended.frames.resize(position);
-  mended.rejoin(*site, frame.slot, evidence);
+  mended.rejoin(site, frame.slot, evidence);
   if (std::ranges::count(mended.frames, State::unknown, &ShadowFrame::state) != 0)
     return std::nullopt;
-  frame = {frame.slot, site->return_address, site->address};
+  frame = {frame.slot, site.return_address, site.address};
   const std::size_t new_position = mended.frames.size();
   std::ranges::copy(std::span(frames).subspan(position), std::back_inserter(mended.frames));
   *this = std::move(mended);
@@ -161,12 +165,20 @@ Doubt Stack::vouch(Address stack_pointer, Address returning_slot, Mending mendin
     if (frame.state == State::unknown) return Doubt::unknown_callers;
     if (frame.is_placed()) {
       if (frame.slot < floor) return Doubt::switching;
-      if (frame.slot != returning_slot && evidence.read(frame.slot) != frame.return_address) {
-        const auto mended = mend(position, floor, mending, evidence);
-        if (!mended) return Doubt::overwritten;
-        position = *mended;
+      std::optional<Address> slot = frame.slot;
+      const Address word = *slot == returning_slot ? frame.return_address : evidence.read(*slot);
+      if (word != frame.return_address) {
+        const CallSite* site = mending == Mending::any ? evidence.sites.returning_to(word) : nullptr;
+        if (site == nullptr) {
+          slot = moved_slot_of(frame, floor, evidence);
+        } else if (const auto new_position = take_copied_frames(position, *site, evidence)) {
+          position = *new_position;
+        } else {
+          slot.reset();
+        }
       }
-      floor = frames[position].slot + return_address_bytes;
+      if (!slot) return Doubt::overwritten;
+      floor = *slot + return_address_bytes;
     }
     sites.push_back(frames[position].site);
   }

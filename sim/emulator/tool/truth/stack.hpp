@@ -104,9 +104,9 @@ struct Stack {
               const StackEvidence& evidence, std::vector<Address>& sites);
 
  private:
-  /// Returns the frame's new position in `frames`.
-  std::optional<std::size_t> mend(std::size_t position, Address floor, Mending mending,
-                                  const StackEvidence& evidence);
+  /// The frame's slot now holds the return address of `site`. Returns its new position in `frames`.
+  std::optional<std::size_t> take_copied_frames(std::size_t position, const CallSite& site,
+                                                const StackEvidence& evidence);
 };
 
 /// The lowest slot from `floor` up to, but without, `limit` that holds `word`.
