@@ -55,7 +55,8 @@ class ScoreCommand {
     }
     const validators::Case scored(input_);
     if (!output_.empty() || stack_pointer_ || kept_copy_bytes_ != 0) {
-      throw InputError::in_file(input_, "is a case already; -o, --user-regs and --call-graph are for a capture");
+      throw InputError::in_file(
+          input_, "is a case already; -o, --user-regs and --call-graph are for a capture");
     }
     return score(scored);
   }

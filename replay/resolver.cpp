@@ -103,7 +103,8 @@ const Resolver::EventTraits& Resolver::traits_of(std::uint32_t event) {
     const perfdata::Event& next = metadata_->events[event_traits_.size()];
     event_traits_.push_back(
         {options_.lbr_depth ? options_.lbr_depth : metadata_->lbr_depth(next),
-         is_anchor(next, *metadata_),
+         options_.anchor_event ? *options_.anchor_event == event_traits_.size()
+                               : is_anchor(next, *metadata_),
          !options_.withholds_stack_pointer && std::ranges::any_of(metadata_->events, has_heights)});
   }
   return event_traits_[event];

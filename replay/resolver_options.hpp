@@ -45,6 +45,8 @@ struct ResolverOptions {
   bool withholds_anchors = false;
   /// Leaves the frames of `Origin::no_call` out.
   bool shows_only_calls = false;
+  /// If set, this event alone gives anchors, whatever the others are.
+  std::optional<std::uint32_t> anchor_event;
   HeldOut held_out;
   /// The warnings say if the stitcher fails a test on the capture itself, which takes some time.
   bool checks_stitcher = true;

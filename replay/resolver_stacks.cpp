@@ -60,8 +60,7 @@ void Resolver::resolve(const perfdata::Sample& sample) {
     add_lbr_stack(sample, user_marker == searched.end() ? 0 : marker_place);
   } else if (has_only_stack_copies(*resolved_.event)) {
     add_copied_stack(sample);
-  } else if ((gathers_evidence_ || options_.held_out.calls) &&
- marker_place + 1 < searched.size()) {
+  } else if ((gathers_evidence_ || options_.held_out.calls) && marker_place + 1 < searched.size()) {
     add_chained_stack(sample, marker_place);
   } else {
     add_whole_callchain(sample.callchain, limit);
@@ -163,7 +162,7 @@ void Resolver::add_lbr_stack(const perfdata::Sample& sample, std::size_t user_ma
 void Resolver::add_chained_stack(const perfdata::Sample& sample, std::size_t user_marker) {
   const auto chain = frame_chain_of(sample, user_marker);
   // One with a gap has been stitched already.
-  if (std::ranges::any_of(chain, is_context_marker)) {
+  if (!std::ranges::search(chain, gap_words).empty()) {
     add_whole_callchain(sample.callchain, unlimited);
     return;
   }
@@ -196,11 +195,15 @@ void Resolver::add_copied_stack(const perfdata::Sample& sample) {
   }
   if (gathers_evidence_ && !unwound_.empty() &&
       !(resolved_.is_anchor && options_.withholds_anchors)) {
-    stitch_from_interrupt({.thread = *resolved_.thread,
-                           .source = StackSource::copy,
-                           .unwound = unwound_,
-                           .copy_bytes = resolved_.is_held_out ? 0 : resolved_.event->attr.sample_stack_user,
-                           .is_anchor = resolved_.is_anchor});
+    stitch_from_interrupt(
+        {.thread = *resolved_.thread,
+         .source = StackSource::copy,
+         .unwound = unwound_,
+         .copy_bytes = resolved_.is_held_out
+                           ? 0
+                           : std::max(resolved_.event->attr.sample_stack_user,
+                                      static_cast<std::uint32_t>(copy.bytes.size())),
+         .is_anchor = resolved_.is_anchor});
   }
   if (options_.shows_only_calls)
     std::erase_if(stack.frames, [](const Frame& frame) { return frame.origin == Origin::no_call; });

@@ -92,13 +92,13 @@ void declare_search_flags(Arguments& arguments, binary::SearchPaths& search) {
 }
 
 void declare_withheld_fields(Arguments& arguments, replay::ResolverOptions& options) {
-  arguments.choices(
-      "--without", "field", {"sp", "hw_idx", "frame-pointers", "anchors"},
-      "Hide these from the stitchers, as if they had not been recorded", [&](std::size_t field) {
-        *std::array{&options.withholds_stack_pointer, &options.withholds_hw_index,
-                    &options.withholds_frame_chain, &options.withholds_anchors}
-             .at(field) = true;
-      });
+  arguments.choices("--without", "field", {"sp", "hw_idx", "frame-pointers", "anchors"},
+                    "Hide these from the stitchers, as if they had not been recorded",
+                    [&](std::size_t field) {
+                      *std::array{&options.withholds_stack_pointer, &options.withholds_hw_index,
+                                  &options.withholds_frame_chain, &options.withholds_anchors}
+                           .at(field) = true;
+                    });
 }
 
 void declare_thread_flags(Arguments& arguments, replay::SampleFilter& filter,

@@ -61,7 +61,8 @@ void Scoring::check_before_recording(bool has_lbr_call_stacks, bool has_branch_c
   const auto needs_ring = [](const std::string& name) {
     return replay::stitcher_named(name).is_perfs_rule;
   };
-  if (names_stitchers() && !has_lbr_call_stacks && std::ranges::any_of(stitchers_.names(), needs_ring)) {
+  if (names_stitchers() && !has_lbr_call_stacks &&
+      std::ranges::any_of(stitchers_.names(), needs_ring)) {
     throw InputError(
         "this recording would have no LBR call stacks for perf's rule to stitch; use --stitch safe "
         "or best");
@@ -89,7 +90,8 @@ validators::Results Scoring::score(const validators::Case& scored) const {
     if (names_stitchers() || (is_asked && stitcher.takes_min_confidence))
       replay::require_stacks_for(stitcher, scored.metadata, scored.folder);
     const bool completes_recorded =
-        stitcher.gathers_evidence && (is_asked || (recorded && !scored.metadata.has_plain_branches()));
+        stitcher.gathers_evidence &&
+        (is_asked || (recorded && !scored.metadata.has_plain_branches()));
     if (has_rings || completes_recorded || (!recorded && !stitcher.adds_frames))
       results.add(score_stitcher(scored, name));
   }
@@ -155,8 +157,9 @@ ExitCode Scoring::hold_out(const std::string& capture, const binary::SearchPaths
     throw InputError("--hold-out cannot go with --check-perf, --compat or --max-stack");
   ProgressLine progress("holding out");
   options_.search = search;
-  validators::HoldOut held(perfdata::Source(capture),
-                           {.resolver = options_, .detail = detail(), .progress = progress.callback()});
+  validators::HoldOut held(
+      perfdata::Source(capture),
+      {.resolver = options_, .detail = detail(), .progress = progress.callback()});
   const std::vector<std::string> names = stitchers_.names();
   for (const std::string& name : names_stitchers() ? names : std::vector<std::string>())
     replay::require_stacks_for(replay::stitcher_named(name), held.metadata(), capture);
@@ -166,7 +169,8 @@ ExitCode Scoring::hold_out(const std::string& capture, const binary::SearchPaths
   if (all.empty()) {
     throw InputError::in_file(
         capture, fmt::format("has nothing to hold out: no sound stack has over {}; try a lower "
-                             "--keep-calls", counted(kept_calls, "call")));
+                             "--keep-calls",
+                             counted(kept_calls, "call")));
   }
   bool meets = true;
   for (const validators::Results& results : all) {

@@ -27,8 +27,8 @@ class Scoring {
 
   /// Refuses flags that a recording to come could not honour, so that none is made in vain.
   void check_before_recording(bool has_lbr_call_stacks, bool has_branch_counts = false) const;
-  /// Scores the stitchers that were asked for, or all that the case allows. Where it has no LBR call
-  /// stacks, its chains or copies as they stand take the place of "none".
+  /// Scores the stitchers that were asked for, or all that the case allows. Where it has no LBR
+  /// call stacks, its chains or copies as they stand take the place of "none".
   validators::Results score(const validators::Case& scored) const;
   /// Prints the results and their warnings, writes the pictures, and then applies the thresholds
   /// and --check-perf. Each message starts with `prefix`.
@@ -41,7 +41,8 @@ class Scoring {
  private:
   /// Returns whether the thresholds are met.
   bool present(const validators::Results& results, const std::string& prefix);
-  validators::Score score_stitcher(const validators::Case& scored, const std::string& stitcher) const;
+  validators::Score score_stitcher(const validators::Case& scored,
+                                   const std::string& stitcher) const;
   static void score_branches(const validators::Case& scored, validators::Results& results);
   bool overlaps_enough(const validators::Results& results, const std::string& prefix) const;
   void write_pictures(const validators::Results& results);

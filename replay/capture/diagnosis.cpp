@@ -99,7 +99,8 @@ class Doctor {
       find("mode",
            fmt::format("{}, {}", metadata_.has_plain_branches() ? "plain branches" : "no branches",
                        metadata_.has_callchains() ? "callchains" : "no callchains"));
-      if (copies_ > 0) find("stack copies", share_text(whole_copies_, copies_) + " reach their root");
+      if (copies_ > 0)
+        find("stack copies", share_text(whole_copies_, copies_) + " reach their root");
       advise("for LBR call stacks, record with --call-graph lbr (Intel, from Haswell on)");
     }
   }

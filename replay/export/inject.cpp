@@ -56,10 +56,12 @@ class SampleRewriter {
   Bytes rewrite(const ResolvedSample& resolved, Bytes stored) {
     const perfdata::SampleLayout& layout = resolved.sample->layout;
     const Bytes before = stored.first(layout.callchain);
-    const Bytes between = 
-        stored.first(resolved.event->has_lbr_call_stack() ? layout.branch_stack : layout.user_registers)
-            .subspan(layout.raw_data);
-    const Bytes after = stored.subspan(has_only_stack_copies(*resolved.event) ? layout.after_stack_copy : layout.user_registers);
+    const Bytes between = stored
+                              .first(resolved.event->has_lbr_call_stack() ? layout.branch_stack
+                                                                          : layout.user_registers)
+                              .subspan(layout.raw_data);
+    const Bytes after = stored.subspan(
+        has_only_stack_copies(*resolved.event) ? layout.after_stack_copy : layout.user_registers);
     collect_words(resolved.stack);
     const std::size_t room =
         (perfdata::max_record_bytes - before.size() - between.size() - after.size()) /

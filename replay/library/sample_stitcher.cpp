@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
+#include <bit>
 #include <cstring>
 #include <lbrsim/stitcher.hpp>
 #include <stdexcept>
@@ -21,6 +21,8 @@ namespace {
 // Anything larger is taken for uninitialised memory.
 constexpr std::size_t max_struct_bytes = 4096;
 constexpr std::size_t max_ring_entries = 4096;
+constexpr std::size_t max_chain_words = 16'384;
+constexpr std::size_t max_stack_bytes = 16U << 20U;
 constexpr std::size_t max_build_id_bytes = 64;
 
 // The structs as they first were. A field that is added does not move these.
@@ -30,12 +32,16 @@ constexpr std::size_t first_mapping_bytes =
     offsetof(lbrsim_mapping, build_id_size) + sizeof(std::size_t);
 constexpr std::size_t first_sample_bytes = offsetof(lbrsim_sample, sp) + sizeof(std::uint64_t);
 
-constexpr std::uint64_t known_sample_flags =
-    LBRSIM_HAS_HW_IDX | LBRSIM_HAS_SP | LBRSIM_HAS_INTERRUPTED_IP;
+constexpr std::uint64_t known_sample_flags = LBRSIM_HAS_HW_IDX | LBRSIM_HAS_SP |
+                                             LBRSIM_HAS_INTERRUPTED_IP | LBRSIM_HAS_NO_RING |
+                                             LBRSIM_IS_ANCHOR;
 
-// The resolver learns from a sample's event whether it has a hw_idx, so there is one of each kind.
+// The resolver learns from a sample's event what it holds, so there is one of each kind.
 constexpr std::uint32_t event_without_index = 0;
 constexpr std::uint32_t event_with_index = 1;
+constexpr std::uint32_t chain_event = 2;
+constexpr std::uint32_t copy_event = 3;
+constexpr std::uint32_t anchor_event = 4;
 
 template <typename... Values>
 void require(bool condition, fmt::format_string<Values...> message, Values&&... values) {
@@ -66,7 +72,10 @@ replay::ResolverOptions resolver_options_from(const lbrsim_options& given) {
     throw std::invalid_argument(
         printable(unknown_choice_message("stitcher", name, replay::stitcher_names())));
   }
-  replay::ResolverOptions result{.stitcher = std::string(stitcher->name), .past_only = true};
+  replay::ResolverOptions result{.stitcher = std::string(stitcher->name),
+                                 .past_only = true,
+                                 .shows_only_calls = true,
+                                 .anchor_event = anchor_event};
   require(options.lbr_depth <= max_ring_entries, "lbr_depth is {}, above the limit of {}",
           options.lbr_depth, max_ring_entries);
   require(options.lbr_depth != 0 || !stitcher->needs_ring_depth,
@@ -90,19 +99,63 @@ replay::ResolverOptions resolver_options_from(const lbrsim_options& given) {
 }
 
 perfdata::Metadata call_stack_events() {
-  perfdata::Event event;
-  event.attr.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_BRANCH_STACK;
-  event.attr.branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK;
-  perfdata::Metadata metadata{.events = {event, event}};
+  perfdata::Event chained;
+  chained.attr.sample_type =
+      PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER;
+  chained.attr.sample_regs_user = perfdata::register_bit(perfdata::UserRegister::sp);
+  perfdata::Event ringed = chained;
+  ringed.attr.sample_type |= PERF_SAMPLE_BRANCH_STACK;
+  ringed.attr.branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK;
+  perfdata::Event copied = chained;
+  copied.attr.sample_type |= PERF_SAMPLE_STACK_USER;
+  copied.attr.exclude_callchain_user = 1;
+  perfdata::Metadata metadata{.events = {ringed, ringed, chained, copied, copied}};
   metadata.events[event_with_index].attr.branch_sample_type |= PERF_SAMPLE_BRANCH_HW_INDEX;
   return metadata;
 }
 
-lbrsim_origin public_origin(replay::Origin origin) {
+void check_array(const void* items, std::size_t count, std::size_t most, const char* name,
+                 const char* count_name) {
+  require(count <= most, "{} is {}, above the limit of {}", count_name, count, most);
+  require(items != nullptr || count == 0, "{} is null, but {} is {}", name, count_name, count);
+}
+
+/// Checks all that the sample holds, and returns the event that holds the same.
+std::uint32_t event_of(const lbrsim_sample& given) {
+  check_array(given.branches, given.branch_count, max_ring_entries, "branches", "branch_count");
+  check_array(given.frame_chain, given.frame_chain_count, max_chain_words, "frame_chain",
+              "frame_chain_count");
+  check_array(given.stack, given.stack_size, max_stack_bytes, "stack", "stack_size");
+  require((given.flags & ~known_sample_flags) == 0,
+          "the sample's flags, {:#x}, have a bit that lbrsim " LBRSIM_VERSION " does not know",
+          given.flags);
+  require((given.flags & LBRSIM_HAS_INTERRUPTED_IP) == 0 || given.interrupted_ip != 0,
+          "LBRSIM_HAS_INTERRUPTED_IP is set, but interrupted_ip is 0");
+  const bool is_anchor = (given.flags & LBRSIM_IS_ANCHOR) != 0;
+  if (given.stack != nullptr || given.register_mask != 0 || is_anchor) {
+    using enum perfdata::UserRegister;
+    const std::uint64_t needed = register_bit(sp) | register_bit(ip);
+    require(given.registers != nullptr && (given.register_mask & needed) == needed,
+            "a copy of the stack needs registers, with the ip and the stack pointer among them");
+    require(given.branch_count == 0 && given.frame_chain_count == 0,
+            "a sample with a copy of the stack can have no branches and no frame_chain");
+    return is_anchor ? anchor_event : copy_event;
+  }
+  if ((given.flags & LBRSIM_HAS_NO_RING) == 0)
+    return (given.flags & LBRSIM_HAS_HW_IDX) != 0 ? event_with_index : event_without_index;
+  require(given.branch_count == 0, "LBRSIM_HAS_NO_RING is set, but branch_count is {}",
+          given.branch_count);
+  return chain_event;
+}
+
+lbrsim_origin public_origin(replay::Origin origin, bool is_leaf) {
   switch (origin) {
-    case replay::Origin::callchain: return LBRSIM_ORIGIN_IP;
+    case replay::Origin::callchain:
+    case replay::Origin::no_call: return is_leaf ? LBRSIM_ORIGIN_IP : LBRSIM_ORIGIN_FRAME_POINTER;
     case replay::Origin::lbr: return LBRSIM_ORIGIN_LBR;
     case replay::Origin::stitched: return LBRSIM_ORIGIN_STITCHED;
+    case replay::Origin::unwound: return LBRSIM_ORIGIN_UNWOUND;
+    case replay::Origin::frame_pointer: return LBRSIM_ORIGIN_FRAME_POINTER;
     case replay::Origin::inferred: break;
   }
   return LBRSIM_ORIGIN_INFERRED;
@@ -131,7 +184,7 @@ class PublicStack {
       lbrsim_frame& result = frames_.emplace_back(
           places_.get(frame.location, [&] { return place_of(frame.location, locations); }));
       result.address = raw(frame.address);
-      result.origin = public_origin(frame.origin);
+      result.origin = public_origin(frame.origin, frames_.size() == 1);
       result.is_site_guessed = frame.exact_site ? 0 : 1;
       if (frame.origin == replay::Origin::inferred) result.confidence = frame.confidence / 1000.0;
     }
@@ -139,7 +192,8 @@ class PublicStack {
 
   lbrsim_frame place_of(replay::LocationId id, replay::Locations& locations) {
     const replay::Location location = locations[id];
-    lbrsim_frame place{.file_offset = raw(location.offset)};
+    lbrsim_frame place{.file_offset = raw(location.offset),
+                       .is_return_address = location.is_return_address ? 1U : 0U};
     if (location.module != nullptr) place.path = kept(location.module->identity().path);
     const replay::Function& function = locations.function_at(id);
     if (function.has_symbol) place.symbol = kept(function.name);
@@ -170,6 +224,7 @@ struct SampleStitcher::State {
   replay::Resolver resolver;
   absl::flat_hash_map<std::uint32_t, absl::flat_hash_set<std::uint32_t>> live_threads;  // by pid
   std::vector<perfdata::Branch> ring;
+  std::vector<std::uint64_t> callchain;
   PublicStack stack;
 };
 
@@ -230,32 +285,35 @@ void SampleStitcher::exit_process(std::uint32_t pid) {
 
 const lbrsim_stack& SampleStitcher::stitch(const lbrsim_sample& sample) {
   const lbrsim_sample given = in_this_version(sample, first_sample_bytes, "lbrsim_sample");
-  require(given.branch_count <= max_ring_entries, "branch_count is {}, above the limit of {}",
-          given.branch_count, max_ring_entries);
-  require(given.branches != nullptr || given.branch_count == 0,
-          "branches is null, but branch_count is {}", given.branch_count);
-  require((given.flags & ~known_sample_flags) == 0,
-          "the sample's flags, {:#x}, have a bit that lbrsim " LBRSIM_VERSION " does not know",
-          given.flags);
-  const bool is_precise = (given.flags & LBRSIM_HAS_INTERRUPTED_IP) != 0;
-  require(!is_precise || given.interrupted_ip != 0,
-          "LBRSIM_HAS_INTERRUPTED_IP is set, but interrupted_ip is 0");
+  const std::uint32_t event = event_of(given);
   state_->ring.clear();
   for (const lbrsim_branch& entry : std::span(given.branches, given.branch_count))
     state_->ring.push_back({entry.from, entry.to, entry.flags});
 
   perfdata::Sample taken{state_->stamp(given.pid, given.tid)};
-  taken.event = (given.flags & LBRSIM_HAS_HW_IDX) != 0 ? event_with_index : event_without_index;
+  taken.event = event;
   taken.ip = given.ip;
   taken.branches = state_->ring;
   taken.hw_index = given.hw_idx;
-  if ((given.flags & LBRSIM_HAS_SP) != 0) {
-    taken.register_mask = perfdata::register_bit(perfdata::UserRegister::sp);
-    taken.registers = {&given.sp, 1};
+  taken.exact_ip = (given.flags & LBRSIM_HAS_INTERRUPTED_IP) != 0;
+  if (event >= copy_event) {
+    taken.register_mask = given.register_mask;
+    taken.registers = {given.registers,
+                       static_cast<std::size_t>(std::popcount(given.register_mask))};
+    taken.stack = {static_cast<const std::byte*>(given.stack), given.stack_size};
+  } else {
+    if ((given.flags & LBRSIM_HAS_SP) != 0) {
+      taken.register_mask = perfdata::register_bit(perfdata::UserRegister::sp);
+      taken.registers = {&given.sp, 1};
+    }
+    std::vector<std::uint64_t>& words = state_->callchain;
+    words = {PERF_CONTEXT_USER, taken.exact_ip ? given.interrupted_ip : given.ip};
+    for (const std::uint64_t word : std::span(given.frame_chain, given.frame_chain_count)) {
+      if (word >= PERF_CONTEXT_MAX) break;
+      words.push_back(word);
+    }
+    taken.callchain = words;
   }
-  const std::array<std::uint64_t, 2> callchain{PERF_CONTEXT_USER, given.interrupted_ip};
-  taken.exact_ip = is_precise;
-  if (is_precise) taken.callchain = callchain;
   const perfdata::Record record = taken;
   replay::Resolver& resolver = state_->resolver;
   return state_->stack.describe(resolver.consume(record)->stack, resolver.locations());

@@ -89,7 +89,8 @@ Figures measure_one(const Run& run, const replay::infer::Parameters& parameters)
   Figures figures;
   while (const perfdata::Record* record = next()) {
     const replay::ResolvedSample* sample = resolver.consume(*record);
-    const replay::CallStack* truth = sample == nullptr || sample->is_anchor ? nullptr : truths.of(*sample);
+    const replay::CallStack* truth =
+        sample == nullptr || sample->is_anchor ? nullptr : truths.of(*sample);
     if (truth == nullptr) continue;
     const validators::Grade grade = validators::judge(
         sample->stack, validators::claims_whole_stack(sample->stack, locations), *truth, locations);

@@ -125,8 +125,9 @@ const replay::ResolvedSample& advance_to(std::uint64_t wanted, replay::Replay& r
 
 SampleAccount ring_and_truth(const Case& scored, std::uint64_t number,
                              const replay::ResolverOptions& options, const Progress& progress) {
-  replay::Replay replay(scored.capture, {.search = options.search, .keeps_sampled_call = true, .shows_only_calls = true},
-                        progress);
+  replay::Replay replay(
+      scored.capture,
+      {.search = options.search, .keeps_sampled_call = true, .shows_only_calls = true}, progress);
   replay::Explanation unused;
   const replay::ResolvedSample& resolved = advance_to(number, replay, unused, scored);
   const perfdata::Sample& sample = *resolved.sample;

@@ -88,9 +88,11 @@ bool holds_truth(const perfdata::Metadata& metadata) {
 }
 
 CaseBuilder::CaseBuilder(const std::string& folder, const perfdata::Metadata& metadata,
-                         bool keeps_stack_pointer, bool keeps_anchors, std::uint32_t kept_copy_bytes)
+                         bool keeps_stack_pointer, bool keeps_anchors,
+                         std::uint32_t kept_copy_bytes)
     : case_(folder, without_truth(metadata, keeps_stack_pointer, keeps_anchors, kept_copy_bytes)),
-      keeps_anchors_(keeps_anchors), kept_copy_bytes_(kept_copy_bytes) {}
+      keeps_anchors_(keeps_anchors),
+      kept_copy_bytes_(kept_copy_bytes) {}
 
 std::vector<std::string> CaseBuilder::build(replay::Replay& capture, sim::CaseInfo info) {
   constexpr std::uint64_t records_in_a_round = 1024;

@@ -21,7 +21,8 @@ class CaseBuilder {
   /// Anchors that are kept have their copies still, and no truth. With `kept_copy_bytes`, samples
   /// keep their registers and that much of their copies, and lose their rings and chains.
   CaseBuilder(const std::string& folder, const perfdata::Metadata& metadata,
-              bool keeps_stack_pointer, bool keeps_anchors = false, std::uint32_t kept_copy_bytes = 0);
+              bool keeps_stack_pointer, bool keeps_anchors = false,
+              std::uint32_t kept_copy_bytes = 0);
 
   /// Fills in what `info` says of the source, the CPU, the period and the losses. Returns warnings.
   std::vector<std::string> build(replay::Replay& capture, sim::CaseInfo info);

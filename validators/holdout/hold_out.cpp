@@ -86,7 +86,9 @@ void HoldOut::note_recorded(const replay::ResolvedSample& sample, replay::Locati
   rooted_count_ += reaches_root ? 1 : 0;
 }
 
-double HoldOut::rooted_share() const { return percent(rooted_count_, counts_.capture_samples) / 100; }
+double HoldOut::rooted_share() const {
+  return percent(rooted_count_, counts_.capture_samples) / 100;
+}
 
 Score HoldOut::score(const replay::ResolverOptions& options) {
   replay::Resolver resolver(metadata(), options);

@@ -18,13 +18,14 @@ void describe(const Results& results, replay::Diagnosis& diagnosis) {
   const auto kept = results.held_out->kept_calls;
   if (results.samples == 0) {
     if (kept)
-      diagnosis.findings.emplace_back("held out", fmt::format("nothing: no sound stack has over {} calls", *kept));
+      diagnosis.findings.emplace_back(
+          "held out", fmt::format("nothing: no sound stack has over {} calls", *kept));
     return;
   }
-  diagnosis.findings.emplace_back(
-      "held out", kept ? fmt::format("all but the inner {} calls of {}", *kept,
-                                     counted(results.samples, "stack"))
-                       : counted(results.samples, "anchor"));
+  diagnosis.findings.emplace_back("held out",
+                                  kept ? fmt::format("all but the inner {} calls of {}", *kept,
+                                                     counted(results.samples, "stack"))
+                                       : counted(results.samples, "anchor"));
   for (const Score& score : results.scores) {
     diagnosis.findings.emplace_back(
         "", fmt::format("{} finds {} of the hidden calls, and is wrong on {}", score.stitcher,
@@ -70,7 +71,8 @@ std::string cheapest_improvement(const perfdata::Metadata& metadata, bool has_an
 }  // namespace
 
 bool safe_is_in_danger(const Results& results) {
-  const auto safe = std::ranges::find(results.scores, replay::stitcher_name::safe, &Score::stitcher);
+  const auto safe =
+      std::ranges::find(results.scores, replay::stitcher_name::safe, &Score::stitcher);
   if (safe == results.scores.end()) return false;
   const HeldOutPart& part = *results.held_out;
   const double cut_share =
@@ -87,10 +89,10 @@ void diagnose_stitching(HoldOut& hold_out, replay::Diagnosis& diagnosis) {
   const HeldOutPart part = *all.front().held_out;
   if (part.capture_samples == 0) return;
   if (hold_out.has_anchors()) all.push_back(hold_out.score_anchors(stitchers));
-  diagnosis.findings.emplace_back(
-      "with stitching", fmt::format("safe takes {} of {} to their root",
-                                    format_percent(100 * hold_out.rooted_share()),
-                                    counted(part.capture_samples, "stack")));
+  diagnosis.findings.emplace_back("with stitching",
+                                  fmt::format("safe takes {} of {} to their root",
+                                              format_percent(100 * hold_out.rooted_share()),
+                                              counted(part.capture_samples, "stack")));
   for (const Results& results : all) describe(results, diagnosis);
   const bool is_in_danger = std::ranges::any_of(all, safe_is_in_danger);
   if (is_in_danger) {

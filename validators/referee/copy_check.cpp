@@ -17,7 +17,7 @@ bool lacks_rule(const replay::Frame& frame, replay::Locations& locations) {
 }  // namespace
 
 std::string CopyCheck::difference_from_perf(const replay::ResolvedSample& resolved,
-                                               const PrintedSample& perfs, PerfRelease release) {
+                                            const PrintedSample& perfs, PerfRelease release) {
   const perfdata::Sample& sample = *resolved.sample;
   if (sample.tid != perfs.tid || sample.time != perfs.time) {
     return fmt::format("we have thread {} at time {}, and perf has thread {} at time {}",

@@ -11,8 +11,8 @@
 #include "base/text/text.hpp"
 #include "binary/module.hpp"
 #include "replay/capture/replay.hpp"
-#include "validators/referee/perf_release.hpp"
 #include "validators/referee/copy_check.hpp"
+#include "validators/referee/perf_release.hpp"
 #include "validators/text/stack_text.hpp"
 
 namespace lbrsim::validators {

@@ -84,8 +84,13 @@ typedef struct lbrsim_branch {
 #define LBRSIM_HAS_HW_IDX 1U
 #define LBRSIM_HAS_SP 2U
 #define LBRSIM_HAS_INTERRUPTED_IP 4U
+/// It has only its `frame_chain`. That is not the same as a ring that is empty.
+#define LBRSIM_HAS_NO_RING 8U
+/// Its `stack` is from a second, slow event, which copies whole stacks for the stitcher to learn.
+#define LBRSIM_IS_ANCHOR 16U
 
-/// A sample with PERF_SAMPLE_BRANCH_CALL_STACK | PERF_SAMPLE_BRANCH_USER.
+/// A sample with PERF_SAMPLE_BRANCH_CALL_STACK | PERF_SAMPLE_BRANCH_USER, with a frame-pointer
+/// chain, with both, or with a copy of the stack.
 typedef struct lbrsim_sample {
   size_t size;
   uint32_t pid;
@@ -103,6 +108,17 @@ typedef struct lbrsim_sample {
   /// For a sample in user space with PERF_RECORD_MISC_EXACT_IP: where the interrupt found the
   /// thread, which is the first user address of its callchain.
   uint64_t interrupted_ip;
+  /// Optional: the return addresses that follow the first user address of its callchain, innermost
+  /// first. They may be junk; "safe" and "best" use what fits the ring and the code.
+  const uint64_t* frame_chain;
+  size_t frame_chain_count;
+  /// For a sample without a ring or a chain: PERF_SAMPLE_REGS_USER, with a value for each bit of
+  /// the mask, and the valid part of PERF_SAMPLE_STACK_USER. The copy is unwound. It needs the ip
+  /// and the stack pointer, and in some code the registers that a callee keeps.
+  uint64_t register_mask;
+  const uint64_t* registers;
+  const void* stack;
+  size_t stack_size;
 } lbrsim_sample;
 
 typedef enum lbrsim_origin {
@@ -113,12 +129,15 @@ typedef enum lbrsim_origin {
   /// A call from an earlier sample's ring.
   LBRSIM_ORIGIN_STITCHED = 2,
   /// A call concluded from other evidence.
-  LBRSIM_ORIGIN_INFERRED = 3
+  LBRSIM_ORIGIN_INFERRED = 3,
+  /// A call from this sample's `stack`, and one from its `frame_chain`.
+  LBRSIM_ORIGIN_UNWOUND = 4,
+  LBRSIM_ORIGIN_FRAME_POINTER = 5
 } lbrsim_origin;
 
 /// Its strings last as long as the stitcher, and equal ones are one pointer.
 typedef struct lbrsim_frame {
-  /// The sampled ip, or the address of a call instruction: not a return address.
+  /// The sampled ip, or the address of a call instruction, unless `is_return_address` is set.
   uint64_t address;
   /// The mapped file, or null if nothing is mapped there.
   const char* path;
@@ -134,6 +153,9 @@ typedef struct lbrsim_frame {
   /// Read it only with LBRSIM_ALLOW_GAPS. 1 if just the function is claimed: `address` and
   /// `file_offset` are then a guess among its calls, and must not be turned into a source line.
   uint32_t is_site_guessed;
+  /// 1 if `address` is the one after the call, since the code to find its start is not at hand, or
+  /// the chain was not checked. Only a `frame_chain` or a `stack` can lead to that.
+  uint32_t is_return_address;
 } lbrsim_frame;
 
 typedef struct lbrsim_stack {

@@ -132,7 +132,8 @@ class InferringStitcher : public Stitcher {
                         .confidence = 1 - (static_cast<float>(extension.risk) / 100),
                         .is_site_exact = (extension.inexact & bit) == 0};
       if (!append(thread, {&claim, 1}, frames)) return false;
-      if (((extension.inferred | extension.inexact) & bit) == 0) mark_recorded(frames.back(), Origin::frame_pointer);
+      if (((extension.inferred | extension.inexact) & bit) == 0)
+        mark_recorded(frames.back(), Origin::frame_pointer);
       bit <<= 1U;
     }
     return true;
@@ -142,8 +143,7 @@ class InferringStitcher : public Stitcher {
   bool append(const Thread& thread, std::span<const Claim> claims, std::vector<Frame>& frames) {
     for (const Claim& claim : claims) {
       const std::optional<Address> address = address_in(thread, *locations_, claim.site);
-      const binary::CallGraph::Node* node =
-          code_.node_of(code_.procedure_at(claim.site));
+      const binary::CallGraph::Node* node = code_.node_of(code_.procedure_at(claim.site));
       const bool is_exact = claim.is_site_exact || (node != nullptr && node->call_count == 1);
       // Only a function with known bounds can be claimed without its site.
       if (!address || (!is_exact && (!allows_gaps_ || (node != nullptr && node->is_guessed))))

@@ -151,8 +151,8 @@ void Narrator::tell_of_claims(const Claims& claims, double least_confidence) {
   StateId state = verdict_->lesson.junction;
   if ((*evidence_)[state].is_root) return;
   tell_of_start();
-  std::size_t call = selection.size() + (selection.has_returned_call ? 1 : 0) +
- verdict_->lesson.extension.count;
+  std::size_t call =
+      selection.size() + (selection.has_returned_call ? 1 : 0) + verdict_->lesson.extension.count;
   for (const Claim& claim : claims.inner)
     explanation_->add(++call, why(claim, std::exchange(state, claim.state)));
   const std::string last = function_of((*evidence_)[state].some_site);

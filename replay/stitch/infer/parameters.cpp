@@ -46,6 +46,14 @@ std::span<const ParameterDescriptor> parameter_table() {
        "How much later samples add where earlier ones say the same"},
       {"anchor_weight", &P::anchor_weight, 1, 1000,
        "For how many sightings in rings one in an anchor counts"},
+      {"idle_function", &P::idle_function, 1e-6, 1,
+       "How much a function runs that nothing speaks for, beside one that was seen once"},
+      {"blind_call", &P::blind_call, 0, 0.5,
+       "The least doubt in a choice among callers of which no sample shows the likeliest"},
+      {"x1", &P::x1, 0, 1, ""},
+      {"x2", &P::x2, 0, 1, ""},
+      {"x3", &P::x3, 0, 1, ""},
+      {"x4", &P::x4, 0, 1, ""},
   });
   return table;
 }

@@ -29,6 +29,9 @@ struct Parameters {
   double straying = 0.12;
   double independence = 0.1;
   double anchor_weight = 4;
+  double idle_function = 1e-4;
+  double blind_call = 0;
+  double x1 = 0, x2 = 0, x3 = 0, x4 = 0;
 };
 
 struct ParameterDescriptor {

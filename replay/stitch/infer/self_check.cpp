@@ -32,7 +32,8 @@ void SelfCheck::offer(const RingSample& sample, const CallStack& stack, const Ve
   if (!sample.is_anchor) {
     keep_inner_calls(shown, usual_kept_calls);
     // A chain beside a ring is still shown, so it may not be part of the answer.
-    const std::size_t beside = sample.source == StackSource::ring ? verdict.lesson.extension.count : 0;
+    const std::size_t beside =
+        sample.source == StackSource::ring ? verdict.lesson.extension.count : 0;
     for (const LinkId link : verdict.links.first(verdict.links.size() - beside))
       kept.sites.push_back(evidence[link].site);
     kept.is_rooted = is_rooted && beside == 0;

@@ -17,8 +17,8 @@ constexpr float kept_lessons = 0.1F;
 constexpr auto on_second_core = std::launch::async | std::launch::deferred;
 
 /// `number` counts the samples from 1.
-Glimpse glimpse_of(const Observation& sample, const Learner::Lesson& lesson, std::span<const LinkId> ring,
-                   const Evidence& evidence, std::size_t number) {
+Glimpse glimpse_of(const Observation& sample, const Learner::Lesson& lesson,
+                   std::span<const LinkId> ring, const Evidence& evidence, std::size_t number) {
   const Evidence::Sightings seen = evidence[evidence[lesson.junction].anywhere].sightings;
   const bool has_ring = sample.source == StackSource::ring;
   return {ring,
@@ -49,7 +49,8 @@ Verdict PastTimeline::next(const RingSample& sample, const CallStack& stack) {
   const auto fan = model.fans.from(lesson.junction);
   Track& track = tracks_[seen.track];
   const Knowledge knowledge = model.knowledge();
-  filter_.step(knowledge, glimpse_of(seen, lesson, links_, model.evidence, learner_->sample_count()), fan,
+  filter_.step(knowledge,
+               glimpse_of(seen, lesson, links_, model.evidence, learner_->sample_count()), fan,
                track.belief);
   track.ring.swap(links_);
   return {lesson, track.ring, knowledge, {fan, track.belief.lattice, fan}};
@@ -112,7 +113,8 @@ void WholeTimeline::step(Filter& filter, std::size_t number,
   const Sample& sample = samples_[number];
   const ProgramModel& model = learner_->model_of(sample.seen.track);
   const auto ring = std::span(links_).subspan(sample.start, sample.lesson.link_count);
-  filter.step(model.knowledge(), glimpse_of(sample.seen, sample.lesson, ring, model.evidence, number + 1), fan,
+  filter.step(model.knowledge(),
+              glimpse_of(sample.seen, sample.lesson, ring, model.evidence, number + 1), fan,
               beliefs[sample.seen.track]);
 }
 

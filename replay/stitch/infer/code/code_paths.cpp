@@ -93,9 +93,7 @@ bool CodeFacts::may_be_pointed_at(ProcedureId procedure) {
 }
 
 bool CodeFacts::is_only_caller(ProcedureId caller, ProcedureId callee) {
-  const auto is_callers = [&](const Arrival& arrival) {
-    return arrival.caller == caller;
-  };
+  const auto is_callers = [&](const Arrival& arrival) { return arrival.caller == caller; };
   const Callers& callers = callers_of(callee);
   return !callers.is_pointed_at && !callers.direct.empty() &&
          std::ranges::all_of(callers.direct, is_callers);

@@ -178,7 +178,8 @@ void Claimer::choose_site(Claim& claim, ProcedureId procedure, double least_conf
     const double whole = is_any ? 1 : walker.chance_of(procedure);
     return walker.front.empty() || whole <= 0 ? no_opinion : static_cast<float>(sum / whole);
   });
-  const double doubt = std::max(1 - combined(shares), site_blindness * (1 - shares[0]));
+  const double doubt =
+      std::max(1 - combined(shares), (site_blindness + parameters_->x2) * (1 - shares[0]));
   claim.is_site_exact = doubt <= site_doubt_share * std::min(1 - least_confidence, 0.05);
 }
 
@@ -241,6 +242,7 @@ void Claimer::walk_inwards(double least_confidence) {
   const double strays = std::lerp(parameters_->straying, 1, few) * (1 - rooted) / rooted;
   const bool is_placed = evidence[lattices_[0]->frames[0].state].position.counts_from_top();
   double stays = 1 - (1 - walkers_[0].rooted) * (is_placed ? 0 : 1 - knowledge_.same_stack);
+  bool was_starter = false;
   for (double confidence = start_;;) {
     std::optional<Claim> claim = choose();
     if (!claim) return;
@@ -254,6 +256,9 @@ void Claimer::walk_inwards(double least_confidence) {
                 : 1 / (1 + strays * (is_starter ? starter_straying : 1));
     const double unseen = chance_of_unseen_rivals(evidence[claim->state].procedure);
     const double doubt = claim->chances[0] == no_opinion ? 0 : 1 - claim->chances[0];
+    if (evidence[claim->state].sightings.count == 0 && !is_starter && !was_starter)
+      confidence *= 1 - parameters_->x4;
+    was_starter = is_starter && !evidence[claim->state].is_root && false;
     confidence *= std::min<double>(
         claim->confidence,
         1 - std::max(kept_doubt(doubt, unseen), parameters_->outer_blindness * doubt));

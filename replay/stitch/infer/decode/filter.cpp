@@ -302,7 +302,8 @@ void Filter::step(const Knowledge& knowledge, const Glimpse& glimpse,
   repeats_ = belief.repeats == 0 || is_learning ? 1 : 3.0 * belief.repeats;
   fresh_start_ = turnover_.fresh_start();
   lay_out(belief);
-  weigh_old_frames(belief.glimpse, direction_ == Direction::forwards ? glimpse.is_first : glimpse.is_last);
+  weigh_old_frames(belief.glimpse,
+                   direction_ == Direction::forwards ? glimpse.is_first : glimpse.is_last);
   list_old_frames();
   weigh_fan(*fan, weigh_endings(belief, glimpse) / repeats_);
   draft_.clear();

@@ -227,9 +227,18 @@ CallerModel::Candidates CallerModel::candidates(ProcedureId procedure, Position 
     (same == result.known.end() ? result.known.emplace_back(Candidate{link.site, outer}) : *same)
         .weight += parameters_->same_position * shares_.weight_of(link);
   }
-  const Evidence::State* anywhere = evidence_->seen(procedure, {});
-  if (anywhere == nullptr) return result;
-  for (const LinkId id : anywhere->links) add_twins((*evidence_)[id], result);
+  if (const Evidence::State* anywhere = evidence_->seen(procedure, {})) {
+    for (const LinkId id : anywhere->links) add_twins((*evidence_)[id], result);
+  }
+  const auto likeliest = std::ranges::max_element(result.known, {}, &Candidate::weight);
+  if (likeliest != result.known.end() && likeliest->is_unseen &&
+      !shares_.is_starter(code_->procedure_at(likeliest->site)) &&
+      !code_->is_only_caller(code_->procedure_at(likeliest->site), procedure)) {
+    const bool is_placed =
+        likeliest->position.is_known() &&
+        evidence_->seen(code_->procedure_at(likeliest->site), likeliest->position) != nullptr;
+    result.unknown += (is_placed ? parameters_->x1 : parameters_->blind_call) * likeliest->weight;
+  }
   return result;
 }
 

@@ -6,8 +6,6 @@
 namespace lbrsim::replay::infer {
 namespace {
 
-/// How much a function runs that nothing speaks for, beside one that was seen once.
-constexpr double idle = 1e-4;
 /// The part of `pointer_call` that stays where the code shows no pointer to a function.
 constexpr double unshown_pointer = 1e-7;
 /// The same where its binary shows no pointers at all, and the function has direct callers.
@@ -101,6 +99,7 @@ double CallerShares::call_rate(ProcedureId caller, unsigned hops) {
 
 // Only a step to one of many callers counts as a hop, so that a long chain is followed to its end.
 double CallerShares::liveliness(ProcedureId procedure, unsigned hops) {
+  const double idle = parameters_->idle_function;
   if (const auto found = running_.find(procedure); found != running_.end()) return found->second;
   if (hops == 0) return idle;
   const auto [entry, is_new] = liveliness_.try_emplace({procedure, hops}, idle);

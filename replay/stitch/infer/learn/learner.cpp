@@ -123,8 +123,7 @@ std::vector<binary::Module*> ProgramModel::modules_to_scan() const {
   return chosen;
 }
 
-Observation Learner::observe(const RingSample& sample, const CallStack& stack,
-                             Sights& sights) {
+Observation Learner::observe(const RingSample& sample, const CallStack& stack, Sights& sights) {
   MemoryMap& memory = sample.thread.memory();
   const LocationId leaf = stack.user_frames().front().location;
   Observation seen{sample.stack_pointer.value_or(Address{}), leaf,
@@ -144,7 +143,8 @@ Observation Learner::observe(const RingSample& sample, const CallStack& stack,
   const auto calls = stack.calls();
   for (std::size_t number = 0; number < std::min(sample.entries.size(), most_entries); ++number) {
     const LocationId site = calls[number].location;
-    sights.entries.push_back(entries_.intern(site, memory.locate(Address{sample.entries[number].to})));
+    sights.entries.push_back(
+        entries_.intern(site, memory.locate(Address{sample.entries[number].to})));
     const binary::Module* module = (*locations_)[site].module;
     if (std::exchange(last_module, module) != module) note_module(model, site);
   }
@@ -280,7 +280,8 @@ bool Learner::read_ring(const Observation& seen, Sight sight, Lesson& lesson) {
 Evidence::View Learner::view_of(const Observation& seen, Walk walk) const {
   constexpr auto depth = static_cast<float>(Evidence::usual_ring_depth);
   if (seen.source == StackSource::ring) return {};
-  if (seen.is_anchor || seen.copy_bytes == 0) return {reading_.frame_bytes, depth, 0};
+  if (seen.is_anchor || seen.copy_bytes == 0 || parameters_->x3 > 0)
+    return {reading_.frame_bytes, depth, 0};
   const float entries_per_byte = depth / static_cast<float>(seen.copy_bytes);
   return {reading_.frame_bytes, entries_per_byte * static_cast<float>(walk[0].frame_bytes),
           entries_per_byte};

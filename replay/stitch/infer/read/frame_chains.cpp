@@ -19,8 +19,9 @@ FrameChains::Rule FrameChains::rule_at(LocationId place) {
   Rule& known = rules_[index(place)];
   if (known != Rule::unread) return known;
   const Location where = (*locations_)[place];
-  const auto address =
-      code_->binary_of(where.module) == nullptr ? std::nullopt : where.module->link_address(where.offset);
+  const auto address = code_->binary_of(where.module) == nullptr
+                           ? std::nullopt
+                           : where.module->link_address(where.offset);
   const auto rule = address ? where.module->unwind_table()->rule_at(*address) : std::nullopt;
   if (!rule) return known = Rule::none;
   const bool is_plain =

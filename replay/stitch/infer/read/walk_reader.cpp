@@ -110,7 +110,8 @@ void WalkReader::list_joints(const Observation& seen, const Reading& reading) {
         try_survivor(reading, frame, {.next = step + 1, .weight = weight * skid_step});
       weight *= skid_step;
     }
-    const auto call = has_moved && known.size() < reach ? chains_.call_in(running, last) : std::nullopt;
+    const auto call =
+        has_moved && known.size() < reach ? chains_.call_in(running, last) : std::nullopt;
     if (!call) continue;
     if (!chains_.does_call(call->site, last)) weight *= pointer_call;
     joints_.push_back({known.size(), step + 1, call, is_direct, 0, weight});
@@ -123,7 +124,8 @@ std::optional<WalkReader::Joint> WalkReader::choose_joint(const Observation& see
   list_joints(seen, reading);
   // Joints that give the same functions are one answer.
   const auto outcome = [](const Joint& joint) {
-    return std::pair(joint.kept, joint.next - (joint.returned_to ? 1 : 0) - (joint.is_direct ? 0 : 1));
+    return std::pair(joint.kept,
+                     joint.next - (joint.returned_to ? 1 : 0) - (joint.is_direct ? 0 : 1));
   };
   double total = unnamed_weight_;
   for (Joint& joint : joints_) {
@@ -145,8 +147,9 @@ void WalkReader::follow(std::size_t next, bool is_direct, Reading& reading) {
     const LocationId site = places_[next];
     const auto bridge = is_direct ? std::nullopt : chains_.bridge(callee, site);
     // A callchain that an unwinder has made passes over no frame.
-    const bool fits = is_direct ? chains_.may_call(site, callee)
-                                : !chains_.call_in(callee, callee) && chains_.does_call(site, callee);
+    const bool fits = is_direct
+                          ? chains_.may_call(site, callee)
+                          : !chains_.call_in(callee, callee) && chains_.does_call(site, callee);
     if (bridge ? !add_bridge(*bridge, reading) : !fits) return;
     reading.places.push_back(site);
     ++reading.extension.count;

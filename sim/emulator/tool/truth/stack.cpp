@@ -168,7 +168,8 @@ Doubt Stack::vouch(Address stack_pointer, Address returning_slot, Mending mendin
       std::optional<Address> slot = frame.slot;
       const Address word = *slot == returning_slot ? frame.return_address : evidence.read(*slot);
       if (word != frame.return_address) {
-        const CallSite* site = mending == Mending::any ? evidence.sites.returning_to(word) : nullptr;
+        const CallSite* site =
+            mending == Mending::any ? evidence.sites.returning_to(word) : nullptr;
         if (site == nullptr) {
           slot = moved_slot_of(frame, floor, evidence);
         } else if (const auto new_position = take_copied_frames(position, *site, evidence)) {
