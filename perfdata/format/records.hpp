@@ -58,6 +58,7 @@ struct Sample : Stamp {
   /// from an empty branch stack.
   std::uint64_t first_target_slot = 0;
   SampleLayout layout;
+  std::uint64_t register_abi = PERF_SAMPLE_REGS_ABI_NONE;
 
   std::optional<std::uint64_t> user_register(UserRegister name) const {
     const std::uint64_t bit = register_bit(name);

@@ -62,7 +62,8 @@ void read_branches(const Event& event, bool with_index, ByteReader& input, Sampl
 }
 
 void read_user_state(const Event& event, ByteReader& input, Sample& sample) {
-  if (event.samples(PERF_SAMPLE_REGS_USER) && input.u64() != PERF_SAMPLE_REGS_ABI_NONE) {
+  if (event.samples(PERF_SAMPLE_REGS_USER)) sample.register_abi = input.u64();
+  if (sample.register_abi != PERF_SAMPLE_REGS_ABI_NONE) {
     sample.register_mask = event.attr.sample_regs_user;
     sample.registers = input.array<std::uint64_t>(words_in(sample.register_mask));
   }
