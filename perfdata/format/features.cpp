@@ -14,8 +14,6 @@ namespace {
 constexpr std::size_t string_alignment = 64;
 constexpr std::uint16_t build_id_length_valid = 0x8000;
 
-std::string read_string(ByteReader& input) { return std::string(input.padded_text(input.u32())); }
-
 void put_string(std::string_view text, ByteWriter& output) {
   output.u32(static_cast<std::uint32_t>(round_up(text.size() + 1, string_alignment)));
   output.padded_text(text, string_alignment);
@@ -89,6 +87,8 @@ void put_pmu_features(const Metadata& metadata, std::map<unsigned, ByteWriter>& 
 
 }  // namespace
 
+std::string read_string(ByteReader& input) { return std::string(input.padded_text(input.u32())); }
+
 perf_event_attr decode_attr(ByteReader& input) {
   ByteReader peek = input;
   peek.u32();
@@ -110,6 +110,8 @@ void encode_attr(const perf_event_attr& attr, ByteWriter& output) {
 }
 
 void decode_feature(unsigned number, ByteReader input, Metadata& metadata) {
+  const Bytes content = ByteReader(input).take(input.remaining());
+  metadata.stored_header.features[number].assign(content.begin(), content.end());
   // Some writers set a bit and leave its section empty.
   if (input.remaining() == 0 && number != feature::branch_stack) return;
   switch (number) {
@@ -139,9 +141,7 @@ void decode_feature(unsigned number, ByteReader input, Metadata& metadata) {
         metadata.pmu_capabilities[read_string(input)] = std::move(capabilities);
       }
       break;
-    default:
-      const Bytes content = input.take(input.remaining());
-      metadata.opaque_features[number].assign(content.begin(), content.end());
+    default: metadata.opaque_features[number].assign(content.begin(), content.end());
   }
 }
 
@@ -165,6 +165,34 @@ std::map<unsigned, ByteWriter> encode_features(const Metadata& metadata) {
   if (metadata.branch_mode) features.try_emplace(feature::branch_stack);
   put_pmu_features(metadata, features);
   return features;
+}
+
+std::optional<ByteReader> stored_feature(const Metadata& metadata, unsigned number,
+                                         std::string_view capture) {
+  const auto found = metadata.stored_header.features.find(number);
+  if (found == metadata.stored_header.features.end() || found->second.empty()) return std::nullopt;
+  return ByteReader(found->second, capture, 0, "feature section");
+}
+
+std::vector<EventGroup> event_groups(const Metadata& metadata, std::string_view capture) {
+  std::vector<EventGroup> groups;
+  auto input = stored_feature(metadata, feature::groups, capture);
+  if (!input) return groups;
+  for (std::uint32_t left = input->u32(); left > 0; --left) {
+    const EventGroup group{read_string(*input), input->u32(), input->u32()};
+    if (group.size == 0 || std::uint64_t{group.leader} + group.size > metadata.events.size())
+      input->fail("a group has events that the capture lacks");
+    groups.push_back(group);
+  }
+  return groups;
+}
+
+std::optional<TimeSpan> recorded_time_span(const Metadata& metadata, std::string_view capture) {
+  auto input = stored_feature(metadata, feature::sample_times, capture);
+  if (!input) return std::nullopt;
+  const auto span = input->read<TimeSpan>();
+  if (span.last == 0 || span.last < span.first) return std::nullopt;
+  return span;
 }
 
 BuildIdEntry decode_build_id(ByteReader& input) {

@@ -85,9 +85,11 @@ bool Metadata::has_plain_branches() const {
   return std::ranges::any_of(events, &Event::has_plain_branches);
 }
 
-bool Metadata::has_callchains() const {
-  return std::ranges::any_of(
-      events, [](const Event& event) { return event.samples(PERF_SAMPLE_CALLCHAIN); });
+bool Metadata::has_callchains() const { return has_field(PERF_SAMPLE_CALLCHAIN); }
+
+bool Metadata::has_field(std::uint64_t sample_type) const {
+  return std::ranges::any_of(events,
+                             [&](const Event& event) { return event.samples(sample_type); });
 }
 
 std::string Metadata::generation() const {
@@ -105,6 +107,7 @@ std::size_t Metadata::event_name_width() const {
 
 void Metadata::forget_storage() {
   is_pipe = false;
+  stored_header = {};
   for (const unsigned number : {feature::auxtrace, feature::directory, feature::compressed})
     opaque_features.erase(number);
 }

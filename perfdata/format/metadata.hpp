@@ -44,6 +44,14 @@ inline constexpr const char* made_up_timing_word = "--made-up-timing";
 /// What sysfs says a PMU can do, such as "branches" = "32".
 using Capabilities = std::map<std::string, std::string>;
 
+/// A header as it was read, for showing it. Nothing is written from this.
+struct StoredHeader {
+  /// Both are 0 in a pipe.
+  std::uint64_t data_offset = 0;
+  std::uint64_t data_bytes = 0;
+  std::map<unsigned, std::vector<std::byte>> features;
+};
+
 /// Everything that a capture says about itself, apart from its records.
 struct Metadata {
   std::vector<Event> events;
@@ -62,6 +70,7 @@ struct Metadata {
   std::map<unsigned, std::vector<std::byte>> opaque_features;
   /// Who may read the capture, and so any capture that is written with this description.
   Audience audience;
+  StoredHeader stored_header;
 
   /// The number of LBR slots of the PMU that counts `event`.
   std::optional<unsigned> lbr_depth(const Event& event) const;
@@ -76,6 +85,7 @@ struct Metadata {
   bool has_lbr_call_stacks() const;
   bool has_plain_branches() const;
   bool has_callchains() const;
+  bool has_field(std::uint64_t sample_type) const;
   /// The kernel's name for the CPU's generation, as in "skylake"; empty if it is not given.
   std::string generation() const;
   /// The length of the longest name, which perf aligns the others to.

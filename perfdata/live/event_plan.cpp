@@ -72,8 +72,13 @@ perf_event_attr barest_attr(const EventRequest& request) {
     attr.config = PERF_COUNT_HW_CPU_CYCLES;
     attr.sample_type |= PERF_SAMPLE_BRANCH_STACK;
     attr.branch_sample_type = PERF_SAMPLE_BRANCH_USER;
-    attr.branch_sample_type |=
-        request.branches == Branches::any ? PERF_SAMPLE_BRANCH_ANY : PERF_SAMPLE_BRANCH_CALL_STACK;
+    attr.branch_sample_type |= request.branches == Branches::any
+                                   ? request.branch_filter
+                                   : std::uint64_t{PERF_SAMPLE_BRANCH_CALL_STACK};
+  }
+  if (request.event) {
+    attr.type = request.event->type;
+    attr.config = request.event->config;
   }
   if (request.stack_pointer || request.stack_copy) {
     attr.sample_type |= PERF_SAMPLE_REGS_USER;
@@ -112,22 +117,24 @@ perf_event_attr anchor_attr(const EventRequest& request, const perf_event_attr& 
 
 class Planner {
  public:
-  Planner(const EventRequest& request, const Host& host, const EventOpener& open)
-      : request_(request), host_(&host), open_(&open) {}
+  Planner(EventRequest request, const Host& host, const EventOpener& open)
+      : request_(std::move(request)), host_(&host), open_(&open) {}
 
   EventPlan plan() && {
+    check_event();
     limit_frequency();
     describe_host();
-    add_for_each_core_type(barest_attr(request_));
+    add_for_each_core_type(barest_attr(request_), request_.event ? request_.event->name : "");
     std::vector<Event>& events = plan_.metadata.events;
     for (std::size_t number = 0; number < events.size(); ++number) {
-      if (request_.precise) make_precise(events[number], plan_.cpus[number].front());
+      if (request_.precise || (request_.event && request_.event->precise))
+        make_precise(events[number], plan_.cpus[number].front());
       add_optional_bits(events[number].attr, plan_.cpus[number].front());
     }
     if (request_.anchor_every != 0) {
       // Stock perf finds a binary's unwind rules only through its data mappings.
       for (Event& event : events) event.attr.mmap_data = 1;
-      add_for_each_core_type(anchor_attr(request_, events[0].attr));
+      add_for_each_core_type(anchor_attr(request_, events[0].attr), "");
     }
     if (events.size() > 1) {
       for (Event& event : events) event.attr.sample_type |= PERF_SAMPLE_IDENTIFIER;
@@ -136,6 +143,16 @@ class Planner {
   }
 
  private:
+  void check_event() const {
+    if (!request_.event) return;
+    if (request_.event->type == PERF_TYPE_SOFTWARE && request_.branches != Branches::none) {
+      throw InputError(fmt::format("{} need a hardware event, which {} is not; -g needs none",
+                                   request_.lbr_mode(), request_.event->name));
+    }
+    if (request_.anchor_every != 0 && request_.period)
+      throw InputError("anchors cannot keep to a period of another event; give -F, or no -e");
+  }
+
   void limit_frequency() {
     const auto limit = static_cast<std::uint64_t>(host_->max_sample_rate.value_or(0));
     if (request_.period || limit == 0 || request_.frequency <= limit) return;
@@ -165,15 +182,19 @@ class Planner {
     return (*open_)(attr, 0, cpu).error;
   }
 
-  void add_for_each_core_type(const perf_event_attr& attr) {
-    const std::string name = default_event_name(attr);
+  void add_for_each_core_type(const perf_event_attr& attr, std::string name) {
+    if (name.empty()) name = default_event_name(attr);
     if (attr.type == PERF_TYPE_SOFTWARE || !host_->is_hybrid()) {
       add_event({attr, name + ":u"}, host_->cpus);
       return;
     }
     for (const CorePmu& pmu : host_->pmus) {
       Event own{attr, fmt::format("{}/{}/u", pmu.name, name)};
-      own.attr.config |= std::uint64_t{pmu.type} << PERF_PMU_TYPE_SHIFT;
+      if (attr.type == PERF_TYPE_RAW) {
+        own.attr.type = pmu.type;
+      } else {
+        own.attr.config |= std::uint64_t{pmu.type} << PERF_PMU_TYPE_SHIFT;
+      }
       add_event(std::move(own), pmu.cpus);
     }
   }
@@ -181,6 +202,11 @@ class Planner {
   void add_event(Event event, const std::vector<int>& cpus) {
     if (const int error = refusal_of(event.attr, cpus.front())) {
       const std::string mode = event.samples(PERF_SAMPLE_BRANCH_STACK) ? request_.lbr_mode() : "";
+      const bool is_absent = error == ENOENT || error == EOPNOTSUPP || error == ENODEV;
+      if (mode.empty() && event.attr.type != PERF_TYPE_SOFTWARE && is_absent) {
+        throw UnavailableError(fmt::format(
+            "cannot record {}: this machine has no counter that samples it", event.name));
+      }
       throw UnavailableError(fmt::format("cannot record{}{}: {}", mode.empty() ? "" : " ", mode,
                                          host_->explain_refusal(error, mode)));
     }

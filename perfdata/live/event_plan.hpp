@@ -10,6 +10,7 @@
 
 #include "base/files/descriptor.hpp"
 #include "perfdata/live/host.hpp"
+#include "perfdata/live/named_event.hpp"
 
 namespace lbrsim::perfdata {
 
@@ -34,6 +35,10 @@ struct EventRequest {
   std::uint64_t anchor_every = 0;
   /// The default is as much as fits in a record.
   std::optional<std::uint32_t> anchor_bytes;
+  /// Takes the place of the software clock, or of cycles.
+  std::optional<NamedEvent> event;
+  /// Which of `Branches::any` to record, as bits of `branch_sample_type`.
+  std::uint64_t branch_filter = PERF_SAMPLE_BRANCH_ANY;
 
   /// "LBR call stacks" or "LBR branches"; empty if no LBR is needed.
   std::string lbr_mode() const;

@@ -6,8 +6,6 @@
 namespace lbrsim::perfdata {
 namespace {
 
-constexpr unsigned processor_name_feature = 8;
-
 std::string name_in(const Metadata& metadata, unsigned number) {
   const auto found = metadata.opaque_features.find(number);
   if (found == metadata.opaque_features.end()) return "";
@@ -27,11 +25,11 @@ void store_name(const std::string& name, unsigned number, Metadata& metadata) {
 }  // namespace
 
 MachineNames MachineNames::of(const Metadata& metadata) {
-  return {name_in(metadata, processor_name_feature), name_in(metadata, feature::kernel_release)};
+  return {name_in(metadata, feature::processor_name), name_in(metadata, feature::kernel_release)};
 }
 
 void MachineNames::store_in(Metadata& metadata) const {
-  store_name(processor, processor_name_feature, metadata);
+  store_name(processor, feature::processor_name, metadata);
   store_name(kernel_release, feature::kernel_release, metadata);
 }
 

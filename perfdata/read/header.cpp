@@ -127,6 +127,8 @@ std::optional<std::uint64_t> read_header(InputFile& file, Metadata& metadata,
                        ": the end of the file is missing; build ids, event names and the LBR depth "
                        "may have gone with it");
   }
+  metadata.stored_header.data_offset = header.data.offset;
+  metadata.stored_header.data_bytes = header.data.size;
   file.seek(header.data.offset);
   return end;
 }
