@@ -43,8 +43,30 @@ bool SampleFilter::keeps_thread(std::uint32_t pid, std::uint32_t tid, std::strin
 
 bool SampleFilter::keeps(const ResolvedSample& sample) const {
   const Thread& thread = *sample.thread;
-  return keeps_thread(thread.pid, thread.tid, thread.name) &&
-         (!event || *event == sample.sample->event);
+  return keeps_thread(thread.pid, thread.tid, thread.name) && covers(*sample.sample);
+}
+
+bool SampleFilter::keeps_cpu(std::uint32_t cpu) const {
+  return cpus.empty() || std::ranges::any_of(cpus, [&](const auto& range) {
+           return range.first <= cpu && cpu <= range.second;
+         });
+}
+
+bool SampleFilter::covers(const perfdata::Sample& sample) const {
+  return (!event || *event == sample.event) && keeps_cpu(sample.cpu) && times.contains(sample.time);
+}
+
+perfdata::TimeSpan time_span_of(perfdata::Reader& reader) {
+  if (const auto span = recorded_time_span(reader.metadata(), reader.name())) return *span;
+  std::optional<perfdata::TimeSpan> span;
+  while (const perfdata::Record* record = reader.next()) {
+    const auto* sample = std::get_if<perfdata::Sample>(record);
+    if (sample == nullptr) continue;
+    if (!span) span = {sample->time, sample->time};
+    span = {std::min(span->first, sample->time), std::max(span->last, sample->time)};
+  }
+  reader.rewind();
+  return span.value_or(perfdata::TimeSpan());
 }
 
 Replay::Replay(perfdata::Reader reader, const ResolverOptions& options, Progress progress)
@@ -79,7 +101,8 @@ const ResolvedSample* Replay::next() {
       if (step.sample == nullptr || group_counters_.split(*step.sample)) continue;
       sample = step.sample;
     }
-    if (filter.keeps(*sample)) return sample;
+    if (filter.keeps(*sample) && code_filter.keeps(*sample, locations())) return sample;
+    if (on_dropped_sample) on_dropped_sample(*sample);
   }
 }
 

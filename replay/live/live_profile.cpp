@@ -1,10 +1,13 @@
 #include "replay/live/live_profile.hpp"
 
 #include <absl/hash/hash.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <ranges>
 
+#include "base/errors.hpp"
+#include "base/text/choice.hpp"
 #include "replay/report/branch_report.hpp"
 
 namespace lbrsim::replay {
@@ -16,22 +19,52 @@ constexpr std::size_t spare_names = 10'000;
 
 }  // namespace
 
+RowKeys RowKeys::parse(std::string_view list) {
+  const ColumnList columns = ColumnList::parse(list, "sort key");
+  RowKeys result;
+  if (!columns.extends) result.keys.clear();
+  for (const std::string_view name : columns.names) {
+    if (name == "overhead" || name == "overhead_children") continue;
+    const auto position = find_choice(name, sort_key_names);
+    if (!position || *position > index(SortKey::symbol))
+      throw InputError(fmt::format("only report can sort by '{}'", name));
+    const auto key = static_cast<SortKey>(*position);
+    if (!result.has(key)) result.keys.push_back(key);
+  }
+  if (result.has(SortKey::pid)) std::erase(result.keys, SortKey::comm);
+  return result.keys.empty() ? RowKeys() : result;
+}
+
+NameKey ProfileState::key_of(const Name& name) {
+  return NameKey{absl::HashOf(name.text, name.module)};
+}
+
+ProfileState::Name ProfileState::row_name(NameKey function) const {
+  const Name& name = names.at(function);
+  if (row_keys.has(SortKey::symbol)) return name;
+  return {.module = row_keys.has(SortKey::dso) ? name.module : ""};
+}
+
 NameKey ProfileState::row_key(NameKey command, NameKey function) {
   return NameKey{absl::HashOf(command, function)};
 }
 
 LiveProfile::LiveProfile(const LiveProfileSettings& settings)
-    : settings_(settings), state_{.chains = settings.chains}, most_names_(spare_names) {}
+    : settings_(settings),
+      state_{.chains = settings.chains, .row_keys = settings.row_keys},
+      has_function_rows_(settings.row_keys.has(SortKey::symbol)),
+      most_names_(spare_names) {}
 
 void LiveProfile::attach(Resolver& resolver) {
   resolver_ = &resolver;
   histories_ = std::make_unique<ChainBuilder>(resolver, true);
   function_keys_ = {};
   place_keys_ = {};
+  row_function_keys_ = {};
 }
 
 NameKey LiveProfile::intern(const ProfileState::Name& name) {
-  const NameKey key{absl::HashOf(name.text, name.module)};
+  const NameKey key = ProfileState::key_of(name);
   state_.names.try_emplace(key, name);
   return key;
 }
@@ -42,6 +75,17 @@ NameKey LiveProfile::function_key(LocationId location) {
     return intern({function.name, module_name(function.module),
                    function.module != nullptr && function.module->is_kernel()});
   });
+}
+
+NameKey LiveProfile::command_key(const Thread& thread) {
+  if (settings_.row_keys.has(SortKey::pid))
+    return intern({fmt::format("{}:{}", static_cast<std::int32_t>(thread.tid), thread.name)});
+  return intern({settings_.row_keys.has(SortKey::comm) ? thread.name : ""});
+}
+
+NameKey LiveProfile::row_function_key(LocationId location) {
+  return row_function_keys_.get(location,
+                                [&] { return intern(state_.row_name(function_key(location))); });
 }
 
 NameKey LiveProfile::place_key(LocationId location) {
@@ -69,23 +113,25 @@ void LiveProfile::add(const ResolvedSample& sample) {
   ++sample_count_;
   const double weight = latest_period_ = static_cast<double>(sample.sample->period);
   const CallStack& stack = sample.stack;
-  const NameKey command = intern({sample.thread->name});
+  const NameKey command = command_key(*sample.thread);
   const bool has_calls = settings_.chains == Chains::calls && !stack.frames.empty();
-  const NameKey function = function_key((has_calls ? stack.frames.front() : sample.leaf).location);
+  const NameKey function =
+      row_function_key((has_calls ? stack.frames.front() : sample.leaf).location);
   state_.total += weight;
   count_row(command, function, weight).self += weight;
-  if (has_calls) add_calls(command, stack, weight);
+  if (has_calls) add_calls(command, ProfileState::row_key(command, function), stack, weight);
   if (settings_.chains == Chains::branch_history)
     add_history(ProfileState::row_key(command, function), sample, weight);
   trim();
 }
 
-void LiveProfile::add_calls(NameKey command, const CallStack& stack, double weight) {
+void LiveProfile::add_calls(NameKey command, NameKey row, const CallStack& stack, double weight) {
   steps_.clear();
   const auto add_side = [&](std::span<const Frame> frames) {
     for (const Frame& frame : frames) {
       steps_.push_back({function_key(frame.location), is_guess(frame.origin)});
-      count_row(command, steps_.back().name, weight);
+      count_row(command, has_function_rows_ ? steps_.back().name : row_function_key(frame.location),
+                weight);
       if (is_guess(frame.origin)) state_.guess = frame.origin;
     }
   };
@@ -100,9 +146,9 @@ void LiveProfile::add_calls(NameKey command, const CallStack& stack, double weig
   };
   const std::span<const Step> steps = steps_;
   const std::size_t depth = std::min(steps.size(), settings_.most_depth);
-  const NameKey row = ProfileState::row_key(command, steps.front().name);
   const auto innermost = add_path(state_.inwards, command, std::views::reverse(steps.last(depth)));
-  const auto outermost = add_path(state_.outwards, row, steps.first(depth).subspan(1));
+  const auto outermost =
+      add_path(state_.outwards, row, steps.first(depth).subspan(has_function_rows_ ? 1 : 0));
   const bool is_rooted = resolver_->locations().is_root(
       (stack.has_gap() ? stack.outer_calls : stack.frames).back().location);
   if (is_rooted && !stack.has_gap()) state_.whole += weight;
@@ -174,6 +220,7 @@ void LiveProfile::drop_unused_names() {
   most_names_ = 2 * state_.names.size() + spare_names;
   function_keys_ = {};
   place_keys_ = {};
+  row_function_keys_ = {};
 }
 
 }  // namespace lbrsim::replay

@@ -37,6 +37,7 @@ class Outliner {
       : profile_(profile),
         options_(options),
         goes_inwards_(ranks_with_children(profile, options)),
+        has_function_rows_(profile.row_keys.has(SortKey::symbol)),
         tree_(goes_inwards_ ? profile.inwards : profile.outwards) {}
 
   std::vector<OutlineLine> outline() && {
@@ -92,8 +93,8 @@ class Outliner {
   void add_row(const ProfileState::Row& row) {
     const NameKey row_key = ProfileState::row_key(row.command, row.function);
     const LineKey key{index(row_key)};
-    const bool has_tree =
-        profile_.chains != Chains::none && (!goes_inwards_ || row.inclusive > row.self);
+    const bool has_tree = profile_.chains != Chains::none &&
+                          (!goes_inwards_ || !has_function_rows_ || row.inclusive > row.self);
     const Unfolding unfolding = unfolding_of(key, options_.unfolding);
     const LineFold fold = unfolding == Unfolding::closed ? LineFold::closed : LineFold::open;
     lines_.push_back({.key = key,
@@ -110,10 +111,13 @@ class Outliner {
     const TreeNodes& starts = starts_[row_key];
     double missing = rank_of(row);
     for (const FadingTree::Index node : starts) missing -= tree_.nodes()[node].weight;
-    queue(branches_below(starts, missing), {.above = key,
-                                            .parent = lines_.size() - 1,
-                                            .level = 1,
-                                            .opens_all = unfolding == Unfolding::all_open});
+    // A row that is no function starts with those that it was entered by.
+    const bool shows_starts = goes_inwards_ && !has_function_rows_;
+    queue(shows_starts ? branches_of(starts, missing) : branches_below(starts, missing),
+          {.above = key,
+           .parent = lines_.size() - 1,
+           .level = 1,
+           .opens_all = unfolding == Unfolding::all_open});
     while (!pending_.empty()) {
       const Pending next = std::move(pending_.back());
       pending_.pop_back();
@@ -156,19 +160,26 @@ class Outliner {
     return guess_mark(profile_.guess, merged.guessed, merged.weight);
   }
 
-  /// Heaviest first. `forgotten` is weight that none of `nodes` accounts for.
+  /// `forgotten` is weight that none of `nodes` accounts for.
   std::vector<MergedNodes> branches_below(const TreeNodes& nodes, double forgotten) const {
-    static const ProfileState::Name not_kept{"[not kept]"};
-    absl::flat_hash_map<NameKey, MergedNodes> by_name;
+    TreeNodes below;
     for (const FadingTree::Index parent : nodes) {
       forgotten += tree_.nodes()[parent].forgotten;
-      for (const FadingTree::Index child : children_[parent]) {
-        const FadingTree::Node& node = tree_.nodes()[child];
-        MergedNodes& merged = by_name[node.name];
-        merged.weight += node.weight;
-        merged.guessed += node.guessed;
-        merged.nodes.push_back(child);
-      }
+      below.insert(below.end(), children_[parent].begin(), children_[parent].end());
+    }
+    return branches_of(below, forgotten);
+  }
+
+  /// Merged by name, heaviest first.
+  std::vector<MergedNodes> branches_of(const TreeNodes& nodes, double forgotten) const {
+    static const ProfileState::Name not_kept{"[not kept]"};
+    absl::flat_hash_map<NameKey, MergedNodes> by_name;
+    for (const FadingTree::Index number : nodes) {
+      const FadingTree::Node& node = tree_.nodes()[number];
+      MergedNodes& merged = by_name[node.name];
+      merged.weight += node.weight;
+      merged.guessed += node.guessed;
+      merged.nodes.push_back(number);
     }
     // Rounding alone can leave a trace of weight unaccounted for.
     const double least = std::max(least_weight_, profile_.total * 1e-9);
@@ -204,15 +215,18 @@ class Outliner {
   void index_outermost_calls(FadingTree::Index command) {
     const auto& nodes = tree_.nodes();
     absl::flat_hash_map<NameKey, std::size_t> open_calls;
+    const auto row_of = [&](FadingTree::Index node) {
+      const NameKey function = nodes[node].name;
+      return has_function_rows_ ? function : ProfileState::key_of(profile_.row_name(function));
+    };
     TreeNodes path{command};
     for (TreeNodes unvisited = children_[command]; !unvisited.empty();) {
       const FadingTree::Index node = unvisited.back();
       unvisited.pop_back();
-      for (; path.back() != nodes[node].parent; path.pop_back())
-        --open_calls[nodes[path.back()].name];
+      for (; path.back() != nodes[node].parent; path.pop_back()) --open_calls[row_of(path.back())];
       path.push_back(node);
-      if (open_calls[nodes[node].name]++ == 0)
-        starts_[ProfileState::row_key(nodes[command].name, nodes[node].name)].push_back(node);
+      if (open_calls[row_of(node)]++ == 0)
+        starts_[ProfileState::row_key(nodes[command].name, row_of(node))].push_back(node);
       unvisited.insert(unvisited.end(), children_[node].begin(), children_[node].end());
     }
   }
@@ -220,6 +234,7 @@ class Outliner {
   const ProfileState& profile_;
   const OutlineOptions& options_;
   bool goes_inwards_;
+  bool has_function_rows_;
   const FadingTree& tree_;
   std::vector<TreeNodes> children_;
   absl::flat_hash_map<NameKey, TreeNodes> starts_;  // by row

@@ -9,6 +9,7 @@
 #include "perfdata/live/host.hpp"
 #include "replay/capture/replay.hpp"
 #include "replay/capture/requirements.hpp"
+#include "replay/capture/unshown_data.hpp"
 
 namespace lbrsim::replay {
 namespace {
@@ -65,7 +66,9 @@ LiveSession::Running::Running(FeedStart first_item, const SessionSettings& setti
     : start(std::move(first_item)),
       resolver(start.metadata, options_for(start, settings.resolver)),
       group_counters(start.metadata),
-      profile({.chains = chains_for(start.metadata, settings), .decay = settings.decay}) {
+      profile({.chains = chains_for(start.metadata, settings),
+               .decay = settings.decay,
+               .row_keys = settings.row_keys}) {
   profile.attach(resolver.current());
 }
 
@@ -122,6 +125,7 @@ void LiveSession::start(FeedStart first_item) {
   if (settings_.needs_plain_branches) require_plain_branches(metadata, first_item.title);
   if (settings_.needs_lbr_call_stacks) require_lbr_call_stacks(metadata, first_item.title, "show");
   if (!settings_.event.empty()) event_ = event_named(settings_.event, metadata);
+  std::ranges::move(unshown_data_warnings(metadata), std::back_inserter(source_warnings_));
   running_ = std::make_unique<Running>(std::move(first_item), settings_);
 }
 
@@ -139,7 +143,10 @@ void LiveSession::consume(const FeedRecord& item) {
   LiveResolver& resolver = running_->resolver;
   const std::uint64_t renewals = resolver.renewals();
   const ResolvedSample* sample = resolver.consume(*item.record);
-  if (resolver.renewals() != renewals) running_->profile.attach(resolver.current());
+  if (resolver.renewals() != renewals) {
+    running_->profile.attach(resolver.current());
+    settings_.code_filter.forget_locations();
+  }
   if (sample == nullptr) return;
   if (!running_->group_counters.split(*sample)) count(*sample, item.attachment);
   while (const ResolvedSample* member = running_->group_counters.next())
@@ -158,7 +165,9 @@ void LiveSession::count(const ResolvedSample& sample, Bytes attachment) {
     ++other_event_count_;
     return;
   }
-  if (!settings_.filter.keeps(sample)) return;
+  if (!settings_.filter.keeps(sample) ||
+      !settings_.code_filter.keeps(sample, running_->resolver.current().locations()))
+    return;
   fade_if_due();
   ++sample_count_;
   running_->profile.add(sample);

@@ -22,6 +22,8 @@ struct SessionSettings {
   /// A source without these is refused.
   bool needs_lbr_call_stacks = false;
   bool needs_plain_branches = false;
+  CodeFilter code_filter;
+  RowKeys row_keys;
 };
 
 /// The state of a session. Every text but the warnings is printable.

@@ -12,7 +12,9 @@ class BackgroundProfiler {
   explicit BackgroundProfiler(Profiles& profiles);
 
   void add(const ResolvedSample& sample);
-  void finish() { worker_.finish(); }
+  /// For a sample that is in no stack, but in what percentages are of.
+  void add_to_total(const ResolvedSample& sample);
+  void finish();
 
  private:
   struct Batch {
@@ -26,7 +28,11 @@ class BackgroundProfiler {
     std::vector<Profile::Node> paths;
   };
 
+  Profile& profile_of(const ResolvedSample& sample);
+
   Profiles* profiles_;
+  /// By event. They wait here, since the other core writes to the totals.
+  std::vector<Weight> stackless_;
   BackgroundWorker<Batch> worker_;
 };
 

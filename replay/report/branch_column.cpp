@@ -14,6 +14,7 @@ std::string_view BranchColumn::title() const {
   static constexpr std::array<std::string_view, branch_key_names.size()> titles{
       "Command",
       "    Pid:Command",
+      "CPU",
       "Source Shared Object",
       "Target Shared Object",
       "Source Symbol",
@@ -40,6 +41,7 @@ std::uint32_t BranchColumn::number_of(const BranchView::Group& group) {
   switch (key_) {
     case BranchKey::comm:
     case BranchKey::pid:
+    case BranchKey::cpu:
       return number_for(index(group.task), {}, [&] { return task_cell((*tasks_)[group.task]); });
     case BranchKey::dso_from:
     case BranchKey::symbol_from:
@@ -69,6 +71,7 @@ std::vector<std::uint32_t> BranchColumn::places() const {
 
 // perf measures a thread by its last name, and under `pid` knows it by no other.
 BranchColumn::Cell BranchColumn::task_cell(const Task& task) {
+  if (key_ == BranchKey::cpu) return {task.cpu_text(), {task.cpu, "", 0}};
   std::string last_name = imitates_perf_ ? resolver_->threads().name_of(task.tid) : task.name;
   if (last_name.starts_with(':')) last_name = task.name;
   if (key_ == BranchKey::comm) {

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "base/text/text.hpp"
-
 namespace lbrsim::replay {
 namespace {
 
@@ -24,32 +22,36 @@ std::string hexadecimal(std::uint64_t address) {
 BranchReport::BranchReport(Resolver& resolver, const ReportOptions& options)
     : resolver_(&resolver),
       options_(&options),
-      tasks_(options.sorts_by(SortKey::pid)),
+      tasks_(options.sorts_by(SortKey::pid), options.sorts_by(SortKey::cpu)),
       chains_(resolver, uses_callee_order(options, resolver.options().imitate_perf)) {}
 
 std::size_t BranchReport::row_of(TaskId task, LocationId location, EventChains& event) {
   const auto [entry, is_new] = event.row_numbers.try_emplace({task, location});
   if (!is_new) return entry->second;
-  const NamingOptions naming{.key = options_->sorts_by(SortKey::srcline) ? FrameKey::source_line
-                                                                         : FrameKey::function};
+  const NamingOptions naming{.key = options_->sorts_by_source() ? FrameKey::source_line
+                                                                : FrameKey::function};
   entry->second = event.rows.row_for(
       task, labels_of(location, Origin::callchain, resolver_->locations(), naming)[0]);
 
   return entry->second;
 }
 
-void BranchReport::add(const ResolvedSample& sample) {
+BranchReport::EventChains& BranchReport::count(const ResolvedSample& sample) {
   EventChains& event =
       events_
           .try_emplace(sample.sample->event, *options_, tasks_, resolver_->options().imitate_perf)
           .first->second;
-  if (event.total.samples == 0) event.name = printable(sample.event->name);
-  const Weight weight{1, sample.sample->period};
-  const std::size_t row = row_of(tasks_.of(*sample.thread), sample.leaf.location, event);
-  event.total += weight;
-  event.rows[row].self += weight;
+  event.total += {1, sample.sample->period};
   // As in perf, only samples with a callchain have Children.
   event.has_children = options_->children && sample.has_stack();
+  return event;
+}
+
+void BranchReport::add(const ResolvedSample& sample) {
+  EventChains& event = count(sample);
+  const Weight weight{1, sample.sample->period};
+  const std::size_t row = row_of(tasks_.of(sample), sample.leaf.location, event);
+  event.rows[row].self += weight;
   if (event.has_children) {
     add_with_children(sample, row, event);
     return;
@@ -67,7 +69,7 @@ void BranchReport::add_with_children(const ResolvedSample& sample, std::size_t o
                                      EventChains& event) {
   const std::vector<ChainLink>& chain = chains_.build(sample);
   const std::size_t end = event.links.size() + chain.size();
-  const TaskId task = tasks_.of(*sample.thread);
+  const TaskId task = tasks_.of(sample);
   const auto add_rest_to = [&](std::size_t row) {
     event.chains_by_row.resize(event.rows.size());
     std::vector<BranchTree::Chain>& chains = event.chains_by_row[row];
@@ -139,13 +141,14 @@ Graph BranchReport::graph_of(BranchTree& tree, StackId root, Weight total) {
 
 void BranchReport::write(OutputFile& output) {
   worker_.finish();
+  std::vector<EventTable> tables;
   for (auto& entry : events_) {
     EventChains& event = entry.second;
-    if (entry.first != events_.begin()->first) output.write("\n");
-    event.rows.write(
-        event.name, event.total, event.has_children,
-        [&](std::size_t row) { return graph_of_row(row, event); }, output);
+    tables.push_back(event.rows.table(event.total, event.has_children,
+                                      [&](std::size_t row) { return graph_of_row(row, event); }));
+    tables.back().event = entry.first;
   }
+  write_tables(std::move(tables), resolver_->metadata(), *options_, output);
 }
 
 }  // namespace lbrsim::replay

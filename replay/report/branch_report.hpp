@@ -21,6 +21,8 @@ class BranchReport {
   BranchReport(Resolver& resolver, const ReportOptions& options);
 
   void add(const ResolvedSample& sample);
+  /// For a sample that is in no row, but in what percentages are of.
+  void add_to_total(const ResolvedSample& sample) { count(sample); }
   void write(OutputFile& output);
   std::vector<std::string> warnings() const { return chains_.warnings(); }
 
@@ -29,7 +31,6 @@ class BranchReport {
     EventChains(const ReportOptions& options, const TaskTable& tasks, bool imitates_perf)
         : rows(options, tasks), tree(imitates_perf) {}
 
-    std::string name;
     Weight total;
     Rows rows;
     absl::flat_hash_map<std::pair<TaskId, LocationId>, std::size_t> row_numbers;
@@ -56,6 +57,7 @@ class BranchReport {
   };
 
   static void grow_trees(Batch& batch);
+  EventChains& count(const ResolvedSample& sample);
   std::size_t row_of(TaskId task, LocationId location, EventChains& event);
   void add_with_children(const ResolvedSample& sample, std::size_t own_row, EventChains& event);
   Graph graph_of_row(std::size_t row, EventChains& event);

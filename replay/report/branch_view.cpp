@@ -27,30 +27,35 @@ std::uint64_t bits_read_by(BranchKey key) {
 }
 
 std::vector<BranchKey> or_default(std::vector<BranchKey> keys) {
-  using enum BranchKey;
-  if (keys.empty()) return {comm, dso_from, symbol_from, symbol_to, cycles};
+  if (!keys.empty()) return keys;
+  for (const std::string_view name : usual_branch_keys())
+    keys.push_back(static_cast<BranchKey>(choose("key", name, branch_key_names)));
   return keys;
 }
 
 }  // namespace
 
+ColumnNames usual_branch_keys() {
+  return {"comm", "dso_from", "symbol_from", "symbol_to", "cycles"};
+}
+
 std::vector<BranchKey> parse_branch_keys(std::string_view list) {
   std::vector<BranchKey> keys;
-  for (const std::string_view name : split_list(list)) {
-    if (name == "overhead") continue;
-    if (name == "dso" || name == "symbol" || name == "sym" || name == "srcline") {
+  for (const std::string_view name : ColumnList::parse(list, "sort key").names) {
+    if (find_choice(name, figure_names)) continue;
+    const auto key = find_choice(name, branch_key_names);
+    if (!key) {
       throw InputError(fmt::format("a branch has two ends; sort by {0}_from or {0}_to",
-                                   name == "sym" ? "symbol" : name));
+                                   name == "srcfile" ? "srcline" : name));
     }
-    keys.push_back(static_cast<BranchKey>(
-        choose("sort key for branches", name == "tid" ? "pid" : name, branch_key_names)));
+    keys.push_back(static_cast<BranchKey>(*key));
   }
   return keys;
 }
 
 bool names_branch_key(std::string_view list) {
   return std::ranges::any_of(split_list(list), [](std::string_view name) {
-    return find_choice(name, branch_key_names).value_or(0) > index(BranchKey::pid);
+    return find_choice(name, branch_key_names).value_or(0) > index(BranchKey::cpu);
   });
 }
 
@@ -59,24 +64,38 @@ BranchView::BranchView(Resolver& resolver, std::vector<BranchKey> keys)
       imitates_perf_(resolver.options().imitate_perf),
       has_default_keys_(keys.empty()),
       keys_(or_default(std::move(keys))),
-      tasks_(imitates_perf_ || has_key(BranchKey::pid)),
+      tasks_(imitates_perf_ || has_key(BranchKey::pid), has_key(BranchKey::cpu)),
       recent_(std::size_t{1} << recent_bits) {
   for (const BranchKey key : keys_) flag_mask_ |= static_cast<std::uint32_t>(bits_read_by(key));
+}
+
+std::span<const perfdata::Branch> BranchView::undoubled_branches(
+    const ResolvedSample& sample) const {
+  const std::span<const perfdata::Branch> branches = sample.sample->branches;
+  const bool is_doubled =
+      !imitates_perf_ && branches.size() >= 2 && is_logged_twice(branches[0], branches[1]);
+  return branches.subspan(is_doubled ? 1 : 0);
+}
+
+void BranchView::add_to_total(const ResolvedSample& sample) {
+  if (!sample.event->has_plain_branches()) return;
+  EventBranches& event = events_[sample.sample->event];
+  ++event.samples;
+  for (const perfdata::Branch& branch : undoubled_branches(sample)) {
+    if (!is_empty(branch)) ++event.branches;
+  }
 }
 
 void BranchView::add(const ResolvedSample& sample) {
   if (!sample.event->has_plain_branches()) return;
   EventBranches& event = events_[sample.sample->event];
   ++event.samples;
-  std::span<const perfdata::Branch> branches = sample.sample->branches;
-  if (!imitates_perf_ && branches.size() >= 2 && is_logged_twice(branches[0], branches[1])) {
-    ++oddities_.doubled_entries;
-    branches = branches.subspan(1);
-  }
-  const TaskId task = tasks_.of(*sample.thread);
+  const std::span<const perfdata::Branch> branches = undoubled_branches(sample);
+  oddities_.doubled_entries += sample.sample->branches.size() - branches.size();
+  const TaskId task = tasks_.of(sample);
   const std::uint64_t context = context_of(sample, task);
   for (const perfdata::Branch& branch : branches) {
-    if (!imitates_perf_ && branch.from == 0 && branch.to == 0) {
+    if (is_empty(branch)) {
       ++oddities_.empty_entries;
       continue;
     }
@@ -121,19 +140,18 @@ std::uint32_t BranchView::group_of(const perfdata::Branch& branch, TaskId task,
   return entry->second;
 }
 
-void BranchView::write(double percent_limit, OutputFile& output) {
-  if (has_default_keys_ && !imitates_perf_ && (seen_flags_ & cycle_bits) == 0)
+void BranchView::write(const ReportOptions& options, OutputFile& output) {
+  if (has_default_keys_ && !imitates_perf_ && (seen_flags_ & cycle_bits) == 0 &&
+      std::ranges::count(options.table.sort.names, "cycles") +
+              std::ranges::count(options.table.fields.names, "cycles") ==
+          0)
     std::erase(keys_, BranchKey::cycles);
+  std::vector<EventTable> tables;
   for (const auto& [number, event] : events_) {
-    if (number != events_.begin()->first) output.write("\n");
-    write_branch_table({.event = event,
-                        .event_name = printable(resolver_->metadata().events[number].name),
-                        .keys = keys_,
-                        .tasks = tasks_,
-                        .imitates_perf = imitates_perf_,
-                        .percent_limit = percent_limit},
-                       *resolver_, output);
+    tables.push_back(branch_table(event, keys_, tasks_, *resolver_));
+    tables.back().event = number;
   }
+  write_tables(std::move(tables), resolver_->metadata(), options, output);
 }
 
 std::vector<std::string> BranchView::warnings() const {

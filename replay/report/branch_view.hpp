@@ -7,7 +7,7 @@
 
 #include "base/files/output_file.hpp"
 #include "replay/history/history.hpp"
-#include "replay/report/profile.hpp"
+#include "replay/report/report_options.hpp"
 
 namespace lbrsim::replay {
 
@@ -15,6 +15,7 @@ namespace lbrsim::replay {
 enum class BranchKey : std::uint8_t {
   comm,
   pid,
+  cpu,
   dso_from,
   dso_to,
   symbol_from,
@@ -28,10 +29,12 @@ enum class BranchKey : std::uint8_t {
 };
 
 /// perf's names, in the order of `BranchKey`.
-inline constexpr std::array<std::string_view, 12> branch_key_names{
-    "comm",         "pid",        "dso_from",   "dso_to", "symbol_from", "symbol_to",
-    "srcline_from", "srcline_to", "mispredict", "in_tx",  "abort",       "cycles"};
+inline constexpr std::array<std::string_view, 13> branch_key_names{
+    "comm",         "pid",        "cpu",        "dso_from", "dso_to", "symbol_from", "symbol_to",
+    "srcline_from", "srcline_to", "mispredict", "in_tx",    "abort",  "cycles"};
 
+/// perf's, and ours if the capture has cycles.
+ColumnNames usual_branch_keys();
 /// Reads "symbol_from,symbol_to".
 std::vector<BranchKey> parse_branch_keys(std::string_view list);
 /// Whether the list has a key that only the branch view knows.
@@ -72,8 +75,10 @@ class BranchView {
   BranchView(Resolver& resolver, std::vector<BranchKey> keys);
 
   void add(const ResolvedSample& sample);
-  /// Hides the rows below `percent_limit`.
-  void write(double percent_limit, OutputFile& output);
+  /// For a sample whose branches are in no row, but in what percentages are of.
+  void add_to_total(const ResolvedSample& sample);
+  /// Takes the limit and the shape of the table from `options`.
+  void write(const ReportOptions& options, OutputFile& output);
   std::vector<std::string> warnings() const;
 
  private:
@@ -87,6 +92,10 @@ class BranchView {
   };
   static constexpr unsigned recent_bits = 15;
 
+  std::span<const perfdata::Branch> undoubled_branches(const ResolvedSample& sample) const;
+  bool is_empty(const perfdata::Branch& branch) const {
+    return !imitates_perf_ && branch.from == 0 && branch.to == 0;
+  }
   std::uint64_t context_of(const ResolvedSample& sample, TaskId task);
   std::uint32_t group_of(const perfdata::Branch& branch, TaskId task, EventBranches& event);
   bool has_key(BranchKey key) const { return std::ranges::find(keys_, key) != keys_.end(); }

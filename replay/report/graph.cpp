@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <ranges>
 
 #include "base/text/percent.hpp"
@@ -41,9 +42,8 @@ class GraphWriter {
         output_.write(margin + graph_.nodes[node].text + "\n");
       }
       const auto& children = graph_.nodes[node].children;
-      for (auto child = children.rbegin(); child != children.rend(); ++child) {
-        pending.push_back({*child, node, margin, child == children.rbegin()});
-      }
+      for (std::size_t count = within_print_limit(children.size()); count > 0; --count)
+        pending.push_back({children[count - 1], node, margin, count == children.size()});
     };
     const std::string indent(12, ' ');
     if (has_one_way_on(0)) {
@@ -69,6 +69,8 @@ class GraphWriter {
   void write_chains() {
     const std::string_view separator = options_.style == Style::folded ? ";" : "\n                ";
     std::string chain;
+    // The heaviest so far, heaviest first, if there is a print limit.
+    std::multimap<std::uint64_t, std::string, std::greater<>> kept;
     std::vector<std::pair<std::size_t, std::size_t>> pending{
         {0, 0}};  // a node, and its chain's start
     while (!pending.empty()) {
@@ -84,13 +86,25 @@ class GraphWriter {
         pending.emplace_back(child, chain.size());
       }
       if (number == 0 || rest.samples == 0 || !limit_.shows(rest, rest)) continue;
-      output_.write(options_.style == Style::folded
-                        ? fmt::format("{} {}\n", value_text(rest, rest), chain)
-                        : fmt::format("{:>18}{}{}\n\n", value_text(rest, rest), separator, chain));
+      std::string text =
+          options_.style == Style::folded
+              ? fmt::format("{} {}\n", value_text(rest, rest), chain)
+              : fmt::format("{:>18}{}{}\n\n", value_text(rest, rest), separator, chain);
+      if (options_.print_limit == 0) {
+        output_.write(text);
+        continue;
+      }
+      kept.emplace(rest.period, std::move(text));
+      if (kept.size() > options_.print_limit) kept.erase(std::prev(kept.end()));
     }
+    for (const auto& [period, text] : kept) output_.write(text);
   }
 
  private:
+  std::size_t within_print_limit(std::size_t count) const {
+    return options_.print_limit == 0 ? count : std::min(count, options_.print_limit);
+  }
+
   bool has_one_way_on(std::size_t number) const {
     const Graph::Node& node = graph_.nodes[number];
     return node.children.size() == 1 && graph_.nodes[node.children[0]].weight == node.weight;

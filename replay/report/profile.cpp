@@ -1,21 +1,29 @@
 #include "replay/report/profile.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "base/text/text.hpp"
 
 namespace lbrsim::replay {
 
-TaskId TaskTable::of(const Thread& thread) {
+std::string Task::cpu_text() const {
+  return cpu == perfdata::no_id ? "-001" : fmt::format("{:03}", cpu);
+}
+
+TaskId TaskTable::of(const Thread& thread, std::uint32_t cpu) {
+  if (!keeps_cpus_) cpu = 0;
   const std::uint32_t pid = keeps_ids_ ? thread.pid : 0;
   const std::uint32_t tid = keeps_ids_ ? thread.tid : 0;
   if (!tasks_.empty()) {
     const Task& last = (*this)[last_];
-    if (last.pid == pid && last.tid == tid && last.name == thread.name) return last_;
+    if (last.pid == pid && last.tid == tid && last.cpu == cpu && last.name == thread.name)
+      return last_;
   }
-  const auto [entry, is_new] =
-      ids_.try_emplace({thread.name, pid, tid}, TaskId{static_cast<std::uint32_t>(tasks_.size())});
-  if (is_new) tasks_.push_back({thread.name, pid, tid});
+  const auto [entry, is_new] = ids_.try_emplace({thread.name, pid, tid, cpu},
+                                                TaskId{static_cast<std::uint32_t>(tasks_.size())});
+  if (is_new) tasks_.push_back({thread.name, pid, tid, cpu});
   return last_ = entry->second;
 }
 
@@ -61,7 +69,7 @@ Profile& Profiles::profile_of(const ResolvedSample& sample) {
 }
 
 void Profiles::add(const ResolvedSample& sample) {
-  const std::size_t end = Profile::write_path(tasks.of(*sample.thread), sample, path_, 0);
+  const std::size_t end = Profile::write_path(tasks.of(sample), sample, path_, 0);
   profile_of(sample).add(std::span(path_).first(end), sample.sample->period);
 }
 

@@ -57,27 +57,35 @@ class SparseWeights {
   LargeVector<Entry> entries_;
 };
 
-/// What tells samples apart besides their stacks. Ids are zero unless they were asked for.
+/// What tells samples apart besides their stacks. Numbers are zero unless they were asked for.
 struct Task {
   std::string name;
   std::uint32_t pid = 0;
   std::uint32_t tid = 0;
+  std::uint32_t cpu = 0;
+
+  /// "003", as perf has it.
+  std::string cpu_text() const;
 };
 
 enum class TaskId : std::uint32_t {};
 
-/// Numbers the tasks of a capture. Threads of one name are one task, unless ids are kept.
+/// Numbers the tasks of a capture. Threads of one name are one task, unless ids or CPUs are kept.
 class TaskTable {
  public:
-  explicit TaskTable(bool keeps_ids) : keeps_ids_(keeps_ids) {}
+  explicit TaskTable(bool keeps_ids, bool keeps_cpus = false)
+      : keeps_ids_(keeps_ids), keeps_cpus_(keeps_cpus) {}
 
-  TaskId of(const Thread& thread);
+  TaskId of(const Thread& thread, std::uint32_t cpu = perfdata::no_id);
+  TaskId of(const ResolvedSample& sample) { return of(*sample.thread, sample.sample->cpu); }
   const Task& operator[](TaskId id) const { return tasks_[index(id)]; }
 
  private:
   bool keeps_ids_;
+  bool keeps_cpus_;
   std::vector<Task> tasks_;
-  absl::flat_hash_map<std::tuple<std::string, std::uint32_t, std::uint32_t>, TaskId> ids_;
+  absl::flat_hash_map<std::tuple<std::string, std::uint32_t, std::uint32_t, std::uint32_t>, TaskId>
+      ids_;
   TaskId last_{};
 };
 
@@ -132,7 +140,7 @@ struct Profile {
 
 /// One for each event of a capture, in its order.
 struct Profiles {
-  explicit Profiles(bool keeps_ids) : tasks(keeps_ids) {}
+  explicit Profiles(bool keeps_ids, bool keeps_cpus = false) : tasks(keeps_ids, keeps_cpus) {}
 
   void add(const ResolvedSample& sample);
 

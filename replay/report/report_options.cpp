@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 #include <utility>
 
-#include "base/errors.hpp"
 #include "base/text/choice.hpp"
 #include "base/text/numbers.hpp"
 #include "base/text/text.hpp"
@@ -12,14 +12,10 @@
 namespace lbrsim::replay {
 
 void ReportOptions::parse_sort(std::string_view list) {
-  // perf calls the thread's column "pid". Its other spellings follow the five keys.
-  static constexpr std::array<std::string_view, 7> names{"comm",    "pid", "dso", "symbol",
-                                                         "srcline", "sym", "tid"};
-  static constexpr std::array keys{SortKey::comm,    SortKey::pid,    SortKey::dso, SortKey::symbol,
-                                   SortKey::srcline, SortKey::symbol, SortKey::pid};
   sort.clear();
-  for (const std::string_view name : split_list(list)) {
-    if (name != "overhead") sort.push_back(keys.at(choose("sort key", name, names)));
+  for (const std::string_view name : ColumnList::parse(list, "sort key").names) {
+    if (!find_choice(name, figure_names))
+      sort.push_back(static_cast<SortKey>(choose("sort key", name, sort_key_names)));
   }
 }
 
@@ -33,9 +29,11 @@ void ReportOptions::parse_call_graph(std::string_view list) {
   bool has_threshold = false;
   for (const std::string_view word : split_list(list)) {
     if (word.find_first_of("0123456789.-") == 0) {
-      if (std::exchange(has_threshold, true))
-        throw InputError("perf's second number, the print limit, is not supported");
-      graph_limit = percentage_in(word);
+      if (std::exchange(has_threshold, true)) {
+        print_limit = count_in(word, 0, std::numeric_limits<std::uint32_t>::max());
+      } else {
+        graph_limit = percentage_in(word);
+      }
       continue;
     }
     const std::size_t position = choose("call graph option", word, words);

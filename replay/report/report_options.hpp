@@ -5,10 +5,14 @@
 #include <vector>
 
 #include "replay/report/call_tree.hpp"
+#include "replay/report/table_options.hpp"
 
 namespace lbrsim::replay {
 
-enum class SortKey : std::uint8_t { comm, pid, dso, symbol, srcline };
+enum class SortKey : std::uint8_t { comm, pid, dso, symbol, srcline, cpu, srcfile };
+/// perf's names, in the order of `SortKey`.
+inline constexpr std::array<std::string_view, 7> sort_key_names{
+    "comm", "pid", "dso", "symbol", "srcline", "cpu", "srcfile"};
 
 /// The options of perf's `report --stdio`.
 struct ReportOptions {
@@ -39,14 +43,18 @@ struct ReportOptions {
   Value value = Value::percent;
   bool branch_history = false;
   NamingOptions naming;
+  /// The most branches at a fork of a graph, or the most chains of a row; 0 for all.
+  std::size_t print_limit = 0;
+  TableOptions table;
 
   /// "comm,dso,sym".
   void parse_sort(std::string_view list);
-  /// perf's -g: "graph,0.5,caller,function,branch,percent", any part of which may be left out.
+  /// perf's -g: "graph,0.5,10,caller,function,branch,percent", any part of which may be left out.
   void parse_call_graph(std::string_view list);
 
   std::vector<SortKey> sort_keys() const;
   bool sorts_by(SortKey key) const;
+  bool sorts_by_source() const { return sorts_by(SortKey::srcline) || sorts_by(SortKey::srcfile); }
 };
 
 }  // namespace lbrsim::replay

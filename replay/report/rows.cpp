@@ -2,28 +2,15 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <array>
 
-#include "base/text/percent.hpp"
 #include "base/text/text.hpp"
 
 namespace lbrsim::replay {
 namespace {
 
-std::string title_of(SortKey key) {
-  static constexpr std::array titles{"Command", "Pid:Command", "Shared Object", "Symbol",
-                                     "Source:Line"};
-  return titles.at(static_cast<std::size_t>(key));
-}
-
-std::string line_of(std::string start, const std::vector<std::string>& cells,
-                    const std::vector<std::size_t>& widths) {
-  for (std::size_t column = 0; column < cells.size(); ++column) {
-    start += fmt::format("  {:<{}}", cells[column], column + 1 < cells.size() ? widths[column] : 1);
-  }
-  return start + "\n";
-}
+constexpr std::array<std::string_view, sort_key_names.size()> sort_key_titles{
+    "Command", "Pid:Command", "Shared Object", "Symbol", "Source:Line", "CPU", "Source File"};
 
 }  // namespace
 
@@ -35,6 +22,10 @@ std::string Rows::cell(SortKey key, TaskId task, const Label& frame) const {
       return fmt::format("{}:{}", static_cast<std::int32_t>(owner.tid), owner.name);
     case SortKey::dso: return module_name(frame.module);
     case SortKey::srcline: return frame.source_text();
+    case SortKey::cpu: return owner.cpu_text();
+    case SortKey::srcfile:
+      return frame.line == 0 ? "[unknown]"
+                             : printable(frame.file.substr(frame.file.rfind('/') + 1));
     case SortKey::symbol: break;
   }
   const bool in_kernel = frame.module != nullptr && frame.module->is_kernel();
@@ -50,41 +41,28 @@ std::size_t Rows::row_for(TaskId task, const Label& frame) {
   return entry->second;
 }
 
+EventTable Rows::table(Weight total, bool with_children,
+                       std::function<Graph(std::size_t)> graph_of) const {
+  EventTable table{.total = total, .with_children = with_children};
+  for (const SortKey key : keys_) {
+    table.keys.push_back(sort_key_names.at(index(key)));
+    table.titles.push_back(sort_key_titles.at(index(key)));
+  }
+  std::vector<std::size_t> numbers;
+  for (const auto& [cells, number] : numbers_) {
+    numbers.push_back(number);
+    table.rows.push_back(rows_[number]);
+  }
+  table.graph_of = [numbers = std::move(numbers), graph_of = std::move(graph_of)](
+                       std::size_t position) { return graph_of(numbers[position]); };
+  return table;
+}
+
 void Rows::write(const std::string& event_name, Weight total, bool with_children,
                  const std::function<Graph(std::size_t)>& graph_of, OutputFile& output) const {
-  const auto weight_of = [&](std::size_t number) {
-    return with_children ? rows_[number].inclusive : rows_[number].self;
-  };
-  const auto share = [&](Weight weight) { return percent(weight.period, total.period); };
-  std::vector<std::size_t> shown;
-  for (const auto& [cells, number] : numbers_) {
-    if (weight_of(number).samples > 0 && share(weight_of(number)) >= options_->percent_limit)
-      shown.push_back(number);
-  }
-  std::ranges::stable_sort(shown, std::greater(),
-                           [&](std::size_t number) { return weight_of(number).period; });
-
-  std::vector<std::string> titles;
-  std::vector<std::string> rules;
-  std::vector<std::size_t> widths;
-  for (const SortKey key : keys_) {
-    std::size_t width = titles.emplace_back(title_of(key)).size();
-    for (const std::size_t number : shown)
-      width = std::max(width, rows_[number].cells[widths.size()].size());
-    rules.emplace_back(widths.emplace_back(std::min(width, max_column_width)), '.');
-  }
-  output.write(fmt::format("# Samples: {} of event '{}'\n# Event count (approx.): {}\n#\n",
-                           with_separators(total.samples), event_name, total.period));
-  output.write(line_of(with_children ? "# Children      Self" : "# Overhead", titles, widths));
-  output.write(line_of(with_children ? "# ........  ........" : "# ........", rules, widths) +
-               "#\n");
-  for (const std::size_t number : shown) {
-    const Row& row = rows_[number];
-    const std::string children = with_children ? fmt::format("{:9.2f}%", share(row.inclusive)) : "";
-    output.write(line_of(fmt::format("{}{:9.2f}%", children, share(row.self)), row.cells, widths));
-    if (options_->style != ReportOptions::Style::none)
-      write_graph(graph_of(number), *options_, total, output);
-  }
+  EventTable whole = table(total, with_children, graph_of);
+  whole.event_name = event_name;
+  write_table(std::move(whole), *options_, output);
 }
 
 }  // namespace lbrsim::replay

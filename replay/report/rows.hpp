@@ -5,22 +5,14 @@
 #include <string>
 #include <vector>
 
-#include "replay/report/graph.hpp"
+#include "replay/report/event_table.hpp"
 
 namespace lbrsim::replay {
-
-/// One very long name should not push every other row's next column off the screen.
-inline constexpr std::size_t max_column_width = 60;
 
 /// The table of a report: one row for each value of the sort keys.
 class Rows {
  public:
-  struct Row {
-    std::vector<std::string> cells;
-    Weight self;
-    /// Of the samples that have this row anywhere in their stack.
-    Weight inclusive;
-  };
+  using Row = TableRow;
 
   Rows(const ReportOptions& options, const TaskTable& tasks)
       : options_(&options), tasks_(&tasks), keys_(options.sort_keys()) {}
@@ -31,6 +23,9 @@ class Rows {
   const Row& operator[](std::size_t number) const { return rows_[number]; }
   std::size_t size() const { return rows_.size(); }
 
+  /// All but the event's number and name. `graph_of` is given the number of a row.
+  EventTable table(Weight total, bool with_children,
+                   std::function<Graph(std::size_t)> graph_of) const;
   /// Prints the rows, heaviest first, each with the graph that `graph_of` makes for its number.
   void write(const std::string& event_name, Weight total, bool with_children,
              const std::function<Graph(std::size_t)>& graph_of, OutputFile& output) const;

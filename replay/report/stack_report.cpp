@@ -65,7 +65,7 @@ class StackReport {
     flatten(name_labels());
   }
 
-  void write(OutputFile& output) {
+  EventTable table() const {
     std::vector<Graph> graphs(rows_.size());
     if (tree_.has_stacks() && options_.style != ReportOptions::Style::none) {
       std::atomic<std::size_t> next_row = 0;
@@ -78,9 +78,11 @@ class StackReport {
       make_graphs();
       second_core.get();
     }
-    rows_.write(
-        tree_.event_name(), tree_.total(), with_children_,
-        [&](std::size_t row) { return std::move(graphs[row]); }, output);
+    EventTable table = rows_.table(
+        tree_.total(), with_children_,
+        [graphs = std::move(graphs)](std::size_t row) mutable { return std::move(graphs[row]); });
+    table.event_name = tree_.event_name();
+    return table;
   }
 
  private:
@@ -259,13 +261,18 @@ class StackReport {
 
 }  // namespace
 
-void write_stack_report(const Profile& profile, const TaskTable& tasks, Locations& locations,
-                        const ReportOptions& options, OutputFile& output) {
+EventTable stack_table(const Profile& profile, const TaskTable& tasks, Locations& locations,
+                       const ReportOptions& options) {
   NamingOptions naming = options.naming;
-  if (naming.key == FrameKey::function && options.sorts_by(SortKey::srcline))
+  if (naming.key == FrameKey::function && options.sorts_by_source())
     naming.key = FrameKey::source_line;
   const CallTree tree(profile, tasks, locations, naming);
-  StackReport(tree, tasks, options).write(output);
+  return StackReport(tree, tasks, options).table();
+}
+
+void write_stack_report(const Profile& profile, const TaskTable& tasks, Locations& locations,
+                        const ReportOptions& options, OutputFile& output) {
+  write_table(stack_table(profile, tasks, locations, options), options, output);
 }
 
 }  // namespace lbrsim::replay

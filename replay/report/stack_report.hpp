@@ -1,11 +1,15 @@
 #pragma once
 
 #include "base/files/output_file.hpp"
-#include "replay/report/report_options.hpp"
+#include "replay/report/event_table.hpp"
 
 namespace lbrsim::replay {
 
-/// Prints one event's functions by overhead, each with its callers or callees.
+/// One event's functions, each with its callers or callees. The event's number is left to the
+/// caller.
+EventTable stack_table(const Profile& profile, const TaskTable& tasks, Locations& locations,
+                       const ReportOptions& options);
+/// Prints that table.
 void write_stack_report(const Profile& profile, const TaskTable& tasks, Locations& locations,
                         const ReportOptions& options, OutputFile& output);
 

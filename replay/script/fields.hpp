@@ -3,6 +3,7 @@
 #include <array>
 #include <bitset>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -30,13 +31,14 @@ enum class Field : std::uint8_t {
   flags,
   callindent,
   brstackoff,
+  uregs,
 };
 
 /// In the order of `Field`.
-inline constexpr std::array<std::string_view, 19> field_names{
-    "comm",    "pid",        "tid",   "cpu",        "time",      "period", "event",
-    "addr",    "weight",     "ip",    "sym",        "symoff",    "dso",    "srcline",
-    "brstack", "brstacksym", "flags", "callindent", "brstackoff"};
+inline constexpr std::array<std::string_view, 20> field_names{
+    "comm",    "pid",        "tid",   "cpu",        "time",       "period", "event",
+    "addr",    "weight",     "ip",    "sym",        "symoff",     "dso",    "srcline",
+    "brstack", "brstacksym", "flags", "callindent", "brstackoff", "uregs"};
 
 class FieldSet {
  public:
@@ -60,6 +62,21 @@ class FieldSet {
 /// Appends the comm, pid and tid columns that `fields` has.
 void add_thread_columns(const FieldSet& fields, std::string_view name, std::uint32_t pid,
                         std::uint32_t tid, bool with_stack, std::string& text);
+
+/// What the time column counts from: the clock's own start, or a line that has been printed.
+enum class TimeOrigin : std::uint8_t { clock, first_line, previous_line };
+
+class ShownTimes {
+ public:
+  explicit ShownTimes(TimeOrigin origin) : origin_(origin) {}
+
+  /// The time to print in the next line.
+  std::uint64_t next(std::uint64_t time);
+
+ private:
+  TimeOrigin origin_;
+  std::optional<std::uint64_t> start_;
+};
 
 /// Appends the time column, in seconds.
 void add_time_column(std::uint64_t time, bool to_the_nanosecond, std::string& text);

@@ -25,12 +25,11 @@ TextWriter::TextWriter(Resolver& resolver, TextOptions options)
     : resolver_(&resolver),
       locations_(&resolver.locations()),
       options_(options),
-      event_name_width_(resolver.metadata().event_name_width()) {
-  std::uint64_t recorded = 0;
-  for (const perfdata::Event& event : resolver.metadata().events)
-    recorded |= event.attr.sample_type;
+      event_name_width_(resolver.metadata().event_name_width()),
+      times_(options.time_origin),
+      registers_(resolver.metadata().arch) {
   const auto require = [&](bool is_shown, std::uint64_t fields, std::string_view what) {
-    if (is_shown && (recorded & fields) == 0)
+    if (is_shown && !resolver.metadata().has_field(fields))
       throw InputError(fmt::format("-F: the capture has no {}", what));
   };
   require(shows_branches(), PERF_SAMPLE_BRANCH_STACK, "branches; record it with -b");
@@ -38,6 +37,7 @@ TextWriter::TextWriter(Resolver& resolver, TextOptions options)
           "branches from a trace; see --itrace");
   require(shows(Field::addr), PERF_SAMPLE_ADDR, "data addresses; record it with -d");
   require(shows(Field::weight), PERF_SAMPLE_WEIGHT_TYPE, "weights; record it with -W");
+  require(shows(Field::uregs), PERF_SAMPLE_REGS_USER, "registers; record it with --user-regs");
 }
 
 std::string_view TextWriter::format(const ResolvedSample& sample) {
@@ -56,6 +56,7 @@ std::string_view TextWriter::format(const ResolvedSample& sample) {
       return names_text(leaf) + source_text(lines.empty() ? nullptr : lines.data());
     });
   }
+  if (shows(Field::uregs)) registers_.append(*sample.sample, text_);
   if (shows(Field::brstackoff) && resolver_->options().imitate_perf)
     note_opened_files(sample, with_stack);
   if (shows_branches()) add_branches(*sample.sample);
@@ -128,7 +129,7 @@ void TextWriter::add_stamp(const perfdata::Stamp& stamp, std::string_view thread
   if (shows(Field::cpu) && event.samples(PERF_SAMPLE_CPU))
     fmt::format_to(std::back_inserter(text_), "[{:03}] ", static_cast<std::int32_t>(stamp.cpu));
   if (shows(Field::time) && event.samples(PERF_SAMPLE_TIME))
-    add_time_column(stamp.time, options_.nanoseconds, text_);
+    add_time_column(times_.next(stamp.time), options_.nanoseconds, text_);
 }
 
 void TextWriter::add_header(const ResolvedSample& resolved, bool with_stack) {

@@ -7,6 +7,7 @@
 #include "replay/resolver.hpp"
 #include "replay/script/fields.hpp"
 #include "replay/script/location_texts.hpp"
+#include "replay/script/register_text.hpp"
 
 namespace lbrsim::replay {
 
@@ -17,6 +18,7 @@ struct TextOptions {
   bool hide_stacks = false;
   bool mmap_events = false;
   bool task_events = false;
+  TimeOrigin time_origin = TimeOrigin::clock;
 };
 
 /// Prints samples as `perf script` does, column for column.
@@ -55,6 +57,8 @@ class TextWriter {
   Locations* locations_;
   TextOptions options_;
   std::size_t event_name_width_;
+  ShownTimes times_;
+  RegisterText registers_;
   LocationTexts frame_texts_;
   LocationTexts guessed_frame_texts_;
   LocationCache<std::string> names_texts_;

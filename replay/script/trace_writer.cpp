@@ -7,6 +7,7 @@
 
 #include "base/errors.hpp"
 #include "base/files/bytes.hpp"
+#include "replay/script/printed_line.hpp"
 #include "replay/trace/branch_names.hpp"
 #include "replay/trace/decode/traced_code.hpp"
 
@@ -25,10 +26,17 @@ std::string flags_text(const TracedBranch& branch) {
 
 }  // namespace
 
+std::optional<std::uint64_t> time_of(const TracedThread& thread) {
+  const auto printed = thread.time.empty() ? std::nullopt : parse_printed_time(thread.time);
+  return printed ? printed->nanoseconds : thread.time_nanoseconds;
+}
+
 TraceWriter::TraceWriter(const TraceTextOptions& options)
     : options_(options),
+      times_(options.time_origin),
       stacks_(options.imitate_perf),
       sampler_([period = options.itrace.period] { return period; }) {
+  if (shows(Field::uregs)) throw InputError("-F: a trace has no registers");
   if (options.itrace.period == 0) return;
   if (options.is_from_text) throw InputError("--itrace: text has no code to count instructions in");
   options_.event_name_width =
@@ -39,10 +47,12 @@ std::string_view TraceWriter::format(const TraceEvent& event) {
   text_.clear();
   const ItraceOptions& itrace = options_.itrace;
   if (itrace.period != 0) {
-    sampler_.run_up_to(event,
-                       [&](const TracePoint& ip, std::uint64_t) { add_instruction(event, ip); });
+    sampler_.run_up_to(event, [&](const TracePoint& ip, std::uint64_t) {
+      if (keeps(*event.thread, ip)) add_instruction(event, ip);
+    });
   }
-  const bool is_shown = event.kind == TraceEvent::Kind::branch && itrace.shows(event.branch);
+  const bool is_shown = event.kind == TraceEvent::Kind::branch && itrace.shows(event.branch) &&
+                        keeps(*event.thread, event.branch.from);
   // perf has callchains only for instructions. Without those, we give them to the branches.
   const bool with_stack = is_shown && itrace.callchain_frames > 0 && itrace.period == 0 &&
                           !options_.imitate_perf && !event.branch.begins();
@@ -102,15 +112,21 @@ void TraceWriter::add_branch(const TraceEvent& event, bool with_stack) {
   text_ += '\n';
 }
 
+void TraceWriter::add_time(const TracedThread& thread) {
+  if (!thread.time.empty() && options_.time_origin == TimeOrigin::clock) {
+    fmt::format_to(std::back_inserter(text_), "{:>12}: ", thread.time);
+  } else if (const auto time = time_of(thread)) {
+    add_time_column(times_.next(*time), options_.nanoseconds, text_);
+  }
+}
+
 void TraceWriter::add_header(const TracedThread& thread, std::uint64_t period,
                              std::string_view event, bool with_stack) {
   const auto out = std::back_inserter(text_);
   add_thread_columns(options_.fields, thread.name, thread.pid, thread.tid, with_stack, text_);
   if (shows(Field::cpu) && !thread.cpu.empty()) fmt::format_to(out, "[{}] ", thread.cpu);
   if (shows(Field::cpu) && thread.cpu_number) fmt::format_to(out, "[{:03}] ", *thread.cpu_number);
-  if (shows(Field::time) && thread.time_nanoseconds)
-    add_time_column(*thread.time_nanoseconds, options_.nanoseconds, text_);
-  if (shows(Field::time) && !thread.time.empty()) fmt::format_to(out, "{:>12}: ", thread.time);
+  if (shows(Field::time)) add_time(thread);
   if (shows(Field::period)) fmt::format_to(out, FMT_COMPILE("{:10} "), period);
   if (!shows(Field::event)) return;
   const std::string_view modifier = options_.is_from_text ? "" : ":u";

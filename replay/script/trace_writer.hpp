@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "replay/script/fields.hpp"
@@ -19,7 +20,14 @@ struct TraceTextOptions {
   bool nanoseconds = false;
   /// As perf 6.12 prints callchains; else they have offsets in the files.
   bool has_frame_addresses = false;
+  TimeOrigin time_origin = TimeOrigin::clock;
+  /// If set, says which instructions and sources of branches to print. Calls are followed through
+  /// the others too.
+  std::function<bool(const TracedThread&, const TracePoint&)> keeps;
 };
+
+/// In nanoseconds, whether the trace came as text or not. Absent if it has no timestamps.
+std::optional<std::uint64_t> time_of(const TracedThread& thread);
 
 /// Prints a trace as `perf script --itrace` does, column for column.
 class TraceWriter {
@@ -31,6 +39,10 @@ class TraceWriter {
 
  private:
   bool shows(Field field) const { return options_.fields.has(field); }
+  bool keeps(const TracedThread& thread, const TracePoint& point) const {
+    return !options_.keeps || options_.keeps(thread, point);
+  }
+  void add_time(const TracedThread& thread);
   void add_gap(const TraceEvent& event);
   void add_instruction(const TraceEvent& event, const TracePoint& ip);
   void add_branch(const TraceEvent& event, bool with_stack);
@@ -42,6 +54,7 @@ class TraceWriter {
   void add_callchain(const TracedThread& thread, const TracePoint& ip);
 
   TraceTextOptions options_;
+  ShownTimes times_;
   ThreadStacks stacks_;
   InstructionSampler sampler_;
   std::vector<OpenCall> calls_;

@@ -2,6 +2,7 @@
 #include <stdexcept>
 
 #include "base/errors.hpp"
+#include "perfdata/read/header_text.hpp"
 #include "replay/capture/diagnosis.hpp"
 #include "replay/export/exports.hpp"
 #include "replay/export/inject.hpp"
@@ -69,7 +70,8 @@ void report_branches(replay::Replay& replay, const FuzzFolders& /*folders*/) {
   }
   OutputFile nowhere("/dev/null");
   report.write(nowhere);
-  view.write(0, nowhere);
+  view.write({.table = {.groups_events = true}}, nowhere);
+  nowhere.write(header_text(replay.reader()));
   report.warnings();
 }
 
