@@ -25,15 +25,6 @@ void declare_path(Arguments& arguments, const std::string& name, bool is_folder,
       });
 }
 
-void declare_ids(Arguments& arguments, const std::string& name, std::vector<std::uint32_t>& ids,
-                 const std::string& help) {
-  arguments.option(name, "ID,...", help, [&ids](const std::string& list) {
-    for (const std::string_view id : items_in(list)) {
-      ids.push_back(static_cast<std::uint32_t>(count_in(id, 0, perfdata::no_id)));
-    }
-  });
-}
-
 std::string past_only_help() {
   std::vector<std::string_view> names;
   for (const replay::StitcherDescriptor& stitcher : replay::stitcher_table()) {
@@ -97,28 +88,6 @@ void declare_withheld_fields(Arguments& arguments, replay::ResolverOptions& opti
       "Hide these from the stitchers, as if they had not been recorded", [&](std::size_t field) {
         (field == 0 ? options.withholds_stack_pointer : options.withholds_hw_index) = true;
       });
-}
-
-void declare_thread_flags(Arguments& arguments, replay::SampleFilter& filter,
-                          const std::string& comms_names) {
-  declare_ids(arguments, "--tid", filter.tids, "Only these threads");
-  arguments.option(comms_names, "NAME,...", "Only threads with these names",
-                   [&filter](const std::string& list) {
-                     for (const std::string_view name : items_in(list))
-                       filter.names.push_back(printable(name));
-                   });
-}
-
-void FilterFlags::declare(Arguments& arguments, const std::string& event_help) {
-  declare_ids(arguments, "--pid", filter_.pids, "Only these processes");
-  declare_thread_flags(arguments, filter_, "-c,--comms");
-  arguments.text("-e,--event", "NAME", event_, event_help);
-}
-
-replay::SampleFilter FilterFlags::for_capture(const perfdata::Metadata& metadata) const {
-  replay::SampleFilter filter = filter_;
-  if (names_event()) filter.event = replay::event_named(event_, metadata);
-  return filter;
 }
 
 }  // namespace lbrsim::cli

@@ -3,7 +3,6 @@
 #include <string>
 
 #include "cli/common/arguments.hpp"
-#include "replay/capture/replay.hpp"
 #include "replay/resolver_options.hpp"
 
 namespace lbrsim::cli {
@@ -23,22 +22,5 @@ void declare_gap_flag(Arguments& arguments, replay::ResolverOptions& options);
 void declare_search_flags(Arguments& arguments, binary::SearchPaths& search);
 /// --without.
 void declare_withheld_fields(Arguments& arguments, replay::ResolverOptions& options);
-/// --tid and --comms. The commands that sample have other uses for --pid and -c.
-void declare_thread_flags(Arguments& arguments, replay::SampleFilter& filter,
-                          const std::string& comms_names = "--comms");
-
-/// Which of a capture's samples `script` and `report` take.
-class FilterFlags {
- public:
-  void declare(Arguments& arguments, const std::string& event_help);
-  bool names_event() const { return !event_.empty(); }
-  const replay::SampleFilter& threads() const { return filter_; }
-  /// Throws an InputError if the capture has no such event.
-  replay::SampleFilter for_capture(const perfdata::Metadata& metadata) const;
-
- private:
-  replay::SampleFilter filter_;
-  std::string event_;
-};
 
 }  // namespace lbrsim::cli
