@@ -4,6 +4,7 @@
 
 #include "base/errors.hpp"
 #include "cli/commands.hpp"
+#include "cli/common/branch_flags.hpp"
 #include "cli/common/case_folder.hpp"
 #include "cli/common/console.hpp"
 #include "cli/common/sampling_flags.hpp"
@@ -20,11 +21,17 @@ class RecordCommand {
     arguments.text("-o,--output", "DIR", output_, "Keep the case here");
     arguments.count("-p,--pid", process_, 1, std::numeric_limits<pid_t>::max(),
                     "Record this process until it ends, CMD ends or Ctrl-C");
+    arguments.flag("-g", any_call_graph_,
+                   "As in perf: --call-graph fp, unless that flag says otherwise");
     arguments.choice("--call-graph", "call graph", {"lbr", "fp"},
                      "LBR call stacks (the default), or frame pointers, which need no LBR",
                      [this](std::size_t kind) {
                        call_graph_ = kind == 0 ? CallGraph::lbr : CallGraph::frame_pointers;
                      });
+    arguments.option(
+        "-e,--event", "NAME", "Sample this event, such as instructions or page-faults",
+        [this](const std::string& name) { event_ = perfdata::NamedEvent::parse(name); });
+    declare_branch_filter(arguments, branch_filter_);
     arguments.flag("--truth", with_truth_,
                    "Copy the stack with each sample, and unwind it into the truth");
     arguments.flag("--precise", recording_.precise, "Ask for PEBS, as perf's default event does");
@@ -53,6 +60,9 @@ class RecordCommand {
   void complete_settings() {
     constexpr std::uint64_t frequency_with_truth = 1000;
     perfdata::EventRequest& request = settings_.request;
+    if (any_call_graph_ && !call_graph_) call_graph_ = CallGraph::frame_pointers;
+    if (branch_filter_) machine_.plain_branches = true;
+    if (event_ && event_->precise) recording_.precise = true;
     request =
         machine_.request(call_graph_ ? call_graph_ == CallGraph::lbr : !machine_.plain_branches);
     request.callchain = call_graph_ || !machine_.plain_branches;
@@ -61,6 +71,8 @@ class RecordCommand {
           "a precise sample has no truth: its stack is copied at the interrupt, after calls and "
           "returns that it does not show. Leave out --precise or --truth");
     }
+    request.event = event_;
+    request.branch_filter = user_branch_bits(branch_filter_);
     request.stack_copy = with_truth_;
     request.precise = recording_.precise;
     request.anchor_every = recording_.anchor_every.value_or(0);
@@ -97,6 +109,9 @@ class RecordCommand {
   perfdata::RecordSettings settings_;
   std::string output_;
   std::optional<CallGraph> call_graph_;
+  bool any_call_graph_ = false;
+  std::optional<perfdata::NamedEvent> event_;
+  std::optional<sim::BranchFilter> branch_filter_;
   bool with_truth_ = false;
   std::optional<std::uint64_t> process_;
   MachineFlags machine_;

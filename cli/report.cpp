@@ -3,13 +3,14 @@
 #include <filesystem>
 
 #include "base/errors.hpp"
-#include "base/text/numbers.hpp"
 #include "cli/commands.hpp"
 #include "cli/common/console.hpp"
+#include "cli/common/filter_flags.hpp"
 #include "cli/common/input_flags.hpp"
-#include "cli/common/resolver_flags.hpp"
-#include "replay/capture/replay.hpp"
+#include "cli/common/report_flags.hpp"
+#include "perfdata/read/header_text.hpp"
 #include "replay/capture/requirements.hpp"
+#include "replay/capture/unshown_data.hpp"
 #include "replay/export/export_table.hpp"
 #include "replay/report/background_profiler.hpp"
 #include "replay/report/branch_report.hpp"
@@ -24,98 +25,129 @@ class ReportCommand {
  public:
   void declare(Arguments& arguments) {
     input_.declare(arguments);
-    filter_.declare(arguments, "Only this event; an export takes the first otherwise");
+    filter_.declare(arguments, "Only this event; an export takes the first otherwise", "-d,--dsos");
+    filter_.declare_symbol_tests(arguments);
+    arguments.choice("--percentage", "kind of percentage", {"relative", "absolute"},
+                     "Whether shares are of the samples that filters keep, or of all",
+                     [this](std::size_t kind) { is_absolute_ = kind == 1; });
     arguments.text("-o,--output", "FILE", output_, "Write here instead of to standard output");
     declare_format(arguments);
-    arguments.option("-g,--call-graph", "[WORD,...]",
-                     "graph|fractal|flat|folded|none, a threshold in percent, caller|callee, "
-                     "function|srcline|address, branch, percent|period|count",
-                     [this](const std::string& list) { options_.parse_call_graph(list); });
-    arguments.flag("--branch-history", options_.branch_history,
-                   "Show the branches that led to each sample");
-    arguments.flag("-b,--branch-stack", shows_branch_view_,
-                   "Count the recorded branches by their sources and targets");
-    arguments.flag("--children,--no-children", options_.children,
-                   "Count callees towards their callers (default)");
-    declare_sort(arguments);
-    arguments.option("--percent-limit", "PERCENT", "Hide rows and branches below this",
-                     [this](const std::string& text) {
-                       options_.percent_limit = options_.graph_limit = percentage_in(text);
-                     });
-    arguments.flag("--inline,--no-inline", options_.naming.inline_frames,
-                   "Show inlined calls as frames");
-    arguments.flag("--marks,--no-marks", options_.naming.marks,
-                   "Mark cut stacks and guessed frames (default)");
-    arguments.flag("--stdio", stdio_, "Accepted for perf's sake; the report is always plain text");
+    header_.declare(arguments);
+    view_.declare(arguments);
   }
 
   ExitCode run() {
-    if (shows_branch_view_ || replay::names_branch_key(sort_)) return run_branch_view();
-    options_.parse_sort(sort_);
-    if (options_.branch_history && export_ != nullptr)
-      throw InputError("branch history can only be shown as text");
+    view_.complete(export_ != nullptr);
+    header_.check(export_ == nullptr);
+    input_.check_not_input(output_);
+    if (header_.print_alone(input_.input(), output_)) return ExitCode::success;
     if (export_ != nullptr && export_->is_binary && output_ == "-" &&
         ::isatty(STDOUT_FILENO) != 0) {
       throw InputError(fmt::format("{}'s format is binary; name a file with -o", export_->name));
     }
-    input_.check_not_input(output_);
-    std::optional<ProgressLine> progress("reading");
-    replay::Replay replay(perfdata::Source(input_.input()), input_.resolver_options(),
-                          progress->callback());
+    const bool shows_branches = view_.shows_branch_view() || view_.options().branch_history;
+    if (view_.shows_branch_view()) branch_keys_ = replay::parse_branch_keys(view_.keys());
+    const replay::ResolverOptions options = input_.resolver_options();
+    if (!view_.is_quiet()) progress_.emplace("reading");
+    replay::Replay replay(open(options), options, progress_ ? progress_->callback() : Progress());
+    filter_.apply_to(replay);
     const perfdata::Reader& reader = replay.reader();
     replay::require_samples(reader.metadata(), reader.name());
-    if (options_.branch_history) replay::require_plain_branches(reader.metadata(), reader.name());
-    replay.filter = filter_.for_capture(reader.metadata());
+    if (shows_branches) replay::require_plain_branches(reader.metadata(), reader.name());
     OutputFile output(output_);
-    std::optional<replay::BranchReport> branches;
-    if (options_.branch_history) branches.emplace(replay.resolver(), options_);
-    replay::Profiles profiles(options_.sorts_by(replay::SortKey::pid) ||
-                              (export_ != nullptr && export_->separates_threads));
-    replay::BackgroundProfiler profiler(profiles);
-    bool has_samples = false;
-    while (const replay::ResolvedSample* sample = replay.next()) {
-      branches ? branches->add(*sample) : profiler.add(*sample);
-      has_samples = true;
+    if (header_.comes_first) output.write(header_text(reader));
+    if (view_.shows_branch_view()) {
+      write_branch_view(replay, output);
+    } else if (shows_branches) {
+      write_branch_history(replay, output);
+    } else {
+      write_stacks(replay, output);
     }
-    profiler.finish();
-    progress.reset();
-    branches ? branches->write(output) : write(profiles, replay, output);
     output.commit();
-    warn(replay.warnings());
-    if (branches) warn(branches->warnings());
-    if (!has_samples) warn({reader.name() + ": no samples to report"});
+    if (!view_.is_quiet()) tell_warnings(replay);
     return ExitCode::success;
   }
 
  private:
-  void declare_sort(Arguments& arguments) {
-    Arguments::Words keys{"dso", "symbol", "srcline"};
-    keys.insert(keys.end(), replay::branch_key_names.begin(), replay::branch_key_names.end());
-    arguments.list("-s,--sort", "KEY,...", keys, "The columns that tell rows apart",
-                   [this](const std::string& list) { sort_ = list; });
+  perfdata::Reader open(const replay::ResolverOptions& options) {
+    perfdata::Reader reader = filter_.open(input_.input(), options);
+    filter_.fit_to(reader);
+    return reader;
   }
 
-  ExitCode run_branch_view() {
-    const std::vector<replay::BranchKey> keys = replay::parse_branch_keys(sort_);
-    if (options_.branch_history)
-      throw InputError("give either --branch-history, or -b and its sort keys");
-    if (export_ != nullptr) throw InputError("the branch view can only be shown as text");
-    input_.check_not_input(output_);
-    std::optional<ProgressLine> progress("reading");
-    replay::Replay replay(perfdata::Source(input_.input()), input_.resolver_options(),
-                          progress->callback());
+  /// Whether a sample that the filters leave out is still part of the 100%.
+  bool is_in_total(const replay::ResolvedSample& sample, replay::Replay& replay) const {
+    if (export_ != nullptr || is_absolute_ == false) return false;
+    if (is_absolute_ == true || replay.resolver().options().imitate_perf)
+      return replay.filter.covers(*sample.sample);
+    return replay.filter.keeps(sample);
+  }
+
+  /// Gives each sample to the `add` or the `add_to_total` of a view, or to neither.
+  template <typename View>
+  void read_into(View& view, replay::Replay& replay) {
+    replay.on_dropped_sample = [&](const replay::ResolvedSample& sample) {
+      has_dropped_samples_ = true;
+      if (is_in_total(sample, replay)) view.add_to_total(sample);
+    };
+    while (const replay::ResolvedSample* sample = replay.next()) {
+      view.add(*sample);
+      has_samples_ = true;
+    }
+    replay.on_dropped_sample = {};
+    progress_.reset();
+  }
+
+  void write_branch_view(replay::Replay& replay, OutputFile& output) {
+    replay::BranchView view(replay.resolver(), branch_keys_);
+    read_into(view, replay);
+    view.write(view_.options(), output);
+    if (has_samples_) warnings_ = view.warnings();
+  }
+
+  void write_branch_history(replay::Replay& replay, OutputFile& output) {
+    replay::BranchReport report(replay.resolver(), view_.options());
+    read_into(report, replay);
+    report.write(output);
+    warnings_ = report.warnings();
+  }
+
+  void write_stacks(replay::Replay& replay, OutputFile& output) {
+    const replay::ReportOptions& options = view_.options();
+    replay::Profiles profiles(
+        export_ == nullptr ? options.sorts_by(replay::SortKey::pid) : export_->separates_threads,
+        export_ == nullptr && options.sorts_by(replay::SortKey::cpu));
+    replay::BackgroundProfiler profiler(profiles);
+    read_into(profiler, replay);
+    profiler.finish();
+    if (export_ != nullptr) {
+      write_export(profiles, replay, output);
+      return;
+    }
+    std::vector<replay::EventTable> tables;
+    for (std::uint32_t event = 0; event < profiles.events.size(); ++event) {
+      const replay::Profile& profile = profiles.events[event];
+      if (profile.total.samples == 0) continue;
+      tables.push_back(stack_table(profile, profiles.tasks, replay.locations(), options));
+      tables.back().event = event;
+    }
+    write_tables(std::move(tables), replay.reader().metadata(), options, output);
+  }
+
+  void tell_warnings(replay::Replay& replay) const {
     const perfdata::Reader& reader = replay.reader();
-    replay::require_plain_branches(reader.metadata(), reader.name());
-    replay.filter = filter_.for_capture(reader.metadata());
-    OutputFile output(output_);
-    replay::BranchView view(replay.resolver(), keys);
-    while (const replay::ResolvedSample* sample = replay.next()) view.add(*sample);
-    progress.reset();
-    view.write(options_.percent_limit, output);
-    output.commit();
+    warn(view_.warnings());
+    warn(replay::unshown_data_warnings(reader.metadata()));
+    if (reader.statistics().trace_bytes > 0) warn({replay::unshown_trace_warning});
     warn(replay.warnings());
-    warn(view.warnings());
-    return ExitCode::success;
+    warn(warnings_);
+    const bool shows_cpus = view_.options().sorts_by(replay::SortKey::cpu) ||
+                            std::ranges::count(branch_keys_, replay::BranchKey::cpu) > 0;
+    if (shows_cpus && !reader.metadata().has_field(PERF_SAMPLE_CPU))
+      warn({reader.name() + ": has no CPUs to sort by; record it with --sample-cpu"});
+    if (has_samples_) return;
+    warn({reader.name() + ": no samples to report" +
+          (has_dropped_samples_ ? "; the filters keep none" : "")});
   }
 
   void declare_format(Arguments& arguments) {
@@ -133,7 +165,7 @@ class ReportCommand {
     replay::FlamePageText text{.title = replay.reader().name(),
                                .source = "a capture",
                                .stitcher = replay.resolver().options().stitcher,
-                               .has_marks = options_.naming.marks,
+                               .has_marks = view_.options().naming.marks,
                                .warnings = replay.warnings()};
     // Only a case knows whether a model made its capture.
     fs::path folder = input_.input();
@@ -147,41 +179,41 @@ class ReportCommand {
     return text;
   }
 
-  void write(replay::Profiles& profiles, replay::Replay& replay, OutputFile& output) {
-    replay::Locations& locations = replay.locations();
+  void write_export(replay::Profiles& profiles, replay::Replay& replay, OutputFile& output) {
     std::erase_if(profiles.events,
                   [](const replay::Profile& profile) { return profile.total.samples == 0; });
-    if (export_ == nullptr) {
-      for (const replay::Profile& profile : profiles.events) {
-        if (&profile != profiles.events.data()) output.write("\n");
-        replay::write_stack_report(profile, profiles.tasks, locations, options_, output);
-      }
-      return;
-    }
     if (profiles.events.size() > 1) {
-      warn({fmt::format("the capture has {} events; exporting '{}'. Choose another with --event",
-                        profiles.events.size(), profiles.events[0].event_name)});
+      warnings_.push_back(
+          fmt::format("the capture has {} events; exporting '{}'. Choose another with --event",
+                      profiles.events.size(), profiles.events[0].event_name));
     }
     profiles.events.resize(1);
-    if (export_->needs_addresses) options_.naming.key = replay::FrameKey::address;
-    const replay::CallTree tree(profiles.events[0], profiles.tasks, locations, options_.naming);
+    replay::NamingOptions naming = view_.options().naming;
+    if (export_->needs_addresses) naming.key = replay::FrameKey::address;
+    const replay::CallTree tree(profiles.events[0], profiles.tasks, replay.locations(), naming);
     export_->write({.tree = tree,
                     .tasks = profiles.tasks,
-                    .counts_samples = options_.value == replay::ReportOptions::Value::count,
+                    .counts_samples = view_.options().value == replay::ReportOptions::Value::count,
                     .page_text = [&] { return page_text(replay); }},
                    output);
   }
 
   InputFlags input_;
   FilterFlags filter_;
+  HeaderFlags header_;
+  ReportFlags view_;
   std::string output_ = "-";
   /// Null for text.
   const replay::ExportFormat* export_ = nullptr;
-  replay::ReportOptions options_;
-  /// Its keys depend on the view.
-  std::string sort_;
-  bool shows_branch_view_ = false;
-  bool stdio_ = false;
+  /// Absent unless --percentage is given.
+  std::optional<bool> is_absolute_;
+  std::vector<replay::BranchKey> branch_keys_;
+
+  std::optional<ProgressLine> progress_;
+  bool has_samples_ = false;
+  bool has_dropped_samples_ = false;
+  /// The view's own.
+  std::vector<std::string> warnings_;
 };
 
 }  // namespace

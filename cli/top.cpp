@@ -4,6 +4,7 @@
 #include "base/text/numbers.hpp"
 #include "cli/commands.hpp"
 #include "cli/common/console.hpp"
+#include "cli/common/filter_flags.hpp"
 #include "cli/common/resolver_flags.hpp"
 #include "cli/common/stitcher_flags.hpp"
 #include "cli/top/help.hpp"
@@ -23,8 +24,8 @@ class TopCommand {
     declare_depth_flags(arguments, settings_.resolver);
     declare_gap_flag(arguments, settings_.resolver);
     declare_search_flags(arguments, settings_.resolver.search);
-    arguments.text("-e,--event", "NAME", settings_.event, "Which of a capture's events to show");
-    declare_thread_flags(arguments, settings_.filter);
+    declare_thread_flags(arguments, settings_.filter, "-t,--tid", "--comms");
+    declare_code_flags(arguments, settings_.code_filter, "--dsos", "--symbols");
     declare_view(arguments);
     arguments.footer(fmt::format("In the terminal, ? lists the keys.\n\n{}", top_limits_help));
   }
@@ -54,6 +55,10 @@ class TopCommand {
     arguments.flag("-z,--zero", zero_, "Show each frame's samples alone: --decay 100");
     arguments.flag("--children,--no-children", outline_.children,
                    "Rank with callees and show them (default), or show callers");
+    arguments.list("-s,--sort", "KEY,...", {"comm", "pid", "dso", "symbol"},
+                   "The columns that tell rows apart", [this](const std::string& list) {
+                     settings_.row_keys = replay::RowKeys::parse(list);
+                   });
     arguments.count("-E,--entries", rows_, 1, most, "Show this many rows (default: 20 as text)");
     arguments.option("--percent-limit", "PERCENT", "Hide rows and branches below this",
                      [this](const std::string& text) {
@@ -65,10 +70,14 @@ class TopCommand {
     using CallGraph = SourceFlags::CallGraph;
     settings_.resolver.stitcher = stitcher_.name();
     check_min_confidence(settings_.resolver.settings.min_confidence, {stitcher_.name()});
-    settings_.needs_lbr_call_stacks = source_.call_graph() == CallGraph::lbr;
-    if (settings_.resolver.stitcher_traits().adds_frames && !settings_.needs_lbr_call_stacks)
+    const bool stitches = settings_.resolver.stitcher_traits().adds_frames;
+    // A capture has its mode already, and is refused if that is another.
+    settings_.needs_lbr_call_stacks = source_.call_graph() ? source_.call_graph() == CallGraph::lbr
+                                                           : stitches && source_.is_capture();
+    if (stitches && !settings_.needs_lbr_call_stacks)
       throw InputError("--stitch-lbr must be used with --call-graph lbr");
-    source_.check();
+    source_.complete();
+    settings_.event = source_.shown_event();
     settings_.needs_plain_branches = source_.wants_plain_branches();
     settings_.keeps_chains = source_.call_graph() != CallGraph::none;
     if (zero_ && decay_) throw InputError("give either --zero or --decay, not both");

@@ -84,6 +84,17 @@ void Arguments::list(const std::string& names, const std::string& value, const W
       Candidates::Kind::word_list, words};
 }
 
+void Arguments::note_given(std::set<std::string, std::less<>>& names) {
+  for (OptionUsage& option : usage_->options) {
+    option.take = [&names, take = std::move(option.take),
+                   name =
+                       option.value.empty() ? "" : option.names.back()](const std::string& given) {
+      names.insert(name.empty() ? given : name);
+      take(given);
+    };
+  }
+}
+
 OperandUsage& Arguments::operand(const std::string& name, std::string& target, bool is_required,
                                  const std::string& help) {
   const auto take = [&target](const std::string& given) { target = given; };

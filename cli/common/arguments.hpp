@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -47,6 +48,10 @@ class Arguments {
                          const std::string& help);
   /// Another program's command line, whose words are passed on untouched.
   void command(std::vector<std::string>& target, const std::string& help);
+
+  /// Has each flag that is declared so far add its name to `names` when it is given. One with a
+  /// value adds its last name.
+  void note_given(std::set<std::string, std::less<>>& names);
 
   void footer(const std::string& text) { usage_->footer = text; }
 

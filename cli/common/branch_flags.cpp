@@ -5,12 +5,22 @@
 
 namespace lbrsim::cli {
 
+void declare_branch_filter(Arguments& arguments, std::optional<sim::BranchFilter>& filter) {
+  arguments.list("-j,--branch-filter", "FILTER,...", words_of(sim::BranchFilter::names),
+                 "Record only these plain branches, as with perf record",
+                 [&filter](const std::string& list) { filter = sim::BranchFilter::parse(list); });
+}
+
+std::uint64_t user_branch_bits(const std::optional<sim::BranchFilter>& filter) {
+  if (filter && filter->has(PERF_SAMPLE_BRANCH_KERNEL | PERF_SAMPLE_BRANCH_HV))
+    throw InputError("-j: only user space is sampled; leave out k and hv");
+  return filter.value_or(sim::BranchFilter()).bits;
+}
+
 void BranchFlags::declare(Arguments& arguments) {
   arguments.count("--branch-period", period, 1, sim::limits::instructions,
                   "Taken branches between samples, as optimisers expect; implies -b");
-  arguments.list("-j,--branch-filter", "FILTER,...", words_of(sim::BranchFilter::names),
-                 "Record only these plain branches, as with perf record",
-                 [this](const std::string& list) { filter = sim::BranchFilter::parse(list); });
+  declare_branch_filter(arguments, filter);
   arguments.flag("-g,--true-callchain", true_callchain,
                  "With plain branches, add the true callchain, for context-sensitive profiles");
 }

@@ -6,6 +6,11 @@
 
 namespace lbrsim::cli {
 
+void declare_branch_filter(Arguments& arguments, std::optional<sim::BranchFilter>& filter);
+/// The bits for a recording on this machine. Throws an InputError if they ask for more than user
+/// space.
+std::uint64_t user_branch_bits(const std::optional<sim::BranchFilter>& filter);
+
 /// What a modelled recording of plain branches takes beyond -b: --branch-period, -j and -g.
 struct BranchFlags {
   std::optional<std::uint64_t> period;

@@ -9,6 +9,7 @@
 #include "base/text/choice.hpp"
 #include "base/text/text.hpp"
 #include "cli/common/console.hpp"
+#include "cli/common/perf_flags.hpp"
 #include "cli/reference/writers.hpp"
 #include "sim/case/case_info.hpp"
 
@@ -16,11 +17,13 @@ namespace lbrsim::cli {
 namespace {
 
 /// Whatever is wrong with a value is told with the name of its flag or operand.
-CLI::callback_t taking_each(const std::string& name, const TakeValue& take, bool may_be_empty) {
-  return [name, take, may_be_empty](const CLI::results_t& values) {
+CLI::callback_t taking_each(const std::string& name, const TakeValue& take, bool may_be_empty,
+                            bool takes_blanks = false) {
+  return [name, take, may_be_empty, takes_blanks](const CLI::results_t& values) {
     try {
       for (const std::string& value : values) {
-        if (!may_be_empty && trimmed(value).empty()) throw InputError("the value is empty");
+        if (!may_be_empty && (takes_blanks ? value.empty() : trimmed(value).empty()))
+          throw InputError("the value is empty");
         take(value);
       }
     } catch (const InputError& error) {
@@ -37,8 +40,9 @@ void add_option(CLI::App& app, const OptionUsage& option) {
       app.add_flag_callback(name, [&option, name] { option.take(name); })->trigger_on_parse();
     return;
   }
-  app.add_option(fmt::format("{}", fmt::join(option.names, ",")),
-                 taking_each(option.names.back(), option.take, !option.needs_value()))
+  app.add_option(
+         fmt::format("{}", fmt::join(option.names, ",")),
+         taking_each(option.names.back(), option.take, !option.needs_value(), option.takes_blanks))
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
       ->type_size(option.needs_value() ? 1 : 0, 1);
 }
@@ -63,6 +67,7 @@ void check_flags(const CommandUsage& command, const std::vector<std::string>& un
   for (const std::string& word : unexpected) {
     if (!word.starts_with('-') || word == "--") continue;
     const std::string flag = word.substr(0, word.find('='));
+    refuse_flag_of_perf(command.name, flag);
     const std::string message = unknown_choice_message("flag", flag, names);
     throw InputError(
         message.ends_with('?')

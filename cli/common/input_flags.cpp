@@ -6,10 +6,33 @@
 #include <filesystem>
 
 #include "base/errors.hpp"
+#include "base/files/output_file.hpp"
+#include "cli/common/console.hpp"
 #include "cli/common/resolver_flags.hpp"
+#include "perfdata/read/header_text.hpp"
 #include "sim/case/case_info.hpp"
 
 namespace lbrsim::cli {
+
+void HeaderFlags::declare(Arguments& arguments) {
+  arguments.flag("--header", comes_first, "First print what the capture says of its recording");
+  arguments.flag("--header-only", is_all, "Print only that");
+}
+
+void HeaderFlags::check(bool is_text) const {
+  if (comes_first && !is_all && !is_text)
+    throw InputError("--header goes only with text; run --header-only by itself");
+}
+
+bool HeaderFlags::print_alone(const std::string& input, const std::string& output) const {
+  if (!is_all) return false;
+  const perfdata::Reader reader{perfdata::Source(input)};
+  OutputFile file(output);
+  file.write(header_text(reader));
+  file.commit();
+  warn(reader.warnings());
+  return true;
+}
 
 void InputFlags::declare(Arguments& arguments) {
   arguments.text("-i,--input", "FILE", path_,

@@ -43,6 +43,8 @@ struct OptionUsage {
   /// A flag's value is the name that it was given by.
   TakeValue take;
   Candidates candidates;
+  /// Whether a value of blanks alone is one, and not a slip.
+  bool takes_blanks = false;
 
   bool needs_value() const { return !value.empty() && !value.starts_with('['); }
 };

@@ -67,8 +67,7 @@ TextLines Browser::table_lines(ScreenSize size) {
     lines.pop_back();
   body_height_ = size.height - std::min(size.height - 1, lines.size() + titles_and_status);
 
-  const OutlineColumns columns(lines_, replay::ranks_with_children(frame_.profile, options_),
-                               size.width);
+  const OutlineColumns columns(lines_, frame_.profile, options_, size.width);
   lines.push_back(without_first_columns(columns.titles(), hidden_columns_));
   if (lines_.empty())
     lines.emplace_back().add(options_.search.empty() ? "  No samples" : "  No match", Tone::faint);

@@ -11,8 +11,9 @@
 namespace lbrsim::cli {
 namespace {
 
-constexpr std::string_view command_title = "Command";
-constexpr std::string_view module_title = "Object";
+/// In the order of `SortKey`.
+constexpr std::array<std::string_view, 4> key_titles{"Command", "Pid:Command", "Object", "Symbol"};
+constexpr std::string_view user_mark = "[.] ";
 constexpr std::size_t plain_frame_width = 200;
 
 /// perf's thresholds.
@@ -26,11 +27,17 @@ std::string percent_of(double part, double whole) {
   return format_percent(part == whole ? 100 : 100 * part / whole);
 }
 
-/// Pads or shortens to `width` columns.
+const std::string& key_text(const replay::OutlineLine& line, replay::SortKey key) {
+  if (key == replay::SortKey::symbol) return line.name.text;
+  return key == replay::SortKey::dso ? line.name.module : line.command;
+}
+
+/// Pads or shortens to `width` columns, unless that is 0.
 std::string cell_of(std::string_view text, std::size_t width) {
+  if (width == 0) return std::string(text);
   const std::string shortened = fmt::format("{:.{}}", text, width);
-  if (shortened == text) return fmt::format("  {:{}}", text, width);
-  return fmt::format("  {:{}.{}}~", text, width - 1, width - 1);
+  if (shortened == text) return fmt::format("{:{}}", text, width);
+  return fmt::format("{:{}.{}}~", text, width - 1, width - 1);
 }
 
 TextLine accuracy_line(std::string_view span, const validators::FadingTally& tally) {
@@ -82,24 +89,30 @@ TextLines summary_lines(const ShownFrame& frame, const std::string& state) {
   return lines;
 }
 
-OutlineColumns::OutlineColumns(std::span<const replay::OutlineLine> lines, bool has_children,
-                               std::size_t screen_width)
-    : has_children_(has_children),
-      command_width_(command_title.size()),
-      module_width_(module_title.size()),
+OutlineColumns::OutlineColumns(std::span<const replay::OutlineLine> lines,
+                               const replay::ProfileState& profile,
+                               const replay::OutlineOptions& options, std::size_t screen_width)
+    : has_children_(replay::ranks_with_children(profile, options)),
       most_indentation_(screen_width / 2) {
-  for (const replay::OutlineLine& line : lines) {
-    if (line.parent) continue;
-    command_width_ = std::max(command_width_, std::min(line.command.size(), screen_width / 7));
-    module_width_ = std::max(module_width_, std::min(line.name.module.size(), screen_width / 5));
+  constexpr std::array<std::size_t, key_titles.size()> parts_of_screen{7, 4, 5, 3};
+  for (const replay::SortKey key : profile.row_keys.keys) {
+    const std::size_t most = screen_width / parts_of_screen.at(index(key));
+    std::size_t width = key_titles.at(index(key)).size();
+    for (const replay::OutlineLine& line : lines) {
+      if (!line.parent) width = std::max(width, std::min(key_text(line, key).size(), most));
+    }
+    columns_.push_back({key, width});
   }
+  columns_.back().width = 0;
 }
 
 TextLine OutlineColumns::titles() const {
-  return TextLine().add((has_children_ ? "  Children      Self" : "  Overhead") +
-                            cell_of(command_title, command_width_) +
-                            cell_of(module_title, module_width_) + "  Symbol",
-                        Tone::strong);
+  std::string text = has_children_ ? "  Children      Self" : "  Overhead";
+  for (const auto& [key, width] : columns_) {
+    const bool has_mark = key == replay::SortKey::symbol && width != 0;
+    text += "  " + cell_of(key_titles.at(index(key)), width + (has_mark ? user_mark.size() : 0));
+  }
+  return TextLine().add(text, Tone::strong);
 }
 
 TextLine OutlineColumns::text_of(const replay::OutlineLine& line) const {
@@ -115,9 +128,13 @@ TextLine OutlineColumns::text_of(const replay::OutlineLine& line) const {
   }
   if (has_children_) text.spans.push_back(share_span(line.share, 9));
   text.spans.push_back(share_span(line.self_share, has_children_ ? 10 : 9));
-  return text.add(cell_of(line.command, command_width_) + cell_of(line.name.module, module_width_))
-      .add(line.name.in_kernel ? "  [k] " : "  [.] ", Tone::faint)
-      .add(line.name.text);
+  for (const auto& [key, width] : columns_) {
+    text.add("  ");
+    if (key == replay::SortKey::symbol)
+      text.add(std::string(line.name.in_kernel ? "[k] " : user_mark), Tone::faint);
+    text.add(cell_of(key_text(line, key), width));
+  }
+  return text;
 }
 
 std::string plain_frame(const ShownFrame& frame, const replay::OutlineOptions& options,
@@ -126,8 +143,7 @@ std::string plain_frame(const ShownFrame& frame, const replay::OutlineOptions& o
   for (const TextLine& line : summary_lines(frame, fmt::format("Frame {}", number)))
     text += plain_line("# ", line);
   const auto lines = replay::outline_of(frame.profile, options);
-  const OutlineColumns columns(lines, replay::ranks_with_children(frame.profile, options),
-                               plain_frame_width);
+  const OutlineColumns columns(lines, frame.profile, options, plain_frame_width);
   text += "#\n#" + plain_line("", columns.titles()).substr(1);
   for (const replay::OutlineLine& line : lines) text += plain_line("", columns.text_of(line));
   return text + "\n";

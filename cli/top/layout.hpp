@@ -16,16 +16,21 @@ TextLines summary_lines(const ShownFrame& frame, const std::string& state);
 class OutlineColumns {
  public:
   /// Names and indentation give way on a narrow screen.
-  OutlineColumns(std::span<const replay::OutlineLine> lines, bool has_children,
-                 std::size_t screen_width);
+  OutlineColumns(std::span<const replay::OutlineLine> lines, const replay::ProfileState& profile,
+                 const replay::OutlineOptions& options, std::size_t screen_width);
 
   TextLine titles() const;
   TextLine text_of(const replay::OutlineLine& line) const;
 
  private:
+  struct Column {
+    replay::SortKey key{};
+    /// 0 for the last, which has all that is left.
+    std::size_t width = 0;
+  };
+
   bool has_children_;
-  std::size_t command_width_;
-  std::size_t module_width_;
+  std::vector<Column> columns_;
   std::size_t most_indentation_;
 };
 

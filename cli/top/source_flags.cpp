@@ -6,6 +6,7 @@
 
 #include "base/errors.hpp"
 #include "base/text/numbers.hpp"
+#include "cli/common/branch_flags.hpp"
 #include "sim/scenario/scenario.hpp"
 #include "validators/live/scenario_source.hpp"
 
@@ -40,6 +41,8 @@ void SourceFlags::declare_sources(Arguments& arguments) {
 }
 
 void SourceFlags::declare_sampling(Arguments& arguments) {
+  arguments.text("-e,--event", "NAME", event_,
+                 "The event to sample, such as page-faults; or which of a capture's to show");
   arguments.flag("-g", any_call_graph_, "Sample call stacks; on this machine, by frame pointers");
   arguments.choice(
       "--call-graph", "call graph", {"none", "fp", "lbr", "branch"},
@@ -48,14 +51,23 @@ void SourceFlags::declare_sampling(Arguments& arguments) {
   sampling_.declare(
       arguments, "Cycles between samples; nanoseconds without the LBR; a scenario's instructions",
       "Samples a second (default: 4,000)");
+  declare_branch_filter(arguments, branch_filter_);
 }
 
 bool SourceFlags::names_machine() const {
   return machine_.all_processes || !machine_.processes.empty() || !machine_.command.empty();
 }
 
-void SourceFlags::check() const {
-  const bool is_file = !input_.empty();
+// A name with a slash picks one kind of core from the events of a hybrid CPU.
+bool SourceFlags::is_event_to_sample() const {
+  return input_.empty() && scenario_.empty() && !event_.empty() &&
+         event_.find('/') == std::string::npos;
+}
+
+void SourceFlags::complete() {
+  const bool is_file = is_capture();
+  if (branch_filter_ || (is_file && call_graph_ == CallGraph::branch))
+    sampling_.plain_branches = true;
   const bool is_scenario = !scenario_.empty();
   const bool plain_branches = sampling_.plain_branches;
   refuse_if((is_file && is_scenario) || ((is_file || is_scenario) && names_machine()) ||
@@ -67,8 +79,8 @@ void SourceFlags::check() const {
   refuse_if(!is_scenario && scenario_flags_.is_given(),
             "--cpu, --seed, --samples and --set must be used with --scenario");
   refuse_if(is_file && (sampling_.frequency || sampling_.period || sampling_.buffer_bytes ||
-                        sampling_.stack_pointer || sampling_.keep_flags),
-            "a capture is sampled already; leave out -F, -c, -m, --keep-flags and --user-regs");
+                        sampling_.stack_pointer || sampling_.keep_flags || branch_filter_),
+            "a capture is sampled already; leave out -F, -c, -j, -m, --keep-flags and --user-regs");
   refuse_if(is_scenario && sampling_.buffer_bytes, "a scenario has no buffers; leave out -m");
   refuse_if(
       !is_scenario && scenario_flags_.recording.is_given(),
@@ -87,6 +99,8 @@ std::unique_ptr<replay::LiveSource> SourceFlags::open_machine(bool is_in_termina
   perfdata::EventRequest& request = machine_.request;
   request = sampling_.request(call_graph_ == CallGraph::lbr);
   request.callchain = call_graph_ ? *call_graph_ != CallGraph::none : any_call_graph_;
+  if (is_event_to_sample()) request.event = perfdata::NamedEvent::parse(event_);
+  request.branch_filter = user_branch_bits(branch_filter_);
   if (!names_machine()) machine_.all_processes = true;
   machine_.buffer_bytes = sampling_.buffer_bytes;
   machine_.holds_output = is_in_terminal;
@@ -104,6 +118,7 @@ std::unique_ptr<replay::LiveSource> SourceFlags::open_scenario(bool is_in_termin
   sim::Scenario scenario = scenario_flags_.load(scenario_);
   sim::Sampling& sampling = scenario.sampling;
   sampling_.apply_to(sampling);
+  sampling.filter = branch_filter_.value_or(sampling.filter);
   ScenarioFlags flags = scenario_flags_;
   if (call_graph_ == CallGraph::lbr) {
     sampling.mode = sim::LbrMode::call_stack;

@@ -4,19 +4,10 @@
 #include "replay/report/profile.hpp"
 #include "tests/support/captures.hpp"
 #include "tests/support/harness.hpp"
+#include "tests/support/ten_samples.hpp"
 
 namespace lbrsim::test {
 namespace {
-
-/// Ten samples of equal weight: six in parse under main, three in parse under load, one in load.
-const std::string ten_samples = R"(
-name: demo
-sampling: {period: manual, samples: 10}
-functions:
-  main: [{loop: 6, do: [call: parse]}, call: load]
-  load: [{loop: 3, do: [call: parse]}, sample]
-  parse: [sample]
-)";
 
 const std::string flamegraph = "/usr/share/perl5/Devel/NYTProf/flamegraph.pl";
 const std::string pprof_schema = "/usr/share/gocode/src/github.com/google/pprof/proto";

@@ -73,7 +73,7 @@ BOOST_AUTO_TEST_CASE(flags_that_do_not_go_together_are_refused) {
            {{"-i", capture, "--", "true"}, "give only one source"},
            {{"-i", capture, "-F", "10"}, "sampled already"},
            {{"-i", capture, "--call-graph", "lbr"}, "has no LBR call stacks"},
-           {{"-i", capture, "--call-graph", "branch"}, "must be used with -b"},
+           {{"--call-graph", "branch"}, "must be used with -b"},
            {{"-i", capture, "-b", "--call-graph", "lbr"}, "either call stacks or plain branches"},
            {{"-i", capture, "--seed", "2"}, "must be used with --scenario"},
            {{"-i", capture, "-d", "0"}, "a time from 10ms to 1h"},
