@@ -97,11 +97,11 @@ BOOST_AUTO_TEST_CASE(the_print_limit_and_inversion_give_perfs_graphs) {
   simulate(R"(
 sampling: {period: manual, samples: 15}
 functions:
-  main: [{loop: 8, do: [call: a]}, {loop: 4, do: [call: b]}, {loop: 2, do: [call: c]}, call: d]
-  a: [call: leaf]
-  b: [call: leaf]
-  c: [call: leaf]
-  d: [call: leaf]
+  main: [{loop: 8, do: [call: via_a]}, {loop: 4, do: [call: via_b]}, {loop: 2, do: [call: via_c]}, call: via_d]
+  via_a: [call: leaf]
+  via_b: [call: leaf]
+  via_c: [call: leaf]
+  via_d: [call: leaf]
   leaf: [sample]
 )");
   for (const char* flags : {"-g graph,0.5,2", "-g folded,0.5,3", "-g flat,0.5,1", "-G -g folded"}) {

@@ -58,6 +58,7 @@ BOOST_AUTO_TEST_CASE(times_and_cpus_choose_samples) {
   BOOST_TEST(seconds_with("--deltatime -C 1") == "0 4 4");
   BOOST_TEST(seconds_with("-S 0x1000 -C 1") == "2 6 10");
   BOOST_TEST(seconds_with("-S 0x1001").empty());
+  BOOST_TEST(seconds_with("--dsos '[unknown]' -C 1") == "2 6 10");
 }
 
 BOOST_AUTO_TEST_CASE(percentages_are_of_what_the_flags_say) {
