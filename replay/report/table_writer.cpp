@@ -32,6 +32,16 @@ std::string separated_cell(std::string_view padded, std::string_view separator) 
   return cell.find_first_of("=+-@\"") == 0 && !is_number ? "'" + cell : cell;
 }
 
+/// fmt knows how wide each character is, but is slow to find that out.
+void append_padded(std::string_view cell, std::size_t width, std::string& text) {
+  const std::size_t end = text.size() + width;
+  if (std::ranges::any_of(cell, continues_character)) {
+    fmt::format_to(std::back_inserter(text), "{:<{}}", cell, width);
+  } else if (text.append(cell).size() < end) {
+    text.resize(end, ' ');
+  }
+}
+
 /// Ids and cycles go by their numbers.
 std::pair<std::uint64_t, std::string_view> cell_order(std::string_view cell) {
   cell = trimmed(cell);
@@ -227,16 +237,16 @@ class JointTable {
       }
       if (!is_first || text.empty()) text += "  ";
       if (column.figure) {
-        fmt::format_to(std::back_inserter(text), "{:>{}}", cell, column.width);
+        text.append(column.width - std::min(column.width, cell.size()), ' ').append(cell);
       } else if (is_perfs) {
         const std::size_t end = text.size() + column.width;
         text.append(cell).resize(end, ' ');
       } else {
-        const std::size_t width = &column == &columns_.back() ? 1 : column.width;
-        fmt::format_to(std::back_inserter(text), "{:<{}}", cell, width);
+        append_padded(cell, &column == &columns_.back() ? 1 : column.width, text);
       }
     }
-    return text + "\n";
+    text += '\n';
+    return text;
   }
 
   std::span<const EventTable> events_;
