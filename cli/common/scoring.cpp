@@ -125,6 +125,11 @@ ExitCode Scoring::conclude(const validators::Case& scored, const validators::Res
                            const std::string& prefix) {
   throw_if_interrupted();
   print(json_ ? validators::results_json(results) : validators::results_table(results));
+  return follow_up(scored, results, prefix);
+}
+
+ExitCode Scoring::follow_up(const validators::Case& scored, const validators::Results& results,
+                            const std::string& prefix) {
   for (const std::string& warning : results.warnings()) warn({prefix + warning});
   if (!svg_.empty() && results.scores.empty())
     warn({prefix + "--svg has no stacks to draw; add --stitch none"});

@@ -21,6 +21,13 @@ class Scoring {
 
   bool prints_json() const { return json_; }
   bool names_stitchers() const { return stitchers_.is_given(); }
+  std::vector<std::string> stitcher_names() const { return stitchers_.names(); }
+  /// As if --stitch had not been given.
+  Scoring with_usual_stitchers() const {
+    Scoring usual = *this;
+    usual.stitchers_ = {};
+    return usual;
+  }
   /// Whether the stitchers run as they do by default, which is what expectations describe.
   bool has_default_resolver() const;
   validators::Detail detail() const;
@@ -34,6 +41,9 @@ class Scoring {
   /// and --check-perf. Each message starts with `prefix`.
   ExitCode conclude(const validators::Case& scored, const validators::Results& results,
                     const std::string& prefix = "");
+  /// The same for results that the caller has printed.
+  ExitCode follow_up(const validators::Case& scored, const validators::Results& results,
+                     const std::string& prefix);
 
  private:
   validators::Results score_stitchers(const validators::Case& scored) const;

@@ -56,5 +56,7 @@ std::string results_table(const Results& results);
 
 /// One line. docs/formats.md lists the keys.
 std::string results_json(const Results& results);
+/// The same keys, in an object that is open.
+void add_results(const Results& results, JsonWriter& json);
 
 }  // namespace lbrsim::validators

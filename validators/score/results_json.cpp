@@ -68,10 +68,14 @@ void add_stack_score(const Score& score, JsonWriter& json) {
 }  // namespace
 
 std::string results_json(const Results& results) {
-  const sim::CaseInfo& info = results.info;
   JsonWriter json;
-  json.open_object()
-      .add("format", results_format)
+  add_results(results, json.open_object());
+  return std::string(json.finish());
+}
+
+void add_results(const Results& results, JsonWriter& json) {
+  const sim::CaseInfo& info = results.info;
+  json.add("format", results_format)
       .add("name", printable(info.name))
       .add("source", printable(info.source))
       .add("cpu", printable(info.cpu))
@@ -90,7 +94,6 @@ std::string results_json(const Results& results) {
     json.add_objects("loop_filters", results.loop_scores,
                      [&](const LoopScore& score) { add_loop_score(score, json); });
   }
-  return std::string(json.finish());
 }
 
 }  // namespace lbrsim::validators
