@@ -1,10 +1,13 @@
 #include "cli/common/sampling_flags.hpp"
 
+#include <fmt/core.h>
+
 #include <limits>
 
 #include "base/errors.hpp"
 #include "base/files/bytes.hpp"
 #include "base/text/numbers.hpp"
+#include "cli/common/console.hpp"
 #include "sim/scenario/scenario.hpp"
 
 namespace lbrsim::cli {
@@ -72,10 +75,11 @@ void RecordingFlags::declare_ring_depth(Arguments& arguments) {
                   "Give the modelled ring this many entries");
 }
 
-void RecordingFlags::declare_call_graph(Arguments& arguments) {
-  arguments.list("--call-graph", "lbr|fp|dwarf[,BYTES]", words_of(sim::call_graph_names),
-                 "Record LBR call stacks, frame-pointer chains, or stack copies of 8,192 bytes",
-                 [this](const std::string& text) { take_call_graph(text); });
+void RecordingFlags::declare_call_graph(Arguments& arguments, const std::string& more_help) {
+  arguments.list(
+      "--call-graph", "lbr|fp|dwarf[,BYTES]", words_of(sim::call_graph_names),
+      "Record LBR call stacks, frame-pointer chains, or stack copies of 8,192 bytes" + more_help,
+      [this](const std::string& text) { take_call_graph(text); });
 }
 
 void RecordingFlags::take_call_graph(std::string_view text) {
@@ -84,6 +88,7 @@ void RecordingFlags::take_call_graph(std::string_view text) {
   if (name != text && call_graph != sim::CallGraph::dwarf)
     throw InputError("only dwarf takes a value after a comma: the size of its stack copies");
   copy_bytes = take_copy_bytes(text);
+  call_graphs.push_back({*call_graph, copy_bytes.value_or(sim::StackRecording().copy_bytes)});
 }
 
 void RecordingFlags::apply_to(sim::Sampling& sampling) const {
@@ -99,6 +104,25 @@ void RecordingFlags::apply_to(sim::Sampling& sampling) const {
     throw InputError("the LBR holds either call stacks or plain branches; leave out -b or lbr");
   if (ring_depth && !sampling.has_ring())
     throw InputError("fp and dwarf record no ring; leave out --ring-depth");
+}
+
+void RecordingFlags::warn_of_idle_flags(const SamplingFlags& basics,
+                                        const sim::Sampling& sampling) const {
+  if (sampling.call_graph == sim::CallGraph::lbr) return;
+  const auto warn_if = [&](bool is_idle, std::string_view flag, std::string_view reason) {
+    if (!is_idle) return;
+    warn({fmt::format("{} does nothing with --call-graph {}, {}", flag,
+                      name_of(sampling.call_graph), reason)});
+  };
+  constexpr std::string_view late = "--kernel-quirks late-stack-pointer";
+  warn_if(basics.keep_flags && !sampling.has_ring(), "--keep-flags", "which records no branches");
+  warn_if(ring_per_core_type, "--kernel-quirks ring-per-core-type",
+          "which records no LBR call stacks");
+  if (sampling.has_stack_copy()) {
+    warn_if(late_stack_pointer, late, "whose registers are always the interrupt's");
+  } else {
+    warn_if(late_stack_pointer && !sampling.stack_pointer, late, "unless --user-regs sp is given");
+  }
 }
 
 std::vector<sim::Override> RecordingFlags::as_settings() const {
@@ -148,6 +172,8 @@ perfdata::EventRequest MachineFlags::request(bool wants_lbr_call_stacks) const {
       .stack_pointer = stack_pointer,
       .period = period};
   if (plain_branches) request.branches = Branches::any;
+  if (keep_flags && request.branches == Branches::none)
+    warn({"--keep-flags does nothing without -b or --call-graph lbr"});
   request.frequency = frequency.value_or(request.frequency);
   return request;
 }

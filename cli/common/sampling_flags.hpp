@@ -5,7 +5,7 @@
 #include "cli/common/arguments.hpp"
 #include "perfdata/live/event_plan.hpp"
 #include "sim/cpu/cpu_model.hpp"
-#include "sim/cpu/sampling.hpp"
+#include "sim/cpu/stack_recording.hpp"
 #include "sim/scenario/parameters.hpp"
 
 namespace lbrsim::cli {
@@ -38,11 +38,13 @@ struct RecordingFlags {
   std::optional<std::uint64_t> ring_depth;
   bool late_stack_pointer = false;
   bool ring_per_core_type = false;
+  /// Every value of --call-graph. `call_graph` and `copy_bytes` are those of the last.
+  std::vector<sim::StackRecording> call_graphs;
 
   /// All but the two below, which some commands have in other forms.
   void declare(Arguments& arguments);
   void declare_ring_depth(Arguments& arguments);
-  void declare_call_graph(Arguments& arguments);
+  void declare_call_graph(Arguments& arguments, const std::string& more_help = "");
   /// --anchor-every alone.
   void declare_anchors(Arguments& arguments);
   /// Reads "lbr", "fp" or "dwarf[,BYTES]".
@@ -50,6 +52,8 @@ struct RecordingFlags {
   bool is_given() const { return *this != RecordingFlags{}; }
   /// Changes only what a flag has asked for. Throws an InputError for flags that would do nothing.
   void apply_to(sim::Sampling& sampling) const;
+  /// Warns of those of these flags and of `basics` that fp or dwarf leave without an effect.
+  void warn_of_idle_flags(const SamplingFlags& basics, const sim::Sampling& sampling) const;
 
   /// The same changes, as values for a scenario's keys.
   std::vector<sim::Override> as_settings() const;

@@ -20,6 +20,8 @@ using ThreadName = std::array<char, 16>;
 /// What the tool is told on its command line, by `trace` and then by itself across each exec.
 struct Handover {
   Sampling sampling;
+  /// Of each sample's stack copy, whatever `sampling` says: another recording may want one.
+  std::uint64_t copy_bytes = 0;
   std::uint64_t seed = 0;
   ThreadName name{};
   /// The process of `trace`, and its descriptors of the message pipe and of Valgrind's log. The

@@ -38,10 +38,9 @@ void read_interrupt(ByteReader& body, Lbr& ring, Interruption& interrupt) {
 
 }  // namespace
 
-TraceRecorder::TraceRecorder(const TraceSettings& settings, const std::string& folder)
-    : settings_(&settings),
-      case_(*settings.cpu, settings.sampling, folder),
-      rings_(3, Lbr(case_.sampling().ring_depth, case_.sampling().mode, settings.rules)) {}
+TraceRecorder::TraceRecorder(const TraceSettings& settings, const Sampling& sampling,
+                             const Lbr& ring, const std::string& folder)
+    : settings_(&settings), case_(*settings.cpu, sampling, folder), rings_(3, ring) {}
 
 void TraceRecorder::handle(const MessageHeader& header, ByteReader body) {
   const perfdata::Stamp stamp = case_.stamp(header.thread.pid, header.thread.tid);
@@ -125,7 +124,8 @@ void TraceRecorder::add_sample(const MessageHeader& header, ByteReader& body) {
     read_interrupt(body, rings_[0], facts.interrupt);
     facts = SampleFacts::at_once(std::move(facts.interrupt));
   }
-  facts.cpu = message.cpu;
+  // A thread moves between cores only for the sake of their rings.
+  if (case_.sampling().ring_per_core_type) facts.cpu = message.cpu;
   if (is_anchor) {
     case_.add_anchor(pid, tid, facts.interrupt, truth);
     return;

@@ -14,7 +14,10 @@ namespace lbrsim::sim {
 /// Turns the tool's messages into a case folder.
 class TraceRecorder {
  public:
-  TraceRecorder(const TraceSettings& settings, const std::string& folder);
+  /// The case takes what `sampling` asks for from messages that may hold more. Their rings are like
+  /// `ring`.
+  TraceRecorder(const TraceSettings& settings, const Sampling& sampling, const Lbr& ring,
+                const std::string& folder);
 
   void handle(const MessageHeader& header, ByteReader body);
   TraceSummary commit();

@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <csignal>
+#include <deque>
 
 #include "base/errors.hpp"
 #include "base/files/installation.hpp"
@@ -65,13 +67,23 @@ Launch launch_for(const Words& command) {
       *path, "its #! line leads to " + launch.executable + ", which " + launch.obstacle);
 }
 
-/// Runs the program to its end. Children that are still running then go on, unrecorded.
-ProcessEnd run_under_tool(const Launch& launch, const TraceSettings& settings, Inbox& inbox,
-                          const Inbox::Handler& handle, const Progress& progress) {
-  const Sampling sampling = settled_for(*settings.cpu, settings.sampling);
-  Handover handover{.sampling = sampling,
+/// Has the tool send all that any of the recordings needs.
+Handover handover_for(const TraceSettings& settings, const std::vector<Sampling>& recordings) {
+  const Sampling richest =
+      settled_for(*settings.cpu, std::ranges::min(recordings, {}, &Sampling::call_graph));
+  Handover handover{.sampling = richest,
                     .seed = settings.seed,
-                    .ring = Lbr(sampling.ring_depth, sampling.mode, settings.rules)};
+                    .ring = Lbr(richest.ring_depth, richest.mode, settings.rules)};
+  for (const Sampling& recording : recordings) {
+    if (recording.has_stack_copy())
+      handover.copy_bytes = std::max<std::uint64_t>(handover.copy_bytes, recording.copy_bytes);
+  }
+  return handover;
+}
+
+/// Runs the program to its end. Children that are still running then go on, unrecorded.
+ProcessEnd run_under_tool(const Launch& launch, const TraceSettings& settings, Handover handover,
+                          Inbox& inbox, const Inbox::Handler& handle, const Progress& progress) {
   inbox.introduce(handover);
   EmulatedProgram program(tool_arguments(companion_path("lbrsim-amd64-linux"), launch, handover),
                           settings.output_descriptor);
@@ -95,18 +107,24 @@ ProcessEnd run_under_tool(const Launch& launch, const TraceSettings& settings, I
                                              : *inbox.complaints().begin()));
 }
 
-}  // namespace
-
-TraceSummary trace(const TraceSettings& settings, const std::string& folder,
-                   const Progress& progress) {
+/// `folders` has one for each recording.
+TraceSummary trace_into(const TraceSettings& settings, const std::vector<Sampling>& recordings,
+                        const Words& folders, const Progress& progress) {
   const Launch launch = launch_for(settings.command);
-  TraceRecorder recorder(settings, folder);
+  const Handover handover = handover_for(settings, recordings);
+  std::deque<TraceRecorder> recorders;
+  for (std::size_t position = 0; position < recordings.size(); ++position)
+    recorders.emplace_back(settings, recordings[position], handover.ring, folders[position]);
   Inbox inbox;
   const ProcessEnd end = run_under_tool(
-      launch, settings, inbox,
-      [&](const MessageHeader& header, ByteReader body) { recorder.handle(header, body); },
+      launch, settings, handover, inbox,
+      [&](const MessageHeader& header, ByteReader body) {
+        for (TraceRecorder& recorder : recorders) recorder.handle(header, body);
+      },
       progress);
-  TraceSummary summary = recorder.commit();
+  // They have had the same messages, so their summaries are alike.
+  TraceSummary summary;
+  for (TraceRecorder& recorder : recorders) summary = recorder.commit();
   summary.end = end;
   summary.warnings.insert(summary.warnings.end(), inbox.complaints().begin(),
                           inbox.complaints().end());
@@ -120,17 +138,35 @@ TraceSummary trace(const TraceSettings& settings, const std::string& folder,
   return summary;
 }
 
+}  // namespace
+
+TraceSummary trace(const TraceSettings& settings, const std::string& folder,
+                   const Progress& progress) {
+  return trace_into(settings, {settings.sampling}, {folder}, progress);
+}
+
+TraceSummary trace_several(const TraceSettings& settings, const std::vector<CaseRequest>& requests,
+                           const Progress& progress) {
+  std::vector<Sampling> recordings;
+  Words folders;
+  for (const auto& [recording, folder] : requests) {
+    recordings.push_back(recording.applied_to(settings.sampling));
+    folders.push_back(folder);
+  }
+  return trace_into(settings, recordings, folders, progress);
+}
+
 void try_emulator() {
   const TraceSettings settings{.command = {"/bin/sh", "-c", ":"}, .sampling = {.period = 1000}};
   Inbox inbox;
   bool has_truth = false;
-  const ProcessEnd end =
-      run_under_tool(launch_for(settings.command), settings, inbox,
-                     [&](const MessageHeader& header, ByteReader body) {
-                       has_truth = has_truth || (header.kind == MessageKind::sample &&
-                                                 body.read<SampleMessage>().added_sites > 0);
-                     },
-                     {});
+  const ProcessEnd end = run_under_tool(
+      launch_for(settings.command), settings, handover_for(settings, {settings.sampling}), inbox,
+      [&](const MessageHeader& header, ByteReader body) {
+        has_truth = has_truth || (header.kind == MessageKind::sample &&
+                                  body.read<SampleMessage>().added_sites > 0);
+      },
+      {});
   if (end.status != 0 || !has_truth)
     throw UnavailableError("under Valgrind, /bin/sh gave no stack or failed: it " + end.text());
 }

@@ -7,7 +7,7 @@
 #include "base/process/child_process.hpp"
 #include "base/progress.hpp"
 #include "sim/cpu/cpu_model.hpp"
-#include "sim/cpu/sampling.hpp"
+#include "sim/cpu/stack_recording.hpp"
 
 namespace lbrsim::sim {
 
@@ -34,6 +34,16 @@ struct TraceSummary {
 /// if Valgrind cannot start the program.
 TraceSummary trace(const TraceSettings& settings, const std::string& folder,
                    const Progress& progress = {});
+
+struct CaseRequest {
+  StackRecording recording;
+  std::string folder;
+};
+
+/// The same, but the one run gives a case for each request, of which there must be some. They have
+/// the same samples, and each is as if its recording had been that of `settings`.
+TraceSummary trace_several(const TraceSettings& settings, const std::vector<CaseRequest>& requests,
+                           const Progress& progress = {});
 
 /// Traces a shell that does nothing. Throws the error that `trace` would, if that fails.
 void try_emulator();

@@ -17,7 +17,7 @@ struct Process {
   /// A bit for each register that a sample needs beside the stack pointer.
   unsigned kept_registers() const {
     const Sampling& sampling = handover.sampling;
-    if (sampling.has_stack_copy() || sampling.anchor_every != 0) return ~0U;
+    if (handover.copy_bytes != 0 || sampling.anchor_every != 0) return ~0U;
     return sampling.has_frame_chain() ? 1U << static_cast<unsigned>(Register::bp) : 0;
   }
 

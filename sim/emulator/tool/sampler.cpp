@@ -47,16 +47,17 @@ void Sampler::Draft::add_interrupt(const Stop& stop, const std::vector<Address>&
   add(copy);
 }
 
-Sampler::Sampler(const Sampling& sampling, std::uint64_t seed, Sender& sender,
+Sampler::Sampler(const Handover& handover, std::uint64_t seed, Sender& sender,
                  const CallSites& sites)
-    : sampling_(&sampling),
+    : sampling_(&handover.sampling),
+      copy_bytes_(handover.copy_bytes),
       sender_(&sender),
       sites_(&sites),
       random_(seed, "sampling"),
       skid_random_(seed, "skid"),
       anchor_random_(seed, "anchors") {
   start_period();
-  if (sampling.anchor_every != 0) next_anchor_ = sampling.draw_anchor_period(anchor_random_);
+  if (sampling_->anchor_every != 0) next_anchor_ = sampling_->draw_anchor_period(anchor_random_);
 }
 
 // The counter does not overflow again before its interrupt has come.
@@ -117,8 +118,7 @@ void Sampler::advance_sample(const Stop& stop, ThreadId thread, Lbr& ring, Shado
     phase_ = phase_ == Phase::before ? Phase::after : Phase::interrupt;
     return;
   }
-  sample_.add_interrupt(stop, chain_at(stop, stack),
-                        sampling.has_stack_copy() ? sampling.copy_bytes : 0);
+  sample_.add_interrupt(stop, chain_at(stop, stack), copy_bytes_);
   send(MessageKind::sample, thread, sample_);
   start_period();
   ++sample_count_;

@@ -21,7 +21,7 @@ struct Stop {
 /// Plays the performance counters for one thread.
 class Sampler {
  public:
-  Sampler(const Sampling& sampling, std::uint64_t seed, Sender& sender, const CallSites& sites);
+  Sampler(const Handover& handover, std::uint64_t seed, Sender& sender, const CallSites& sites);
 
   /// How many instructions the thread will have run when it is next to be looked at.
   std::uint64_t next_stop() const { return std::min(next_moment_, next_anchor_); }
@@ -58,6 +58,7 @@ class Sampler {
   void send(MessageKind kind, ThreadId thread, const Draft& draft);
 
   const Sampling* sampling_;
+  std::uint64_t copy_bytes_;
   Sender* sender_;
   const CallSites* sites_;
   Random random_;

@@ -45,7 +45,7 @@ TracedThread::TracedThread(Process& owner, ThreadSlot slot, const TracedThread* 
       lbr_(owner.handover.ring),
       recent_(lbr_.depth()),
       stack_(owner.evidence, owner.suspended, {}),
-      sampler_(owner.handover.sampling, owner.handover.seed + owner.threads_started++, owner.sender,
+      sampler_(owner.handover, owner.handover.seed + owner.threads_started++, owner.sender,
                owner.evidence.sites) {
   if (parent == nullptr) return;
   parent_ = parent->id_;
