@@ -129,6 +129,7 @@ class RunCommand {
   void run_one(sim::Scenario& scenario) {
     const bool is_as_written = apply_overrides(scenario);
     if (!trace_) {
+      scenario_flags_.recording.warn_of_idle_flags(sampling_, scenario.sampling);
       scoring_.check_before_recording(scenario.sampling.has_lbr_call_stacks(),
                                       scenario.sampling.mode == sim::LbrMode::branches);
     }

@@ -100,6 +100,10 @@ class SweepCommand {
     if (stack_pointer_) request_.axes.push_back({"stack_pointer", {"true"}});
     for (const auto& [key, value] : recording_.as_settings())
       request_.axes.push_back({key, {value}});
+    // The scenario may ask for the stack pointer itself.
+    recording_.warn_of_idle_flags(
+        {},
+        {.stack_pointer = true, .call_graph = recording_.call_graph.value_or(sim::CallGraph::lbr)});
     if (request_.seeds.empty()) add_seeds("1..5");
     request_.stitchers = stitchers_.names();
   }
