@@ -113,6 +113,7 @@ std::unique_ptr<replay::LiveSource> SourceFlags::open_scenario(bool is_in_termin
   flags.apply_to(scenario);
   refuse_if(sampling.has_stack_copy(),
             "top does not unwind stack copies; give this scenario --call-graph lbr or fp");
+  flags.recording.warn_of_idle_flags(sampling_, sampling);
   // It runs for as long as the model's limits allow.
   const std::uint64_t per_sample = std::max<std::uint64_t>(sampling.period + sampling.skid.high, 1);
   scenario.samples = scenario_flags_.samples.value_or(
