@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <array>
 #include <cmath>
 
@@ -80,7 +82,7 @@ BOOST_AUTO_TEST_CASE(each_recording_is_that_of_a_run_with_its_flag_alone) {
         "--ring-depth 8 --kernel-quirks ring-per-core-type"}}};
   for (const auto& [for_all, for_lbr] : for_all_and_for_lbr) {
     const auto json_of = [&, common = for_all](const std::string& flags) {
-      return output_of(trace("--json --period 500 " + common + " " + flags + " -- ./steady"));
+      return output_of(trace(fmt::format("--json --period 500 {} {} -- ./steady", common, flags)));
     };
     std::string together = for_lbr + " -o all";
     for (const std::string& value : values) together += " --call-graph " + value;
@@ -88,9 +90,9 @@ BOOST_AUTO_TEST_CASE(each_recording_is_that_of_a_run_with_its_flag_alone) {
     BOOST_TEST_REQUIRE(lines.size() == values.size());
     for (std::size_t position = 0; position < values.size(); ++position) {
       const std::string& value = values[position];
-      BOOST_TEST_INFO_SCOPE(value + " " + for_all);
+      BOOST_TEST_INFO_SCOPE(value << " " << for_all);
       const std::string alone =
-          json_of("-o one --call-graph " + value + " " + (value == "lbr" ? for_lbr : ""));
+          json_of(fmt::format("-o one --call-graph {} {}", value, value == "lbr" ? for_lbr : ""));
       BOOST_TEST(stored_samples("one").size() > 100U);
       BOOST_TEST((stored_samples("all/" + folders[position]) == stored_samples("one")));
       sim::Json results = without_costs(lines[position]);
