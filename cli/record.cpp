@@ -23,11 +23,13 @@ class RecordCommand {
                     "Record this process until it ends, CMD ends or Ctrl-C");
     arguments.flag("-g", any_call_graph_,
                    "As in perf: --call-graph fp, unless that flag says otherwise");
-    arguments.choice("--call-graph", "call graph", {"lbr", "fp"},
-                     "LBR call stacks (the default), or frame pointers, which need no LBR",
-                     [this](std::size_t kind) {
-                       call_graph_ = kind == 0 ? CallGraph::lbr : CallGraph::frame_pointers;
-                     });
+    arguments.list(
+        "--call-graph", "lbr|fp|dwarf[,BYTES]", words_of(sim::call_graph_names),
+        "LBR call stacks (the default); or frame pointers or stack copies, without an LBR",
+        [this](const std::string& text) {
+          call_graph_ =
+              static_cast<CallGraph>(choose_call_graph(text, sim::call_graph_names, copy_bytes_));
+        });
     arguments.option(
         "-e,--event", "NAME", "Sample this event, such as instructions or page-faults",
         [this](const std::string& name) { event_ = perfdata::NamedEvent::parse(name); });
@@ -55,7 +57,7 @@ class RecordCommand {
   }
 
  private:
-  enum class CallGraph : std::uint8_t { lbr, frame_pointers };
+  using CallGraph = sim::CallGraph;
 
   void complete_settings() {
     constexpr std::uint64_t frequency_with_truth = 1000;
@@ -73,7 +75,12 @@ class RecordCommand {
     }
     request.event = event_;
     request.branch_filter = user_branch_bits(branch_filter_);
-    request.stack_copy = with_truth_;
+    request.stack_copy = with_truth_ || call_graph_ == CallGraph::dwarf;
+    if (call_graph_ == CallGraph::dwarf) {
+      if (with_truth_ && copy_bytes_ == sim::Sampling::max_copy_bytes)
+        throw InputError("the truth needs longer copies than the stitchers get; lower the size");
+      request.copy_bytes = with_truth_ ? sim::Sampling::max_copy_bytes : copy_bytes_;
+    }
     request.precise = recording_.precise;
     request.anchor_every = recording_.anchor_every.value_or(0);
     request.anchor_bytes = recording_.anchor_bytes;
@@ -86,7 +93,8 @@ class RecordCommand {
 
   perfdata::RecordSummary record(const std::string& folder) const {
     try {
-      return validators::record_case(settings_, folder, ProgressLine("unwinding").callback());
+      return validators::record_case(settings_, folder, ProgressLine("unwinding").callback(),
+                                     call_graph_ == CallGraph::dwarf ? copy_bytes_ : 0);
     } catch (const UnavailableError& error) {
       throw UnavailableError(fmt::format(
           "{}\n  'lbrsim trace -- CMD' runs a program with a modelled LBR on any machine, and "
@@ -100,7 +108,7 @@ class RecordCommand {
       summary.warnings.push_back(settings_.command.front() + " " + summary.command_end->text());
     if (summary.samples == 0) summary.warnings.emplace_back("no sample was taken; try a higher -F");
     warn(summary.warnings);
-    if (settings_.request.stack_copy) return;
+    if (with_truth_) return;
     tell(fmt::format("nothing is scored {}{}",
                      recording_.precise ? "with --precise" : "without --truth",
                      output_.empty() ? ", and nothing is kept without -o DIR" : ""));
@@ -109,6 +117,7 @@ class RecordCommand {
   perfdata::RecordSettings settings_;
   std::string output_;
   std::optional<CallGraph> call_graph_;
+  std::uint32_t copy_bytes_ = sim::Sampling{}.copy_bytes;
   bool any_call_graph_ = false;
   std::optional<perfdata::NamedEvent> event_;
   std::optional<sim::BranchFilter> branch_filter_;

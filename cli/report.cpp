@@ -180,6 +180,15 @@ class ReportCommand {
   }
 
   void write_export(replay::Profiles& profiles, replay::Replay& replay, OutputFile& output) {
+    // Anchors sample the same time again, so they are exported only if nothing else is left.
+    const perfdata::Metadata& metadata = replay.reader().metadata();
+    std::vector<replay::Profile> others;
+    for (std::size_t event = 0; event < profiles.events.size(); ++event) {
+      const bool has_samples = profiles.events[event].total.samples != 0;
+      if (has_samples && !replay::is_anchor(metadata.events[event], metadata))
+        others.push_back(std::move(profiles.events[event]));
+    }
+    if (!others.empty()) profiles.events = std::move(others);
     std::erase_if(profiles.events,
                   [](const replay::Profile& profile) { return profile.total.samples == 0; });
     if (profiles.events.size() > 1) {

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <filesystem>
 
 #include "base/errors.hpp"
@@ -85,6 +86,14 @@ class ScoreCommand {
                                 "is not a case folder, and has no registers and stack copies to "
                                 "take the truth from. 'lbrsim record --truth' records them, and "
                                 "--hold-out needs none");
+    }
+    const auto is_longer = [&](const perfdata::Event& event) {
+      return event.attr.sample_stack_user > kept_copy_bytes_;
+    };
+    if (std::ranges::none_of(metadata.events, is_longer)) {
+      throw InputError::in_file(input_,
+                                "has no longer copies than --call-graph asks for, so the "
+                                "stitchers would be given the truth");
     }
     validators::CaseBuilder builder(folder, metadata, stack_pointer_, false, kept_copy_bytes_);
     warn(builder.build(capture, {.name = std::filesystem::path(input_).filename()}));

@@ -86,7 +86,8 @@ class ScriptCommand {
 
   /// Returns the warnings. The input may be a pipe, so it is opened once.
   std::vector<std::string> print_input(OutputFile& output) {
-    const replay::ResolverOptions options = input_.resolver_options();
+    replay::ResolverOptions options = input_.resolver_options();
+    options.shows_only_calls = is_json_;
     // Text has no header.
     if (itrace_ && !header_.comes_first)
       return print_trace(replay::TraceInput(input_.input(), options), *itrace_, output);

@@ -70,12 +70,20 @@ class TopCommand {
     using CallGraph = SourceFlags::CallGraph;
     settings_.resolver.stitcher = stitcher_.name();
     check_min_confidence(settings_.resolver.settings.min_confidence, {stitcher_.name()});
-    const bool stitches = settings_.resolver.stitcher_traits().adds_frames;
     // A capture has its mode already, and is refused if that is another.
-    settings_.needs_lbr_call_stacks = source_.call_graph() ? source_.call_graph() == CallGraph::lbr
-                                                           : stitches && source_.is_capture();
-    if (stitches && !settings_.needs_lbr_call_stacks)
-      throw InputError("--stitch-lbr must be used with --call-graph lbr");
+    const replay::StitcherDescriptor& stitcher = settings_.resolver.stitcher_traits();
+    const auto call_graph = source_.call_graph();
+    settings_.needs_lbr_call_stacks = call_graph == CallGraph::lbr;
+    const bool may_have_stacks = call_graph
+                                     ? call_graph == CallGraph::fp || call_graph == CallGraph::dwarf
+                                     : source_.asks_for_stacks();
+    const bool is_met = settings_.needs_lbr_call_stacks || (!call_graph && source_.is_capture()) ||
+                        (stitcher.gathers_evidence && may_have_stacks);
+    if (stitcher.adds_frames && !is_met) {
+      throw InputError(stitcher.gathers_evidence
+                           ? "--stitch must be used with --call-graph lbr, dwarf or fp"
+                           : "--stitch-lbr must be used with --call-graph lbr");
+    }
     source_.complete();
     settings_.event = source_.shown_event();
     settings_.needs_plain_branches = source_.wants_plain_branches();

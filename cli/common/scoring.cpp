@@ -133,9 +133,12 @@ validators::Score Scoring::score_stitcher(const validators::Case& scored,
   return score;
 }
 
-bool Scoring::present(const validators::Results& results, const std::string& prefix) {
+void Scoring::print_results(const validators::Results& results) const {
   throw_if_interrupted();
   print(json_ ? validators::results_json(results) : validators::results_table(results, in_detail_));
+}
+
+bool Scoring::review(const validators::Results& results, const std::string& prefix) {
   for (const std::string& warning : results.warnings()) warn({prefix + warning});
   if (!svg_.empty() && results.scores.empty())
     warn({prefix + "--svg has no stacks to draw; add --stitch none"});
@@ -146,7 +149,13 @@ bool Scoring::present(const validators::Results& results, const std::string& pre
 
 ExitCode Scoring::conclude(const validators::Case& scored, const validators::Results& results,
                            const std::string& prefix) {
-  const bool meets = present(results, prefix);
+  print_results(results);
+  return follow_up(scored, results, prefix);
+}
+
+ExitCode Scoring::follow_up(const validators::Case& scored, const validators::Results& results,
+                            const std::string& prefix) {
+  const bool meets = review(results, prefix);
   const bool agrees = !check_perf_ || agrees_with_perf(scored, prefix);
   return meets && agrees ? ExitCode::success : ExitCode::check_failed;
 }
@@ -175,7 +184,8 @@ ExitCode Scoring::hold_out(const std::string& capture, const binary::SearchPaths
   bool meets = true;
   for (const validators::Results& results : all) {
     if (&results != all.data() && !json_) print("\n");
-    meets = present(results, "") && meets;
+    print_results(results);
+    meets = review(results, "") && meets;
   }
   if (std::ranges::any_of(all, validators::safe_is_in_danger))
     warn({"'safe' is not safe on this capture; 'lbrsim doctor' says what would do better"});

@@ -21,6 +21,13 @@ class Scoring {
 
   bool prints_json() const { return json_; }
   bool names_stitchers() const { return stitchers_.is_given(); }
+  std::vector<std::string> stitcher_names() const { return stitchers_.names(); }
+  /// As if --stitch had not been given.
+  Scoring with_usual_stitchers() const {
+    Scoring usual = *this;
+    usual.stitchers_ = {};
+    return usual;
+  }
   /// Whether the stitchers run as they do by default, which is what expectations describe.
   bool has_default_resolver() const;
   validators::Detail detail() const;
@@ -37,10 +44,14 @@ class Scoring {
   /// The same steps for a capture without a truth, of whose calls all but `kept_calls` are hidden.
   ExitCode hold_out(const std::string& capture, const binary::SearchPaths& search,
                     unsigned kept_calls);
+  /// The same for results that the caller has printed.
+  ExitCode follow_up(const validators::Case& scored, const validators::Results& results,
+                     const std::string& prefix);
 
  private:
-  /// Returns whether the thresholds are met.
-  bool present(const validators::Results& results, const std::string& prefix);
+  void print_results(const validators::Results& results) const;
+  /// Warns and draws. Returns whether the thresholds are met.
+  bool review(const validators::Results& results, const std::string& prefix);
   validators::Score score_stitcher(const validators::Case& scored,
                                    const std::string& stitcher) const;
   static void score_branches(const validators::Case& scored, validators::Results& results);

@@ -44,10 +44,13 @@ void SourceFlags::declare_sampling(Arguments& arguments) {
   arguments.text("-e,--event", "NAME", event_,
                  "The event to sample, such as page-faults; or which of a capture's to show");
   arguments.flag("-g", any_call_graph_, "Sample call stacks; on this machine, by frame pointers");
-  arguments.choice(
-      "--call-graph", "call graph", {"none", "fp", "lbr", "branch"},
-      "The stacks to show; branch is the history of -b, with its cycles and predictions",
-      [this](std::size_t kind) { call_graph_ = static_cast<CallGraph>(kind); });
+  const Arguments::Words kinds{"none", "fp", "lbr", "branch", "dwarf"};
+  arguments.list("--call-graph", "none|fp|lbr|branch|dwarf[,BYTES]", kinds,
+                 "The stacks to show; branch is the history of -b, with its cycles and predictions",
+                 [this, kinds](const std::string& text) {
+                   call_graph_ =
+                       static_cast<CallGraph>(choose_call_graph(text, kinds, copy_bytes_));
+                 });
   sampling_.declare(
       arguments, "Cycles between samples; nanoseconds without the LBR; a scenario's instructions",
       "Samples a second (default: 4,000)");
@@ -99,6 +102,8 @@ std::unique_ptr<replay::LiveSource> SourceFlags::open_machine(bool is_in_termina
   perfdata::EventRequest& request = machine_.request;
   request = sampling_.request(call_graph_ == CallGraph::lbr);
   request.callchain = call_graph_ ? *call_graph_ != CallGraph::none : any_call_graph_;
+  request.stack_copy = call_graph_ == CallGraph::dwarf;
+  if (request.stack_copy) request.copy_bytes = copy_bytes_;
   if (is_event_to_sample()) request.event = perfdata::NamedEvent::parse(event_);
   request.branch_filter = user_branch_bits(branch_filter_);
   if (!names_machine()) machine_.all_processes = true;
@@ -125,9 +130,12 @@ std::unique_ptr<replay::LiveSource> SourceFlags::open_scenario(bool is_in_termin
     flags.recording.call_graph = sim::CallGraph::lbr;
   }
   if (call_graph_ == CallGraph::fp) flags.recording.call_graph = sim::CallGraph::frame_pointers;
+  if (call_graph_ == CallGraph::dwarf) {
+    flags.recording.call_graph = sim::CallGraph::dwarf;
+    flags.recording.copy_bytes = copy_bytes_;
+  }
   flags.apply_to(scenario);
-  refuse_if(sampling.has_stack_copy(),
-            "top does not unwind stack copies; give this scenario --call-graph lbr or fp");
+  flags.recording.warn_of_idle_flags(sampling_, sampling);
   // It runs for as long as the model's limits allow.
   const std::uint64_t per_sample = std::max<std::uint64_t>(sampling.period + sampling.skid.high, 1);
   scenario.samples = scenario_flags_.samples.value_or(

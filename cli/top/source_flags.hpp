@@ -14,7 +14,7 @@ namespace lbrsim::cli {
 /// The flags of `top` that say where the samples come from, and what they hold.
 class SourceFlags {
  public:
-  enum class CallGraph : std::uint8_t { none, fp, lbr, branch };
+  enum class CallGraph : std::uint8_t { none, fp, lbr, branch, dwarf };
 
   void declare(Arguments& arguments);
   /// Fills in what one flag implies of another. Throws an InputError for those that do not go
@@ -24,6 +24,8 @@ class SourceFlags {
 
   /// Absent if no flag says.
   std::optional<CallGraph> call_graph() const { return call_graph_; }
+  /// By -g.
+  bool asks_for_stacks() const { return any_call_graph_; }
   bool is_capture() const { return !input_.empty(); }
   /// The event to pick from those that the source has; empty for the first.
   std::string shown_event() const { return is_event_to_sample() ? "" : event_; }
@@ -44,6 +46,7 @@ class SourceFlags {
   std::string event_;
   std::optional<sim::BranchFilter> branch_filter_;
   std::optional<CallGraph> call_graph_;
+  std::uint32_t copy_bytes_ = sim::Sampling{}.copy_bytes;
   bool any_call_graph_ = false;
   MachineFlags sampling_;
   ScenarioFlags scenario_flags_;

@@ -86,7 +86,8 @@ perf_event_attr barest_attr(const EventRequest& request) {
   }
   if (request.stack_copy) {
     attr.sample_type |= PERF_SAMPLE_STACK_USER;
-    attr.sample_stack_user = longest_stack_copy;
+    attr.sample_stack_user = request.copy_bytes.value_or(longest_stack_copy);
+    attr.exclude_callchain_user = request.copy_bytes.has_value();
   }
   return attr;
 }

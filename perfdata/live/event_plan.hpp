@@ -39,6 +39,9 @@ struct EventRequest {
   std::optional<NamedEvent> event;
   /// Which of `Branches::any` to record, as bits of `branch_sample_type`.
   std::uint64_t branch_filter = PERF_SAMPLE_BRANCH_ANY;
+  /// With `stack_copy`: a copy of this size takes the place of the callchain, as under perf's
+  /// `--call-graph dwarf`.
+  std::optional<std::uint32_t> copy_bytes;
 
   /// "LBR call stacks" or "LBR branches"; empty if no LBR is needed.
   std::string lbr_mode() const;

@@ -17,7 +17,8 @@ void OwnedRecord::keep_sample(Sample& sample) {
   branches_.assign(sample.branches.begin(), sample.branches.end());
   sample.branches = branches_;
   sample.branch_counters = {};
-  sample.stack = {};
+  stack_.assign(sample.stack.begin(), sample.stack.end());
+  sample.stack = stack_;
 }
 
 void OwnedRecord::keep_text(std::string_view& text) {
@@ -26,7 +27,8 @@ void OwnedRecord::keep_text(std::string_view& text) {
 }
 
 std::size_t OwnedRecord::heap_bytes() const {
-  return std::span(words_).size_bytes() + std::span(branches_).size_bytes() + text_.size();
+  return std::span(words_).size_bytes() + std::span(branches_).size_bytes() + text_.size() +
+         stack_.size();
 }
 
 }  // namespace lbrsim::perfdata

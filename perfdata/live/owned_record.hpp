@@ -6,8 +6,7 @@
 
 namespace lbrsim::perfdata {
 
-/// A record that outlasts the buffer it was read from. A sample's copy of the stack and its branch
-/// counters are left out.
+/// A record that outlasts the buffer it was read from. A sample's branch counters are left out.
 class OwnedRecord {
  public:
   explicit OwnedRecord(Record record);
@@ -33,6 +32,7 @@ class OwnedRecord {
   std::vector<std::uint64_t> words_;
   std::vector<Branch> branches_;
   std::vector<char> text_;
+  std::vector<std::byte> stack_;
 };
 
 }  // namespace lbrsim::perfdata

@@ -6,6 +6,7 @@ namespace lbrsim::replay {
 namespace {
 
 constexpr std::size_t most_first_rings = 4000;
+constexpr std::size_t most_kept_copy_bytes = 2048;
 /// This share of a resolver's samples is shown to the next.
 constexpr std::uint64_t newest_rings_divisor = 10;
 
@@ -36,7 +37,8 @@ const ResolvedSample* LiveResolver::consume(const perfdata::Record& record) {
     ++change_count_;
   }
   deepest_stack_ = std::max(deepest_stack_, resolved->stack.frames.size());
-  if (stitcher_->gathers_evidence && resolved->event->has_lbr_call_stack())
+  if (stitcher_->gathers_evidence && resolved->has_stack() &&
+      resolved->sample->stack.size() <= most_kept_copy_bytes)
     keep_if_useful(*resolved->sample);
   return resolved;
 }

@@ -124,6 +124,7 @@ void LiveSession::start(FeedStart first_item) {
   require_samples(metadata, first_item.title);
   if (settings_.needs_plain_branches) require_plain_branches(metadata, first_item.title);
   if (settings_.needs_lbr_call_stacks) require_lbr_call_stacks(metadata, first_item.title, "show");
+  require_stacks_for(settings_.resolver.stitcher_traits(), metadata, first_item.title);
   if (!settings_.event.empty()) event_ = event_named(settings_.event, metadata);
   std::ranges::move(unshown_data_warnings(metadata), std::back_inserter(source_warnings_));
   running_ = std::make_unique<Running>(std::move(first_item), settings_);
@@ -187,7 +188,8 @@ LiveFrame LiveSession::frame() {
                   .dropped = feed_->dropped_samples(),
                   .profile = running_->profile.state(),
                   .warnings = warnings()};
-  if (start.metadata.has_lbr_call_stacks()) frame.stitcher = settings_.resolver.stitcher;
+  if (start.metadata.has_lbr_call_stacks() || settings_.resolver.gathers_evidence())
+    frame.stitcher = settings_.resolver.stitcher;
   return frame;
 }
 

@@ -20,6 +20,7 @@ std::string_view JsonLinesWriter::format(const ResolvedSample& sample, std::span
       .add("ip", JsonAddress{raw(sample.leaf.address)})
       .add("symbol", JsonQuoted{symbol_of(sample.leaf)})
       .add("complete", complete);
+  if (sample.is_anchor) json_.add("anchor", true);
   add_calls("calls", calls);
   if (!outer_calls.empty()) add_calls("outer_calls", outer_calls);
   return json_.finish();

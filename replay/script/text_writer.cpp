@@ -46,7 +46,7 @@ std::string_view TextWriter::format(const ResolvedSample& sample) {
   add_header(sample, with_stack);
   if (with_stack) {
     text_ += '\n';
-    add_stack(sample.stack);
+    add_stack(has_only_stack_copies(*sample.event) ? at_last_bytes(sample) : sample.stack);
   } else if (shows(Field::ip)) {
     const LocationId leaf = sample.leaf.location;
     fmt::format_to(std::back_inserter(text_), " {:16x}", sample.sample->ip);
@@ -62,6 +62,21 @@ std::string_view TextWriter::format(const ResolvedSample& sample) {
   if (shows_branches()) add_branches(*sample.sample);
   text_ += '\n';
   return text_;
+}
+
+// Of a call that it has unwound, perf shows the last byte.
+const CallStack& TextWriter::at_last_bytes(const ResolvedSample& sample) {
+  moved_stack_ = sample.stack;
+  for (std::vector<Frame>* side : {&moved_stack_.frames, &moved_stack_.outer_calls}) {
+    for (Frame& frame : *side) {
+      if (frame.origin != Origin::unwound) continue;
+      const bool is_after = (*locations_)[frame.location].is_return_address;
+      frame.address =
+          frame.address + (is_after ? 0 : locations_->instruction_length(frame.location)) - 1;
+      frame.location = sample.thread->memory().locate(frame.address);
+    }
+  }
+  return moved_stack_;
 }
 
 void TextWriter::add_stack(const CallStack& stack) {

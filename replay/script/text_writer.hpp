@@ -49,6 +49,7 @@ class TextWriter {
   std::string names_text(LocationId id);
   std::string frame_text(LocationId id);
   std::string guessed_frame_text(LocationId id);
+  const CallStack& at_last_bytes(const ResolvedSample& sample);
   void add_stack(const CallStack& stack);
   void add_frames(std::span<const Frame> frames);
   void add_frames_by_offset(std::span<const Frame> frames);
@@ -65,6 +66,7 @@ class TextWriter {
   /// Those whose symbols perf 6.1 would have read by now, when it is imitated.
   std::set<const binary::Module*> opened_files_;
   std::string text_;
+  CallStack moved_stack_;
 };
 
 }  // namespace lbrsim::replay

@@ -135,7 +135,7 @@ void CaseBuilder::take_sample(const replay::ResolvedSample& resolved) {
     ++unscored_causes_
         ["they are precise, so their stack copies are of a later moment than their "
          "ips; record with -e cycles:u"];
-  } else if (can_be_unwound(event)) {
+  } else if (can_be_unwound(event) && event.attr.sample_stack_user > kept_copy_bytes_) {
     write_truth(resolved);
   }
   write_sample(resolved);

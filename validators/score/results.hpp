@@ -67,5 +67,7 @@ std::string results_table(const Results& results, bool in_detail);
 
 /// One line. docs/formats.md lists the keys.
 std::string results_json(const Results& results);
+/// The same keys, in an object that is open.
+void add_results(const Results& results, JsonWriter& json);
 
 }  // namespace lbrsim::validators
