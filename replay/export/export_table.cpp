@@ -21,6 +21,7 @@ constexpr auto known_formats = std::to_array<ExportFormat>({
      .write = [](const ExportContent& content,
                  OutputFile& output) { write_speedscope(content.tree, content.tasks, output); }},
     {.name = "html",
+     .shows_confidence = true,
      .write =
          [](const ExportContent& content, OutputFile& output) {
            write_flame_page(content.tree, content.page_text(), output);

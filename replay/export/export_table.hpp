@@ -28,6 +28,8 @@ struct ExportFormat {
   bool separates_threads = false;
   /// Its tree must be keyed by address, since the viewer merges them into lines and functions.
   bool needs_addresses = false;
+  /// Its page text is to have `confidences`.
+  bool shows_confidence = false;
   void (*write)(const ExportContent&, OutputFile&) = nullptr;
 };
 

@@ -1,10 +1,11 @@
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <optional>
 
 #include "base/text/text.hpp"
 #include "replay/export/exports.hpp"
-#include "replay/export/flame_tree.hpp"
+#include "replay/export/flame_confidences.hpp"
+#include "replay/export/flame_viewer.hpp"
 #include "replay/export/html.hpp"
 
 namespace lbrsim::replay {
@@ -12,59 +13,72 @@ namespace {
 
 constexpr unsigned page_flame_pixels = 1166;
 
-Tone tone_of_label(const Label& label) {
-  if (label.kind == Label::Kind::task) return Tone::plain;
-  if (label.kind != Label::Kind::frame) return Tone::missing;
-  return tone_of(label.guess.value_or(Origin::lbr));
+FrameKind kind_of_label(const Label& label, bool has_marks) {
+  if (label.kind == Label::Kind::gap) return FrameKind::gap;
+  if (label.kind == Label::Kind::cut) return FrameKind::cut;
+  if (label.kind == Label::Kind::task || !has_marks) return FrameKind::plain;
+  return kind_of(label.guess.value_or(Origin::lbr));
 }
 
-FlameGraph flame_graph_of(const CallTree& tree) {
-  const auto& stacks = tree.stacks();
-  const bool has_periods = tree.total().period > 0;
-  // A stack's number is greater than its parent's, so one pass each way will do.
-  std::vector<std::uint64_t> inclusive(stacks.size());
-  for (auto number = static_cast<std::uint32_t>(stacks.size()); --number > 0;) {
-    const Weight own = tree.self_weight(StackId{number});
-    inclusive[number] += has_periods ? own.period : own.samples;
-    inclusive[index(stacks.parent(StackId{number}))] += inclusive[number];
+FlameStacks flame_stacks_of(const CallTree& tree, const FlamePageText& about) {
+  FlameStacks stacks;
+  std::vector<FlameFrame> by_label;
+  by_label.reserve(tree.labels().size());
+  for (const Label& label : tree.labels()) {
+    by_label.push_back({stacks.intern(FlameStacks::answers, label.description(true)),
+                        kind_of_label(label, about.has_marks)});
   }
-  FlameTree flames;
-  std::vector<FlameNameId> names;
-  names.reserve(tree.labels().size());
-  for (const Label& label : tree.labels()) names.push_back(flames.intern(label.description(true)));
-  std::vector<StackId> boxes(stacks.size(), empty_stack);
-  for (std::uint32_t number = 1; number < stacks.size(); ++number) {
-    const StackId stack{number};
-    boxes[number] =
-        flames.push(boxes[index(stacks.parent(stack))], names[index(stacks.top(stack))]);
-    flames.add(boxes[number], tone_of_label(tree.label_at(stack)), inclusive[number]);
-  }
-  return flames.lay_out(page_flame_pixels);
+  std::optional<FlameConfidences::Finder> finder;
+  if (about.confidences != nullptr) finder.emplace(*about.confidences, tree);
+  std::vector<FlameFrame> frames;
+  tree.for_each_sampled([&](std::span<const LabelId> path, Weight weight) {
+    const auto confidences = finder ? finder->of(path) : std::vector<std::uint16_t>();
+    auto confidence = confidences.begin();
+    frames.clear();
+    for (const LabelId label : path) {
+      FlameFrame& frame = frames.emplace_back(by_label[index(label)]);
+      if (is_inferred(frame.kind) && confidence != confidences.end())
+        frame.confidence = *confidence++;
+    }
+    if (tree.total().period == 0) weight.period = weight.samples;
+    stacks.add(frames, {}, weight);
+  });
+  return stacks;
+}
+
+std::string still_flame_graph(const FlameGraph& graph, bool has_marks) {
+  const std::size_t rows = graph.rows.size();
+  return fmt::format(
+      R"({}{}<div><div class="tall">{}</div></div><p class="note">{}</p>)",
+      flame_squeeze_switch(rows, "squeeze", false),
+      has_marks ? flame_legend({Tone::recorded, Tone::stitched, Tone::inferred, Tone::missing})
+                : "",
+      flame_svg(graph, rows, "Flame graph"), html_text(flame_caption({&graph})));
+}
+
+std::string flame_page_lead(const CallTree& tree, const FlamePageText& about) {
+  if (tree.total().samples == 0) return "No samples";
+  return fmt::format("{} of {}, with {}", counted(tree.total().samples, "sample"),
+                     tree.event_name(),
+                     about.stitcher.empty() ? "their true stacks" : "--stitch " + about.stitcher);
 }
 
 }  // namespace
 
 void write_flame_page(const CallTree& tree, const FlamePageText& about, OutputFile& output) {
-  const FlameGraph graph = flame_graph_of(tree);
-  const std::size_t rows = graph.rows.size();
-  const std::string content = fmt::format(
-      R"({}{}<div><div class="tall">{}</div></div>)", flame_squeeze_switch(rows, "squeeze", false),
-      about.has_marks
-          ? flame_legend({Tone::recorded, Tone::stitched, Tone::inferred, Tone::missing})
-          : "",
-      flame_svg(graph, rows, "Flame graph"));
-  std::string caption = flame_caption({&graph});
+  const FlameStacks stacks = flame_stacks_of(tree, about);
+  const PackedFlames packed = pack_flames(stacks);
+  const std::string content = flame_viewer(
+      {{.name = "Flame graph", .stacks = &packed}},
+      still_flame_graph(stacks.lay_out(FlameStacks::answers, page_flame_pixels), about.has_marks));
+  std::string caption = "Width is the share of the sampled periods.";
   if (about.has_marks) caption += " A stack that does not reach its thread's root stands on [cut].";
   if (std::ranges::count(tree.labels(), Label::Kind::gap, &Label::kind) > 0)
     caption += " [gap] stands for any number of unknown calls.";
-  const std::string lead =
-      rows == 0 ? "No samples"
-                : fmt::format("{} of {}, with --stitch {}", counted(tree.total().samples, "sample"),
-                              tree.event_name(), about.stitcher);
-  output.write(
-      html_page(about.title, html_heading(about.title, lead) +
-                                 html_figure("Flame graph", about.source, content, caption) +
-                                 html_warnings(about.warnings)));
+  output.write(flame_viewer_page(about.title,
+                                 html_heading(about.title, flame_page_lead(tree, about)) +
+                                     html_figure("Flame graph", about.source, content, caption) +
+                                     html_warnings(about.warnings)));
 }
 
 }  // namespace lbrsim::replay

@@ -61,10 +61,6 @@ class FlameLayout {
   const std::string& name(StackId stack) const {
     return tree_.names_[index(tree_.stacks_.top(stack))];
   }
-  /// Marks such as "[cut]" come last, which leaves whole stacks where the truth has them.
-  std::pair<bool, std::string_view> order(StackId stack) const {
-    return {name(stack).starts_with('['), name(stack)};
-  }
   std::span<const StackId> children(StackId stack) const {
     const std::uint32_t first = first_child_[index(stack)];
     return std::span(by_parent_).subspan(first, first_child_[index(stack) + 1] - first);
@@ -80,7 +76,7 @@ class FlameLayout {
     std::partial_sum(first_child_.begin(), first_child_.end(), first_child_.begin());
     std::ranges::sort(by_parent_, [&](StackId left, StackId right) {
       const StackId parent = stacks.parent(left);
-      return parent == stacks.parent(right) ? order(left) < order(right)
+      return parent == stacks.parent(right) ? flame_order(name(left)) < flame_order(name(right))
                                             : parent < stacks.parent(right);
     });
   }

@@ -13,6 +13,12 @@ namespace lbrsim::replay {
 
 enum class FlameNameId : std::uint32_t {};
 
+/// Sorts the callees of a frame. Marks such as "[cut]" come last, which leaves whole stacks where
+/// the truth has them.
+inline std::pair<bool, std::string_view> flame_order(std::string_view name) {
+  return {name.starts_with('['), name};
+}
+
 /// Stacks of names, summed for a flame graph. Frames of one name share a box, whatever their tones.
 class FlameTree {
  public:

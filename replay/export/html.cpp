@@ -99,20 +99,31 @@ std::string shortened(std::string_view text, std::size_t letters) {
 }
 
 std::string html_page(std::string_view title, std::string_view body) {
+  return html_page_with_script(title, body, {});
+}
+
+std::string html_page_with_script(std::string_view title, std::string_view body,
+                                  const PageScript& script) {
+  std::string policy = "default-src 'none'; style-src 'unsafe-inline'";
+  std::string element;
+  if (!script.code.empty()) {
+    policy += fmt::format("; script-src 'sha256-{}'", script.digest);
+    element = fmt::format(R"(<script type="module">{}</script>)", script.code);
+  }
   return fmt::format(R"(<!DOCTYPE html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta http-equiv="Content-Security-Policy" content="{}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>{} - lbrsim</title>
-<style>{}</style>
+<style>{}{}</style>
 </head>
 <body><main>
-{}</main></body>
+{}</main>{}</body>
 </html>
 )",
-                     html_text(title), page_style, body);
+                     policy, html_text(title), page_style, script.style, body, element);
 }
 
 std::string html_figure(std::string_view title, std::string_view source, std::string_view content,

@@ -15,6 +15,18 @@ std::string shortened(std::string_view text, std::size_t letters);
 /// A whole page that has no script and loads nothing. `title` is text, and `body` is markup.
 std::string html_page(std::string_view title, std::string_view body);
 
+/// The one script that a page's security policy lets run.
+struct PageScript {
+  std::string_view code;
+  /// The SHA-256 of `code`, in base 64.
+  std::string digest;
+  std::string_view style;
+};
+
+/// The same with a script, unless its code is empty. It still loads nothing.
+std::string html_page_with_script(std::string_view title, std::string_view body,
+                                  const PageScript& script);
+
 // These take text, but for `content`, which is markup.
 
 std::string html_heading(std::string_view title, std::string_view lead);

@@ -4,11 +4,12 @@
 
 #include "base/text/table.hpp"
 #include "base/text/text.hpp"
+#include "replay/export/flame_viewer.hpp"
 #include "replay/export/html.hpp"
 #include "validators/page/chart.hpp"
+#include "validators/page/flames_figure.hpp"
 #include "validators/page/html_table.hpp"
 #include "validators/page/pages.hpp"
-#include "validators/score/flame_comparison.hpp"
 #include "validators/score/results.hpp"
 
 namespace lbrsim::validators {
@@ -52,53 +53,6 @@ std::string scores_figure(const Results& results) {
       "error in a function's inclusive share, which the worst function has.");
 }
 
-std::string flame_view(const Score& score) {
-  const std::size_t rows = score.flames->rows();
-  const Tally& tally = score.tally;
-  const std::string name = replay::html_text(score.stitcher);
-  return fmt::format(
-      R"(<section class="view"><div class="panels"><h3>The truth <span>as far as {0} finds it: {1} )"
-      R"(of the frames</span></h3><h3>{0} <span>{2} exact, {3} wrong</span></h3></div>)"
-      R"(<div class="tall"><div class="panels">{4}{5}</div></div></section>)"
-      "\n",
-      name, replay::html_text(format_percent(100 * tally.frame_recall())),
-      replay::html_text(format_share(tally.exact, tally.samples())),
-      replay::html_text(format_share(tally.wrong, tally.samples())),
-      flame_svg(score.flames->truth, rows, "The true stacks"),
-      flame_svg(score.flames->answers, rows, "The stacks from " + score.stitcher));
-}
-
-/// The stitcher is chosen with radio buttons, each of which shows the view after it.
-std::string flames_figure(const Results& results, std::size_t case_number) {
-  std::vector<const Score*> drawn;
-  std::vector<const replay::FlameGraph*> graphs;
-  for (const Score& score : results.scores) {
-    if (!score.flames) continue;
-    drawn.push_back(&score);
-    graphs.insert(graphs.end(), {&score.flames->truth, &score.flames->answers});
-  }
-  if (drawn.empty()) return {};
-  std::size_t rows = 0;
-  for (const replay::FlameGraph* graph : graphs) rows = std::max(rows, graph->rows.size());
-  std::string tabs =
-      replay::flame_squeeze_switch(rows, fmt::format("squeeze{}", case_number), true) +
-      replay::flame_legend(
-          {Tone::recorded, Tone::stitched, Tone::inferred, Tone::wrong, Tone::missing});
-  for (std::size_t position = 0; position < drawn.size(); ++position) {
-    tabs += fmt::format(R"(<input class="tab" type="radio" name="case{0}" id="case{0}-{1}"{2}>)"
-                        R"(<label for="case{0}-{1}">{3}</label>)",
-                        case_number, position, position + 1 == drawn.size() ? " checked" : "",
-                        replay::html_text(drawn[position]->stitcher));
-    tabs += flame_view(*drawn[position]);
-  }
-  return replay::html_figure(
-      "True and resolved stacks", results.info.source, "<div class=\"tabs\">" + tabs + "</div>",
-      flame_caption(graphs) +
-          " A stack that does not reach its root stands on [cut], and [gap] stands for any number "
-          "of unknown calls. Every frame from the first false one outwards counts as wrong, or "
-          "inwards if it is beyond a gap.");
-}
-
 std::string depth_figure(const Results& results) {
   std::vector<Chart> charts{{.title = "Exact stacks"},
                             {.title = "Wrong stacks", .zooms = true},
@@ -109,7 +63,10 @@ std::string depth_figure(const Results& results) {
     for (Chart& chart : charts) chart.steps.push_back(depths);
     counts.push_back(fmt::format("{} at {}", with_separators(band.tally.samples()), depths));
   }
-  for (Chart& chart : charts) chart.step_name = "true depth";
+  for (Chart& chart : charts) {
+    chart.step_name = "true depth";
+    chart.has_ranges = true;
+  }
   for (const Score& score : results.scores) {
     for (Chart& chart : charts) chart.series.push_back({score.stitcher});
     const auto add = [&](std::size_t chart, double share) {
@@ -165,7 +122,7 @@ std::string cost_figure(const Results& results) {
 std::string case_section(const Results& results, std::size_t case_number) {
   std::string text = replay::html_heading(results.info.name, describe_samples(results));
   if (!results.scores.empty() && results.samples > results.unscored) {
-    text += scores_figure(results) + flames_figure(results, case_number) + depth_figure(results) +
+    text += flames_figure(results, case_number) + scores_figure(results) + depth_figure(results) +
             cost_figure(results);
   } else if (results.loop_scores.empty() && !results.folded && !results.branch_profile) {
     text += replay::html_warnings({"no stack was scored"});
@@ -197,7 +154,11 @@ std::string results_page(const std::vector<Results>& cases) {
   std::string body;
   for (std::size_t number = 0; number < cases.size(); ++number)
     body += case_section(cases[number], number);
-  return replay::html_page(
+  const bool has_flames = std::ranges::any_of(cases, [](const Results& results) {
+    return std::ranges::any_of(results.scores,
+                               [](const Score& score) { return score.flames != nullptr; });
+  });
+  return (has_flames ? replay::flame_viewer_page : replay::html_page)(
       cases.size() == 1 ? cases.front().info.name : fmt::format("{} cases", cases.size()), body);
 }
 

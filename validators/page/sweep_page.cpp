@@ -16,13 +16,14 @@ constexpr std::size_t max_curve_figures = 24;
 constexpr std::size_t max_curve_steps = 200;
 constexpr std::size_t max_page_table_rows = 2000;
 
-/// The axis with the most values runs along the charts. Each combination of the others has a
-/// figure.
+/// The axis with the most numbers runs along the charts, or failing that the one with the most
+/// names. Each combination of the others has a figure.
 class SweepCurves {
  public:
   explicit SweepCurves(const SweepSummary& summary) : summary_(summary), plan_(summary.plan) {
-    const auto longest = std::ranges::max_element(
-        plan_.axes, {}, [](const Axis& axis) { return axis.values.size(); });
+    const auto longest = std::ranges::max_element(plan_.axes, {}, [](const Axis& axis) {
+      return std::pair(are_numbers(axis.values), axis.values.size());
+    });
     if (longest == plan_.axes.end()) return;
     along_ = *longest;
     for (auto later = longest + 1; later != plan_.axes.end(); ++later)
@@ -63,11 +64,13 @@ class SweepCurves {
   }
 
   std::string caption() const {
+    const bool has_lines = are_numbers(along_.values);
     std::string text =
         plan_.seeds.size() == 1
             ? "One seed, so the spread is not known."
-            : fmt::format("Lines are means over {} seeds. Bands go from the least to the greatest.",
-                          with_separators(plan_.seeds.size()));
+            : fmt::format("{} are means over {} seeds. {} go from the least to the greatest.",
+                          has_lines ? "Lines" : "Marks", with_separators(plan_.seeds.size()),
+                          has_lines ? "Bands" : "Whiskers");
     if (thinning() > 1) text += fmt::format(" One value in {} is drawn.", thinning());
     return text;
   }

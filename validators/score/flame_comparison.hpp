@@ -1,10 +1,11 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <optional>
 #include <vector>
 
-#include "replay/export/flame_tree.hpp"
+#include "replay/export/flame_viewer.hpp"
 #include "replay/process/locations.hpp"
 #include "validators/score/grade.hpp"
 
@@ -16,6 +17,10 @@ struct FlameComparison {
   replay::FlameGraph truth;
   /// As a profiler would show them, but with the first wrong frame and all outside it marked.
   replay::FlameGraph answers;
+  /// The same without a layout, for the viewer.
+  replay::PackedFlames stacks;
+  /// The functions that are missed most, added most, and both together most.
+  std::vector<replay::Misattribution> misattributions;
 
   std::size_t rows() const { return std::max(truth.rows.size(), answers.rows.size()); }
 };
@@ -29,16 +34,14 @@ class FlameComparer {
   FlameComparison finish() const;
 
  private:
-  struct Side {
-    replay::FlameTree tree;
-    std::vector<std::optional<replay::FlameNameId>> names;  // by function
-  };
-
-  StackId push(Side& side, StackId outer, const replay::Frame& frame);
+  replay::FlameNameId name_of(replay::FlameStacks::Side side, const replay::Frame& frame);
 
   replay::Locations* locations_;
-  Side truth_;
-  Side answers_;
+  replay::FlameStacks stacks_;
+  std::array<std::vector<std::optional<replay::FlameNameId>>, 2> names_;  // by side and function
+  // Of the sample being added.
+  std::vector<replay::FlameFrame> answer_;
+  std::vector<replay::FlameFrame> truth_;
 };
 
 }  // namespace lbrsim::validators
