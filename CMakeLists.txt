@@ -78,6 +78,8 @@ lbrsim_library(binary lbrsim_base PkgConfig::LBRSIM_ELFUTILS Zydis::Zydis ZLIB::
                lbrsim::iberty)
 lbrsim_library(replay lbrsim_perfdata lbrsim_binary lbrsim::ipt)
 target_include_directories(lbrsim_replay SYSTEM PRIVATE ${LBRSIM_PROTOZERO})
+include(cmake/FlameViewer.cmake)
+lbrsim_embed_flame_viewer(lbrsim_replay)
 lbrsim_unit(lbrsim_base all)
 lbrsim_unit(lbrsim_perfdata all)
 lbrsim_unit(lbrsim_binary all)
