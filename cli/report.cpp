@@ -11,6 +11,7 @@
 #include "replay/capture/replay.hpp"
 #include "replay/capture/requirements.hpp"
 #include "replay/export/export_table.hpp"
+#include "replay/export/flame_confidences.hpp"
 #include "replay/report/background_profiler.hpp"
 #include "replay/report/branch_report.hpp"
 #include "replay/report/branch_view.hpp"
@@ -72,9 +73,12 @@ class ReportCommand {
     replay::Profiles profiles(options_.sorts_by(replay::SortKey::pid) ||
                               (export_ != nullptr && export_->separates_threads));
     replay::BackgroundProfiler profiler(profiles);
+    if (export_ != nullptr && export_->shows_confidence)
+      confidences_.emplace(replay.locations(), options_.naming);
     bool has_samples = false;
     while (const replay::ResolvedSample* sample = replay.next()) {
       branches ? branches->add(*sample) : profiler.add(*sample);
+      if (confidences_) confidences_->add(*sample);
       has_samples = true;
     }
     profiler.finish();
@@ -134,7 +138,8 @@ class ReportCommand {
                                .source = "a capture",
                                .stitcher = replay.resolver().options().stitcher,
                                .has_marks = options_.naming.marks,
-                               .warnings = replay.warnings()};
+                               .warnings = replay.warnings(),
+                               .confidences = confidences_ ? &*confidences_ : nullptr};
     // Only a case knows whether a model made its capture.
     fs::path folder = input_.input();
     if (folder.filename() == sim::case_file::capture) folder = folder.parent_path() / ".";
@@ -177,6 +182,7 @@ class ReportCommand {
   std::string output_ = "-";
   /// Null for text.
   const replay::ExportFormat* export_ = nullptr;
+  std::optional<replay::FlameConfidences> confidences_;
   replay::ReportOptions options_;
   /// Its keys depend on the view.
   std::string sort_;
