@@ -93,6 +93,11 @@ if(TARGET lbrsim_tool)
   endforeach()
 endif()
 
+# One browser serves all the checks of the flame graph viewer.
+add_test(NAME browser/flame_viewer
+         COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/browser/run.sh $<TARGET_FILE:lbrsim>)
+set_tests_properties(browser/flame_viewer PROPERTIES TIMEOUT 300)
+
 # These need an LBR, and are skipped without one: ctest -L hardware.
 set(chain ${PROJECT_BINARY_DIR}/microbenchmarks/chain)
 set(with_lbr ${CMAKE_CURRENT_SOURCE_DIR}/support/with_lbr.sh $<TARGET_FILE:lbrsim>)

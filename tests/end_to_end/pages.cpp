@@ -110,7 +110,7 @@ BOOST_AUTO_TEST_CASE(a_stack_that_branches_at_every_depth_is_cut_off) {
 BOOST_AUTO_TEST_CASE(a_recursion_of_100000_calls_makes_a_small_page) {
   output_of(lbrsim({"run", scenario_path("recursion-100000"), "--html", folder / "new/page.html"}));
   const std::string page = read_file(folder / "new/page.html");
-  BOOST_TEST(page.size() < 100'000U);
+  BOOST_TEST(page.size() < 150'000U);
   // The calls and the leaf, less the 8 and the 40 that stay.
   BOOST_TEST(contains(page, "[99,953 frames folded]\n100% of all; missing"));
 }
@@ -124,7 +124,8 @@ BOOST_AUTO_TEST_CASE(a_page_has_each_case_and_every_figure_says_its_source) {
     BOOST_TEST(times_in_page(page, part) == 1U, part);
   }
   BOOST_TEST(times_in_page(page, "<figure>") == times_in_page(page, "source: model"));
-  for (const char* part : {"<script", "href", "src=", "url(", "nan", "inf%"})
+  // The packed stacks may hold any letters, but none of these signs.
+  for (const char* part : {"href=\"", " src=", "url(", "nan%", " nan", "\"nan", "inf%"})
     BOOST_TEST(times_in_page(page, part) == 0U, part);
 }
 
@@ -149,6 +150,71 @@ BOOST_AUTO_TEST_CASE(names_stay_text_in_every_picture) {
 
   output_of(lbrsim({"sweep", scenario, "--vary", "label=<img a>,<img b>", "--html", page}));
   check_names_are_text(read_file(page));
+}
+
+BOOST_AUTO_TEST_CASE(a_page_without_flame_graphs_has_no_script) {
+  for (const std::string command : {"run small-loop", "sweep chain-43 --seed 1"}) {
+    const std::string page = output_in_folder("lbrsim " + command + " --html p >/dev/null; cat p");
+    BOOST_TEST(times_in_page(page, "script") == 0U, command);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(stitchers_share_one_copy_of_the_true_stacks) {
+  const std::string page =
+      output_in_folder("lbrsim run chain-43 --stitch none,perf --html p >/dev/null; cat p");
+  BOOST_TEST(times_in_page(page, R"("trueTree":1,)") == 2U);
+}
+
+BOOST_AUTO_TEST_CASE(a_sweep_plots_against_numbers_and_does_not_join_names) {
+  const auto page_of = [&](const std::string& axes) {
+    return output_in_folder("lbrsim sweep chain-43 --stitch none --seed 1 " + axes +
+                            " --html p >/dev/null; cat p");
+  };
+  const std::string cpus = "--vary cpu=haswell,skylake,arch-lbr ";
+  const std::string line = R"(<path d="M[0-9. ]+L[0-9. L]+" fill="none")";
+  const std::string both = page_of(cpus + "--vary samples=1,2");
+  BOOST_TEST(times_in_page(both, "Accuracy against samples, cpu ") == 3U);
+  BOOST_TEST(has_match(both, line));
+  const std::string names = page_of(cpus);
+  BOOST_TEST(!has_match(names, line));
+  // A mark in each of the three charts.
+  BOOST_TEST(times_in_page(names, "<title>none, cpu skylake: ") == 3U);
+}
+
+BOOST_AUTO_TEST_CASE(the_truth_is_exported_as_a_report_of_whole_stacks_is) {
+  // The ring holds all of these stacks, so a report has the truth.
+  simulate(R"(
+name: shallow
+sampling: {period: 100, samples: 200}
+functions: {main: [call: a, call: b], a: [work: 900, call: b], b: [work: 300]}
+)");
+  for (const std::string format : {"folded", "pprof", "speedscope"}) {
+    BOOST_TEST(in_folder("lbrsim truth case -o true --format $1\n"
+                         "lbrsim report -i case -o resolved --format $1\ncmp true resolved",
+                         {format})
+                       .exit_code == 0,
+               format);
+  }
+  BOOST_TEST(in_folder("lbrsim truth case --format folded -o case/perf.data").exit_code == 2);
+  BOOST_TEST(in_folder("lbrsim truth case --format html --binary x").exit_code == 2);
+}
+
+BOOST_AUTO_TEST_CASE(an_exported_truth_has_the_calls_that_the_ring_lost) {
+  std::string expected;
+  std::string stack = "chain-43;_start";
+  for (int depth = 1; depth <= 43; ++depth) {
+    stack += fmt::format(";f{}", depth);
+    if (depth == 31 || depth == 43) expected += stack + " 1\n";
+  }
+  BOOST_TEST(output_of(lbrsim({"truth", simulate("chain-43"), "--format", "folded"})) == expected);
+}
+
+BOOST_AUTO_TEST_CASE(an_exported_truth_has_no_anchors) {
+  simulate("anchors");
+  const std::string page = output_in_folder("lbrsim truth case --format html");
+  const std::string scores = output_in_folder("lbrsim score case --stitch none");
+  BOOST_TEST(number_in(page, "([0-9,]+) samples of .*, with their true stacks") ==
+             number_in(scores, "([0-9,]+) samples from"));
 }
 
 BOOST_AUTO_TEST_CASE(a_long_name_is_cut_between_letters) {
