@@ -109,6 +109,7 @@ function checkComparison() {
     await expectLabels(answer, '_start main [gap] leaf');
     await expectLabels(truth, '_start main parse walk leaf');
     await expectText('.trail', 'tool: [gap] ✕ 2 samples, 20% of all');
+    assert.equal((await page.tipAt(truth, 0.5, 1))[1], '100% of the zoom · 2 samples');
     await page.clickButton('← Back');
     await page.clickAt(truth, 0.1, 2);
     await page.clickAt(answer, 0.6, 2);
@@ -146,7 +147,9 @@ function checkComparison() {
   onPage('spoilt', 'inverts, and keeps the zoom', async () => {
     await page.clickButton('Invert');
     await expectLabels(truth, 'leaf walk parse render main main _start _start');
-    await page.clickAt(answer, 0.5, 3);
+    await expectLabels(answer,
+      'leaf walk [gap] render parse main main main _start _start _start');
+    await page.clickAt(answer, 0.25, 3);
     await expectText('.trail', 'tool: render ✕ 5 samples, 50% of all');
     await page.clickButton('Invert');
     await page.clickAt(answer, 0.5, 3);
@@ -235,7 +238,7 @@ function checkOtherPages() {
 
   onPage('narrow', 'shows and zooms a frame that is too narrow for a box', async () => {
     assert.deepEqual((await page.tipAt(truth, 0, 3)).slice(0, 2),
-      ['b', '0.25% of all · 1 sample · 0.25% of all in itself']);
+      ['b', '0.25% of all · 1 sample · 0.25% self']);
     await page.clickAt(truth, 0, 3);
     await expectLabels(answer, '_start main a b');
   });
@@ -267,7 +270,7 @@ function checkOtherPages() {
 
   onPage('two', 'reaches the leaf of 100,000 calls, and leaves the next case alone', async () => {
     await browser.press('/', 'Escape', 'End');
-    assert.match(await page.text('.tip'), /100% of all in itself/);
+    assert.match(await page.text('.tip'), /100% self/);
     await browser.press('i');
     assert.deepEqual([(await page.labels(0)).includes('_start'), (await page.labels(2))[0]],
       [false, '_start']);

@@ -98,10 +98,10 @@ class Findings {
 
   sizeText() {
     const {profile, total} = this.graph;
-    const parts = [`${shareText(this.weight, profile.total)} of all`];
-    if (total < profile.total) parts.push(`${shareText(this.weight, total)} of the zoom`);
-    parts.push(counted(this.samples, 'sample'));
-    if (this.ending > 0) parts.push(`${shareText(this.ending, profile.total)} of all in itself`);
+    // No share of all is given in a zoom, since the frame may have more samples outside it.
+    const whole = total < profile.total ? 'the zoom' : 'all';
+    const parts = [`${shareText(this.weight, total)} of ${whole}`, counted(this.samples, 'sample')];
+    if (this.ending > 0) parts.push(`${shareText(this.ending, total)} self`);
     return parts.join(' · ');
   }
 

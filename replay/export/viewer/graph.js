@@ -174,7 +174,10 @@ export class Graph {
       weightByName[name] += weights[entry];
     }
     let {from, left} = box;
-    const children = names.sort((one, other) => one - other).map((name) => {
+    // Names keep the two sides alike from the root. Of leaves, one wants to see the hottest.
+    names.sort((one, other) =>
+      (this.isInverted && weightByName[other] - weightByName[one]) || one - other);
+    const children = names.map((name) => {
       const to = from + countByName[name];
       const width = this.width * weightByName[name] / this.total;
       const child = {name, row: box.row + 1, from, to, left, width, parent: box, kinds: null};

@@ -51,9 +51,7 @@ export class Pane {
     });
     canvas.addEventListener('mouseleave', () => listener.point(this, null));
     canvas.addEventListener('blur', () => listener.point(this, null));
-    canvas.addEventListener('focus', () => {
-      if (canvas.matches(':focus-visible')) this.moveTo(this.cursor);
-    });
+    canvas.addEventListener('focus', () => this.showCursor());
     canvas.addEventListener('keydown', (event) => {
       if (!event.altKey && !event.ctrlKey && !event.metaKey && this.press(event.key)) {
         event.preventDefault();
@@ -70,6 +68,11 @@ export class Pane {
     this.graph = graph;
     this.shift = shift;
     this.cursor = widest(graph.boxesIn(anchor)) || widest(graph.boxesIn(0));
+  }
+
+  /** Only if the keyboard is here. */
+  showCursor() {
+    if (this.canvas.matches(':focus-visible')) this.moveTo(this.cursor);
   }
 
   /**

@@ -122,6 +122,7 @@ class Viewer {
     stage.show(this.selection, state, scrolled);
     this.search();
     stage.paintAll();
+    if (scrolled === undefined) stage.panes.forEach((pane) => pane.showCursor());
     // A button that has just been removed would leave the keyboard nowhere.
     if (hadFocus && !root.contains(document.activeElement)) this.toolbar.backer.focus();
   }
@@ -163,7 +164,6 @@ class Viewer {
     } else {
       this.narrow(filter);
     }
-    if (pane.canvas.matches(':focus-visible')) pane.moveTo(pane.cursor);
   }
 
   /** @param {string} name */
@@ -175,7 +175,7 @@ class Viewer {
   /** Marks what the field asks for, and says how much of each side has it. */
   search() {
     const {field, matched} = this.toolbar;
-    const {profile, has, weight} = this.selection;
+    const {profile, weight} = this.selection;
     matched.value = '';
     this.matches = null;
     try {
@@ -188,9 +188,11 @@ class Viewer {
       look.isMatch = matches && profile.sides[side].tree.names.map(matches);
     });
     if (!matches) return;
-    const shares = profile.sides.map((side) => shareText(findMatches(side, matches).reduce(
-      (sum, position, entry) => position < 0 ? sum : sum + has[entry] * profile.weights[entry], 0),
-    weight));
+    const shares = profile.sides.map((side) => {
+      const found = findMatches(side, matches);
+      const weights = profile.weights.map((own, entry) => found[entry] < 0 ? 0 : own);
+      return shareText(this.selection.sum(weights), weight);
+    });
     const scope = weight < profile.total ? 'Matched in the zoom' : 'Matched';
     matched.value = profile.hasTruth ?
       `${scope}: truth ${shares[trueSide]}, ${profile.view.name} ${shares[answerSide]}` :
