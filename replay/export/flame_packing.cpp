@@ -60,10 +60,12 @@ std::vector<std::uint32_t> put_names(std::string& bytes, const std::vector<std::
   return places;
 }
 
-/// Returns the side's tree, and adds its part of the entries to `entry_bytes`.
-std::string pack_side(const FlameStacks& stacks, FlameStacks::Side which,
-                      std::string& entry_bytes) {
-  const FlameSide& side = stacks.side(which);
+struct PackedTree {
+  std::string text;
+  std::vector<std::uint32_t> node_numbers;  // by stack
+};
+
+PackedTree pack_tree(const FlameSide& side) {
   std::string bytes;
   const std::vector<std::uint32_t> name_places = put_names(bytes, side.names());
   put_number(bytes, side.stacks().size() - 1);
@@ -78,11 +80,7 @@ std::string pack_side(const FlameStacks& stacks, FlameStacks::Side which,
         put_number(endings, std::exchange(ended, 0));
       },
       [&](StackId /*stack*/) { ++ended; });
-  for (const FlameStacks::Entry& entry : stacks.entries())
-    put_number(entry_bytes, node_numbers[index(entry.paths.at(which).names)]);
-  for (const FlameStacks::Entry& entry : stacks.entries())
-    put_runs(entry_bytes, side.runs(entry.paths.at(which)));
-  return deflated_as_text(bytes + endings);
+  return {deflated_as_text(bytes + endings), std::move(node_numbers)};
 }
 
 /// They cover the whole stack, with 0 for frames that are not inferred.
@@ -108,17 +106,32 @@ auto confidence_runs(const FlameStacks& stacks, const FlameStacks::Entry& entry)
 }  // namespace
 
 PackedFlames pack_flames(const FlameStacks& stacks) {
+  using Entry = FlameStacks::Entry;
+  std::vector sides{FlameStacks::answers};
+  if (!stacks.side(FlameStacks::truth).names().empty()) sides.push_back(FlameStacks::truth);
+  std::array<PackedTree, 2> trees;
+  for (const FlameStacks::Side side : sides) trees.at(side) = pack_tree(stacks.side(side));
+  const auto leaf_of = [&](const Entry* entry, FlameStacks::Side side) {
+    return trees.at(side).node_numbers[index(entry->paths.at(side).names)];
+  };
+  // In the order of a tree, the viewer finds the entries of a box close together in memory.
+  std::vector<const Entry*> entries;
+  for (const Entry& entry : stacks.entries()) entries.push_back(&entry);
+  std::ranges::stable_sort(entries, {},
+                           [&](const Entry* entry) { return leaf_of(entry, sides.back()); });
+
   std::string bytes;
-  put_number(bytes, stacks.entries().size());
-  for (const FlameStacks::Entry& entry : stacks.entries()) put_number(bytes, entry.weight.period);
-  for (const FlameStacks::Entry& entry : stacks.entries()) put_number(bytes, entry.weight.samples);
-  PackedFlames packed{.answer_tree = pack_side(stacks, FlameStacks::answers, bytes)};
-  if (!stacks.side(FlameStacks::truth).names().empty())
-    packed.true_tree = pack_side(stacks, FlameStacks::truth, bytes);
-  for (const FlameStacks::Entry& entry : stacks.entries())
-    put_runs(bytes, confidence_runs(stacks, entry));
-  packed.entries = deflated_as_text(bytes);
-  return packed;
+  put_number(bytes, entries.size());
+  for (const Entry* entry : entries) put_number(bytes, entry->weight.period);
+  for (const Entry* entry : entries) put_number(bytes, entry->weight.samples);
+  for (const FlameStacks::Side side : sides) {
+    for (const Entry* entry : entries) put_number(bytes, leaf_of(entry, side));
+    for (const Entry* entry : entries)
+      put_runs(bytes, stacks.side(side).runs(entry->paths.at(side)));
+  }
+  for (const Entry* entry : entries) put_runs(bytes, confidence_runs(stacks, *entry));
+  return {std::move(trees[FlameStacks::answers].text), std::move(trees[FlameStacks::truth].text),
+          deflated_as_text(bytes)};
 }
 
 }  // namespace lbrsim::replay

@@ -9,7 +9,7 @@ const [program, folder] = process.argv.slice(2);
 
 /** Each level takes one of four ways, so that next to no two samples share a stack. */
 const scenario = `name: many-stacks
-sampling: {period: manual, samples: 100_000}
+sampling: {period: manual, samples: 105_000}
 functions:
   main: [{call: evaluate, depth: 20..40}]
   evaluate: [{recurse: {add: 12, multiply: 4, apply: 2, index: 1}, else: [sample]}]
@@ -26,7 +26,7 @@ function lbrsim(...words) {
 async function main() {
   mkdirSync(folder, {recursive: true});
   writeFileSync(`${folder}/many.yaml`, scenario);
-  lbrsim('run', 'many.yaml', '--samples', '120000', '--stitch', 'perf,best', '-o', 'case',
+  lbrsim('run', 'many.yaml', '--stitch', 'perf,best', '-o', 'case',
     '--html', 'page.html');
   const stacks = lbrsim('truth', 'case', '--format', 'folded').split('\n').length - 1;
   const megabytes = (statSync(`${folder}/page.html`).size / 1e6).toFixed(1);
@@ -45,22 +45,32 @@ async function main() {
     'choose from the list': () => page.clickButton('index'),
     'another resolver': () => page.switchTo('perf'),
   };
-  const times = new Map(Object.keys(actions).map((name) => [name, []]));
+  await browser.send('Performance.enable');
+  const cpuMilliseconds = async () => {
+    const {metrics} = await browser.send('Performance.getMetrics');
+    return Math.round(1000 * metrics.find(({name}) => name === 'ThreadTime').value);
+  };
+  const times = new Map(Object.keys(actions).map((name) => [name, {wall: [], cpu: []}]));
   for (let round = 0; round < 5; round++) {
     for (const [name, act] of Object.entries(actions)) {
-      const start = Date.now();
+      // That clock starts again with each page.
+      const start = {cpu: name === 'open' ? 0 : await cpuMilliseconds(), wall: Date.now()};
       await act();
       await browser.nextFrame();
-      times.get(name).push(Date.now() - start);
-      // The overview follows a moment later, and is not to be charged to the next action.
+      times.get(name).wall.push(Date.now() - start.wall);
+      // The overview follows a moment later.
       await browser.value('new Promise((done) => setTimeout(done, 100))');
+      times.get(name).cpu.push(await cpuMilliseconds() - start.cpu);
     }
   }
   await browser.close();
-  console.log(`${''.padEnd(22)}median ms  worst ms`);
-  for (const [name, taken] of times) {
+  const summary = (taken) => {
     taken.sort((one, other) => one - other);
-    console.log(name.padEnd(22) + String(taken[2]).padStart(9) + String(taken[4]).padStart(10));
+    return `${taken[2]} (${taken[4]})`.padStart(16);
+  };
+  console.log(`${'ms, median (worst)'.padEnd(22)}   to the screen  CPU, in all`);
+  for (const [name, {wall, cpu}] of times) {
+    console.log(name.padEnd(22) + summary(wall) + summary(cpu));
   }
 }
 

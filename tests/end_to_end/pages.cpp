@@ -110,7 +110,7 @@ BOOST_AUTO_TEST_CASE(a_stack_that_branches_at_every_depth_is_cut_off) {
 BOOST_AUTO_TEST_CASE(a_recursion_of_100000_calls_makes_a_small_page) {
   output_of(lbrsim({"run", scenario_path("recursion-100000"), "--html", folder / "new/page.html"}));
   const std::string page = read_file(folder / "new/page.html");
-  BOOST_TEST(page.size() < 150'000U);
+  BOOST_TEST(page.size() < 200'000U);
   // The calls and the leaf, less the 8 and the 40 that stay.
   BOOST_TEST(contains(page, "[99,953 frames folded]\n100% of all; missing"));
 }

@@ -53,7 +53,11 @@ export class Graph {
     this.slivers = [];
     /** By entry: its node in the last row that has it, or 0. */
     this.nodes = new Uint32Array(profile.size);
+    /** By place in `order`: the name of that node, which is slow to fetch from a large tree. */
+    this.nextNames = new Int32Array(this.order.length);
     this.spare = new Uint32Array(this.order.length);
+    /** By entry: the run of kinds that was last looked up, which mostly has the next row too. */
+    this.lastRuns = new Uint32Array(3 * profile.size);
     this.countByName = new Uint32Array(this.side.tree.names.length);
     this.weightByName = new Float64Array(this.side.tree.names.length);
     /** @type {Box} */
@@ -88,13 +92,18 @@ export class Graph {
   /** @param {Box} box */
   kindsOf(box) {
     if (box.kinds) return box.kinds;
-    box.kinds = new Float64Array(kindTraits.length);
+    const {order, lastRuns, profile: {weights}} = this;
+    const kinds = new Float64Array(kindTraits.length);
     for (let place = box.from; place < box.to; place++) {
-      const entry = this.order[place];
-      const kind = this.side.kinds.at(entry, this.positionAt(entry, box.row));
-      box.kinds[kind] += this.profile.weights[entry];
+      const entry = order[place];
+      const position = this.positionAt(entry, box.row);
+      if (position < lastRuns[3 * entry] || position >= lastRuns[3 * entry + 1]) {
+        this.side.kinds.copyRun(entry, position, lastRuns, 3 * entry);
+      }
+      kinds[lastRuns[3 * entry + 2]] += weights[entry];
     }
-    return box.kinds;
+    box.kinds = kinds;
+    return kinds;
   }
 
   /**
@@ -163,15 +172,19 @@ export class Graph {
    */
   split(box, boxes) {
     this.advance(box);
-    const {order, nodes, spare, countByName, weightByName, profile: {weights}} = this;
+    const {order, nodes, nextNames, spare, countByName, weightByName, profile: {weights}} = this;
     const nameOf = this.side.tree.name;
     const names = [];
+    // A loop of its own lets the processor fetch many at a time.
     for (let place = box.from; place < box.to; place++) {
-      const entry = order[place];
-      if (nodes[entry] === 0) continue;
-      const name = nameOf[nodes[entry]];
+      const node = nodes[order[place]];
+      nextNames[place] = node === 0 ? -1 : nameOf[node];
+    }
+    for (let place = box.from; place < box.to; place++) {
+      const name = nextNames[place];
+      if (name < 0) continue;
       if (countByName[name]++ === 0) names.push(name);
-      weightByName[name] += weights[entry];
+      weightByName[name] += weights[order[place]];
     }
     let {from, left} = box;
     // Names keep the two sides alike from the root. Of leaves, one wants to see the hottest.
@@ -189,8 +202,7 @@ export class Graph {
     });
     if (children.length !== 1 || from !== box.to) {
       for (let place = box.from; place < box.to; place++) {
-        const entry = order[place];
-        spare[nodes[entry] === 0 ? from++ : countByName[nameOf[nodes[entry]]]++] = entry;
+        spare[nextNames[place] < 0 ? from++ : countByName[nextNames[place]]++] = order[place];
       }
       order.set(spare.subarray(box.from, box.to), box.from);
     }

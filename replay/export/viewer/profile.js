@@ -124,14 +124,36 @@ class Runs {
    * @param {number} entry
    * @param {number} position
    */
-  at(entry, position) {
+  find(entry, position) {
     let low = this.first[entry];
     for (let high = this.first[entry + 1] - 1; low < high;) {
       const middle = (low + high) >>> 1;
       if (this.ends[middle] > position) high = middle;
       else low = middle + 1;
     }
-    return this.values[low];
+    return low;
+  }
+
+  /**
+   * @param {number} entry
+   * @param {number} position
+   */
+  at(entry, position) {
+    return this.values[this.find(entry, position)];
+  }
+
+  /**
+   * Writes the start, the end and the value of a frame's run to `target`, from `place` on.
+   * @param {number} entry
+   * @param {number} position
+   * @param {Uint32Array} target
+   * @param {number} place
+   */
+  copyRun(entry, position, target, place) {
+    const run = this.find(entry, position);
+    target[place] = run === this.first[entry] ? 0 : this.ends[run - 1];
+    target[place + 1] = this.ends[run];
+    target[place + 2] = this.values[run];
   }
 }
 
