@@ -12,6 +12,7 @@
 #include "replay/capture/requirements.hpp"
 #include "replay/capture/unshown_data.hpp"
 #include "replay/export/export_table.hpp"
+#include "replay/export/flame_confidences.hpp"
 #include "replay/report/background_profiler.hpp"
 #include "replay/report/branch_report.hpp"
 #include "replay/report/branch_view.hpp"
@@ -92,6 +93,7 @@ class ReportCommand {
     };
     while (const replay::ResolvedSample* sample = replay.next()) {
       view.add(*sample);
+      if (confidences_) confidences_->add(*sample);
       has_samples_ = true;
     }
     replay.on_dropped_sample = {};
@@ -118,6 +120,8 @@ class ReportCommand {
         export_ == nullptr ? options.sorts_by(replay::SortKey::pid) : export_->separates_threads,
         export_ == nullptr && options.sorts_by(replay::SortKey::cpu));
     replay::BackgroundProfiler profiler(profiles);
+    if (export_ != nullptr && export_->shows_confidence)
+      confidences_.emplace(replay.locations(), options.naming);
     read_into(profiler, replay);
     profiler.finish();
     if (export_ != nullptr) {
@@ -166,7 +170,8 @@ class ReportCommand {
                                .source = "a capture",
                                .stitcher = replay.resolver().options().stitcher,
                                .has_marks = view_.options().naming.marks,
-                               .warnings = replay.warnings()};
+                               .warnings = replay.warnings(),
+                               .confidences = confidences_ ? &*confidences_ : nullptr};
     // Only a case knows whether a model made its capture.
     fs::path folder = input_.input();
     if (folder.filename() == sim::case_file::capture) folder = folder.parent_path() / ".";
@@ -218,6 +223,7 @@ class ReportCommand {
   std::optional<bool> is_absolute_;
   std::vector<replay::BranchKey> branch_keys_;
 
+  std::optional<replay::FlameConfidences> confidences_;
   std::optional<ProgressLine> progress_;
   bool has_samples_ = false;
   bool has_dropped_samples_ = false;
