@@ -74,8 +74,8 @@ endfunction()
 
 lbrsim_library(base absl::flat_hash_map Threads::Threads)
 lbrsim_library(perfdata lbrsim_base PkgConfig::LBRSIM_ZSTD)
-lbrsim_library(binary lbrsim_base PkgConfig::LBRSIM_ELFUTILS Zydis::Zydis ZLIB::ZLIB
-               lbrsim::iberty)
+lbrsim_library(binary lbrsim_base PkgConfig::LBRSIM_ELFUTILS PkgConfig::LBRSIM_LZMA Zydis::Zydis
+               ZLIB::ZLIB lbrsim::iberty)
 lbrsim_library(replay lbrsim_perfdata lbrsim_binary lbrsim::ipt)
 target_include_directories(lbrsim_replay SYSTEM PRIVATE ${LBRSIM_PROTOZERO})
 lbrsim_unit(lbrsim_base all)

@@ -1,26 +1,48 @@
 #include "binary/address_space.hpp"
 
+#include <algorithm>
+
 namespace lbrsim::binary {
+
+std::map<Address, Mapping>::const_iterator AddressSpace::first_ending_after(Address address) const {
+  const auto next = mappings_.lower_bound(address);
+  return next != mappings_.begin() && std::prev(next)->second.end > address ? std::prev(next)
+                                                                            : next;
+}
 
 bool AddressSpace::map(const Mapping& mapping) {
   if (mapping.end <= mapping.start) return false;
+  const bool covered = unmap(mapping.start, mapping.end);
+  mappings_[mapping.start] = mapping;
+  return covered;
+}
+
+bool AddressSpace::unmap(Address start, Address end) {
+  if (end <= start) return false;
   bool covered = false;
-  auto next = mappings_.lower_bound(mapping.start);
-  if (next != mappings_.begin() && std::prev(next)->second.end > mapping.start) --next;
-  while (next != mappings_.end() && next->first < mapping.end) {
+  for (auto next = first_ending_after(start); next != mappings_.end() && next->first < end;) {
     const Mapping old = next->second;
     next = mappings_.erase(next);
     covered = true;
-    if (old.start < mapping.start) {
-      mappings_[old.start] = {old.start, mapping.start, old.offset, old.module};
-    }
-    if (old.end > mapping.end) {
-      mappings_[mapping.end] = {mapping.end, old.end, old.offset_of(mapping.end), old.module};
+    if (old.start < start) mappings_[old.start] = {old.start, start, old.offset, old.module};
+    if (old.end > end) {
+      mappings_[end] = {end, old.end, old.offset_of(end), old.module};
       break;
     }
   }
-  mappings_[mapping.start] = mapping;
   return covered;
+}
+
+std::vector<Mapping> AddressSpace::within(Address start, Address end) const {
+  std::vector<Mapping> parts;
+  if (end <= start) return parts;
+  for (auto next = first_ending_after(start); next != mappings_.end() && next->first < end;
+       ++next) {
+    const Mapping& whole = next->second;
+    const Address first = std::max(start, whole.start);
+    parts.push_back({first, std::min(end, whole.end), whole.offset_of(first), whole.module});
+  }
+  return parts;
 }
 
 const Mapping* AddressSpace::find(Address address) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <vector>
 
 #include "binary/address.hpp"
 
@@ -22,10 +23,16 @@ class AddressSpace {
  public:
   /// A new mapping replaces whatever it covers, as mmap does. Returns whether it covered anything.
   bool map(const Mapping& mapping);
+  /// Returns whether anything was mapped there.
+  bool unmap(Address start, Address end);
   const Mapping* find(Address address) const;
+  /// The mappings that overlap the range, cut to it.
+  std::vector<Mapping> within(Address start, Address end) const;
   const std::map<Address, Mapping>& by_start() const { return mappings_; }
 
  private:
+  std::map<Address, Mapping>::const_iterator first_ending_after(Address address) const;
+
   std::map<Address, Mapping> mappings_;
 };
 

@@ -7,6 +7,7 @@ find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(zydis REQUIRED)
 pkg_check_modules(LBRSIM_ELFUTILS REQUIRED IMPORTED_TARGET libelf libdw)
+pkg_check_modules(LBRSIM_LZMA REQUIRED IMPORTED_TARGET liblzma)
 pkg_check_modules(LBRSIM_ZSTD REQUIRED IMPORTED_TARGET libzstd)
 
 # These two come with no description of their own.

@@ -17,7 +17,7 @@ constexpr std::uint64_t max_switch_bytes = 512;
 
 bool is_in_plt(const ElfFile& elf, LinkAddress address) {
   return std::ranges::any_of(elf.sections(), [&](const Section& section) {
-    return section.range.contains(address) && section.name.starts_with(".plt");
+    return section.range.contains(address) && section.holds_stubs();
   });
 }
 
@@ -86,7 +86,7 @@ void CallGraph::add_functions(const ElfFile& elf, const UnwindTable& unwind, Ski
   std::vector<LinkRange> ranges;
   std::vector<LinkRange> stubs;
   for (const Section& section : elf.sections()) {
-    if (section.name.starts_with(".plt")) stubs.push_back(section.range);
+    if (section.holds_stubs()) stubs.push_back(section.range);
   }
   // One unwind entry covers the whole PLT, but each stub leads somewhere else.
   std::ranges::copy_if(unwind.functions(), std::back_inserter(ranges), [&](LinkRange range) {

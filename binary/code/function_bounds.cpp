@@ -15,7 +15,7 @@ constexpr std::uint64_t function_alignment = 16;
 std::vector<LinkRange> uncovered_stretches(const ElfFile& elf, const UnwindTable& unwind) {
   std::vector<LinkRange> stretches;
   for (const Section& section : elf.sections()) {
-    if ((section.flags & SHF_EXECINSTR) == 0 || section.name.starts_with(".plt")) continue;
+    if ((section.flags & SHF_EXECINSTR) == 0 || section.holds_stubs()) continue;
     LinkAddress covered = section.range.start;
     const auto reach = [&](LinkRange next) {
       if (next.start > covered && next.start - covered >= least_stretch_bytes)

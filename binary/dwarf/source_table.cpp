@@ -2,9 +2,11 @@
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
+#include <elfutils/libdwelf.h>
 
 #include <algorithm>
 
+#include "base/text/hexadecimal.hpp"
 #include "binary/dwarf/hidden_discriminators.hpp"
 #include "binary/symbols/symbol_table.hpp"
 
@@ -42,7 +44,7 @@ std::string function_name(Dwarf_Die& die) {
   Dwarf_Attribute attribute;
   for (const unsigned name : {DW_AT_linkage_name, DW_AT_name}) {
     if (const char* text = dwarf_formstring(dwarf_attr_integrate(&die, name, &attribute))) {
-      return demangle(text);
+      return text;
     }
   }
   return "[unknown]";
@@ -66,7 +68,19 @@ std::shared_ptr<Dwarf> open_dwarf(const ElfFile& elf) {
 
 }  // namespace
 
-SourceTable::SourceTable(const ElfFile& elf) : dwarf_(open_dwarf(elf)) {
+SourceTable::SourceTable(const ElfFile& elf, const ElfFile* shared, bool demangles)
+    : dwarf_(open_dwarf(elf)), demangles_(demangles) {
+  if (shared != nullptr) shared_ = open_dwarf(*shared);
+  if (dwarf_ && shared_) {
+    dwarf_setalt(dwarf_.get(), shared_.get());
+  } else if (Dwarf* found = dwarf_getalt(dwarf_.get())) {
+    // Left to itself, libdw takes whatever is at the link's path.
+    const void* id = nullptr;
+    const ssize_t size = std::max<ssize_t>(dwelf_elf_gnu_build_id(dwarf_getelf(found), &id), 0);
+    const auto link = elf.shared_debug_link();
+    has_right_names_ = link && link->second == hexadecimal_of({static_cast<const std::byte*>(id),
+                                                               static_cast<std::size_t>(size)});
+  }
   // .debug_aranges would be quicker, but clang does not write it.
   Dwarf_CU* unit = nullptr;
   Dwarf_Die die;
@@ -101,7 +115,8 @@ std::vector<SourceLine> SourceTable::lines_at(LinkAddress address) const {
   std::vector<Dwarf_Die> calls = inlined_calls(unit, raw(address));
   std::ranges::reverse(calls);
   for (Dwarf_Die& call : calls) {
-    lines.back().inlined_function = function_name(call);
+    const std::string name = has_right_names_ ? function_name(call) : "[unknown]";
+    lines.back().inlined_function = demangles_ ? demangle(name) : name;
     const char* file =
         dwarf_filesrc(files, number_attribute(call, DW_AT_call_file), nullptr, nullptr);
     lines.push_back({.file = or_empty(file),

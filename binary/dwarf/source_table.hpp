@@ -21,7 +21,8 @@ struct SourceLine {
 /// Source lines and inlined calls, from DWARF.
 class SourceTable {
  public:
-  explicit SourceTable(const ElfFile& elf);
+  /// `shared` is the file that `elf`'s shared debug link names. Both must outlive the table.
+  explicit SourceTable(const ElfFile& elf, const ElfFile* shared = nullptr, bool demangles = true);
 
   /// Innermost first: one entry for each inlined call, then one for the enclosing function. Empty
   /// where there is no debug information.
@@ -33,7 +34,10 @@ class SourceTable {
     std::uint64_t die_offset;
   };
 
+  std::shared_ptr<Dwarf> shared_;  // ends after `dwarf_`, which refers to it
   std::shared_ptr<Dwarf> dwarf_;
+  bool demangles_;
+  bool has_right_names_ = true;
   std::vector<Unit> units_;  // by start
 };
 

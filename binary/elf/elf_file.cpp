@@ -39,18 +39,21 @@ std::unique_ptr<ElfFile> ElfFile::open(const std::string& path) {
   return nullptr;
 }
 
+std::unique_ptr<ElfFile> ElfFile::copy_of(std::span<const std::uint8_t> image) {
+  // libelf may write to an image in memory, and does not own it, so it goes through a file.
+  const Descriptor copy(::memfd_create("elf", MFD_CLOEXEC));
+  const bool is_copied =
+      ::write(copy.number(), image.data(), image.size()) == static_cast<ssize_t>(image.size());
+  return is_copied ? open(fmt::format("/proc/self/fd/{}", copy.number())) : nullptr;
+}
+
 std::unique_ptr<ElfFile> ElfFile::own_vdso() {
   const std::uintptr_t address = ::getauxval(AT_SYSINFO_EHDR);
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
   const auto* header = reinterpret_cast<const Elf64_Ehdr*>(address);
   if (header == nullptr) return nullptr;
-  // libelf may write to an image in memory, and this one is read-only, so it goes through a file.
   const std::size_t size = header->e_shoff + std::size_t{header->e_shnum} * header->e_shentsize;
-  const int copy = ::memfd_create("vdso", MFD_CLOEXEC);
-  const bool is_copied = ::write(copy, header, size) == static_cast<ssize_t>(size);
-  auto file = is_copied ? open(fmt::format("/proc/self/fd/{}", copy)) : nullptr;
-  ::close(copy);
-  return file;
+  return copy_of({reinterpret_cast<const std::uint8_t*>(header), size});
 }
 
 ElfFile::ElfFile(std::string path, Elf* handle, const Audience& audience)
@@ -80,7 +83,9 @@ void ElfFile::read_segments() {
                          .offset = FileOffset{header.p_offset},
                          .file_size = header.p_filesz,
                          .executable = (header.p_flags & PF_X) != 0,
-                         .writable = (header.p_flags & PF_W) != 0});
+                         .writable = (header.p_flags & PF_W) != 0,
+                         .memory_size = header.p_memsz,
+                         .alignment = header.p_align});
   }
 }
 
@@ -98,7 +103,8 @@ void ElfFile::read_sections() {
                          .link = header.sh_link,
                          .flags = header.sh_flags,
                          .range = {start, start + header.sh_size},
-                         .entry_size = header.sh_entsize});
+                         .entry_size = header.sh_entsize,
+                         .offset = FileOffset{header.sh_offset}});
   }
 }
 
@@ -107,6 +113,43 @@ std::optional<std::pair<std::string, std::uint32_t>> ElfFile::debug_link() const
   const char* name = dwelf_elf_gnu_debuglink(handle(), &checksum);
   if (name == nullptr) return std::nullopt;
   return std::pair<std::string, std::uint32_t>{name, checksum};
+}
+
+std::optional<std::pair<std::string, std::string>> ElfFile::shared_debug_link() const {
+  const auto link = bytes_of(".gnu_debugaltlink");
+  const auto path_end = std::ranges::find(link, 0);
+  if (link.end() - path_end < 2) return std::nullopt;
+  return std::pair(std::string(link.begin(), path_end),
+                   hexadecimal_of(std::as_bytes(std::span(path_end + 1, link.end()))));
+}
+
+bool ElfFile::is_cut_short() const {
+  const auto is_beyond = [&](std::uint64_t offset, std::uint64_t size) {
+    return size != 0 && (offset > content_.size() || size > content_.size() - offset);
+  };
+  GElf_Ehdr header;
+  gelf_getehdr(handle(), &header);
+  if (is_beyond(header.e_phoff, std::uint64_t{header.e_phnum} * header.e_phentsize)) return true;
+  // A debug file may keep the segments of the whole binary, so they count only without sections.
+  if (header.e_shoff == 0) {
+    return std::ranges::any_of(segments_, [&](const Segment& segment) {
+      return is_beyond(raw(segment.offset), segment.file_size);
+    });
+  }
+  // A count of 0 stands for one that is too large for the header.
+  const std::uint64_t count = std::max<std::uint64_t>(header.e_shnum, 1);
+  return sections_.empty() || is_beyond(header.e_shoff, count * header.e_shentsize) ||
+         std::ranges::any_of(sections_, [&](const Section& section) {
+           return section.type != SHT_NOBITS && section.type != SHT_NULL &&
+                  is_beyond(raw(section.offset), section.range.size());
+         });
+}
+
+std::span<const std::uint8_t> ElfFile::bytes_of(std::string_view section_name) const {
+  const Section* found = section(section_name);
+  if (found == nullptr || raw(found->offset) > content_.size()) return {};
+  const auto rest = content_.subspan(raw(found->offset));
+  return rest.first(std::min<std::uint64_t>(rest.size(), found->range.size()));
 }
 
 const Section* ElfFile::section(std::string_view name) const {

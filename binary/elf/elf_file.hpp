@@ -21,6 +21,8 @@ struct Segment {
   std::uint64_t file_size = 0;
   bool executable = false;
   bool writable = false;
+  std::uint64_t memory_size = 0;
+  std::uint64_t alignment = 0;
 };
 
 struct Section {
@@ -31,6 +33,9 @@ struct Section {
   std::uint64_t flags = 0;
   LinkRange range;
   std::uint64_t entry_size = 0;
+  FileOffset offset{};
+
+  bool holds_stubs() const { return name.starts_with(".plt") || name == ".iplt"; }
 };
 
 /// A pointer that the dynamic linker fills in.
@@ -47,6 +52,9 @@ class ElfFile {
   /// Null unless `path` is a readable, regular ELF file.
   static std::unique_ptr<ElfFile> open(const std::string& path);
 
+  /// The same for a file that is in memory.
+  static std::unique_ptr<ElfFile> copy_of(std::span<const std::uint8_t> image);
+
   /// The code that the running kernel maps into every process; null if there is none.
   static std::unique_ptr<ElfFile> own_vdso();
 
@@ -60,12 +68,18 @@ class ElfFile {
   const std::string& build_id() const { return build_id_; }
   /// The name of the separate debug file, and its CRC-32.
   std::optional<std::pair<std::string, std::uint32_t>> debug_link() const;
+  /// The path of the file with the DWARF that this one shares with others, and its build id.
+  std::optional<std::pair<std::string, std::string>> shared_debug_link() const;
+  /// Whether the file ends before something that its headers describe.
+  bool is_cut_short() const;
 
   /// The loadable ones.
   const std::vector<Segment>& segments() const { return segments_; }
   const std::vector<Section>& sections() const { return sections_; }
   /// Null if it is absent, or has no content in this file.
   const Section* section(std::string_view name) const;
+  /// Of a section; empty if it is absent.
+  std::span<const std::uint8_t> bytes_of(std::string_view section_name) const;
   std::vector<Relocation> relocations(const Section& section) const;
 
   std::span<const std::uint8_t> content() const { return content_; }

@@ -1,13 +1,7 @@
 #include "binary/symbols/symbol_table.hpp"
 
 #include <algorithm>
-#include <cstdlib>
-#include <memory>
 #include <tuple>
-
-// libiberty's header would otherwise declare its own basename, which clashes with the C library's.
-#define HAVE_DECL_BASENAME 1
-#include <libiberty/demangle.h>
 
 namespace lbrsim::binary {
 namespace {
@@ -17,8 +11,8 @@ constexpr std::uint64_t page_bytes = 4096;
 constexpr std::ptrdiff_t max_nested_symbols = 4;
 
 /// The smaller, the better.
-auto rank(const Symbol& symbol) {
-  const std::string name = demangle(symbol.linker_name);
+auto rank(const Symbol& symbol, bool demangles) {
+  const std::string name = demangles ? demangle(symbol.linker_name) : symbol.linker_name;
   return std::tuple(symbol.range.size() == 0, symbol.binding, name.find_first_not_of('_'),
                     -static_cast<std::ptrdiff_t>(name.size()));
 }
@@ -27,12 +21,12 @@ LinkAddress start_of(const Symbol& symbol) { return symbol.range.start; }
 
 }  // namespace
 
-SymbolTable::SymbolTable(std::vector<Symbol> symbols) {
+SymbolTable::SymbolTable(std::vector<Symbol> symbols, bool demangles) {
   std::ranges::stable_sort(symbols, {}, start_of);
   for (Symbol& symbol : symbols) {
     if (symbols_.empty() || start_of(symbols_.back()) != start_of(symbol)) {
       symbols_.push_back(std::move(symbol));
-    } else if (rank(symbol) < rank(symbols_.back())) {
+    } else if (rank(symbol, demangles) < rank(symbols_.back(), demangles)) {
       symbols_.back() = std::move(symbol);
     }
   }
@@ -51,15 +45,6 @@ const Symbol* SymbolTable::find(LinkAddress address) const {
     if ((--candidate)->range.contains(address)) return &*candidate;
   }
   return nullptr;
-}
-
-std::string demangle(const std::string& linker_name) {
-  if (!linker_name.starts_with("_Z")) return linker_name;
-  // A suffix such as @plt or @@GLIBCXX_3.4 is no part of the mangled name.
-  const std::size_t suffix = std::min(linker_name.find('@'), linker_name.size());
-  const std::unique_ptr<char, decltype(&std::free)> plain(
-      cplus_demangle_v3(linker_name.substr(0, suffix).c_str(), DMGL_NO_OPTS), &std::free);
-  return plain ? plain.get() + linker_name.substr(suffix) : linker_name;
 }
 
 }  // namespace lbrsim::binary

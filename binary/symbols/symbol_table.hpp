@@ -18,6 +18,8 @@ struct Symbol {
   Binding binding = Binding::global;
   /// An ifunc: the code here only chooses the function that is really called.
   bool is_indirect = false;
+  /// How far into its function the range starts, where newer code has taken a part of it.
+  std::uint64_t skipped_bytes = 0;
 };
 
 /// Names for addresses, chosen as perf chooses them.
@@ -25,8 +27,8 @@ class SymbolTable {
  public:
   SymbolTable() = default;
   /// Keeps the best of several symbols at one address, and extends those without a size up to the
-  /// next.
-  explicit SymbolTable(std::vector<Symbol> symbols);
+  /// next. Which is best depends on how they will be spelled.
+  explicit SymbolTable(std::vector<Symbol> symbols, bool demangles = true);
 
   const Symbol* find(LinkAddress address) const;
   const std::vector<Symbol>& symbols() const { return symbols_; }
@@ -35,7 +37,7 @@ class SymbolTable {
   std::vector<Symbol> symbols_;  // by start
 };
 
-/// A C++ name as perf shows it, without parameters. Other names come back unchanged.
+/// A name of C++, Rust, OCaml or Java as perf shows it. Other names come back unchanged.
 std::string demangle(const std::string& linker_name);
 
 }  // namespace lbrsim::binary

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <map>
@@ -31,6 +32,24 @@ Binding kallsyms_binding(char type) {
   return type < 'a' ? Binding::global : Binding::local;
 }
 
+/// Takes `taken` out of the symbols that it overlaps. The rest of each may have been sampled before
+/// it was replaced, and keeps its name.
+void make_room(std::map<LinkAddress, Symbol>& by_start, LinkRange taken) {
+  auto next = by_start.lower_bound(taken.start);
+  if (next != by_start.begin() && std::prev(next)->second.range.end > taken.start) --next;
+  while (next != by_start.end() && next->first < taken.end) {
+    LinkRange& old = next->second.range;
+    if (old.end > taken.end) {
+      Symbol tail = next->second;
+      tail.skipped_bytes += taken.end - old.start;
+      tail.range.start = taken.end;
+      by_start[taken.end] = std::move(tail);
+    }
+    old.end = taken.start;
+    next = old.start < taken.start ? std::next(next) : by_start.erase(next);
+  }
+}
+
 }  // namespace
 
 std::vector<Symbol> read_kallsyms(const std::string& path, std::string_view module) {
@@ -51,14 +70,14 @@ std::vector<Symbol> read_kallsyms(const std::string& path, std::string_view modu
 }
 
 std::vector<Symbol> read_jit_map(const std::string& path) {
-  // Code is recompiled in place, so the last line about an address holds.
   std::map<LinkAddress, Symbol> by_start;
   for_each_line(path, [&](std::string_view line) {
     const auto start = parse_hexadecimal(take_word(line));
     const auto size = parse_hexadecimal(take_word(line));
     line = trimmed(line);
-    if (!start || !size || line.empty()) return;
+    if (!start || !size || *size >= ~*start || line.empty()) return;
     const LinkAddress address{*start};
+    make_room(by_start, {address, address + std::max<std::uint64_t>(*size, 1)});
     by_start[address] = {{address, address + *size}, std::string(line)};
   });
   std::vector<Symbol> symbols;

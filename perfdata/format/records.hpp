@@ -100,8 +100,18 @@ struct Lost : Stamp {
   std::uint64_t count = 0;
 };
 
-/// A kernel record that a resolver has no use for, but that a rewritten file must keep.
-struct OtherRecord : Stamp {};
+/// Code that the kernel has made, such as a BPF program or a trampoline: PERF_RECORD_KSYMBOL.
+struct KernelSymbol {
+  std::uint64_t start = 0;
+  std::uint32_t length = 0;
+  std::string name;
+  bool is_gone = false;
+};
+
+/// A kernel record of any other type, which a rewritten file must keep as it was stored.
+struct OtherRecord : Stamp {
+  std::optional<KernelSymbol> kernel_symbol;
+};
 
 using Record = std::variant<Sample, Mmap, Comm, Fork, Exit, Lost, OtherRecord>;
 

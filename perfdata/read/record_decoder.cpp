@@ -185,6 +185,14 @@ void read_task(const perf_event_header& header, ByteReader& input, Fork& task) {
   task.preexisting = (header.misc & PERF_RECORD_MISC_FORK_EXEC) != 0;
 }
 
+KernelSymbol read_kernel_symbol(ByteReader& input) {
+  KernelSymbol symbol{.start = input.u64(), .length = input.u32()};
+  input.read<std::uint16_t>();  // its type
+  symbol.is_gone = (input.read<std::uint16_t>() & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER) != 0;
+  symbol.name = input.padded_text(input.remaining());
+  return symbol;
+}
+
 template <typename T>
 T& start_record(const Stamp& stamp, Record& record) {
   T& value = record.emplace<T>();
@@ -289,6 +297,9 @@ void RecordDecoder::decode(const RawRecord& raw, const Stamp& stamp, Record& rec
       input.u64();  // the event's id
       [[fallthrough]];
     case PERF_RECORD_LOST_SAMPLES: start_record<Lost>(stamp, record).count = input.u64(); break;
+    case PERF_RECORD_KSYMBOL:
+      start_record<OtherRecord>(stamp, record).kernel_symbol = read_kernel_symbol(input);
+      break;
     default: start_record<OtherRecord>(stamp, record);
   }
 }

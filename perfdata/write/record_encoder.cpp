@@ -79,17 +79,18 @@ class Encoder {
     trailer(lost);
   }
 
-  void operator()(const OtherRecord& /*unused*/) {
-    throw std::logic_error("a record of another type can only be copied as it was stored");
-  }
-
-  void kernel_symbol(std::uint64_t address, std::string_view name) {
+  void operator()(const OtherRecord& other) {
+    if (!other.kernel_symbol)
+      throw std::logic_error("a record of another type can only be copied as it was stored");
+    const KernelSymbol& symbol = *other.kernel_symbol;
     begin_record(PERF_RECORD_KSYMBOL, 0, *output_);
-    output_->u64(address);
-    output_->u32(1);
-    output_->put(std::array<std::uint16_t, 2>{PERF_RECORD_KSYMBOL_TYPE_UNKNOWN, 0});
-    output_->padded_text(name, sizeof(std::uint64_t));
-    trailer({.pid = 0, .tid = 0, .cpu = 0});
+    output_->u64(symbol.start);
+    output_->u32(symbol.length);
+    output_->put(std::array<std::uint16_t, 2>{
+        PERF_RECORD_KSYMBOL_TYPE_UNKNOWN,
+        misc_if(symbol.is_gone, PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER)});
+    output_->padded_text(symbol.name, sizeof(std::uint64_t));
+    trailer(other);
   }
 
  private:
@@ -158,8 +159,9 @@ void encode_record(const Record& record, const Event& event, ByteWriter& output)
 
 void encode_kernel_symbol(std::uint64_t address, std::string_view name, const Event& event,
                           ByteWriter& output) {
-  Encoder(event, output).kernel_symbol(address, name);
-  end_record(output);
+  encode_record(
+      OtherRecord{{.pid = 0, .tid = 0, .cpu = 0}, KernelSymbol{address, 1, std::string(name)}},
+      event, output);
 }
 
 void begin_record(std::uint32_t type, std::uint16_t misc, ByteWriter& output) {

@@ -33,7 +33,8 @@ Description Locations::describe_anew(LocationId id) {
     symbol = module->symbols().find(*address);
     if (symbol != nullptr) {
       start = raw(symbol->range.start);
-      description.symbol_offset = *description.link_address - symbol->range.start;
+      description.symbol_offset =
+          *description.link_address - symbol->range.start + symbol->skipped_bytes;
     } else if (const binary::UnwindTable* table = module->unwind_table()) {
       if (const auto range = table->function_at(*address)) {
         start -= *description.link_address - range->start;
@@ -45,7 +46,7 @@ Description Locations::describe_anew(LocationId id) {
                                 FunctionId{static_cast<std::uint32_t>(functions_.size())});
   if (is_new) {
     const std::string name = symbol != nullptr
-                                 ? binary::demangle(symbol->linker_name)
+                                 ? module->name_of(*symbol)
                                  : fmt::format("{}+{:#x}", module_name(module), start);
     functions_.push_back({printable(name), symbol != nullptr, module});
   }

@@ -6,11 +6,17 @@
 namespace lbrsim::replay {
 
 void MemoryMap::map(const binary::Mapping& mapping) {
-  if (space_.map(mapping)) {
-    known_ = {};
-    recent_.clear();
-  }
+  if (space_.map(mapping)) forget_locations();
   by_module_[mapping.module].push_back(mapping);
+}
+
+void MemoryMap::unmap(Address start, Address end) {
+  if (space_.unmap(start, end)) forget_locations();
+}
+
+void MemoryMap::forget_locations() {
+  known_ = {};
+  recent_.clear();
 }
 
 MemoryMap MemoryMap::copy() const {
@@ -23,8 +29,7 @@ MemoryMap MemoryMap::copy() const {
 std::optional<Address> MemoryMap::address_of(LocationId location) const {
   const Location& place = (*locations_)[location];
   // Such places go by their addresses already.
-  if (place.module == nullptr ||
-      place.module->identity().kind != binary::ModuleIdentity::Kind::file)
+  if (place.module == nullptr || place.module->identity().goes_by_addresses())
     return Address{raw(place.offset)};
   const auto found = by_module_.find(place.module);
   if (found == by_module_.end()) return std::nullopt;

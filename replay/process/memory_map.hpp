@@ -16,6 +16,7 @@ class MemoryMap {
   explicit MemoryMap(Locations& locations) : locations_(&locations) {}
 
   void map(const binary::Mapping& mapping);
+  void unmap(Address start, Address end);
   const binary::AddressSpace& space() const { return space_; }
   Locations& locations() const { return *locations_; }
   /// The same mappings, with nothing remembered.
@@ -43,6 +44,7 @@ class MemoryMap {
     return ((raw(address) * 0x9e37'79b9'7f4a'7c15) >> 40U) & (recent_.size() - 1);
   }
   LocationId locate_slowly(Address address, bool is_return_address);
+  void forget_locations();
 
   Locations* locations_;
   binary::AddressSpace space_;

@@ -62,18 +62,41 @@ binary::ModuleIdentity ModuleSet::identify(const perfdata::Mmap& mmap) {
   return {ModuleKind::file, std::string(mmap.path), build_id};
 }
 
+binary::Module& ModuleSet::module_for(const binary::ModuleIdentity& identity) {
+  const auto [entry, is_new] = modules_.try_emplace(identity, identity, search_);
+  if (is_new && identity.kind == ModuleKind::file && identity.build_id.empty())
+    put_on_trial(entry->second);
+  return entry->second;
+}
+
 binary::Mapping ModuleSet::mapping_for(const perfdata::Mmap& mmap) {
   const binary::ModuleIdentity identity = identify(mmap);
-  binary::Mapping mapping{
-      .start = Address{mmap.start},
-      .end = Address{mmap.start + std::min(mmap.length, ~mmap.start)},
-      .offset = FileOffset{mmap.file_offset},
-      .module = &modules_.try_emplace(identity, identity, search_).first->second};
-  if (identity.kind != ModuleKind::file) mapping.offset = FileOffset{mmap.start};
+  binary::Mapping mapping{.start = Address{mmap.start},
+                          .end = Address{mmap.start + std::min(mmap.length, ~mmap.start)},
+                          .offset = FileOffset{mmap.file_offset},
+                          .module = &module_for(identity)};
+  if (identity.goes_by_addresses()) mapping.offset = FileOffset{mmap.start};
   // Without privileges perf cannot learn the kernel's bounds, and writes zeros.
   if (identity.kind == ModuleKind::kernel && mmap.length == 0)
     mapping.end = Address{~std::uint64_t{0}};
   return mapping;
+}
+
+void ModuleSet::follow_kernel(const perfdata::Record& record, MemoryMap& kernel) {
+  if (const auto* mmap = std::get_if<perfdata::Mmap>(&record); mmap != nullptr && mmap->in_kernel)
+    kernel.map(mapping_for(*mmap));
+  const auto* other = std::get_if<perfdata::OtherRecord>(&record);
+  if (other == nullptr || !other->kernel_symbol) return;
+  const perfdata::KernelSymbol& symbol = *other->kernel_symbol;
+  const Address start{symbol.start};
+  if (symbol.is_gone) {
+    kernel_symbols_.remove(start, kernel);
+  } else if (!symbol.name.empty() && (!imitates_perf_ || kernel.space().find(start) == nullptr)) {
+    kernel_symbols_.add({.start = start,
+                         .end = start + std::min<std::uint64_t>(symbol.length, ~symbol.start),
+                         .module = &module_for({ModuleKind::kernel_symbol, symbol.name})},
+                        kernel);
+  }
 }
 
 std::vector<binary::Module*> ModuleSet::needed() {

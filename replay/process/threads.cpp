@@ -4,12 +4,26 @@
 
 #include "base/text/text.hpp"
 #include "replay/process/module_set.hpp"
+#include "replay/process/moved_code.hpp"
 
 namespace lbrsim::replay {
 namespace {
 
 /// A thread is still sampled for a moment after its exit is recorded, so the newest stay known.
 constexpr std::size_t remembered_exits = 256;
+
+/// A program that execs itself for ever must not pile up its mappings.
+constexpr std::size_t most_earlier_mappings = 256;
+
+std::shared_ptr<const binary::AddressSpace> with_earlier(const binary::AddressSpace& last,
+                                                         const binary::AddressSpace* earlier) {
+  auto all = std::make_shared<binary::AddressSpace>();
+  if (earlier != nullptr && earlier->by_start().size() <= most_earlier_mappings) *all = *earlier;
+  for (const auto& [start, mapping] : last.by_start()) {
+    if (mapping.module->identity().kind == binary::ModuleIdentity::Kind::file) all->map(mapping);
+  }
+  return all;
+}
 
 }  // namespace
 
@@ -54,7 +68,7 @@ void ThreadTable::remove(std::uint32_t tid) {
 void ThreadTable::follow(const perfdata::Record& record, ModuleSet& modules,
                          bool exec_keeps_mappings) {
   if (const auto* mmap = std::get_if<perfdata::Mmap>(&record)) {
-    if (!mmap->in_kernel) map(*mmap, modules.mapping_for(*mmap));
+    if (!mmap->in_kernel) map(*mmap, modules);
   } else if (const auto* comm = std::get_if<perfdata::Comm>(&record)) {
     find(comm->pid, comm->tid).name = printable(comm->name);
     if (comm->from_exec && !exec_keeps_mappings) exec(*comm);
@@ -75,14 +89,18 @@ void ThreadTable::fork(const perfdata::Fork& record) {
   if (is_new_process && record.preexisting) return;
   child.process->memory = parent.process->memory;
   child.process->image = parent.process->image;
+  child.process->program = parent.process->program;
+  child.process->before_exec = parent.process->before_exec;
 }
 
 void ThreadTable::exec(const perfdata::Stamp& record) {
   Thread& thread = find(record.pid, record.tid);
   thread.is_worker = false;
   Process& process = *thread.process;
+  process.before_exec = with_earlier(process.memory->space(), process.before_exec.get());
   process.memory = std::make_shared<MemoryMap>(*locations_);
   process.image = ++images_;
+  process.program = nullptr;
 }
 
 void ThreadTable::exit(const perfdata::Exit& record) {
@@ -96,10 +114,21 @@ void ThreadTable::exit(const perfdata::Exit& record) {
   if (oldest != threads_.end() && oldest->second.serial == serial) remove(tid);
 }
 
-void ThreadTable::map(const perfdata::Stamp& record, const binary::Mapping& mapping) {
-  std::shared_ptr<MemoryMap>& memory = find(record.pid, record.tid).process->memory;
+void ThreadTable::map(const perfdata::Mmap& record, ModuleSet& modules) {
+  const binary::Mapping mapping = modules.mapping_for(record);
+  Process& process = *find(record.pid, record.tid).process;
+  std::shared_ptr<MemoryMap>& memory = process.memory;
   if (memory.use_count() > 1) memory = std::make_shared<MemoryMap>(memory->copy());
+  if (memory->space().by_start().empty()) process.program = mapping.module;
+  std::vector<binary::Mapping> moved;
+  if (!modules.imitates_perf())
+    moved = code_moved_by(record, mapping, memory->space(), process.program);
   memory->map(mapping);
+  for (const binary::Mapping& part : moved) {
+    memory->map(part);
+    // The build id says nothing of what was put there.
+    modules.put_on_trial(*part.module);
+  }
 }
 
 }  // namespace lbrsim::replay

@@ -23,6 +23,10 @@ struct Process {
   /// Changes with each exec, and passes through fork: what has one number has one stack layout.
   std::uint64_t image = 0;
   std::size_t thread_count = 0;
+  /// The first file that it mapped.
+  const binary::Module* program = nullptr;
+  /// What it had mapped before its execs; null if nothing.
+  std::shared_ptr<const binary::AddressSpace> before_exec;
 };
 
 struct Thread {
@@ -64,7 +68,7 @@ class ThreadTable {
   void fork(const perfdata::Fork& record);
   void exec(const perfdata::Stamp& record);
   void exit(const perfdata::Exit& record);
-  void map(const perfdata::Stamp& record, const binary::Mapping& mapping);
+  void map(const perfdata::Mmap& record, ModuleSet& modules);
   Thread& create(std::uint32_t pid, std::uint32_t tid);
   void remove(std::uint32_t tid);
 
