@@ -20,7 +20,8 @@ frames that the ring has lost, and scores the result against the truth.
 Its emulator, a separate program, contains Valgrind and is under the GNU GPL.")
 set(CPACK_DEBIAN_RUNTIME_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_RUNTIME_PACKAGE_DEPENDS valgrind)
-set(CPACK_DEBIAN_RUNTIME_PACKAGE_RECOMMENDS linux-perf)
+# The client is loaded only for --debuginfod. Debian 13 has renamed its package.
+set(CPACK_DEBIAN_RUNTIME_PACKAGE_RECOMMENDS "linux-perf, libdebuginfod1t64 | libdebuginfod1")
 # CPack's own way to write this file would take each static program for a library.
 file(WRITE ${generated}/shlibs "liblbrsim 0 lbrsim (>= ${PROJECT_VERSION})\n")
 set(CPACK_DEBIAN_RUNTIME_PACKAGE_CONTROL_EXTRA ${generated}/shlibs)
@@ -31,7 +32,7 @@ set(CPACK_DEBIAN_DEV_DESCRIPTION
     "Headers, static libraries, and CMake and pkg-config files for using the
 resolver in another profiler.")
 string(JOIN ", " CPACK_DEBIAN_DEV_PACKAGE_DEPENDS "lbrsim (= ${PROJECT_VERSION})"
-  libabsl-dev libdw-dev libelf-dev libfmt-dev libiberty-dev libipt-dev libzstd-dev libzycore-dev
-  libzydis-dev pkg-config zlib1g-dev)
+  libabsl-dev libdw-dev libelf-dev libfmt-dev libiberty-dev libipt-dev liblzma-dev libzstd-dev
+  libzycore-dev libzydis-dev pkg-config zlib1g-dev)
 
 include(CPack)

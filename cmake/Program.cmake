@@ -5,6 +5,8 @@ find_package(Curses REQUIRED)
 find_package(LibArchive REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(yaml-cpp REQUIRED)
+# Only the header: the library is loaded when --debuginfod is given.
+find_path(LBRSIM_DEBUGINFOD elfutils/debuginfod.h REQUIRED)
 
 lbrsim_library(sim lbrsim_perfdata lbrsim_binary absl::strings nlohmann_json::nlohmann_json yaml-cpp
                lbrsim::ipt)
@@ -26,7 +28,9 @@ add_executable(lbrsim ${cli_sources})
 lbrsim_unit(lbrsim dispatch COLD MATCHING "cli/(common/dispatch|reference/)")
 lbrsim_unit(lbrsim commands COLD)
 lbrsim_configure(lbrsim)
-target_link_libraries(lbrsim PRIVATE lbrsim_validators CLI11::CLI11 ${CURSES_LIBRARIES})
+target_link_libraries(lbrsim PRIVATE lbrsim_validators CLI11::CLI11 ${CURSES_LIBRARIES}
+                      ${CMAKE_DL_LIBS})
+target_include_directories(lbrsim SYSTEM PRIVATE ${LBRSIM_DEBUGINFOD})
 target_link_options(lbrsim PRIVATE LINKER:--as-needed)
 
 # companion_path looks beside the program, and in these two of an installation.

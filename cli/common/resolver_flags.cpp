@@ -7,6 +7,7 @@
 #include "base/errors.hpp"
 #include "base/text/numbers.hpp"
 #include "base/text/text.hpp"
+#include "cli/common/debuginfod.hpp"
 
 namespace lbrsim::cli {
 namespace {
@@ -48,6 +49,8 @@ void declare_stack_flags(Arguments& arguments, replay::ResolverOptions& options)
   arguments.choice("--compat", "version of perf", {"6.1"}, "Reproduce that perf, defects included",
                    [&](std::size_t /*version*/) { options.imitate_perf = true; });
   arguments.flag("--past-only", options.past_only, past_only_help());
+  arguments.flag("--demangle,--no-demangle", options.search.demangles,
+                 "Show names as in the source (default), or as the linker has them");
   declare_depth_flags(arguments, options);
 }
 
@@ -89,6 +92,9 @@ void declare_search_flags(Arguments& arguments, binary::SearchPaths& search) {
                "perf's build-id cache (default: ~/.debug)");
   declare_path(arguments, "--kallsyms", false, search.kallsyms,
                "The recorded kernel's symbol list");
+  arguments.option("--debuginfod", "",
+                   "Fetch missing binaries and debug files from the servers in DEBUGINFOD_URLS",
+                   [&](const std::string& /*name*/) { search.fetch = debuginfod_fetcher(); });
 }
 
 void declare_withheld_fields(Arguments& arguments, replay::ResolverOptions& options) {

@@ -8,7 +8,7 @@
 
 namespace lbrsim::cli {
 
-/// --compat, --past-only, --min-confidence, --max-stack and --lbr-depth.
+/// --compat, --past-only, --no-demangle, --min-confidence, --max-stack and --lbr-depth.
 void declare_stack_flags(Arguments& arguments, replay::ResolverOptions& options);
 /// The last three alone.
 void declare_depth_flags(Arguments& arguments, replay::ResolverOptions& options);
@@ -19,7 +19,7 @@ void check_min_confidence(std::optional<double> confidence,
                           const std::vector<std::string>& stitchers);
 /// --no-gaps. Gaps are allowed unless it is given.
 void declare_gap_flag(Arguments& arguments, replay::ResolverOptions& options);
-/// --symfs, --kallsyms and --buildid-dir.
+/// --symfs, --kallsyms, --buildid-dir and --debuginfod.
 void declare_search_flags(Arguments& arguments, binary::SearchPaths& search);
 /// --without.
 void declare_withheld_fields(Arguments& arguments, replay::ResolverOptions& options);
