@@ -78,12 +78,12 @@ class PprofWriter {
     const std::vector<Label>& labels = tree.labels();
     merged_ = tree.merged_labels();
     for (const Label& label : labels) {
-      if (!label.file.empty())
-        files_.try_emplace({label.description(false), label.module}, label.file);
+      if (!label.file.empty()) files_.try_emplace({label.name, label.module}, label.file);
     }
     for (std::size_t number = 0; number < labels.size(); ++number) {
-      if (labels[number].kind != Label::Kind::task && index(merged_[number]) == number)
-        add_location(number + 1, labels[number]);
+      const Label& label = labels[number];
+      if (label.kind != Label::Kind::task && !label.is_inlined && index(merged_[number]) == number)
+        add_location(number + 1, labels, {&merged_[number], 1});
     }
     tree.for_each_sampled(
         [&](std::span<const LabelId> path, Weight weight) { add_sample(labels, path, weight); });
@@ -129,7 +129,7 @@ class PprofWriter {
   }
 
   std::uint64_t function_id(const Label& label) {
-    const FunctionKey key(label.description(false), label.module);
+    const FunctionKey key(label.name, label.module);
     // A guessed site has no file, and would otherwise be another function to pprof.
     const std::string& file = label.file.empty() ? files_[key] : label.file;
     const auto [entry, is_new] = functions_.try_emplace({key, file}, functions_.size() + 1);
@@ -143,15 +143,28 @@ class PprofWriter {
     return id;
   }
 
-  void add_location(std::uint64_t id, const Label& label) {
+  /// `frames` are the calls that were inlined there, innermost first, and then their function.
+  void add_location(std::uint64_t id, const std::vector<Label>& labels,
+                    std::span<const LabelId> frames) {
     add(field::location, [&](pbf_writer& location) {
+      const Label& holder = labels[index(frames.back())];
       location.add_uint64(field::id, id);
-      location.add_uint64(field::mapping_id, mapping_id(label.module));
-      if (label.offset) location.add_uint64(field::address, raw(*label.offset));
-      pbf_writer line(location, field::line);
-      line.add_uint64(field::function_id, function_id(label));
-      line.add_int64(field::line_number, label.line);
+      location.add_uint64(field::mapping_id, mapping_id(holder.module));
+      if (holder.offset) location.add_uint64(field::address, raw(*holder.offset));
+      for (const LabelId frame : frames) {
+        pbf_writer line(location, field::line);
+        line.add_uint64(field::function_id, function_id(labels[index(frame)]));
+        line.add_int64(field::line_number, labels[index(frame)].line);
+      }
     });
+  }
+
+  std::uint64_t location_id(const std::vector<Label>& labels, const std::vector<LabelId>& frames) {
+    if (frames.size() == 1) return index(frames[0]) + 1;
+    const auto [entry, is_new] =
+        inlining_locations_.try_emplace(frames, labels.size() + inlining_locations_.size() + 1);
+    if (is_new) add_location(entry->second, labels, frames);
+    return entry->second;
   }
 
   void add_label(pbf_writer& sample, const std::string& key, const std::string& text) {
@@ -162,10 +175,15 @@ class PprofWriter {
 
   void add_sample(const std::vector<Label>& labels, std::span<const LabelId> path, Weight weight) {
     std::vector<std::uint64_t> ids;
+    std::vector<LabelId> frames;
     std::optional<Origin> guess;
     for (const LabelId frame : std::views::reverse(path.subspan(1))) {
-      ids.push_back(index(merged_[index(frame)]) + 1);
-      if (!guess) guess = labels[index(frame)].guess;
+      const Label& label = labels[index(frame)];
+      if (!guess) guess = label.guess;
+      frames.push_back(merged_[index(frame)]);
+      if (label.is_inlined) continue;
+      ids.push_back(location_id(labels, frames));
+      frames.clear();
     }
     const std::array values{weight.samples, weight.period};
     add(field::sample, [&](pbf_writer& sample) {
@@ -180,6 +198,7 @@ class PprofWriter {
 
   GzipStream gzip_;
   std::vector<LabelId> merged_;
+  std::map<std::vector<LabelId>, std::uint64_t> inlining_locations_;
   std::map<std::string, std::int64_t> strings_;
   std::map<const binary::Module*, std::uint64_t> mappings_;
   std::map<FunctionKey, std::string> files_;

@@ -1,3 +1,4 @@
+#include <absl/container/flat_hash_map.h>
 #include <fmt/core.h>
 
 #include <numeric>
@@ -7,6 +8,11 @@
 
 namespace lbrsim::replay {
 namespace {
+
+auto place_of(const Label& label) {
+  return std::tuple(label.kind, label.task, label.name, label.module, label.file, label.line,
+                    label.offset);
+}
 
 /// Streams the profile of one task after another. The tree gives each task's stacks together.
 class SpeedscopeWriter {
@@ -29,7 +35,8 @@ class SpeedscopeWriter {
   }
 
  private:
-  /// The labels that differ only in being guesses. speedscope tells frames apart by their numbers.
+  /// The labels that differ only in being guesses or inlined. speedscope tells frames apart by
+  /// their numbers.
   struct SharedFrame {
     const Label* label = nullptr;
     Origin guess = Origin::stitched;
@@ -39,10 +46,13 @@ class SpeedscopeWriter {
 
   std::vector<SharedFrame> share_frames() {
     std::vector<SharedFrame> frames;
-    for (const LabelId first : tree_.merged_labels()) {
-      const bool is_new = index(first) == frame_numbers_.size();
-      frame_numbers_.push_back(is_new ? frames.size() : frame_numbers_[index(first)]);
-      if (is_new) frames.push_back({&tree_.labels()[index(first)]});
+    absl::flat_hash_map<decltype(place_of({})), std::size_t> numbers;
+    for (const Label& label : tree_.labels()) {
+      const auto [entry, is_new] = numbers.try_emplace(place_of(label), frames.size());
+      frame_numbers_.push_back(entry->second);
+      if (is_new) frames.push_back({&label});
+      // It is shown as inlined only if it always is.
+      if (!label.is_inlined) frames[entry->second].label = &label;
     }
     tree_.for_each_sampled([&](std::span<const LabelId> path, Weight weight) {
       for (const LabelId label : path) {
