@@ -51,7 +51,7 @@ bool has_only_stack_copies(const perfdata::Event& event) {
 Resolver::Resolver(const perfdata::Metadata& metadata, ResolverOptions options)
     : metadata_(&metadata),
       options_(std::move(options)),
-      modules_(metadata, options_.search),
+      modules_(metadata, options_.search, options_.imitate_perf),
       stitcher_(make_stitcher(options_.stitcher, locations_, options_.explanation)),
       threads_(locations_, [this](ThreadSerial thread) { stitcher_->forget(thread); }),
       drops_sampled_call_(options_.stitcher_traits().drops_sampled_call && !options_.imitate_perf &&
@@ -70,8 +70,7 @@ const ResolvedSample* Resolver::consume(const perfdata::Record& record) {
     return &resolved_;
   }
   ++mappings_version_;
-  const auto* mmap = std::get_if<perfdata::Mmap>(&record);
-  if (mmap != nullptr && mmap->in_kernel) kernel_.map(modules_.mapping_for(*mmap));
+  modules_.follow_kernel(record, kernel_);
   if (const auto* lost = std::get_if<perfdata::Lost>(&record)) lost_ += lost->count;
   // perf keeps the old program's mappings through an exec, and names stale ring entries by them.
   threads_.follow(record, modules_, options_.imitate_perf);
@@ -144,6 +143,7 @@ void Resolver::resolve(const perfdata::Sample& sample) {
       resolved_.is_shortened = true;
     }
   } else {
+    modules_.check_files(sample, *resolved_.thread->process);
     add_whole_callchain(sample.callchain, limit);
   }
   if (stack.frames.empty() && !(options_.imitate_perf && resolved_.has_stack())) {
@@ -228,6 +228,7 @@ void Resolver::add_lbr_stack(const perfdata::Sample& sample, std::size_t user_ma
                            return Frame{Address{entry.from}, memory.locate(Address{entry.from}),
                                         Origin::lbr};
                          });
+  modules_.check_files(sample, *resolved_.thread->process);
 
   if (is_learning_) {
     stitcher_->learn(ring, stack);
@@ -259,6 +260,7 @@ std::vector<std::string> Resolver::warnings(std::string_view advice_on_symbols) 
   if (std::ranges::any_of(metadata_->events, needs_unwinding)) {
     lines.emplace_back(no_unwinding_warning);
   }
+  std::ranges::move(modules_.warnings(), std::back_inserter(lines));
   std::vector<std::string> missing;
   for (binary::Module* module : modules_.needed()) {
     if (module->is_mismatched()) {

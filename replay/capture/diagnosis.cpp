@@ -167,10 +167,11 @@ class Doctor {
       find("", problem);
     if (problems.size() > max_listed_binaries)
       find("", fmt::format("and {} more", problems.size() - max_listed_binaries));
+    for (const std::string& warning : replay_.resolver().modules().warnings()) find("", warning);
     if (!problems.empty()) {
       advise(
           "run 'perf archive' on the recorded machine and unpack the result into ~/.debug, or pass "
-          "--symfs");
+          "--symfs or --debuginfod");
     }
   }
 
