@@ -32,6 +32,10 @@ void Census::note(const perfdata::Record& record) {
     note_fork(*fork);
   } else if (const auto* exit = std::get_if<perfdata::Exit>(&record)) {
     leave(exit->tid);
+  } else if (const auto* other = std::get_if<perfdata::OtherRecord>(&record);
+             other != nullptr && other->kernel_symbol) {
+    kernel_symbols_[other->kernel_symbol->start] = *other->kernel_symbol;
+    if (other->kernel_symbol->is_gone) kernel_symbols_.erase(other->kernel_symbol->start);
   }
 }
 
@@ -72,6 +76,7 @@ void Census::describe(const std::function<void(const perfdata::Record&)>& take) 
     }
   };
   describe_mappings(kernel_, perfdata::no_id);
+  for (const auto& [start, symbol] : kernel_symbols_) take(perfdata::OtherRecord{{}, symbol});
   for (const auto& [pid, process] : processes_) describe_mappings(process.mappings, pid);
   for (const auto& [tid, thread] : threads_) {
     if (!thread.name.empty()) take(perfdata::Comm{{thread.pid, tid}, thread.name});

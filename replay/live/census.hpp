@@ -48,6 +48,7 @@ class Census {
   absl::flat_hash_map<std::uint32_t, LivingThread> threads_;
   absl::flat_hash_map<std::uint32_t, LivingProcess> processes_;
   std::vector<Mapped> kernel_;
+  absl::flat_hash_map<std::uint64_t, perfdata::KernelSymbol> kernel_symbols_;  // by start
   std::uint64_t record_count_ = 0;
 };
 
