@@ -96,7 +96,10 @@ std::vector<Symbol> Module::load_symbols() {
     case Kind::file: return load_file_symbols();
     case Kind::kernel:
     case Kind::kernel_module: return load_kernel_symbols();
-    case Kind::kernel_symbol: return {{{LinkAddress{0}, LinkAddress{~0U}}, identity_.path}};
+    case Kind::kernel_symbol:
+      // Its mapping sets its end.
+      return {
+          {{LinkAddress{raw(identity_.anchor)}, LinkAddress{~std::uint64_t{0}}}, identity_.path}};
     case Kind::jit: break;
   }
   std::vector<Symbol> symbols = read_jit_map(search_->capture_folder + "/" + short_name());

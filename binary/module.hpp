@@ -20,7 +20,7 @@ struct ModuleIdentity {
     file,
     /// Generated code. `path` is its perf-PID.map, and its offsets are its addresses.
     jit,
-    /// The offsets of these two are their addresses too.
+    /// The offsets of these three are their addresses too.
     kernel,
     kernel_module,
     /// One function that the kernel has made, such as a BPF program. `path` is its name.
@@ -31,13 +31,13 @@ struct ModuleIdentity {
   std::string path;
   /// Hexadecimal; empty if the capture has none. A kernel module carries the kernel's.
   std::string build_id;
-  /// For the kernel: a symbol and where it was, which undoes address randomisation.
+  /// For the kernel: a symbol and where it was, which undoes address randomisation. For a
+  /// kernel symbol: where it starts.
   std::string anchor_symbol;
   Address anchor{};
   /// For a kernel module: its name in kallsyms, as in "[ext4]".
   std::string kallsyms_tag;
 
-  bool goes_by_addresses() const { return kind != Kind::file && kind != Kind::kernel_symbol; }
   auto operator<=>(const ModuleIdentity&) const = default;
 };
 

@@ -29,7 +29,8 @@ MemoryMap MemoryMap::copy() const {
 std::optional<Address> MemoryMap::address_of(LocationId location) const {
   const Location& place = (*locations_)[location];
   // Such places go by their addresses already.
-  if (place.module == nullptr || place.module->identity().goes_by_addresses())
+  if (place.module == nullptr ||
+      place.module->identity().kind != binary::ModuleIdentity::Kind::file)
     return Address{raw(place.offset)};
   const auto found = by_module_.find(place.module);
   if (found == by_module_.end()) return std::nullopt;

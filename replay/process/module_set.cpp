@@ -75,7 +75,7 @@ binary::Mapping ModuleSet::mapping_for(const perfdata::Mmap& mmap) {
                           .end = Address{mmap.start + std::min(mmap.length, ~mmap.start)},
                           .offset = FileOffset{mmap.file_offset},
                           .module = &module_for(identity)};
-  if (identity.goes_by_addresses()) mapping.offset = FileOffset{mmap.start};
+  if (identity.kind != ModuleKind::file) mapping.offset = FileOffset{mmap.start};
   // Without privileges perf cannot learn the kernel's bounds, and writes zeros.
   if (identity.kind == ModuleKind::kernel && mmap.length == 0)
     mapping.end = Address{~std::uint64_t{0}};
@@ -92,10 +92,13 @@ void ModuleSet::follow_kernel(const perfdata::Record& record, MemoryMap& kernel)
   if (symbol.is_gone) {
     kernel_symbols_.remove(start, kernel);
   } else if (!symbol.name.empty() && (!imitates_perf_ || kernel.space().find(start) == nullptr)) {
-    kernel_symbols_.add({.start = start,
-                         .end = start + std::min<std::uint64_t>(symbol.length, ~symbol.start),
-                         .module = &module_for({ModuleKind::kernel_symbol, symbol.name})},
-                        kernel);
+    kernel_symbols_.add(
+        {.start = start,
+         .end = start + std::min<std::uint64_t>(symbol.length, ~symbol.start),
+         .offset = FileOffset{symbol.start},
+         .module = &module_for(
+             {.kind = ModuleKind::kernel_symbol, .path = symbol.name, .anchor = start})},
+        kernel);
   }
 }
 
