@@ -19,16 +19,18 @@ class CountedCode {
   const sim::TrueCounts& counts() const { return *counts_; }
   replay::Locations& locations() const { return replay_->locations(); }
 
-  /// These are for when the replay has ended. A file that was never mapped has no module.
-  binary::Module* module_of(std::uint32_t file) const;
-  replay::LocationId locate(const sim::TrueCounts::Place& place) const {
-    return locations().intern({module_of(place.file), FileOffset{place.offset}});
-  }
+  /// For when the replay has ended. A file that was never mapped has no module.
+  replay::LocationId locate(const sim::TrueCounts::Place& place) const;
 
  private:
+  void follow(const perfdata::Record& record);
+
   const sim::TrueCounts* counts_;
   replay::Replay* replay_;
   std::map<sim::TrueCounts::File, binary::Module*> modules_;
+  replay::ThreadTable threads_;
+  /// What the resolver takes for a copy of another file's code, with offsets for addresses.
+  std::map<sim::TrueCounts::File, binary::AddressSpace> copies_;
 };
 
 }  // namespace lbrsim::validators
