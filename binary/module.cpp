@@ -103,7 +103,8 @@ std::vector<Symbol> Module::load_symbols() {
     case Kind::jit: break;
   }
   std::vector<Symbol> symbols = read_jit_map(search_->capture_folder + "/" + short_name());
-  return symbols.empty() ? read_jit_map(search_->symfs + identity_.path) : symbols;
+  if (symbols.empty()) symbols = read_jit_map(search_->symfs + identity_.path);
+  return symbols;
 }
 
 std::vector<Symbol> Module::load_file_symbols() {

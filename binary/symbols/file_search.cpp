@@ -123,7 +123,7 @@ class Search {
   }
 
   void try_mapped_path(const std::string& path) {
-    std::shared_ptr<const ElfFile> file = ElfFile::open(mapped_file(path, *paths_));
+    const std::shared_ptr<const ElfFile> file = ElfFile::open(mapped_file(path, *paths_));
     if (file && !file->is_cut_short() && !is_right_build(*file)) found_.mismatch = build_of(*file);
     adopt(file);
   }
