@@ -1,3 +1,5 @@
+#include <filesystem>
+
 #include "perfdata/read/reader.hpp"
 #include "perfdata/write/writer.hpp"
 #include "tests/property/generated_case.hpp"
