@@ -77,6 +77,8 @@ std::vector<std::string> NameChecker::names_at(replay::LocationId location) {
 NameChecker::Finding NameChecker::check(std::string_view printed, replay::LocationId location) {
   const replay::Function& function = locations_->function_at(location);
   if (printable(printed) == function.name) return Finding::right;
+  // perf 6.1 says no more of the stub of an ifunc.
+  if (printed == "@plt" && function.name.ends_with(printed)) return Finding::right;
   if (!function.has_symbol) return Finding::undecided;
   std::vector<std::string> names = names_at(location);
   for (const binary::SourceLine& line : locations_->source_lines(location)) {
