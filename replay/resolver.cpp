@@ -40,7 +40,7 @@ bool is_anchor(const perfdata::Event& event, const perfdata::Metadata& metadata)
 Resolver::Resolver(const perfdata::Metadata& metadata, ResolverOptions options)
     : metadata_(&metadata),
       options_(std::move(options)),
-      modules_(metadata, options_.search),
+      modules_(metadata, options_.search, options_.imitate_perf),
       stitcher_(make_stitcher(options_.stitcher, locations_, options_.explanation)),
       threads_(locations_, [this](ThreadSerial thread) { stitcher_->forget(thread); }),
       drops_sampled_call_(options_.stitcher_traits().drops_sampled_call && !options_.imitate_perf &&
@@ -59,8 +59,7 @@ const ResolvedSample* Resolver::consume(const perfdata::Record& record) {
     return &resolved_;
   }
   ++mappings_version_;
-  const auto* mmap = std::get_if<perfdata::Mmap>(&record);
-  if (mmap != nullptr && mmap->in_kernel) kernel_.map(modules_.mapping_for(*mmap));
+  modules_.follow_kernel(record, kernel_);
   if (const auto* lost = std::get_if<perfdata::Lost>(&record)) lost_ += lost->count;
   // perf keeps the old program's mappings through an exec, and names stale ring entries by them.
   threads_.follow(record, modules_, options_.imitate_perf);
@@ -129,6 +128,7 @@ std::vector<std::string> Resolver::warnings(std::string_view advice_on_symbols) 
         "instruction, and no misprediction");
   }
   if (lost_ > 0) lines.push_back("the recording lost " + counted(lost_, "sample"));
+  std::ranges::move(modules_.warnings(), std::back_inserter(lines));
   std::vector<std::string> missing;
   for (binary::Module* module : modules_.needed()) {
     if (module->is_mismatched()) {

@@ -56,6 +56,7 @@ void Resolver::resolve(const perfdata::Sample& sample) {
       user_marker != searched.end() || (!options_.imitate_perf && !sample.in_kernel);
   const auto marker_place = static_cast<std::size_t>(user_marker - searched.begin());
   const bool has_ring = resolved_.event->has_lbr_call_stack() && has_user_part;
+  if (!has_ring) modules_.check_files(sample, *resolved_.thread->process);
   if (has_ring) {
     add_lbr_stack(sample, user_marker == searched.end() ? 0 : marker_place);
   } else if (has_only_stack_copies(*resolved_.event)) {
@@ -156,6 +157,7 @@ void Resolver::add_lbr_stack(const perfdata::Sample& sample, std::size_t user_ma
                            return Frame{Address{entry.from}, memory.locate(Address{entry.from}),
                                         Origin::lbr};
                          });
+  modules_.check_files(sample, *resolved_.thread->process);
   stitch(ring);
 }
 

@@ -96,6 +96,7 @@ void RecordingFlags::take_call_graph(std::string_view text) {
   std::uint32_t bytes = 0;
   call_graph = static_cast<sim::CallGraph>(choose_call_graph(text, sim::call_graph_names, bytes));
   copy_bytes = bytes == 0 ? std::nullopt : std::optional(bytes);
+  call_graphs.push_back({*call_graph, copy_bytes.value_or(sim::StackRecording().copy_bytes)});
 }
 
 void RecordingFlags::apply_to(sim::Sampling& sampling) const {

@@ -6,11 +6,17 @@
 namespace lbrsim::replay {
 
 void MemoryMap::map(const binary::Mapping& mapping) {
-  if (space_.map(mapping)) {
-    known_ = {};
-    recent_.clear();
-  }
+  if (space_.map(mapping)) forget_locations();
   by_module_[mapping.module].push_back(mapping);
+}
+
+void MemoryMap::unmap(Address start, Address end) {
+  if (space_.unmap(start, end)) forget_locations();
+}
+
+void MemoryMap::forget_locations() {
+  known_ = {};
+  recent_.clear();
 }
 
 MemoryMap MemoryMap::copy() const {

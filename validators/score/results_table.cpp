@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include "base/text/percent.hpp"
 #include "base/text/table.hpp"
@@ -69,7 +70,9 @@ std::string brief_table(const Results& results) {
   const std::string table = format_table(rows);
   std::string text;
   std::size_t row = 0;
-  for (const std::string_view line : split_list(table, '\n')) {
+  for (const auto part :
+       std::string_view(table).substr(0, table.size() - 1) | std::views::split('\n')) {
+    const std::string_view line(part.begin(), part.end());
     const std::string_view meaning = row < 2 ? "" : meaning_of(results.scores.at(row - 2));
     text += fmt::format("{}{}{}\n", line, meaning.empty() ? "" : "   ", meaning);
     ++row;
