@@ -33,7 +33,7 @@ std::vector<Run> fitted_runs(const std::string& work) {
 }
 
 double merit_of(std::span<const Run> runs, const Parameters& parameters) {
-  const std::vector<Figures> figures = measure(runs, parameters);
+  const std::vector<Figures> figures = measure(runs, &parameters);
   double sum = 0;
   for (std::size_t number = 0; number < runs.size(); ++number) {
     const Figures& own = figures[number];

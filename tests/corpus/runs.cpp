@@ -65,13 +65,13 @@ void classify(const replay::CallStack& answer, const replay::CallStack& truth,
   ++figures.wrong_by_claim[kind + ": " + claim];
 }
 
-Figures measure_one(const Run& run, const replay::infer::Parameters& parameters) {
+Figures measure_one(const Run& run, const replay::infer::Parameters* parameters) {
   const validators::Case scored(run.folder);
   replay::ResolverOptions options =
       replay::beside_capture({.stitcher = run.stitcher,
                               .past_only = run.past_only,
                               .withholds_stack_pointer = !run.has_stack_pointer,
-                              .settings = {.allows_gaps = true, .parameters = &parameters},
+                              .settings = {.allows_gaps = true, .parameters = parameters},
                               .withholds_anchors = !run.has_anchors,
                               .shows_only_calls = true},
                              run.folder + "/" + sim::case_file::capture);
@@ -119,7 +119,7 @@ Figures measure_one(const Run& run, const replay::infer::Parameters& parameters)
 }  // namespace
 
 std::vector<Figures> measure(std::span<const Run> runs,
-                             const replay::infer::Parameters& parameters) {
+                             const replay::infer::Parameters* parameters) {
   std::vector<Figures> figures(runs.size());
   std::atomic<std::size_t> next = 0;
   std::vector<std::future<void>> workers(std::max(std::thread::hardware_concurrency(), 1U));

@@ -42,6 +42,6 @@ struct Figures {
 
 /// On all cores.
 std::vector<Figures> measure(std::span<const Run> runs,
-                             const replay::infer::Parameters& parameters);
+                             const replay::infer::Parameters* parameters = nullptr);
 
 }  // namespace lbrsim::corpus

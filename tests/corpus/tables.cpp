@@ -42,7 +42,7 @@ Results measure_all(const std::string& work, const Run& like, unsigned seeds = s
     for (unsigned seed = 1; seed <= seeds; ++seed)
       runs.emplace_back(like).folder = folder_of(work, program, seed);
   }
-  std::vector<Figures> figures = measure(runs, {});
+  std::vector<Figures> figures = measure(runs);
   Results results(programs.size());
   for (std::size_t number = 0; number < figures.size(); ++number)
     results[number / seeds].push_back(std::move(figures[number]));

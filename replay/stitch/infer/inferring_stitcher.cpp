@@ -19,7 +19,7 @@ constexpr double unchecked_entry = 0.8;
 /// The calls that can have changed between a sample and its interrupt; and those that can differ
 /// between two likely ways to join a chain or a copy.
 constexpr std::size_t changed_in_late_ring = 16;
-constexpr std::size_t changed_at_joint = 6;
+constexpr std::size_t changed_at_joint = 8;
 constexpr Demands safe_demands{0.99, 0.99};
 // A stack that is whole is worth more risk than one more frame of a part.
 constexpr Demands best_demands{0.7, 0.95};
@@ -47,7 +47,8 @@ class InferringStitcher : public Stitcher {
       : boldness_(boldness), locations_(&locations), explanation_(explanation) {}
 
   void configure(const StitcherSettings& settings) override {
-    if (settings.parameters != nullptr) parameters_ = *settings.parameters;
+    has_parameters_ = settings.parameters != nullptr;
+    if (has_parameters_) parameters_ = *settings.parameters;
     if (settings.min_confidence && boldness_ == Boldness::best)
       demands_ = {*settings.min_confidence, *settings.min_confidence};
     allows_gaps_ = settings.allows_gaps;
@@ -63,10 +64,12 @@ class InferringStitcher : public Stitcher {
 
   void learn(const RingSample& sample, const CallStack& stack) override {
     looks_ahead_ = true;
+    choose_parameters(sample);
     whole_.add(sample, stack);
   }
 
   void stitch(const RingSample& sample, CallStack& stack) override {
+    choose_parameters(sample);
     std::optional<Verdict> verdict = whole_.next(stack.user_frames().front().location);
     if (!verdict) verdict = past_.next(sample, stack);
     const Selection& selection = verdict->lesson.selection;
@@ -93,11 +96,17 @@ class InferringStitcher : public Stitcher {
       open_gap_in_generated_code(verdict->lesson, stack);
     if (selection.late_risk > most_risk) open_gap(0, changed_in_late_ring, stack);
     if (extension.is_detached) open_gap(0, 0, stack);
-    if (extension.risk > most_risk)
+    // The frames that are added beyond a joint take the other half of the risk.
+    if (extension.risk > std::max(most_risk / 2, 1L))
       open_gap(sample.source == StackSource::copy ? 0 : selected, changed_at_joint, stack);
   }
 
  private:
+  void choose_parameters(const RingSample& sample) {
+    if (!sample.is_anchor && !std::exchange(has_parameters_, true))
+      parameters_ = Parameters::suited_to(sample.source);
+  }
+
   /// Interpreters push and pop return addresses by hand, which leaves entries stale or missing.
   void open_gap_in_generated_code(const Learner::Lesson& lesson, CallStack& stack) {
     const std::size_t returned = lesson.selection.has_returned_call ? 1 : 0;
@@ -160,6 +169,18 @@ class InferringStitcher : public Stitcher {
     for (std::size_t number = 0; number < selection.size(); ++number)
       stack.frames[first_call + number] = stack.frames[first_call + selection[number]];
     stack.frames.resize(first_call + selection.size());
+    for (std::size_t number = 0;
+         sample.source == StackSource::copy && (lesson.extension.inexact >> number) != 0;
+         ++number) {
+      if ((lesson.extension.inexact >> number & 1U) == 0) continue;
+      if (!allows_gaps_) {
+        stack.frames.resize(first_call);
+        return false;
+      }
+      Frame& frame = stack.frames[first_call + number];
+      frame = {frame.address, frame.location, Origin::inferred,
+               static_cast<std::uint16_t>(10 * (100 - lesson.extension.risk)), false};
+    }
     if (!selection.has_returned_call) return true;
     const Claim claim{.site = selection.returned_call,
                       .confidence = 1,
@@ -182,6 +203,7 @@ class InferringStitcher : public Stitcher {
   Explanation* explanation_;
   Parameters parameters_;
   Demands demands_ = boldness_ == Boldness::safe ? safe_demands : best_demands;
+  bool has_parameters_ = false;
   bool allows_gaps_ = true;
   bool looks_ahead_ = false;
 

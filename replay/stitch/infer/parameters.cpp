@@ -4,6 +4,14 @@
 
 namespace lbrsim::replay::infer {
 
+Parameters Parameters::suited_to(StackSource source) {
+  if (source == StackSource::ring) return {};
+  return {.pointer_call = 0.2,
+          .idle_function = 0.1,
+          .blind_call = source == StackSource::copy ? 0.15 : 0.6,
+          .site_blindness = 1};
+}
+
 std::span<const ParameterDescriptor> parameter_table() {
   using P = Parameters;
   static constexpr auto table = std::to_array<ParameterDescriptor>({
@@ -44,16 +52,14 @@ std::span<const ParameterDescriptor> parameter_table() {
        "The chance that a walk which cannot be followed takes another call than the others"},
       {"independence", &P::independence, 0, 1,
        "How much later samples add where earlier ones say the same"},
-      {"anchor_weight", &P::anchor_weight, 1, 1000,
-       "For how many sightings in rings one in an anchor counts"},
+      {"witnessed_call", &P::witnessed_call, 0, 1000,
+       "What a call gains each time that an anchor, or a chain beyond its ring, shows it"},
       {"idle_function", &P::idle_function, 1e-6, 1,
        "How much a function runs that nothing speaks for, beside one that was seen once"},
       {"blind_call", &P::blind_call, 0, 0.5,
        "The least doubt in a choice among callers of which no sample shows the likeliest"},
-      {"x1", &P::x1, 0, 1, ""},
-      {"x2", &P::x2, 0, 1, ""},
-      {"x3", &P::x3, 0, 1, ""},
-      {"x4", &P::x4, 0, 1, ""},
+      {"site_blindness", &P::site_blindness, 0, 1,
+       "The part of another site's chance that no neighbouring sample can remove"},
   });
   return table;
 }

@@ -3,6 +3,8 @@
 #include <span>
 #include <string_view>
 
+#include "replay/stitch/stitcher.hpp"
+
 namespace lbrsim::replay::infer {
 
 /// All that the model does not learn from the capture itself. `./dev bench fit` fits the values
@@ -28,10 +30,15 @@ struct Parameters {
   double few_samples = 150;
   double straying = 0.12;
   double independence = 0.1;
-  double anchor_weight = 4;
+  double witnessed_call = 3;
   double idle_function = 1e-4;
   double blind_call = 0;
-  double x1 = 0, x2 = 0, x3 = 0, x4 = 0;
+  double site_blindness = 0.1;
+
+  /// A ring can show any call just after it is made. A copy never shows that of a frame which is
+  /// longer than itself, nor a chain that of a frame without a frame pointer, so there a call that
+  /// was never seen is far less unlikely.
+  static Parameters suited_to(StackSource source);
 };
 
 struct ParameterDescriptor {

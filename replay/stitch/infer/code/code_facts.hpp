@@ -103,6 +103,8 @@ class CodeFacts {
   std::span<const ProcedureId> jumps_from(ProcedureId procedure) {
     return reach_of(procedure).procedures;
   }
+  /// Those of them that start a frame and make calls.
+  std::vector<ProcedureId> frames_made_by(ProcedureId callee);
   bool may_jump_anywhere(ProcedureId procedure) { return reach_of(procedure).is_open; }
   /// It leaves by a jump to an outer frame, as longjmp does.
   bool unwinds(ProcedureId procedure) { return reach_of(procedure).unwinds; }

@@ -92,6 +92,18 @@ bool CodeFacts::may_be_pointed_at(ProcedureId procedure) {
   return callers.is_pointed_at || callers.direct.empty();
 }
 
+// A part that starts within a frame is the cold part of another function.
+std::vector<ProcedureId> CodeFacts::frames_made_by(ProcedureId callee) {
+  const auto reached = jumps_from(callee);
+  std::vector<ProcedureId> frames(reached.begin(), reached.end());
+  std::erase_if(frames, [&](ProcedureId procedure) {
+    const binary::CallGraph::Node& node = *node_of(procedure);
+    return node.call_count == 0 ||
+           at(locate(procedure, node.range.start)).frame_bytes != return_address_bytes;
+  });
+  return frames;
+}
+
 bool CodeFacts::is_only_caller(ProcedureId caller, ProcedureId callee) {
   const auto is_callers = [&](const Arrival& arrival) { return arrival.caller == caller; };
   const Callers& callers = callers_of(callee);

@@ -16,8 +16,8 @@ constexpr double least_doubt = 1e-6;
 /// A site is claimed only if it adds less doubt than this part of what is allowed.
 constexpr double site_doubt_share = 0.05;
 
-/// The part of another site's chance that no neighbouring sample can remove.
-constexpr double site_blindness = 0.1;
+/// The part of `blind_call` that a claim from the root bears, if no sample shows its frame.
+constexpr double blind_from_root = 0.4;
 /// A thread is mostly past its start, and before its end.
 constexpr double starter_straying = 0.5;
 
@@ -179,7 +179,7 @@ void Claimer::choose_site(Claim& claim, ProcedureId procedure, double least_conf
     return walker.front.empty() || whole <= 0 ? no_opinion : static_cast<float>(sum / whole);
   });
   const double doubt =
-      std::max(1 - combined(shares), (site_blindness + parameters_->x2) * (1 - shares[0]));
+      std::max(1 - combined(shares), parameters_->site_blindness * (1 - shares[0]));
   claim.is_site_exact = doubt <= site_doubt_share * std::min(1 - least_confidence, 0.05);
 }
 
@@ -242,7 +242,6 @@ void Claimer::walk_inwards(double least_confidence) {
   const double strays = std::lerp(parameters_->straying, 1, few) * (1 - rooted) / rooted;
   const bool is_placed = evidence[lattices_[0]->frames[0].state].position.counts_from_top();
   double stays = 1 - (1 - walkers_[0].rooted) * (is_placed ? 0 : 1 - knowledge_.same_stack);
-  bool was_starter = false;
   for (double confidence = start_;;) {
     std::optional<Claim> claim = choose();
     if (!claim) return;
@@ -256,9 +255,8 @@ void Claimer::walk_inwards(double least_confidence) {
                 : 1 / (1 + strays * (is_starter ? starter_straying : 1));
     const double unseen = chance_of_unseen_rivals(evidence[claim->state].procedure);
     const double doubt = claim->chances[0] == no_opinion ? 0 : 1 - claim->chances[0];
-    if (evidence[claim->state].sightings.count == 0 && !is_starter && !was_starter)
-      confidence *= 1 - parameters_->x4;
-    was_starter = is_starter && !evidence[claim->state].is_root && false;
+    if (evidence[claim->state].sightings.count == 0 && !is_starter)
+      confidence *= 1 - blind_from_root * parameters_->blind_call;
     confidence *= std::min<double>(
         claim->confidence,
         1 - std::max(kept_doubt(doubt, unseen), parameters_->outer_blindness * doubt));

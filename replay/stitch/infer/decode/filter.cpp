@@ -98,7 +98,10 @@ void Filter::weigh_old_frames(const Glimpse& old, bool is_news) {
     OldFrame& own = old_frames_[number];
     own.call = call_at(number, old);
     Turnover::Chances chances = turnover_.chances_of(own.call);
-    if (number != 0 && (*knowledge_.graph)[frame.state].is_starter) {
+    const StateGraph& graph = *knowledge_.graph;
+    if (number != 0 && graph[frame.state].is_starter &&
+        (own.call.site == Turnover::no_site || graph.stays(own.call.site) ||
+         (*knowledge_.evidence)[frame.state].is_root)) {
       chances.regrows *= starter_turnover;
     } else if (is_news) {
       chances.regrows =

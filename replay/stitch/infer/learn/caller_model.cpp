@@ -204,6 +204,19 @@ void CallerModel::add_twins(const Evidence::Link& link, Candidates& candidates) 
   }
 }
 
+// Among enough chains that only the code shows, one fits any height by chance.
+double CallerModel::blind_weight(ProcedureId procedure, std::span<const Candidate> candidates) {
+  constexpr double if_frame_was_seen = 0.2;
+  const auto likeliest = std::ranges::max_element(candidates, {}, &Candidate::weight);
+  if (parameters_->blind_call == 0 || likeliest == candidates.end() || !likeliest->is_unseen)
+    return 0;
+  const ProcedureId caller = code_->procedure_at(likeliest->site);
+  if (shares_.is_starter(caller) || code_->is_only_caller(caller, procedure)) return 0;
+  const bool was_seen =
+      likeliest->position.is_known() && evidence_->seen(caller, likeliest->position) != nullptr;
+  return parameters_->blind_call * (was_seen ? if_frame_was_seen : 1) * likeliest->weight;
+}
+
 CallerModel::Candidates CallerModel::candidates(ProcedureId procedure, Position position) {
   Candidates result;
   const Evidence::State* seen =
@@ -230,15 +243,7 @@ CallerModel::Candidates CallerModel::candidates(ProcedureId procedure, Position 
   if (const Evidence::State* anywhere = evidence_->seen(procedure, {})) {
     for (const LinkId id : anywhere->links) add_twins((*evidence_)[id], result);
   }
-  const auto likeliest = std::ranges::max_element(result.known, {}, &Candidate::weight);
-  if (likeliest != result.known.end() && likeliest->is_unseen &&
-      !shares_.is_starter(code_->procedure_at(likeliest->site)) &&
-      !code_->is_only_caller(code_->procedure_at(likeliest->site), procedure)) {
-    const bool is_placed =
-        likeliest->position.is_known() &&
-        evidence_->seen(code_->procedure_at(likeliest->site), likeliest->position) != nullptr;
-    result.unknown += (is_placed ? parameters_->x1 : parameters_->blind_call) * likeliest->weight;
-  }
+  result.unknown += blind_weight(procedure, result.known);
   return result;
 }
 

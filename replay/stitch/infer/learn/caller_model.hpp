@@ -36,6 +36,7 @@ class CallerModel {
   /// that is news.
   bool add_frame(ProcedureId procedure, Position position);
   bool is_starter(ProcedureId procedure) const { return shares_.is_starter(procedure); }
+  const std::vector<LocationId>& staying_calls() const { return shares_.staying_calls(); }
   bool lacks_file(ProcedureId procedure) const {
     return code_->binary_of(procedure) == nullptr &&
            !CodeFacts::is_generated(code_->module_of(procedure));
@@ -67,6 +68,7 @@ class CallerModel {
   };
 
   void add_twins(const Evidence::Link& link, Candidates& candidates);
+  double blind_weight(ProcedureId procedure, std::span<const Candidate> candidates);
   Spread spread_of(ProcedureId procedure);
   double fit_of(const CodeFacts::Place& place, Position position, Search search);
   double fit_of_root(Position position) const;

@@ -19,6 +19,8 @@ constexpr std::size_t most_unseen_callers = 48;
 constexpr double most_handed_liveliness = 2;
 /// How many of a binary's functions run through pointers, unseen.
 constexpr double pointed_functions = 4;
+/// Neighbouring samples often show one and the same call.
+constexpr double witness_power = 0.6;
 constexpr double narrow_share = 0.99;
 
 }  // namespace
@@ -59,8 +61,11 @@ CallerShares::CallerShares(CodeFacts& code, const Evidence& evidence, const Prog
   for (const Startup::Handover& handover : startup_.handovers) {
     const ProcedureId starter = code.procedure_at(handover.site);
     starters_.insert(starter);
-    for (const CodeFacts::Arrival& arrival : code.callers_of(starter).direct)
+    staying_calls_.push_back(handover.site);
+    for (const CodeFacts::Arrival& arrival : code.callers_of(starter).direct) {
       starters_.insert(arrival.caller);
+      staying_calls_.push_back(code.locate(arrival.caller, arrival.site));
+    }
   }
   descend_from_roots();
   spread_junctions();
@@ -79,7 +84,8 @@ double CallerShares::tempered(double count) const {
 
 double CallerShares::weight_of(const Evidence::Link& link) const {
   const double nearness = std::min(1.0, (link.deepest + 1.0) / Evidence::usual_ring_depth);
-  return tempered(link.sightings.count) * std::pow(nearness, parameters_->depth_power);
+  return tempered(link.sightings.count) * std::pow(nearness, parameters_->depth_power) +
+         parameters_->witnessed_call * std::pow(link.witnessed, witness_power);
 }
 
 bool CallerShares::belongs(ProcedureId procedure) const {

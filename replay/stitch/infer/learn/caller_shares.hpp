@@ -71,6 +71,8 @@ class CallerShares {
   }
   /// It is on the way from a root to the program's own code, and has one call that stays.
   bool is_starter(ProcedureId procedure) const { return starters_.contains(procedure); }
+  /// Those calls. A starter's others, as to the handlers of a thread's end, pass like any.
+  const std::vector<LocationId>& staying_calls() const { return staying_calls_; }
   std::span<const OuterFrame> outer_frames() const { return outer_frames_; }
   /// What a call's sightings weigh.
   double weight_of(const Evidence::Link& link) const;
@@ -97,7 +99,6 @@ class CallerShares {
   void add_direct_callers(ProcedureId procedure, Callers& callers);
   void add_tail_callers(ProcedureId procedure, Callers& callers);
   double pointer_weight(ProcedureId procedure, const Callers& callers);
-  std::vector<ProcedureId> frames_made_by(ProcedureId callee);
   void descend_from_roots();
   void spread_junctions();
   /// Each with the number of samples for which it may stay on the stack unseen.
@@ -111,6 +112,7 @@ class CallerShares {
   std::array<double, 256> tempered_counts_{};
   Startup startup_;
   absl::flat_hash_set<ProcedureId> starters_;
+  std::vector<LocationId> staying_calls_;
   /// How much the functions run that were seen, or that must lead to those.
   absl::flat_hash_map<ProcedureId, double> running_;
   /// In how many samples a function is likely to be among the lost frames.

@@ -8,9 +8,7 @@ namespace {
 void count(Evidence::Sightings& sightings, Evidence::SampleNumber sample) {
   const std::uint32_t last = std::exchange(sightings.last_sample, sample.own);
   if (sightings.count == 0) sightings.first_sample = sample.own;
-  if (sightings.count == 0 ||
-      (last != sample.own && (last != sample.previous || sample.weight > 1)))
-    sightings.count += sample.weight;
+  if (sightings.count == 0 || (last != sample.own && last != sample.previous)) ++sightings.count;
 }
 
 }  // namespace

@@ -50,14 +50,15 @@ class Evidence {
     Sightings sightings;
     /// The most entries that were ever newer than it.
     std::uint32_t deepest = 0;
+    /// The samples in which an anchor shows it, or a chain beyond the ring. Unlike sightings, they
+    /// say how often it is among the lost calls.
+    std::uint32_t witnessed = 0;
   };
 
   /// Numbers count from 1. `previous` is that of the same thread's last sample.
   struct SampleNumber {
     std::uint32_t own = 1;
     std::uint32_t previous = 0;
-    /// For how many sightings it counts.
-    std::uint32_t weight = 1;
   };
 
   /// How far out a sample could see, where that is not a matter of a ring's entries.
@@ -77,6 +78,11 @@ class Evidence {
   /// returns the state of the last.
   StateId add(std::span<const LocationId> places, Position position, bool is_broken,
               SampleNumber sample, std::vector<LinkId>& links, const View& view = {});
+
+  void witness(LinkId link) {
+    ++links_[index(link)].witnessed;
+    if ((*this)[link].anywhere != link) ++links_[index((*this)[link].anywhere)].witnessed;
+  }
 
   /// For a call whose target has no code. One sighting that leads straight there proves it.
   void note_check(LinkId link, bool is_straight) {

@@ -10,19 +10,6 @@
 
 namespace lbrsim::replay::infer {
 
-// A part that starts within a frame is the cold part of another function.
-std::vector<ProcedureId> CallerShares::frames_made_by(ProcedureId callee) {
-  const auto reached = code_->jumps_from(callee);
-  std::vector<ProcedureId> frames(reached.begin(), reached.end());
-  std::erase_if(frames, [&](ProcedureId procedure) {
-    const binary::CallGraph::Node& node = *code_->node_of(procedure);
-    return node.call_count == 0 ||
-           code_->at(code_->locate(procedure, node.range.start)).frame_bytes !=
-               return_address_bytes;
-  });
-  return frames;
-}
-
 // The outermost frames are on the stack all the time, and no ring need ever show them.
 void CallerShares::descend_from_roots() {
   constexpr double least_share = 1e-4;
@@ -33,7 +20,7 @@ void CallerShares::descend_from_roots() {
   const auto enter = [&](const Frame& caller, LocationId site, ProcedureId callee, double share) {
     const std::uint32_t bytes = code_->at(site).frame_bytes;
     if (bytes == CodeFacts::unknown_size) return;
-    for (const ProcedureId next : frames_made_by(callee)) {
+    for (const ProcedureId next : code_->frames_made_by(callee)) {
       queue.emplace(is_starter(next) ? std::get<0>(caller) : share, next,
                     std::get<2>(caller) + bytes);
     }

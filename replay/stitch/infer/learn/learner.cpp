@@ -1,7 +1,6 @@
 #include "replay/stitch/infer/learn/learner.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <ranges>
 
 #include "replay/process/threads.hpp"
@@ -196,7 +195,9 @@ void Learner::scan_binaries() {
 }
 
 void Learner::time(const Observation& seen, Sight sight) {
-  if (!seen.is_anchor) reader_.learn_timing(seen, sight.ring);
+  if (seen.is_anchor) return;
+  reader_.learn_timing(seen, sight.ring);
+  if (!sight.walk.empty()) walks_.learn_timing(seen);
 }
 
 void Learner::survey(const Observation& seen, Sight sight) {
@@ -206,9 +207,7 @@ void Learner::survey(const Observation& seen, Sight sight) {
   model_of(seen.track).stale.survey(reading_, sight.ring);
 }
 
-void Learner::read_walk(const Observation& seen, Walk walk) {
-  walks_.read(seen, walk, reader_.chance_of_reentry(code_->procedure_at(seen.leaf)), reading_);
-}
+void Learner::read_walk(const Observation& seen, Walk walk) { walks_.read(seen, walk, reading_); }
 
 void Learner::place(const Observation& seen, Sight sight) {
   const Track& track = tracks_[seen.track];
@@ -280,8 +279,7 @@ bool Learner::read_ring(const Observation& seen, Sight sight, Lesson& lesson) {
 Evidence::View Learner::view_of(const Observation& seen, Walk walk) const {
   constexpr auto depth = static_cast<float>(Evidence::usual_ring_depth);
   if (seen.source == StackSource::ring) return {};
-  if (seen.is_anchor || seen.copy_bytes == 0 || parameters_->x3 > 0)
-    return {reading_.frame_bytes, depth, 0};
+  if (seen.is_anchor || seen.copy_bytes == 0) return {reading_.frame_bytes, depth, 0};
   const float entries_per_byte = depth / static_cast<float>(seen.copy_bytes);
   return {reading_.frame_bytes, entries_per_byte * static_cast<float>(walk[0].frame_bytes),
           entries_per_byte};
@@ -298,12 +296,12 @@ Learner::Lesson Learner::count(const Observation& seen, Sight sight, std::vector
   lesson.extension = reading_.extension;
   lesson.link_count = static_cast<std::uint16_t>(reading_.places.size() - 1);
   ++sample_count_;
-  const auto weight =
-      seen.is_anchor ? static_cast<std::uint32_t>(std::lround(parameters_->anchor_weight)) : 1;
-  lesson.junction =
-      evidence.add(reading_.places, position_of_reading(seen), may_be_handler,
-                   {sample_count_, std::exchange(track.last_sample, sample_count_), weight}, links,
-                   view_of(seen, sight.walk));
+  lesson.junction = evidence.add(reading_.places, position_of_reading(seen), may_be_handler,
+                                 {sample_count_, std::exchange(track.last_sample, sample_count_)},
+                                 links, view_of(seen, sight.walk));
+  const std::size_t beyond_ring = has_ring ? lesson.extension.count : 0;
+  for (const LinkId link : std::span(links).last(seen.is_anchor ? lesson.link_count : beyond_ring))
+    evidence.witness(link);
   if (!has_ring) return lesson;
   check_without_code(sight.ring,
                      std::span(links).last(lesson.link_count).first(lesson.selection.size()),

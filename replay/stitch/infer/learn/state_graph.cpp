@@ -118,6 +118,7 @@ void StateGraph::learn(Evidence& evidence, CallerModel& model) {
   }
   model.forget_fits();
   *this = {};
+  staying_calls_ = model.staying_calls();
   spread(evidence, model, starts,
          std::max(least_spread, least_spread_share * evidence.sample_count()));
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -43,6 +44,9 @@ class StateGraph {
     return index(state) < nodes_.size() ? nodes_[index(state)] : unexpanded_;
   }
 
+  /// Whether a starter's call is the one that lasts for as long as its thread.
+  bool stays(LocationId site) const { return std::ranges::count(staying_calls_, site) != 0; }
+
   /// Replaces all by what `model` says of every state that the samples can pass.
   void learn(Evidence& evidence, CallerModel& model);
   /// Adds what one more sample can pass.
@@ -58,6 +62,7 @@ class StateGraph {
 
   std::vector<Node> nodes_;
   Node unexpanded_;
+  std::vector<LocationId> staying_calls_;
   // By state, while samples are spread.
   std::vector<double> waiting_;
   std::vector<bool> is_queued_;

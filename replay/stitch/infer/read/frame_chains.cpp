@@ -127,6 +127,12 @@ std::optional<FrameChains::Bridge> FrameChains::call_in(ProcedureId caller, Proc
   return entry->second;
 }
 
+bool FrameChains::recurses(ProcedureId procedure) {
+  const auto [entry, is_new] = recursions_.try_emplace(procedure);
+  if (is_new) entry->second = code_->calls_soon(procedure, procedure);
+  return entry->second;
+}
+
 std::optional<FrameChains::Bridge> FrameChains::bridge(ProcedureId callee, LocationId site) {
   if (const auto found = bridges_.find({callee, site}); found != bridges_.end())
     return found->second;
@@ -140,7 +146,7 @@ std::optional<FrameChains::Bridge> FrameChains::find_bridge(ProcedureId callee, 
   std::vector<ProcedureId> candidates;
   const auto target = code_->target_of(site);
   if (target) {
-    std::ranges::copy(code_->jumps_from(*target), std::back_inserter(candidates));
+    candidates = code_->frames_made_by(*target);
   } else if (code_->may_be_pointed_at(callee)) {
     return std::nullopt;
   }

@@ -37,6 +37,8 @@ class FrameChains {
   std::optional<Bridge> bridge(ProcedureId callee, LocationId site);
   /// A call of `callee` in `caller`; through a pointer if none names it.
   std::optional<Bridge> call_in(ProcedureId caller, ProcedureId callee);
+  /// By a few direct calls.
+  bool recurses(ProcedureId procedure);
 
  private:
   enum class Fit : std::uint8_t { never, possible, named };
@@ -61,6 +63,7 @@ class FrameChains {
   absl::flat_hash_map<std::pair<LocationId, ProcedureId>, Fit> fits_;
   absl::flat_hash_map<std::pair<ProcedureId, LocationId>, std::optional<Bridge>> bridges_;
   absl::flat_hash_map<std::pair<ProcedureId, ProcedureId>, std::optional<Bridge>> calls_in_;
+  absl::flat_hash_map<ProcedureId, bool> recursions_;
   /// Of the first `listed_` entries.
   absl::flat_hash_map<std::pair<const binary::Module*, FileOffset>, LocationId> ring_sites_;
   std::uint32_t listed_ = 0;

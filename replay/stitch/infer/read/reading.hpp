@@ -39,7 +39,8 @@ struct Selection {
 
 /// What a frame-pointer chain adds beyond the selection, and how sure the joint is.
 struct Extension {
-  /// A bit for each of the first places: the code has supplied it; only its function is known.
+  /// A bit for each of its first places, or of a copy's selected frames: the code has supplied it;
+  /// only its function is known.
   std::uint32_t inferred = 0;
   std::uint32_t inexact = 0;
   std::uint16_t count = 0;

@@ -19,8 +19,6 @@ class RingReader {
   void read(const Observation& seen, Ring ring, Reading& reading);
   /// Adds to `reading` the entries that fit, from its selection's end on.
   void follow(Ring ring, Reading& reading);
-  /// That a precise sample's thread has left the function and come back by the interrupt.
-  double chance_of_reentry(ProcedureId procedure) const;
 
  private:
   struct Votes {
@@ -62,6 +60,7 @@ class RingReader {
   ReturnedCall call_that_led_to(ProcedureId callee, ProcedureId caller, bool follows_jumps);
   ReturnedCall call_returned_to(const Observation& seen, EntryId entry);
   void read_as(bool is_ring_late, const Observation& seen, Ring ring, Reading& reading);
+  double chance_of_reentry(ProcedureId procedure) const;
   void start_after_step(const Observation& seen, Ring ring, Reading& reading);
   void start_at_interrupt(const Observation& seen, Ring ring, Reading& reading);
   Address top_of(LocationId place, Address stack_pointer);

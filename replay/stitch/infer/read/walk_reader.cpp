@@ -8,21 +8,26 @@ namespace {
 
 /// The calls, and the returns, that a thread may have made between a sample and its interrupt.
 constexpr std::size_t most_skid_steps = 8;
-/// How much less likely each of them makes a joint.
-constexpr double skid_step = 0.4;
-/// The same for a ring that turns stale, and the opposite for each call that both show.
+/// How much less likely a ring that turns stale makes a joint; how much likelier each call that
+/// both show.
 constexpr double stale_ring = 0.01;
 constexpr double matched_call = 3;
 constexpr std::size_t most_counted_matches = 6;
 /// The odds that a function which has returned had another caller, which has returned too.
 constexpr double vanished_caller = 0.15;
+/// The weight of all that no joint stands for, such as a chain that is junk.
+constexpr double other_history = 0.02;
+/// That a function which was left and called anew came by another way, if the code has one.
+constexpr double other_way = 0.5;
 /// A call is this much less likely to be the one if it goes through a pointer.
 constexpr double pointer_call = 0.2;
 /// That code without rules is interrupted while it has no frame pointer.
 constexpr double frameless_leaf = 0.2;
 constexpr double least_joint_chance = 0.6;
 /// The frames that are dropped from a walk which cannot be joined to its sample's ip.
-constexpr std::size_t changed_steps = 4;
+constexpr std::size_t changed_steps = 8;
+/// Of the calls of a walk that is joined, those this near the leaf may have changed their sites.
+constexpr std::size_t changed_sites = 5;
 /// A part of a chain that hangs on nothing needs this many calls that fit, or it may be junk.
 constexpr std::size_t least_detached_calls = 2;
 constexpr std::size_t most_marked_places = 32;
@@ -43,8 +48,23 @@ bool add_bridge(FrameChains::Bridge bridge, Reading& reading) {
 
 }  // namespace
 
+void WalkReader::learn_timing(const Observation& seen) {
+  ++sample_count_;
+  if (seen.interrupted == seen.leaf) return;
+  ++moved_count_;
+  if (code_->procedure_at(seen.interrupted) != code_->procedure_at(seen.leaf)) ++left_count_;
+}
+
+double WalkReader::skid_step() const {
+  return std::clamp(static_cast<double>(left_count_ + 1) / static_cast<double>(moved_count_ + 2),
+                    0.2, 0.7);
+}
+
 void WalkReader::load(const Observation& seen, Walk walk) {
   is_copy_ = seen.source == StackSource::copy;
+  // In a loop the thread can have come back to the very same place.
+  has_moved_ =
+      seen.interrupted != seen.leaf || (!seen.is_anchor && 2 * moved_count_ > sample_count_);
   places_.clear();
   for (const Step& step : walk) {
     const auto site = chains_.call_before(step.place);
@@ -89,39 +109,61 @@ void WalkReader::try_survivor(const Reading& reading, std::size_t frame, Joint j
   if (can_go_on) joints_.push_back(joint);
 }
 
-void WalkReader::list_joints(const Observation& seen, const Reading& reading) {
+void WalkReader::list_joints(const Reading& reading) {
   const std::vector<LocationId>& known = reading.places;
-  const bool has_moved = seen.interrupted != seen.leaf;
-  const std::size_t reach = has_moved ? most_skid_steps : 1;
+  const std::size_t reach = has_moved_ ? most_skid_steps : 1;
   const ProcedureId last = code_->procedure_at(known.back());
   joints_.clear();
-  unnamed_weight_ = 0;
+  unnamed_weight_ = has_moved_ ? other_history : 0;
+  const double decay = skid_step();
   for (std::size_t step = 0; step < std::min(reach, places_.size()); ++step) {
     const ProcedureId running = code_->procedure_at(places_[step]);
     const bool is_direct = keeps(step);
-    double weight = std::pow(skid_step, step);
+    double weight = std::pow(decay, step);
     for (std::size_t frame = 0; frame < std::min(reach, known.size()); ++frame) {
       const ProcedureId procedure = code_->procedure_at(known[frame]);
       if (procedure == running)
         try_survivor(reading, frame, {.next = step + 1, .is_direct = is_direct, .weight = weight});
       // It may be the frame that the chain passes over.
-      if (has_moved && !is_direct && chains_.is_kept_at_call(known[frame]) &&
+      if (has_moved_ && !is_direct && chains_.is_kept_at_call(known[frame]) &&
           chains_.call_in(procedure, running))
-        try_survivor(reading, frame, {.next = step + 1, .weight = weight * skid_step});
-      weight *= skid_step;
+        try_survivor(reading, frame, {.next = step + 1, .weight = weight * decay});
+      weight *= decay;
     }
     const auto call =
-        has_moved && known.size() < reach ? chains_.call_in(running, last) : std::nullopt;
+        has_moved_ && known.size() < reach ? chains_.call_in(running, last) : std::nullopt;
     if (!call) continue;
     if (!chains_.does_call(call->site, last)) weight *= pointer_call;
     joints_.push_back({known.size(), step + 1, call, is_direct, 0, weight});
-    if (!code_->is_only_caller(running, last)) unnamed_weight_ += weight * vanished_caller;
+    if (chains_.recurses(last)) {
+      unnamed_weight_ += weight * decay / (1 - decay);
+    } else if (!code_->is_only_caller(running, last)) {
+      unnamed_weight_ += weight * vanished_caller;
+    }
   }
 }
 
-std::optional<WalkReader::Joint> WalkReader::choose_joint(const Observation& seen,
-                                                          const Reading& reading, double reentry) {
-  list_joints(seen, reading);
+// The thread may have left all the known frames and some of their callers, and come back to the
+// same functions by another way.
+double WalkReader::chance_of_same_callers(const Reading& reading, const Joint& joint) {
+  const double decay = skid_step();
+  double left = std::pow(decay, joint.kept - 1) / std::pow(matched_call, joint.matches);
+  double chance = 1;
+  ProcedureId callee = code_->procedure_at(reading.places[joint.kept - 1]);
+  for (std::size_t step = joint.next - (joint.returned_to ? 1 : 0);
+       step < std::min(places_.size(), most_skid_steps); ++step) {
+    const ProcedureId caller = code_->procedure_at(places_[step]);
+    left *= decay;
+    // A recursion needs only to have gone one level further.
+    if (chains_.recurses(caller)) return chance * (1 - left);
+    if (!code_->is_only_caller(caller, callee)) chance *= 1 - (other_way * left * decay);
+    callee = caller;
+  }
+  return chance;
+}
+
+std::optional<WalkReader::Joint> WalkReader::choose_joint(const Reading& reading) {
+  list_joints(reading);
   // Joints that give the same functions are one answer.
   const auto outcome = [](const Joint& joint) {
     return std::pair(joint.kept,
@@ -136,7 +178,8 @@ std::optional<WalkReader::Joint> WalkReader::choose_joint(const Observation& see
   const auto best = std::ranges::max_element(
       joints_, {}, [](const Joint& joint) { return std::pair(joint.chance, joint.weight); });
   if (best == joints_.end()) return std::nullopt;
-  best->chance *= (best->matches == 0 && !best->returned_to ? 1 - reentry : 1) / total;
+  best->chance /= total;
+  if (has_moved_) best->chance *= chance_of_same_callers(reading, *best);
   if (best->matches == 0 && !leaf_keeps_) best->chance *= 1 - frameless_leaf;
   return best->chance >= least_joint_chance ? std::optional(*best) : std::nullopt;
 }
@@ -157,7 +200,7 @@ void WalkReader::follow(std::size_t next, bool is_direct, Reading& reading) {
   }
 }
 
-void WalkReader::take_chain(const Observation& seen, const Joint& joint, Reading& reading) {
+void WalkReader::take_chain(const Joint& joint, Reading& reading) {
   reading.selection.keep(joint.kept - 1);
   reading.places.resize(joint.kept);
   if (joint.returned_to) add_bridge(*joint.returned_to, reading);
@@ -166,19 +209,24 @@ void WalkReader::take_chain(const Observation& seen, const Joint& joint, Reading
   if (extension.count == 0) return;
   extension.risk = in_percent(1 - joint.chance);
   reading.selection.is_broken = false;
-  // The function may have been called anew from another place in the same caller.
-  if (seen.interrupted != seen.leaf && joint.matches == 0 && !joint.returned_to) {
-    const auto call = chains_.call_in(code_->procedure_at(reading.places[joint.kept]),
-                                      code_->procedure_at(reading.places[joint.kept - 1]));
-    if (call && !call->is_exact) extension.inexact |= 1U;
+  mark_changed_sites(joint, reading);
+}
+
+// Near the leaf, a function may have been called anew from another place in the same caller.
+void WalkReader::mark_changed_sites(const Joint& joint, Reading& reading) {
+  const std::size_t end = std::min(reading.places.size(), changed_sites + 1);
+  for (std::size_t number = joint.kept; number < end && has_moved_; ++number) {
+    const auto call = chains_.call_in(code_->procedure_at(reading.places[number]),
+                                      code_->procedure_at(reading.places[number - 1]));
+    if (call && !call->is_exact) reading.extension.inexact |= 1U << (number - joint.kept);
   }
 }
 
 void WalkReader::extend(const Observation& seen, Walk walk, unsigned most_risk, Reading& reading) {
   if (walk.size() < 2 || code_->at(reading.places.back()).is_root) return;
   load(seen, walk);
-  const auto joint = places_.size() < 2 ? std::nullopt : choose_joint(seen, reading, 0);
-  if (joint && in_percent(1 - joint->chance) <= most_risk) take_chain(seen, *joint, reading);
+  const auto joint = places_.size() < 2 ? std::nullopt : choose_joint(reading);
+  if (joint && in_percent(1 - joint->chance) <= most_risk) take_chain(*joint, reading);
 }
 
 void WalkReader::detach_chain(std::size_t first, Reading& reading) {
@@ -217,7 +265,7 @@ void WalkReader::read_copy(const Observation& seen, Walk walk, const std::option
       reading.places[0] = call->site;
     }
   } else {
-    first = seen.interrupted == seen.leaf ? 1 : changed_steps;
+    first = has_moved_ ? changed_steps : 1;
     if (first >= walk.size()) {
       selection.end = 0;
       return;
@@ -230,9 +278,11 @@ void WalkReader::read_copy(const Observation& seen, Walk walk, const std::option
   // No call leads to a signal's handler, so the model begins outside it.
   if (seen.resumed_step > first) reading.places[0] = places_[first = seen.resumed_step];
   take_copy(seen, walk, first, reading);
+  if (!reading.extension.is_detached && seen.resumed_step == 0)
+    mark_changed_sites({.kept = 1}, reading);
 }
 
-void WalkReader::read(const Observation& seen, Walk walk, double reentry, Reading& reading) {
+void WalkReader::read(const Observation& seen, Walk walk, Reading& reading) {
   reading.selection = {};
   reading.extension = {};
   reading.frame_bytes.clear();
@@ -240,17 +290,16 @@ void WalkReader::read(const Observation& seen, Walk walk, double reentry, Readin
   reading.first_slot = CodeFacts::unknown_size;
   reading.first_top = {};
   load(seen, walk);
-  const bool has_moved = seen.interrupted != seen.leaf;
-  const auto joint = choose_joint(seen, reading, has_moved ? reentry : 0);
+  const auto joint = choose_joint(reading);
   if (is_copy_) {
     read_copy(seen, walk, joint, reading);
     return;
   }
   const std::uint32_t bytes = code_->at(seen.leaf).frame_bytes;
-  if (!has_moved && raw(seen.stack_pointer) != 0 && bytes != CodeFacts::unknown_size)
+  if (!has_moved_ && raw(seen.stack_pointer) != 0 && bytes != CodeFacts::unknown_size)
     reading.first_top = seen.stack_pointer + bytes;
-  if (joint) take_chain(seen, *joint, reading);
-  if (reading.extension.count == 0) detach_chain(has_moved ? changed_steps : 1, reading);
+  if (joint) take_chain(*joint, reading);
+  if (reading.extension.count == 0) detach_chain(has_moved_ ? changed_steps : 1, reading);
 }
 
 }  // namespace lbrsim::replay::infer

@@ -16,9 +16,11 @@ class WalkReader {
       : code_(&code), chains_(code, locations, entries) {}
 
   void learn(Sight sight) { chains_.learn(sight); }
-  /// For a sample without a ring. `reentry` is the chance that the walk shows a later call of the
-  /// leaf's function.
-  void read(const Observation& seen, Walk walk, double reentry, Reading& reading);
+  /// The more often an interrupt is in another function than its sample, the more calls lie
+  /// between.
+  void learn_timing(const Observation& seen);
+  /// For a sample without a ring.
+  void read(const Observation& seen, Walk walk, Reading& reading);
   /// Carries a ring's reading on, as far as the chain holds. `most_risk` is in percent.
   void extend(const Observation& seen, Walk walk, unsigned most_risk, Reading& reading);
 
@@ -37,15 +39,18 @@ class WalkReader {
     double chance = 0;
   };
 
+  /// How much less likely each call or return before the interrupt makes a joint.
+  double skid_step() const;
+  double chance_of_same_callers(const Reading& reading, const Joint& joint);
   void load(const Observation& seen, Walk walk);
   bool keeps(std::size_t step);
   void try_survivor(const Reading& reading, std::size_t frame, Joint joint);
-  void list_joints(const Observation& seen, const Reading& reading);
-  std::optional<Joint> choose_joint(const Observation& seen, const Reading& reading,
-                                    double reentry);
+  void list_joints(const Reading& reading);
+  std::optional<Joint> choose_joint(const Reading& reading);
   /// Adds the steps from `next` on.
   void follow(std::size_t next, bool is_direct, Reading& reading);
-  void take_chain(const Observation& seen, const Joint& joint, Reading& reading);
+  void take_chain(const Joint& joint, Reading& reading);
+  void mark_changed_sites(const Joint& joint, Reading& reading);
   void detach_chain(std::size_t first, Reading& reading);
   void take_copy(const Observation& seen, Walk walk, std::size_t first, Reading& reading) const;
   void read_copy(const Observation& seen, Walk walk, const std::optional<Joint>& joint,
@@ -53,9 +58,13 @@ class WalkReader {
 
   CodeFacts* code_;
   FrameChains chains_;
+  std::uint64_t sample_count_ = 0;
+  std::uint64_t moved_count_ = 0;
+  std::uint64_t left_count_ = 0;
   // For one sample.
   std::vector<LocationId> places_;
   bool is_copy_ = false;
+  bool has_moved_ = false;
   /// Whether the interrupted frame has its frame pointer, if that is known.
   std::optional<bool> leaf_keeps_;
   std::vector<Joint> joints_;
