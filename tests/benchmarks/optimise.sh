@@ -7,7 +7,8 @@ set -euo pipefail
 export LC_ALL=C PATH=/usr/lib/llvm-19/bin:$PATH
 
 lbrsim=$1
-workload=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)/inputs/workload.lua
+here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+workload=$here/inputs/workload.lua
 mkdir -p "$2"
 cd "$2"
 training_rounds=30
@@ -17,23 +18,8 @@ timed_runs=11
 # logged COMMAND...: shows its output only if it fails.
 logged() { "$@" >last.log 2>&1 || { cat last.log >&2 && return 1; }; }
 
-# The system's own lists of sources stay as they are.
-fetch_lua() {
-  local options=(-o "Dir::Etc::SourceList=$PWD/sources.list" -o Dir::Etc::SourceParts=-
-    -o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD")
-  mkdir -p lists/partial
-  # shellcheck disable=SC2016
-  apt-get indextargets --format 'deb-src $(REPO_URI) $(RELEASE) main' 'Label: Debian' \
-    'Component: main' 'Identifier: Packages' | sed -n 1p >sources.list
-  logged apt-get "${options[@]}" update
-  logged apt-get "${options[@]}" source --download-only lua5.4
-}
-
 build_lua() {
-  compgen -G 'lua5.4_*.orig.tar.*' >/dev/null || fetch_lua
-  mkdir -p source
-  tar -xf lua5.4_*.orig.tar.* -C source --strip-components=1
-  rm source/src/luac.c
+  logged "$here/fetch_lua.sh" .
   # Without a seed of its own, Lua hashes differently in every run. BOLT 19 cannot move the computed
   # gotos of a position-independent program, so the interpreter gets a switch.
   gcc -O2 -fno-reorder-blocks-and-partition -DLUA_USE_POSIX -DLUA_USE_JUMPTABLE=0 \

@@ -40,6 +40,10 @@ inline constexpr auto programs = std::to_array<Program>({
     {"jdeps", false, true},
 });
 
+inline constexpr auto framed_programs = std::to_array<Program>({
+    {"lua_fp"}, {"enough_fp"}, {"calculator_fp"}, {"retry_loop_fp"}, {"job_pool_fp"}, {"lua_mixed"},
+});
+
 inline constexpr unsigned seed_count = 3;
 inline constexpr std::size_t few_samples = 300;
 
@@ -49,6 +53,8 @@ inline std::string folder_of(const std::string& work, const Program& program, un
 
 /// Replaces what stands between the markers in that Markdown file.
 void write_tables(const std::string& work, const std::string& page);
+/// The same for what record.sh has recorded.
+void write_copies_table(const std::string& work, const std::string& page);
 /// Prints better values for the parameters, and what each is worth.
 void fit(const std::string& work);
 

@@ -9,10 +9,12 @@ int main(int count, char** values) try {
   const std::vector<std::string> words(values + 1, values + count);
   if (words.size() == 3 && words[0] == "tables") {
     lbrsim::corpus::write_tables(words[1], words[2]);
+  } else if (words.size() == 3 && words[0] == "copies") {
+    lbrsim::corpus::write_copies_table(words[1], words[2]);
   } else if (words.size() == 2 && words[0] == "fit") {
     lbrsim::corpus::fit(words[1]);
   } else {
-    fmt::print(stderr, "usage: lbrsim_corpus tables WORK_FOLDER PAGE | fit WORK_FOLDER\n");
+    fmt::print(stderr, "usage: lbrsim_corpus tables|copies WORK_FOLDER PAGE | fit WORK_FOLDER\n");
     return 2;
   }
 } catch (const std::exception& error) {

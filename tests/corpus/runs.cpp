@@ -7,6 +7,8 @@
 #include <thread>
 
 #include "replay/capture/replay.hpp"
+#include "replay/stitch/held_out.hpp"
+#include "validators/holdout/hold_out.hpp"
 #include "validators/score/case.hpp"
 #include "validators/score/scorer.hpp"
 
@@ -65,6 +67,18 @@ void classify(const replay::CallStack& answer, const replay::CallStack& truth,
   ++figures.wrong_by_claim[kind + ": " + claim];
 }
 
+Figures held_out_figures(const validators::Case& scored, const replay::ResolverOptions& options) {
+  validators::HoldOut held(scored.capture, {.resolver = options});
+  const std::span stitchers(&options.stitcher, 1);
+  const validators::Results results =
+      options.withholds_anchors ? held.score_outer_calls(replay::usual_kept_calls, stitchers)
+                                : held.score_anchors(stitchers);
+  const validators::Score& score = results.scores.at(0);
+  return {.whole = percent(score.tally.whole, score.samples),
+          .wrong = percent(score.tally.wrong, score.samples),
+          .recall = percent(score.found_calls, score.hidden_calls)};
+}
+
 Figures measure_one(const Run& run, const replay::infer::Parameters* parameters) {
   const validators::Case scored(run.folder);
   replay::ResolverOptions options =
@@ -72,10 +86,11 @@ Figures measure_one(const Run& run, const replay::infer::Parameters* parameters)
                               .past_only = run.past_only,
                               .withholds_stack_pointer = !run.has_stack_pointer,
                               .settings = {.allows_gaps = true, .parameters = parameters},
-                              .withholds_anchors = !run.has_anchors,
+                              .withholds_frame_chain = !run.has_frame_chain, .withholds_anchors = !run.has_anchors,
                               .shows_only_calls = true},
                              run.folder + "/" + sim::case_file::capture);
   if (!run.has_binaries) options.search = {.symfs = run.folder + "/nothing"};
+  if (run.holds_out) return held_out_figures(scored, options);
   perfdata::Reader reader(scored.capture);
   replay::Resolver resolver(reader.metadata(), options);
   Thinner next(reader, run.most_samples, scored.truth.samples().size());
@@ -91,6 +106,7 @@ Figures measure_one(const Run& run, const replay::infer::Parameters* parameters)
     const replay::ResolvedSample* sample = resolver.consume(*record);
     const replay::CallStack* truth =
         sample == nullptr || sample->is_anchor ? nullptr : truths.of(*sample);
+    if (truth == nullptr && sample != nullptr && !sample->is_anchor) ++figures.unscored;
     if (truth == nullptr) continue;
     const validators::Grade grade = validators::judge(
         sample->stack, validators::claims_whole_stack(sample->stack, locations), *truth, locations);
@@ -104,6 +120,7 @@ Figures measure_one(const Run& run, const replay::infer::Parameters* parameters)
   const validators::Score score = scorer.finish(run.stitcher);
   const std::uint64_t samples = score.tally.samples();
   figures.samples = static_cast<double>(samples);
+  figures.unscored *= 100 / (figures.unscored + figures.samples);
   figures.whole = percent(score.tally.whole, samples);
   figures.wrong = percent(score.tally.wrong, samples);
   figures.recall = 100 * score.tally.function_recall();

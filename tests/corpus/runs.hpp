@@ -21,11 +21,15 @@ struct Run {
   bool past_only = false;
   bool has_binaries = true;
   bool has_anchors = false;
+  bool has_frame_chain = true;
+  /// Scores against what is held out, and not against the truth: anchors if it has them.
+  bool holds_out = false;
 };
 
 /// In percent, but for the counts.
 struct Figures {
   double samples = 0;
+  double unscored = 0;
   double whole = 0;
   double wrong = 0;
   double recall = 0;

@@ -20,7 +20,7 @@ struct Column {
   const Results* results = nullptr;
   double Figures::* figure = nullptr;
 
-  bool is_harm() const { return figure == &Figures::wrong || figure == &Figures::profile_error; }
+  bool is_harm() const { return figure == &Figures::wrong || figure == &Figures::profile_error || figure == &Figures::unscored; }
   /// Wrong stacks are those of the worst seed; all else is the mean.
   double of(std::size_t program) const {
     double sum = 0;
@@ -36,20 +36,20 @@ struct Column {
   }
 };
 
-Results measure_all(const std::string& work, const Run& like, unsigned seeds = seed_count) {
+Results measure_all(const std::string& work, const Run& like, unsigned seeds = seed_count, std::span<const Program> chosen = programs) {
   std::vector<Run> runs;
-  for (const Program& program : programs) {
+  for (const Program& program : chosen) {
     for (unsigned seed = 1; seed <= seeds; ++seed)
       runs.emplace_back(like).folder = folder_of(work, program, seed);
   }
   std::vector<Figures> figures = measure(runs);
-  Results results(programs.size());
+  Results results(chosen.size());
   for (std::size_t number = 0; number < figures.size(); ++number)
     results[number / seeds].push_back(std::move(figures[number]));
   return results;
 }
 
-std::string table(const std::vector<Column>& columns) {
+std::string table(const std::vector<Column>& columns, std::span<const Program> shown = programs) {
   const auto row = [&](const std::string& name,
                        const std::function<std::string(const Column&)>& cell) {
     std::string text = "| " + name + " |";
@@ -58,18 +58,18 @@ std::string table(const std::vector<Column>& columns) {
   };
   const auto rows = [&](bool are_managed) {
     std::string text;
-    for (std::size_t number = 0; number < programs.size(); ++number) {
-      const Program& program = programs.at(number);
+    for (std::size_t number = 0; number < shown.size(); ++number) {
+      const Program& program = shown[number];
       if (program.is_managed != are_managed) continue;
       text += row(fmt::format("{}{}", program.name, program.is_fitted ? " †" : ""),
                   [&](const Column& column) { return column.cell(column.of(number)); });
     }
     return text;
   };
-  const auto summary = [](const Column& column, bool is_worst) {
+  const auto summary = [&](const Column& column, bool is_worst) {
     std::vector<double> values;
-    for (std::size_t number = 0; number < programs.size(); ++number) {
-      if (!programs.at(number).is_managed) values.push_back(column.of(number));
+    for (std::size_t number = 0; number < shown.size(); ++number) {
+      if (!shown[number].is_managed) values.push_back(column.of(number));
     }
     double sum = 0;
     for (const double value : values) sum += value;
@@ -122,7 +122,92 @@ void publish(const std::string& page, const std::string& marker, const std::stri
   if (!(std::ofstream(page) << text).flush()) throw std::runtime_error("cannot write " + page);
 }
 
+void publish_anchored(const std::string& work, const std::string& page) {
+  using F = Figures;
+  const Results safe = measure_all(work, {.stitcher = "safe", .has_anchors = true});
+  const Results best = measure_all(work, {.stitcher = "best", .has_anchors = true});
+  const Results held =
+      measure_all(work, {.stitcher = "best", .has_anchors = true, .holds_out = true}, 1);
+  publish(page, "anchored",
+          table({{"`safe`: wrong", &safe, &F::wrong},
+                 {"recall", &safe, &F::recall},
+                 {"`best`: whole", &best, &F::whole},
+                 {"wrong", &best, &F::wrong},
+                 {"recall", &best, &F::recall},
+                 {"profile error", &best, &F::profile_error},
+                 {"Held-out anchors, `best`: whole", &held, &F::whole},
+                 {"wrong", &held, &F::wrong}}));
+}
+
+void publish_frame_pointers(const std::string& work, const std::string& page) {
+  using F = Figures;
+  const auto plain = [&](const char* stitcher, bool has_chain) {
+    return measure_all(
+        work, {.stitcher = stitcher, .has_stack_pointer = false, .has_frame_chain = has_chain},
+        seed_count, framed_programs);
+  };
+  const Results bare = plain("best", false);
+  const Results best = plain("best", true);
+  const Results safe = plain("safe", true);
+  const Results advised = measure_all(work, {.stitcher = "best"}, seed_count, framed_programs);
+  publish(page, "frame-pointers",
+          table({{"Chain withheld, `best`: whole", &bare, &F::whole},
+                 {"wrong", &bare, &F::wrong},
+                 {"`best`: whole", &best, &F::whole},
+                 {"wrong", &best, &F::wrong},
+                 {"`safe`: whole", &safe, &F::whole},
+                 {"wrong", &safe, &F::wrong},
+                 {"Advised, `best`: whole", &advised, &F::whole},
+                 {"wrong", &advised, &F::wrong}},
+                framed_programs));
+}
+
+void publish_held_out(const std::string& work, const std::string& page) {
+  using F = Figures;
+  const auto both = [&](Run run) {
+    Results truth = measure_all(work, run, 1);
+    run.holds_out = true;
+    return std::pair(measure_all(work, run, 1), std::move(truth));
+  };
+  const auto [held_safe, safe] = both({.stitcher = "safe"});
+  const auto [held_best, best] = both({.stitcher = "best"});
+  const auto [held_bare, bare] = both({.stitcher = "safe", .has_binaries = false});
+  publish(page, "held-out",
+          table({{"`safe` wrong: held out", &held_safe, &F::wrong},
+                 {"true", &safe, &F::wrong},
+                 {"`best` wrong: held out", &held_best, &F::wrong},
+                 {"true", &best, &F::wrong},
+                 {"`best` whole: held out", &held_best, &F::whole},
+                 {"true", &best, &F::whole},
+                 {"No binaries, `safe` wrong: held out", &held_bare, &F::wrong},
+                 {"true", &bare, &F::wrong}}));
+}
+
 }  // namespace
+
+void write_copies_table(const std::string& work, const std::string& page) {
+  using F = Figures;
+  std::vector<Program> recorded{{"cc1plus_O1"}};
+  for (const Program& program : programs) {
+    if (!program.is_managed) recorded.push_back({program.name});
+  }
+  const Results cut = measure_all(work, {.stitcher = "none"}, 1, recorded);
+  const Results safe = measure_all(work, {.stitcher = "safe"}, 1, recorded);
+  const Results best = measure_all(work, {.stitcher = "best"}, 1, recorded);
+  const Results anchored = measure_all(work, {.stitcher = "best", .has_anchors = true}, 1, recorded);
+  publish(page, "copies",
+          table({{"Unscored", &cut, &F::unscored},
+                 {"As cut: whole", &cut, &F::whole},
+                 {"recall", &cut, &F::recall},
+                 {"`safe`: wrong", &safe, &F::wrong},
+                 {"recall", &safe, &F::recall},
+                 {"`best`: whole", &best, &F::whole},
+                 {"wrong", &best, &F::wrong},
+                 {"recall", &best, &F::recall},
+                 {"With anchors, `best`: whole", &anchored, &F::whole},
+                 {"wrong", &anchored, &F::wrong}},
+                recorded));
+}
 
 void write_tables(const std::string& work, const std::string& page) {
   using F = Figures;
@@ -161,6 +246,9 @@ void write_tables(const std::string& work, const std::string& page) {
                  {"wrong", &past, &F::wrong},
                  {"No binaries, `safe`: wrong", &bare, &F::wrong},
                  {"recall", &bare, &F::recall}}));
+  publish_anchored(work, page);
+  publish_frame_pointers(work, page);
+  publish_held_out(work, page);
 }
 
 }  // namespace lbrsim::corpus

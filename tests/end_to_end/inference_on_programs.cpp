@@ -3,43 +3,20 @@
 #include "perfdata/read/reader.hpp"
 #include "perfdata/write/writer.hpp"
 #include "tests/property/generated_case.hpp"
-#include "tests/support/harness.hpp"
-#include "validators/score/case.hpp"
+#include "tests/support/traced_source.hpp"
 
 namespace lbrsim::test {
 namespace {
 
-constexpr std::string_view program_preamble = R"(
-  #define KEEP __attribute__((noinline))
-  volatile long total;
-  KEEP void work(int steps) { while (steps-- > 0) total = total + 1; }
-  KEEP void dive(int levels) { if (levels > 0) dive(levels - 1); else work(300); total = 0; }
-)";
-
-struct TracedProgram : Scratch {
-  struct Shares {
-    double whole = 0;
-    double wrong = 0;
-    double recall = 0;
-  };
-
+struct TracedProgram : TracedSource {
   /// With the advised recording.
   void trace(const std::string& source) const {
-    write("program.cpp", std::string(program_preamble) + source);
-    output_in_folder(R"("$1" -O1 -pthread program.cpp -o program
-                        lbrsim trace -o case --cpu arch-lbr --precise --user-regs sp --period 20000 \
-                          --stitch none -- ./program)",
-                     {compiler_path()});
+    compile(source);
+    trace_with("--precise --user-regs sp");
   }
 
   Shares shares_of(const std::string& stitcher, bool has_stack_pointer = true) const {
-    const validators::Tally tally =
-        validators::score_stitcher(
-            validators::Case(folder / "case"),
-            {.stitcher = stitcher, .withholds_stack_pointer = !has_stack_pointer})
-            .tally;
-    return {percent(tally.whole, tally.samples()), percent(tally.wrong, tally.samples()),
-            100 * tally.function_recall()};
+    return shares_with({.stitcher = stitcher, .withholds_stack_pointer = !has_stack_pointer});
   }
 
   void require_safe_to_be_safe() const {

@@ -5,6 +5,7 @@
 #include <future>
 #include <lbrsim/stitcher.hpp>
 
+#include "base/files/installation.hpp"
 #include "perfdata/read/reader.hpp"
 #include "tests/support/gapped_scenario.hpp"
 #include "tests/support/harness.hpp"
@@ -27,6 +28,7 @@ class Profiler {
 
   Words play() {
     perfdata::Reader reader(perfdata::Source(folder_ + "/perf.data"));
+    metadata_ = &reader.metadata();
     while (const perfdata::Record* record = reader.next())
       std::visit([this](const auto& one) { take(one); }, *record);
     return lines_;
@@ -60,7 +62,7 @@ class Profiler {
     for (const auto& entry : sample.branches) ring.push_back({entry.from, entry.to, entry.flags});
     const auto stack_pointer = sample.user_register(perfdata::UserRegister::sp);
     const bool is_precise = sample.exact_ip && sample.callchain.size() > 1;
-    const lbrsim_sample given{.size = sizeof given,
+    lbrsim_sample given{.size = sizeof given,
                               .pid = sample.pid,
                               .tid = sample.tid,
                               .ip = sample.ip,
@@ -71,15 +73,34 @@ class Profiler {
                               .hw_idx = sample.hw_index,
                               .sp = stack_pointer.value_or(0),
                               .interrupted_ip = is_precise ? sample.callchain[1] : 0};
+    const bool is_anchor = add_walk(sample, given);
     const lbrsim_stack* stack = nullptr;
     check(lbrsim_stitch(handle_, &given, &stack, &error_));
     std::string calls = json_of(std::span(stack->frames, stack->frame_count).subspan(1));
     if (stack->outer_frame_count > 0)
       calls += R"(, "outer_calls": )" + json_of({stack->outer_frames, stack->outer_frame_count});
     lines_.push_back(fmt::format(
-        R"({{"pid": {}, "tid": {}, "time": {}, "ip": "{:#x}", "symbol": "{}", "complete": {}, "calls": {}}})",
+        R"({{"pid": {}, "tid": {}, "time": {}, "ip": "{:#x}", "symbol": "{}", "complete": {}, {}"calls": {}}})",
         sample.pid, sample.tid, sample.time, stack->frames[0]->address, name_of(*stack->frames[0]),
-        stack->is_complete == 1, calls));
+        stack->is_complete == 1, is_anchor ? R"("anchor": true, )" : "", calls));
+  }
+
+  /// Returns whether it is an anchor.
+  bool add_walk(const perfdata::Sample& sample, lbrsim_sample& given) const {
+    const perfdata::Event& event = metadata_->events[sample.event];
+    if (!event.has_lbr_call_stack()) given.flags |= LBRSIM_HAS_NO_RING;
+    const auto marker = std::ranges::find(sample.callchain, PERF_CONTEXT_USER);
+    if (sample.callchain.end() - marker > 2) {
+      given.frame_chain = &marker[2];
+      given.frame_chain_count = static_cast<std::size_t>(sample.callchain.end() - marker - 2);
+    }
+    if (!event.samples(PERF_SAMPLE_STACK_USER)) return false;
+    given.register_mask = sample.register_mask;
+    given.registers = sample.registers.data();
+    given.stack = sample.stack.data();
+    given.stack_size = sample.stack.size();
+    if (sample.event != 0) given.flags |= LBRSIM_IS_ANCHOR;
+    return sample.event != 0;
   }
 
   static const char* name_of(const lbrsim_frame& frame) {
@@ -87,7 +108,7 @@ class Profiler {
   }
 
   static std::string json_of(const lbrsim_frame& call) {
-    static constexpr std::array origins{"ip", "lbr", "stitched", "inferred"};
+    static constexpr std::array origins{"ip", "lbr", "stitched", "inferred", "unwound", "frame-pointer"};
     return fmt::format(R"({{"from": "{:#x}", "symbol": "{}", "origin": "{}"{}{}}})", call.address,
                        name_of(call), origins.at(call.origin),
                        call.origin == LBRSIM_ORIGIN_INFERRED
@@ -103,6 +124,7 @@ class Profiler {
   }
 
   std::string folder_;
+  const perfdata::Metadata* metadata_ = nullptr;
   lbrsim_stitcher* handle_ = nullptr;
   lbrsim_error error_{};
   Words lines_;
@@ -161,6 +183,21 @@ BOOST_AUTO_TEST_CASE(the_c_interface_gives_the_stacks_of_script) {
 
 BOOST_AUTO_TEST_CASE(a_precise_sample_is_read_as_script_reads_it) {
   check_library_against_script(folder / "case", {"run", "deep", "--samples", "400", "--precise"});
+}
+
+BOOST_AUTO_TEST_CASE(chains_copies_and_anchors_are_used_as_script_uses_them) {
+  const std::string case_folder = folder / "case";
+  const lbrsim_options options{.size = sizeof options, .stitcher = "best"};
+  for (const auto& [recording, part] : {std::pair{"", "frame-pointer"},
+                                        {"--call-graph fp", "frame-pointer"},
+                                        {"--call-graph dwarf,256", "unwound"},
+                                        {"--user-regs sp --anchor-every 5", "anchor"}}) {
+    output_in_folder(R"(lbrsim trace -o case --period 500 $1 --stitch none -- "$2" moved_stack)",
+                     {recording, companion_path("runtime_tricks")});
+    BOOST_TEST(contains(check_against_script(case_folder, Profiler(options, case_folder).play(),
+                                             {"--stitch", "best", "--no-gaps", "--symfs", case_folder}),
+                        part));
+  }
 }
 
 BOOST_AUTO_TEST_CASE(gaps_and_guessed_sites_go_only_to_a_program_that_asks) {
