@@ -19,7 +19,7 @@ function(lbrsim_embed_flame_viewer target)
   file(READ ${folder}/viewer.css style)
 
   set(generated ${PROJECT_BINARY_DIR}/generated/viewer)
-  file(CONFIGURE OUTPUT ${generated}/flame_viewer_files.hpp @ONLY CONTENT [[
+  file(CONFIGURE OUTPUT ${generated}/replay/export/flame_viewer_files.hpp @ONLY CONTENT [[
 #pragma once
 
 #include <array>

@@ -1,7 +1,7 @@
 format: 1
 about: >
   A copy of 1,024 bytes holds the return addresses of eight frames of 128, and the stack is cut
-  there.
+  there. The stack pointer gives the depth of the rest.
 sampling: {period: manual, samples: 2, call_graph: dwarf, copy_bytes: 1024}
 
 functions:
@@ -11,3 +11,4 @@ functions:
 expect:
   truth: {depths: [5, 41]}
   dwarf: {depths: [5, 8], exact: 1, truncated: 1, complete: 1}
+  best: {depths: [5, 41], wrong: 0}

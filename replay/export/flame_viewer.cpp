@@ -8,7 +8,7 @@
 
 #include "base/text/json_writer.hpp"
 #include "base/text/text.hpp"
-#include "flame_viewer_files.hpp"
+#include "replay/export/flame_viewer_files.hpp"
 #include "replay/export/html.hpp"
 
 namespace lbrsim::replay {

@@ -41,7 +41,12 @@ inline constexpr auto programs = std::to_array<Program>({
 });
 
 inline constexpr auto framed_programs = std::to_array<Program>({
-    {"lua_fp"}, {"enough_fp"}, {"calculator_fp"}, {"retry_loop_fp"}, {"job_pool_fp"}, {"lua_mixed"},
+    {"lua_fp"},
+    {"enough_fp"},
+    {"calculator_fp"},
+    {"retry_loop_fp"},
+    {"job_pool_fp"},
+    {"lua_mixed"},
 });
 
 inline constexpr unsigned seed_count = 3;

@@ -86,7 +86,8 @@ Figures measure_one(const Run& run, const replay::infer::Parameters* parameters)
                               .past_only = run.past_only,
                               .withholds_stack_pointer = !run.has_stack_pointer,
                               .settings = {.allows_gaps = true, .parameters = parameters},
-                              .withholds_frame_chain = !run.has_frame_chain, .withholds_anchors = !run.has_anchors,
+                              .withholds_frame_chain = !run.has_frame_chain,
+                              .withholds_anchors = !run.has_anchors,
                               .shows_only_calls = true},
                              run.folder + "/" + sim::case_file::capture);
   if (!run.has_binaries) options.search = {.symfs = run.folder + "/nothing"};

@@ -20,7 +20,10 @@ struct Column {
   const Results* results = nullptr;
   double Figures::* figure = nullptr;
 
-  bool is_harm() const { return figure == &Figures::wrong || figure == &Figures::profile_error || figure == &Figures::unscored; }
+  bool is_harm() const {
+    return figure == &Figures::wrong || figure == &Figures::profile_error ||
+           figure == &Figures::unscored;
+  }
   /// Wrong stacks are those of the worst seed; all else is the mean.
   double of(std::size_t program) const {
     double sum = 0;
@@ -36,7 +39,8 @@ struct Column {
   }
 };
 
-Results measure_all(const std::string& work, const Run& like, unsigned seeds = seed_count, std::span<const Program> chosen = programs) {
+Results measure_all(const std::string& work, const Run& like, unsigned seeds = seed_count,
+                    std::span<const Program> chosen = programs) {
   std::vector<Run> runs;
   for (const Program& program : chosen) {
     for (unsigned seed = 1; seed <= seeds; ++seed)
@@ -194,7 +198,8 @@ void write_copies_table(const std::string& work, const std::string& page) {
   const Results cut = measure_all(work, {.stitcher = "none"}, 1, recorded);
   const Results safe = measure_all(work, {.stitcher = "safe"}, 1, recorded);
   const Results best = measure_all(work, {.stitcher = "best"}, 1, recorded);
-  const Results anchored = measure_all(work, {.stitcher = "best", .has_anchors = true}, 1, recorded);
+  const Results anchored =
+      measure_all(work, {.stitcher = "best", .has_anchors = true}, 1, recorded);
   publish(page, "copies",
           table({{"Unscored", &cut, &F::unscored},
                  {"As cut: whole", &cut, &F::whole},

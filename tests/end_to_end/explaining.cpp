@@ -87,7 +87,7 @@ BOOST_AUTO_TEST_CASE(a_sample_that_is_not_there_is_refused) {
   BOOST_TEST(contains(beyond.err, "has no sample 301; its last is number 300"));
   BOOST_TEST(contains(lbrsim({"explain", case_path}).err, "--sample N, or --first-wrong"));
   BOOST_TEST(contains(lbrsim({"explain", simulate("small-loop", "b"), "--sample", "1"}).err,
-                      "has no LBR call stacks"));
+                      "has no call stacks"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -100,9 +100,9 @@ BOOST_AUTO_TEST_CASE(every_command_that_stitches_warns_where_safe_fails_its_own_
   trace_with("--user-regs sp");
   output_in_folder("mv program gone; mkdir bare; cp case/perf.data bare");
   const std::string warning = "'safe' is not safe on this capture";
-  for (const std::string command : {"script --stitch safe -i", "report --stitch best -i",
-                                    "inject --stitch safe -o out -i", "top --stdio --stitch safe -i",
-                                    "score --hold-out"}) {
+  for (const std::string command :
+       {"script --stitch safe -i", "report --stitch best -i", "inject --stitch safe -o out -i",
+        "top --stdio --stitch safe -i", "score --hold-out"}) {
     BOOST_TEST(contains(in_folder("lbrsim " + command + " bare/perf.data").err, warning), command);
   }
   BOOST_TEST(contains(output_in_folder("lbrsim doctor bare/perf.data"), "do not trust"));
@@ -116,12 +116,13 @@ BOOST_AUTO_TEST_CASE(doctor_advises_the_cheapest_step_that_a_recording_lacks) {
                                           {"--user-regs sp", "a second event"},
                                           {"--call-graph dwarf,64", "dwarf,1024"}}) {
     const std::string text = output_in_folder(
-        "lbrsim run deep --cpu arch-lbr --samples 500 $1 --stitch none -o case >/dev/null; lbrsim doctor case",
+        "lbrsim run deep --cpu arch-lbr --samples 500 $1 --stitch none -o case >/dev/null; lbrsim "
+        "doctor case",
         {recording});
     BOOST_TEST(has_match(text, std::string("cheapest way to do better: .*") + advice), text);
   }
-  const std::string enough = output_in_folder(
-      "lbrsim run chain-43 --stitch none -o case >/dev/null; lbrsim doctor case");
+  const std::string enough =
+      output_in_folder("lbrsim run chain-43 --stitch none -o case >/dev/null; lbrsim doctor case");
   BOOST_TEST(has_match(enough, "safe finds 100.0% of the hidden calls"));
   BOOST_TEST(!contains(enough, "cheapest"));
 }

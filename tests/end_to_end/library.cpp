@@ -63,16 +63,16 @@ class Profiler {
     const auto stack_pointer = sample.user_register(perfdata::UserRegister::sp);
     const bool is_precise = sample.exact_ip && sample.callchain.size() > 1;
     lbrsim_sample given{.size = sizeof given,
-                              .pid = sample.pid,
-                              .tid = sample.tid,
-                              .ip = sample.ip,
-                              .branches = ring.data(),
-                              .branch_count = ring.size(),
-                              .flags = LBRSIM_HAS_HW_IDX | (stack_pointer ? LBRSIM_HAS_SP : 0U) |
-                                       (is_precise ? LBRSIM_HAS_INTERRUPTED_IP : 0U),
-                              .hw_idx = sample.hw_index,
-                              .sp = stack_pointer.value_or(0),
-                              .interrupted_ip = is_precise ? sample.callchain[1] : 0};
+                        .pid = sample.pid,
+                        .tid = sample.tid,
+                        .ip = sample.ip,
+                        .branches = ring.data(),
+                        .branch_count = ring.size(),
+                        .flags = LBRSIM_HAS_HW_IDX | (stack_pointer ? LBRSIM_HAS_SP : 0U) |
+                                 (is_precise ? LBRSIM_HAS_INTERRUPTED_IP : 0U),
+                        .hw_idx = sample.hw_index,
+                        .sp = stack_pointer.value_or(0),
+                        .interrupted_ip = is_precise ? sample.callchain[1] : 0};
     const bool is_anchor = add_walk(sample, given);
     const lbrsim_stack* stack = nullptr;
     check(lbrsim_stitch(handle_, &given, &stack, &error_));
@@ -108,7 +108,8 @@ class Profiler {
   }
 
   static std::string json_of(const lbrsim_frame& call) {
-    static constexpr std::array origins{"ip", "lbr", "stitched", "inferred", "unwound", "frame-pointer"};
+    static constexpr std::array origins{"ip",       "lbr",     "stitched",
+                                        "inferred", "unwound", "frame-pointer"};
     return fmt::format(R"({{"from": "{:#x}", "symbol": "{}", "origin": "{}"{}{}}})", call.address,
                        name_of(call), origins.at(call.origin),
                        call.origin == LBRSIM_ORIGIN_INFERRED
@@ -194,9 +195,10 @@ BOOST_AUTO_TEST_CASE(chains_copies_and_anchors_are_used_as_script_uses_them) {
                                         {"--user-regs sp --anchor-every 5", "anchor"}}) {
     output_in_folder(R"(lbrsim trace -o case --period 500 $1 --stitch none -- "$2" moved_stack)",
                      {recording, companion_path("runtime_tricks")});
-    BOOST_TEST(contains(check_against_script(case_folder, Profiler(options, case_folder).play(),
-                                             {"--stitch", "best", "--no-gaps", "--symfs", case_folder}),
-                        part));
+    BOOST_TEST(
+        contains(check_against_script(case_folder, Profiler(options, case_folder).play(),
+                                      {"--stitch", "best", "--no-gaps", "--symfs", case_folder}),
+                 part));
   }
 }
 

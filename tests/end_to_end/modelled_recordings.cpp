@@ -82,7 +82,7 @@ BOOST_AUTO_TEST_CASE(stock_perf_unwinds_each_anchor_to_the_root_without_a_warnin
   BOOST_TEST(lines_with("_start") > 0);
 }
 
-BOOST_AUTO_TEST_CASE(anchors_change_no_sample_and_no_score) {
+BOOST_AUTO_TEST_CASE(anchors_change_no_sample_and_count_in_no_score) {
   const auto scores = [&](const std::string& flags) {
     return output_in_folder(
         "lbrsim run \"$1\" --samples 1000 --json " + flags +
@@ -92,7 +92,7 @@ BOOST_AUTO_TEST_CASE(anchors_change_no_sample_and_no_score) {
   // Without cycles in the ring, the time that an anchor takes does not show.
   const std::string plain = scores("--set precise=false");
   BOOST_TEST(contains(plain, "1000"));
-  BOOST_TEST(scores("--set precise=false --anchor-every 3") == plain);
+  BOOST_TEST(scores("--set precise=false --anchor-every 3 --without anchors") == plain);
 }
 
 BOOST_AUTO_TEST_CASE(an_lbr_sample_carries_the_chain_that_its_code_leaves) {

@@ -72,7 +72,8 @@ BOOST_AUTO_TEST_CASE(the_chain_overrules_entries_that_a_longjmp_has_left) {
       total = 0;
     }
     int main() { for (int round = 0; round < 300; ++round) nest(round % 6); }
-  )", keeping_frame_pointers);
+  )",
+          keeping_frame_pointers);
   trace_with("");
   BOOST_TEST(shares_with({}).wrong > 50);
   const Shares safe = shares_with({.stitcher = "safe"});
@@ -172,7 +173,8 @@ BOOST_AUTO_TEST_CASE(copies_from_this_kernel_are_cut_before_a_stitcher_sees_them
     KEEP void outer() { inner(); work(2000); total = 0; }
     int main() { for (int round = 0; round < 20000; ++round) outer(); }
   )");
-  output_in_folder("lbrsim record --truth --call-graph dwarf,256 --stitch none -o case -- ./program");
+  output_in_folder(
+      "lbrsim record --truth --call-graph dwarf,256 --stitch none -o case -- ./program");
   perfdata::Reader reader{perfdata::Source(folder / "case/perf.data")};
   while (const perfdata::Record* record = reader.next()) {
     if (const auto* sample = std::get_if<perfdata::Sample>(record)) {

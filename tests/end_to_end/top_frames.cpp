@@ -47,10 +47,10 @@ Words sorted_lines_with(const std::string& text, const std::string& part, bool i
 
 BOOST_FIXTURE_TEST_SUITE(top_frames, Scratch)
 
-BOOST_AUTO_TEST_CASE(stitching_needs_lbr_call_graphs_and_is_off_by_default) {
+BOOST_AUTO_TEST_CASE(perfs_rule_needs_lbr_call_graphs_and_stitching_is_off_by_default) {
   const std::string scenario = scenario_path("chain-43");
   for (const Words& flags : {Words{"--stitch-lbr"},
-                             {"--stitch", "best", "-g"},
+                             {"--stitch", "perf", "-g"},
                              {"--stitch-lbr", "--call-graph", "fp"},
                              {"--stitch-lbr", "--scenario", scenario}}) {
     const Outcome outcome = shell(R"("$LBRSIM" top "$@")", flags);

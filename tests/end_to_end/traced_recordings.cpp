@@ -193,13 +193,13 @@ BOOST_AUTO_TEST_CASE(stock_perf_unwinds_anchors_to_the_root_and_they_move_no_sam
              anchors * least_unwound_percent / 100);
 }
 
-BOOST_AUTO_TEST_CASE(a_stitcher_without_a_ring_is_refused_before_the_program_runs) {
+BOOST_AUTO_TEST_CASE(perfs_rule_without_a_ring_is_refused_before_the_program_runs) {
   for (const std::string command : {"trace", "record"}) {
     const Outcome outcome =
         lbrsim({command, "--call-graph", "fp", "--stitch", "perf", "--", "echo", "ran"});
     BOOST_TEST(outcome.exit_code == 2);
     BOOST_TEST(outcome.out == "");
-    BOOST_TEST(contains(outcome.err, "no LBR call stacks to stitch"));
+    BOOST_TEST(contains(outcome.err, "no LBR call stacks"));
   }
 }
 

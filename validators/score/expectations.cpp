@@ -57,7 +57,12 @@ std::vector<std::string_view> subjects_for(const sim::Sampling& sampling) {
     subjects.push_back(stock_perf);
     std::ranges::copy(replay::stitcher_names(), std::back_inserter(subjects));
   }
-  if (sampling.call_graph != sim::CallGraph::lbr) subjects.push_back(name_of(sampling.call_graph));
+  if (sampling.call_graph != sim::CallGraph::lbr) {
+    subjects.push_back(name_of(sampling.call_graph));
+    for (const replay::StitcherDescriptor& stitcher : replay::stitcher_table()) {
+      if (stitcher.gathers_evidence) subjects.push_back(stitcher.name);
+    }
+  }
   if (sampling.mode == sim::LbrMode::branches)
     std::ranges::copy(loop_subjects, std::back_inserter(subjects));
   if (sampling.anchor_every != 0) subjects.emplace_back("anchors");
@@ -126,7 +131,9 @@ std::string check(const sim::Expectation& expectation, const Score& score) {
 Score measure_subject(const std::string& subject, const Case& scored) {
   if (subject == "truth") return score_truth(scored);
   if (subject == "anchors") return score_anchors(scored);
-  if (auto recorded = score_recorded_stacks(scored)) return std::move(*recorded);
+  if (auto recorded =
+          replay::find_stitcher(subject) == nullptr ? score_recorded_stacks(scored) : std::nullopt)
+    return std::move(*recorded);
   const bool is_stock_perf = subject == stock_perf;
   return score_stitcher(scored, {.stitcher = is_stock_perf ? replay::stitcher_name::perf : subject,
                                  .imitate_perf = is_stock_perf});

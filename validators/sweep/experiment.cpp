@@ -167,11 +167,12 @@ SweepRun Experiment::make_run(std::uint64_t number, const std::string& folder) c
   std::set<std::string> warnings;
   if (taken < scenario.samples) warnings.insert("the program exited before all samples were taken");
   const std::optional<Score> recorded = score_recorded_stacks(scored);
-  if (recorded)
-    warnings.insert("fp and dwarf have no ring to stitch, so every stitcher shows their own score");
   for (const std::string& stitcher : plan_.stitchers) {
     options.stitcher = stitcher;
-    const Score score = recorded ? *recorded : score_stitcher(scored, options);
+    if (recorded && options.stitcher_traits().is_perfs_rule)
+      warnings.insert("fp and dwarf have no ring to stitch, so perf's rule has the score of none");
+    const Score score =
+        recorded && !options.gathers_evidence() ? *recorded : score_stitcher(scored, options);
     run.samples = score.samples;
     run.unscored = score.unscored;
     run.scores.push_back({score.tally, score.wrong_in_lbr, score.false_complete,

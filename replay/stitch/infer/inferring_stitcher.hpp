@@ -11,7 +11,7 @@ enum class Boldness : std::uint8_t {
   best,
 };
 
-/// The engine behind `safe` and `best`. docs/stitchers.md explains it.
+/// The engine behind `safe` and `best`. docs/engine.md explains it.
 std::unique_ptr<Stitcher> make_inferring_stitcher(Boldness boldness, Locations& locations,
                                                   Explanation* explanation);
 

@@ -20,8 +20,6 @@ class Turnover {
   struct Chances {
     float ends = 0;
     float regrows = 0;
-
-    float lives() const { return 1 - ends - regrows; }
   };
 
   /// Where the frame that makes a call was, in the old sample.
