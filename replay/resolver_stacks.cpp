@@ -121,6 +121,7 @@ RingSample Resolver::ring_of(const perfdata::Sample& sample, std::size_t user_ma
     ring.stack_pointer = Address{*value};
   if (options_.held_out.calls)
     resolved_.is_held_out = keep_inner_calls(ring, *options_.held_out.calls);
+  ring.is_precise = sample.exact_ip && !sample.in_kernel;
   if (!options_.withholds_frame_chain) ring.frame_chain = frame_chain_of(sample, user_marker);
   if (sample.exact_ip && has_moved_on(sample, user_marker) &&
       user_marker + 1 < sample.callchain.size())
@@ -228,11 +229,12 @@ void Resolver::stitch_from_interrupt(RingSample shown) {
   const perfdata::Sample& sample = *resolved_.sample;
   CallStack& stack = resolved_.stack;
   shown.time = sample.time;
+  shown.is_precise = sample.exact_ip && !sample.in_kernel;
   if (const auto value = sample.user_register(perfdata::UserRegister::sp);
       value && traits_of(sample.event).shows_stack_pointer)
     shown.stack_pointer = Address{*value};
   Frame& leaf = stack.frames[stack.kernel_frames];
-  if (sample.exact_ip && !sample.in_kernel && leaf.address != resolved_.leaf.address)
+  if (shown.is_precise && leaf.address != resolved_.leaf.address)
     shown.interrupted_ip = std::exchange(leaf, resolved_.leaf).address;
   stitch(shown);
 }

@@ -40,6 +40,8 @@ struct RingSample {
   std::uint32_t copy_bytes = 0;
   /// It is of the second, slow event, and says nothing on how often its stack runs.
   bool is_anchor = false;
+  /// The thread may have moved on by the interrupt, even if it was found at the same ip.
+  bool is_precise = false;
 };
 
 namespace infer {

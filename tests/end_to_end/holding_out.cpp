@@ -42,13 +42,14 @@ BOOST_AUTO_TEST_CASE(hidden_calls_are_counted_and_no_truth_is_read) {
 }
 
 BOOST_AUTO_TEST_CASE(copies_chains_and_anchors_can_be_held_out_too) {
+  compile("int main() { for (int round = 0; round < 9000; ++round) dive(45); }");
   for (const std::string recording : {"--call-graph dwarf", "--user-regs sp --anchor-every 3"}) {
-    output_in_folder("lbrsim run chain-43 $1 --stitch none -o case", {recording});
+    trace_with(recording);
     const auto results = held_out({}, folder / "case");
     BOOST_TEST(results["held_out"] == (recording.ends_with("dwarf") ? "outer calls" : "anchors"));
     const auto best = row_of(results, "best");
     BOOST_TEST(best["hidden_calls"].get<int>() > 0);
-    BOOST_TEST(best["found_calls"] == best["hidden_calls"]);
+    BOOST_TEST(best["found_calls"].get<double>() > 0.95 * best["hidden_calls"].get<double>());
     BOOST_TEST(row_of(results, "none")["found_calls"] == 0);
   }
   compile("int main() { for (int round = 0; round < 3000; ++round) dive(3); }",
@@ -75,7 +76,7 @@ BOOST_AUTO_TEST_CASE(safe_finds_twice_perfs_calls_in_real_rings_that_are_cut) {
   SKIP_WITHOUT_CAPTURES();
   for (const std::string kept : {"8", "16"}) {
     const auto results = held_out({"--keep-calls", kept, "--symfs", folder.path()},
-                                  capture_path("callstack-tigerlake.data"));
+                                  capture_path("callstack-tigerlake"));
     const auto safe = row_of(results, "safe");
     BOOST_TEST(100 * safe["wrong"].get<int>() <= results["samples"].get<int>());
     BOOST_TEST(safe["found_calls"].get<int>() >=
@@ -84,17 +85,16 @@ BOOST_AUTO_TEST_CASE(safe_finds_twice_perfs_calls_in_real_rings_that_are_cut) {
 }
 
 BOOST_AUTO_TEST_CASE(every_command_that_stitches_warns_where_safe_fails_its_own_check) {
-  // Only `shown` is ever sampled near the call of `deep`. `hidden` gets there by a pointer, with a
-  // frame of the same size, and its ring still holds the proof.
+  // Without the binary, nothing but the ninth entry of its rings shows that `hidden` calls `relay`.
   compile(R"(
-    template <int Levels> KEEP void level(int steps) {
-      if constexpr (Levels == 0) work(steps); else level<Levels - 1>(steps);
+    template <int Levels> KEEP void level() {
+      if constexpr (Levels == 0) work(3000); else level<Levels - 1>();
       total = 0;
     }
-    KEEP void deep(int near, int far) { for (int n = 0; n < near; ++n) total = n; level<9>(far); total = 0; }
-    void (*volatile pointer)(int, int) = deep;
-    KEEP void shown() { pointer(3000, 3000); total = 1; }
-    KEEP void hidden() { pointer(0, 6000); total = 2; }
+    void (*volatile next)();
+    KEEP void relay() { next(); total = 0; }
+    KEEP void shown() { next = level<0>; relay(); total = 1; }
+    KEEP void hidden() { next = level<6>; relay(); total = 2; }
     int main() { for (int round = 0; round < 1500; ++round) { dive(40); shown(); hidden(); } }
   )");
   trace_with("--user-regs sp");

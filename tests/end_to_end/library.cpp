@@ -19,7 +19,7 @@ class Profiler {
  public:
   Profiler(lbrsim_options options, std::string case_folder) : folder_(std::move(case_folder)) {
     options.lbr_depth = 32;
-    options.symfs = folder_.c_str();
+    if (options.symfs == nullptr) options.symfs = folder_.c_str();
     check(lbrsim_create(&options, &handle_, &error_));
   }
   Profiler(const Profiler&) = delete;
@@ -188,17 +188,16 @@ BOOST_AUTO_TEST_CASE(a_precise_sample_is_read_as_script_reads_it) {
 
 BOOST_AUTO_TEST_CASE(chains_copies_and_anchors_are_used_as_script_uses_them) {
   const std::string case_folder = folder / "case";
-  const lbrsim_options options{.size = sizeof options, .stitcher = "best"};
+  const lbrsim_options options{.size = sizeof options, .stitcher = "best", .symfs = ""};
   for (const auto& [recording, part] : {std::pair{"", "frame-pointer"},
                                         {"--call-graph fp", "frame-pointer"},
                                         {"--call-graph dwarf,256", "unwound"},
                                         {"--user-regs sp --anchor-every 5", "anchor"}}) {
     output_in_folder(R"(lbrsim trace -o case --period 500 $1 --stitch none -- "$2" moved_stack)",
                      {recording, companion_path("runtime_tricks")});
-    BOOST_TEST(
-        contains(check_against_script(case_folder, Profiler(options, case_folder).play(),
-                                      {"--stitch", "best", "--no-gaps", "--symfs", case_folder}),
-                 part));
+    BOOST_TEST(contains(check_against_script(case_folder, Profiler(options, case_folder).play(),
+                                             {"--stitch", "best", "--no-gaps"}),
+                        part));
   }
 }
 

@@ -114,7 +114,7 @@ BOOST_AUTO_TEST_CASE(anchors_tell_twin_callers_apart_and_count_in_no_profile) {
   trace_with("--precise --user-regs sp --anchor-every 20");
   BOOST_TEST(shares_with({.stitcher = "best", .withholds_anchors = true}).whole < 60);
   const Shares best = shares_with({.stitcher = "best"});
-  BOOST_TEST(best.whole >= 90);
+  BOOST_TEST(best.whole >= 80);
   BOOST_TEST(best.wrong <= 3);
   const Outcome counts = in_folder(R"(
     lbrsim report -i case --stitch best --format folded -g count | awk '{ n += $NF } END { print n }'

@@ -13,6 +13,8 @@ constexpr double tiny = 1e-12;
 constexpr double slot_shift = 0.01;
 /// That a call lives on in the ring if its caller's frame does.
 constexpr double entry_survival = 0.7;
+constexpr double tiny_fresh_start = 1e-3;
+constexpr std::uint32_t most_tested_steps = 200;
 /// Added to each count of samples, so that a rare state's lift stays in bounds.
 constexpr double spare_samples = 0.5;
 
@@ -266,8 +268,10 @@ void Filter::teach() {
   for (const OldFrame& frame : old_frames_) {
     const double kept = frame.through + frame.joined;
     if (kept > tiny) {
-      turnover_.count(frame.call, std::max(kept - frame.ended - frame.regrew, 0.0), frame.ended,
-                      frame.regrew);
+      // Where a ring would have ended, an anchor cannot show.
+      const double steps = frame.call.part == Turnover::Part::lost ? tested_steps_ : 1;
+      turnover_.count(frame.call, steps * std::max(kept - frame.ended - frame.regrew, 0.0),
+                      frame.ended, frame.regrew);
     }
   }
 }
@@ -286,14 +290,55 @@ bool Filter::is_repeat(const Belief& belief, const Glimpse& glimpse) const {
          std::ranges::count(belief.lattice->frames, glimpse.junction, &Lattice::Frame::state) == 1;
 }
 
+void Filter::carry(const Glimpse& glimpse, const Lattice& fan, const Belief& belief) {
+  const Evidence& evidence = *knowledge_.evidence;
+  fresh_start_ = turnover_.fresh_start();
+  // Where all samples look alike, none speaks against fresh starts. Anchors will correct the calls.
+  if (has_anchors_ && knowledge_.same_stack == 1)
+    fresh_start_ = std::min(fresh_start_, tiny_fresh_start);
+  lay_out(belief);
+  weigh_old_frames(belief.glimpse,
+                   direction_ == Direction::forwards ? glimpse.is_first : glimpse.is_last);
+  list_old_frames();
+  weigh_fan(fan, weigh_endings(belief, glimpse) / repeats_);
+  draft_.clear();
+  flow_through_fan(fan);
+  flow_through_old_frames(fan.frames.size());
+  if (is_learning) teach();
+  for (const Lattice::Frame& frame : old_.frames)
+    listings_[index(frame.state)] = listings_[index(evidence[frame.state].anywhere)] = {};
+}
+
+// An anchor shows which of the calls that were believed in have lived on. It is weighed as a sample
+// that has lost all its calls, and whose fan leaves no doubt.
+void Filter::learn_from_anchor(const Glimpse& anchor, const Belief& belief) {
+  const Evidence& evidence = *knowledge_.evidence;
+  Lattice whole;
+  for (const LinkId id : anchor.ring) {
+    whole.add_frame(evidence[id].callee, 1);
+    whole.add_call(whole.frames.size(), evidence[id].site, 1, 1);
+  }
+  whole.add_frame(anchor.junction, 1);
+  repeats_ = 1;
+  // A call that is still there has lived through every step since the last anchor. One that is gone
+  // went at just one of them.
+  tested_steps_ = std::clamp(belief.steps_since_anchor, 1U, most_tested_steps);
+  carry({.junction = whole.frames[0].state}, whole, belief);
+  tested_steps_ = 1;
+}
+
 void Filter::step(const Knowledge& knowledge, const Glimpse& glimpse,
                   const std::shared_ptr<const Lattice>& fan, Belief& belief) {
   const Evidence& evidence = *knowledge.evidence;
   knowledge_ = knowledge;
-  if (belief.lattice == nullptr || (glimpse.is_anchor && evidence[glimpse.junction].is_root)) {
+  const bool is_whole = glimpse.is_anchor && evidence[glimpse.junction].is_root;
+  if (belief.lattice == nullptr || is_whole) {
+    if (belief.lattice != nullptr && is_learning) learn_from_anchor(glimpse, belief);
     belief = {glimpse, fan};
+    has_anchors_ = has_anchors_ || is_whole;
     return;
   }
+  ++belief.steps_since_anchor;
   // Repeats are taken in ever larger batches, each before its samples.
   belief.repeats = is_repeat(belief, glimpse) ? belief.repeats + 1 : 0;
   const bool starts_batch =
@@ -303,18 +348,7 @@ void Filter::step(const Knowledge& knowledge, const Glimpse& glimpse,
     return;
   }
   repeats_ = belief.repeats == 0 || is_learning ? 1 : 3.0 * belief.repeats;
-  fresh_start_ = turnover_.fresh_start();
-  lay_out(belief);
-  weigh_old_frames(belief.glimpse,
-                   direction_ == Direction::forwards ? glimpse.is_first : glimpse.is_last);
-  list_old_frames();
-  weigh_fan(*fan, weigh_endings(belief, glimpse) / repeats_);
-  draft_.clear();
-  flow_through_fan(*fan);
-  flow_through_old_frames(fan->frames.size());
-  if (is_learning) teach();
-  for (const Lattice::Frame& frame : old_.frames)
-    listings_[index(frame.state)] = listings_[index(evidence[frame.state].anywhere)] = {};
+  carry(glimpse, *fan, belief);
   condenser_.condense(draft_, evidence, least_kept_mass, result_);
   belief.lattice = std::make_shared<const Lattice>(result_);
   belief.glimpse = glimpse;

@@ -53,6 +53,7 @@ class Filter {
     std::shared_ptr<const Lattice> lattice;
     /// The samples in a row that have shown nothing new.
     std::uint32_t repeats = 0;
+    std::uint32_t steps_since_anchor = 0;
   };
 
   Filter(Direction direction, const Parameters& parameters)
@@ -127,16 +128,21 @@ class Filter {
   void flow_through_fan(const Lattice& fan);
   void flow_through_old_frames(std::size_t offset);
   void teach();
+  /// Leaves the new belief in `draft_`.
+  void carry(const Glimpse& glimpse, const Lattice& fan, const Belief& belief);
+  void learn_from_anchor(const Glimpse& anchor, const Belief& belief);
 
   Direction direction_;
   const Parameters* parameters_;
   Turnover turnover_;
   Condenser condenser_;
+  bool has_anchors_ = false;
 
   // All the rest is for one step.
   Knowledge knowledge_;
   /// How many samples it stands for.
   double repeats_ = 1;
+  double tested_steps_ = 1;
   Lattice old_;
   /// How many of the old frames are from the old ring, and how long that was.
   std::size_t ring_frames_ = 0;

@@ -155,6 +155,7 @@ void Learner::observe_walk(const RingSample& sample, const CallStack& stack, Obs
                            std::vector<Step>& steps) {
   seen.source = sample.source;
   seen.is_anchor = sample.is_anchor;
+  seen.is_precise = sample.is_precise;
   seen.copy_bytes = static_cast<std::uint16_t>(std::min(sample.copy_bytes, 0xffffU));
   const std::size_t start = steps.size();
   steps.push_back({seen.interrupted});

@@ -61,6 +61,7 @@ struct Observation {
   std::uint16_t copy_bytes = 0;
   StackSource source = StackSource::ring;
   bool is_anchor = false;
+  bool is_precise = false;
   /// In a copy: the first step was a guess, and may have passed over a frame.
   bool doubts_first_step = false;
 };

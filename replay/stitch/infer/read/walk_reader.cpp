@@ -64,7 +64,7 @@ void WalkReader::load(const Observation& seen, Walk walk) {
   is_copy_ = seen.source == StackSource::copy;
   // In a loop the thread can have come back to the very same place.
   has_moved_ =
-      seen.interrupted != seen.leaf || (!seen.is_anchor && 2 * moved_count_ > sample_count_);
+      seen.interrupted != seen.leaf || (seen.is_precise && 2 * moved_count_ > sample_count_);
   places_.clear();
   for (const Step& step : walk) {
     const auto site = chains_.call_before(step.place);
