@@ -85,7 +85,8 @@ BOOST_AUTO_TEST_CASE(safe_finds_twice_perfs_calls_in_real_rings_that_are_cut) {
 }
 
 BOOST_AUTO_TEST_CASE(every_command_that_stitches_warns_where_safe_fails_its_own_check) {
-  // Without the binary, nothing but the ninth entry of its rings shows that `hidden` calls `relay`.
+  // Only the ninth call of its stacks shows that `hidden` gets to `relay`, with the frame of
+  // `shown`.
   compile(R"(
     template <int Levels> KEEP void level() {
       if constexpr (Levels == 0) work(3000); else level<Levels - 1>();
@@ -93,20 +94,23 @@ BOOST_AUTO_TEST_CASE(every_command_that_stitches_warns_where_safe_fails_its_own_
     }
     void (*volatile next)();
     KEEP void relay() { next(); total = 0; }
+    void (*volatile pointer)() = relay;
     KEEP void shown() { next = level<0>; relay(); total = 1; }
-    KEEP void hidden() { next = level<6>; relay(); total = 2; }
-    int main() { for (int round = 0; round < 1500; ++round) { dive(40); shown(); hidden(); } }
+    KEEP void hidden() { next = level<6>; pointer(); total = 2; }
+    int main() {
+      volatile char room[2000];
+      for (int round = 0; round < 1500; ++round) { shown(); hidden(); room[round] = 0; }
+    }
   )");
-  trace_with("--user-regs sp");
-  output_in_folder("mv program gone; mkdir bare; cp case/perf.data bare");
+  trace_with("--call-graph dwarf,1024");
   const std::string warning = "'safe' is not safe on this capture";
   for (const std::string command :
        {"script --stitch safe -i", "report --stitch best -i", "inject --stitch safe -o out -i",
         "top --stdio --stitch safe -i", "score --hold-out"}) {
-    BOOST_TEST(contains(in_folder("lbrsim " + command + " bare/perf.data").err, warning), command);
+    BOOST_TEST(contains(in_folder("lbrsim " + command + " case").err, warning), command);
   }
-  BOOST_TEST(contains(output_in_folder("lbrsim doctor bare/perf.data"), "do not trust"));
-  BOOST_TEST(!contains(in_folder("lbrsim script -i bare/perf.data").err, warning));
+  BOOST_TEST(contains(output_in_folder("lbrsim doctor case"), "do not trust"));
+  BOOST_TEST(!contains(in_folder("lbrsim script -i case").err, warning));
   output_in_folder("lbrsim run deep --samples 2000 --stitch none -o sound");
   BOOST_TEST(!contains(in_folder("lbrsim script --stitch safe -i sound").err, warning));
 }
