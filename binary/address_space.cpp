@@ -24,9 +24,10 @@ bool AddressSpace::unmap(Address start, Address end) {
     const Mapping old = next->second;
     next = mappings_.erase(next);
     covered = true;
-    if (old.start < start) mappings_[old.start] = {old.start, start, old.offset, old.module};
+    if (old.start < start)
+      mappings_[old.start] = {old.start, start, old.offset, old.module, old.is_executable};
     if (old.end > end) {
-      mappings_[end] = {end, old.end, old.offset_of(end), old.module};
+      mappings_[end] = {end, old.end, old.offset_of(end), old.module, old.is_executable};
       break;
     }
   }

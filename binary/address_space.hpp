@@ -14,6 +14,8 @@ struct Mapping {
   Address end{};
   FileOffset offset{};  // of `start`
   Module* module = nullptr;
+  /// A capture with stack copies has the mappings of data too.
+  bool is_executable = true;
 
   FileOffset offset_of(Address address) const { return offset + (address - start); }
 };

@@ -25,10 +25,9 @@ class ScriptCommand {
     arguments.choice("--format", "format", {"text", "jsonl"},
                      "perf's text (default), or JSON Lines",
                      [this](std::size_t format) { is_json_ = format == 1; });
-    arguments.list(
-        "-F,--fields", "FIELD,...", words_of(replay::field_names),
-        "The columns; or with + and - before each, changes to the usual ones",
-        [this](const std::string& list) { text_.fields = replay::FieldSet::parse(list); });
+    arguments.list("-F,--fields", "FIELD,...", words_of(replay::field_names),
+                   "The columns; or with + and - before each, changes to the usual ones",
+                   [this](const std::string& list) { take_fields(list); });
     arguments.option(
         "--itrace", "[LETTERS]",
         "Decode a BTS or Intel PT trace, or read perf's text of one. Show b branches, c calls, "
@@ -73,6 +72,13 @@ class ScriptCommand {
   }
 
  private:
+  /// As in perf, changes add to an earlier -F, and a plain list replaces it.
+  void take_fields(const std::string& list) {
+    const bool is_change = list.starts_with('+') || list.starts_with('-');
+    fields_ = is_change && !fields_.empty() ? fields_ + "," + list : list;
+    text_.fields = replay::FieldSet::parse(fields_);
+  }
+
   void declare_origin(Arguments& arguments, const std::string& name, replay::TimeOrigin origin,
                       const std::string& help) {
     arguments.option(name, "", help, [this, origin](const std::string& /*name*/) {
@@ -152,6 +158,7 @@ class ScriptCommand {
   FilterFlags filter_;
   HeaderFlags header_;
   std::string output_ = "-";
+  std::string fields_;
   bool is_json_ = false;
   bool decodes_trace_ = true;
   replay::TextOptions text_;

@@ -24,6 +24,7 @@ class TopCommand {
     declare_depth_flags(arguments, settings_.resolver);
     declare_gap_flag(arguments, settings_.resolver);
     declare_search_flags(arguments, settings_.resolver.search);
+    declare_demangling(arguments, settings_.resolver.search);
     declare_thread_flags(arguments, settings_.filter, "-t,--tid", "--comms");
     declare_code_flags(arguments, settings_.code_filter, "--dsos", "--symbols");
     declare_view(arguments);

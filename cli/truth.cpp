@@ -7,6 +7,7 @@
 #include "cli/commands.hpp"
 #include "cli/common/console.hpp"
 #include "cli/common/input_flags.hpp"
+#include "cli/common/resolver_flags.hpp"
 #include "replay/capture/replay.hpp"
 #include "replay/capture/requirements.hpp"
 #include "replay/export/export_table.hpp"
@@ -23,6 +24,7 @@ class TruthCommand {
   void declare(Arguments& arguments) {
     arguments.operand("DIR", folder_, true, "A case folder");
     declare_format(arguments);
+    declare_demangling(arguments, options_.search);
     arguments.text("-o,--output", "FILE", output_, "Write here instead of to standard output");
     arguments.text("--binary", "FILE", binary_,
                    "Only the branches of this path or name (default for bolt: the program)");
@@ -74,7 +76,7 @@ class TruthCommand {
   std::vector<std::string> write_stacks(const validators::Case& scored, OutputFile& output) const {
     replay::require_samples(scored.metadata, scored.folder);
     // The capture gives the mappings, and with them the names.
-    replay::Replay replay(scored.capture, {});
+    replay::Replay replay(scored.capture, options_);
     validators::TrueStacks truths(scored.truth, replay.resolver());
     if (export_ != nullptr) return write_export(scored, replay, truths, output);
     replay::JsonLinesWriter writer(replay.locations());
@@ -130,6 +132,7 @@ class TruthCommand {
   const replay::ExportFormat* export_ = nullptr;
   std::string output_ = "-";
   std::string binary_;
+  replay::ResolverOptions options_;
 };
 
 }  // namespace

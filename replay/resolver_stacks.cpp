@@ -202,7 +202,7 @@ void Resolver::add_copied_stack(const perfdata::Sample& sample) {
         {.thread = *resolved_.thread,
          .source = StackSource::copy,
          .unwound = unwound_,
-         .copy_bytes = resolved_.is_held_out || options_.held_out.calls
+         .copy_bytes = resolved_.is_held_out
                            ? 0
                            : std::max(resolved_.event->attr.sample_stack_user,
                                       static_cast<std::uint32_t>(copy.bytes.size())),

@@ -77,6 +77,8 @@ class Search {
       consider(debug_root() + path);
       try_debug_root_by_id();
     }
+    if (!found_.symbols && !other_debug_file_.empty())
+      pass_over(other_debug_file_, other_debug_file_ + " is the debug file of another build");
     return result();
   }
 
@@ -125,6 +127,13 @@ class Search {
   void try_mapped_path(const std::string& path) {
     const std::shared_ptr<const ElfFile> file = ElfFile::open(mapped_file(path, *paths_));
     if (file && !file->is_cut_short() && !is_right_build(*file)) found_.mismatch = build_of(*file);
+    std::error_code ignored;
+    if (file && build_id_.empty() && path.starts_with('/') && paths_->symfs.empty() &&
+        paths_->capture_time && fs::last_write_time(path, ignored) > *paths_->capture_time) {
+      found_.warnings.push_back(path +
+                                " is newer than the capture, which has no build id for it; if it "
+                                "was rebuilt, its names are wrong");
+    }
     adopt(file);
   }
 
@@ -138,9 +147,11 @@ class Search {
       if (!file) continue;
       // Without a build id, the link's checksum is what ties the two files together.
       const auto content = file->content();
-      if (!build_id_.empty() || crc32_z(0, content.data(), content.size()) == link->second) {
-        adopt(std::move(file));
-      }
+      const bool is_own = build_id_.empty()
+                              ? crc32_z(0, content.data(), content.size()) == link->second
+                              : file->is_cut_short() || is_right_build(*file);
+      if (!is_own) other_debug_file_ = file->path();
+      if (is_own) adopt(std::move(file));
     }
   }
 
@@ -189,6 +200,7 @@ class Search {
   const SearchPaths* paths_;
   FoundFiles found_;
   std::set<fs::path> passed_over_;
+  std::string other_debug_file_;
 };
 
 }  // namespace

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -39,6 +41,8 @@ struct SearchPaths {
   bool demangles = true;
   /// If set, it is asked for what is nowhere on this machine.
   FetchFile fetch;
+  /// When the capture was written. A file that is newer, and has no recorded build id, is suspect.
+  std::optional<std::filesystem::file_time_type> capture_time;
 };
 
 struct FoundFiles {

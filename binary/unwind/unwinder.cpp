@@ -29,7 +29,7 @@ Unwinder::Outcome Unwinder::unwind(FrameRegisters registers, const StackCopy& st
     const Address address{*counter};
     if (mapping == nullptr || address < mapping->start || address >= mapping->end)
       mapping = space.find(address);
-    if (mapping == nullptr) {
+    if (mapping == nullptr || (follows_call && !mapping->is_executable)) {
       if (frames.empty()) frames.push_back({address});
       return Outcome::unknown_code;
     }

@@ -40,8 +40,7 @@ void declare_stack_flags(Arguments& arguments, replay::ResolverOptions& options)
   arguments.choice("--compat", "version of perf", {"6.1"}, "Reproduce that perf, defects included",
                    [&](std::size_t /*version*/) { options.imitate_perf = true; });
   arguments.flag("--past-only", options.past_only, past_only_help());
-  arguments.flag("--demangle,--no-demangle", options.search.demangles,
-                 "Show names as in the source (default), or as the linker has them");
+  declare_demangling(arguments, options.search);
   declare_depth_flags(arguments, options);
 }
 
@@ -86,6 +85,11 @@ void declare_search_flags(Arguments& arguments, binary::SearchPaths& search) {
   arguments.option("--debuginfod", "",
                    "Fetch missing binaries and debug files from the servers in DEBUGINFOD_URLS",
                    [&](const std::string& /*name*/) { search.fetch = debuginfod_fetcher(); });
+}
+
+void declare_demangling(Arguments& arguments, binary::SearchPaths& search) {
+  arguments.flag("--demangle,--no-demangle", search.demangles,
+                 "Show names as in the source (default), or as the linker has them");
 }
 
 void declare_withheld_fields(Arguments& arguments, replay::ResolverOptions& options) {

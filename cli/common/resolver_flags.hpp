@@ -7,6 +7,7 @@
 
 namespace lbrsim::cli {
 
+void declare_demangling(Arguments& arguments, binary::SearchPaths& search);
 /// --compat, --past-only, --no-demangle, --min-confidence, --max-stack and --lbr-depth.
 void declare_stack_flags(Arguments& arguments, replay::ResolverOptions& options);
 /// The last three alone.

@@ -29,6 +29,9 @@ ResolverOptions beside_capture(ResolverOptions options, const std::string& captu
   std::string& folder = options.search.capture_folder;
   if (folder.empty()) folder = std::filesystem::path(capture).parent_path();
   if (folder.empty()) folder = ".";
+  std::error_code absent;
+  if (std::filesystem::is_regular_file(capture, absent))
+    options.search.capture_time = std::filesystem::last_write_time(capture, absent);
   return options;
 }
 

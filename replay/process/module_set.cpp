@@ -74,7 +74,8 @@ binary::Mapping ModuleSet::mapping_for(const perfdata::Mmap& mmap) {
   binary::Mapping mapping{.start = Address{mmap.start},
                           .end = Address{mmap.start + std::min(mmap.length, ~mmap.start)},
                           .offset = FileOffset{mmap.file_offset},
-                          .module = &module_for(identity)};
+                          .module = &module_for(identity),
+                          .is_executable = mmap.executable || mmap.in_kernel};
   if (identity.kind != ModuleKind::file) mapping.offset = FileOffset{mmap.start};
   // Without privileges perf cannot learn the kernel's bounds, and writes zeros.
   if (identity.kind == ModuleKind::kernel && mmap.length == 0)

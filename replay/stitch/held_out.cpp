@@ -15,7 +15,7 @@ bool shorten(std::span<T>& items, std::size_t most) {
 }  // namespace
 
 bool keep_inner_calls(RingSample& sample, unsigned kept) {
-  sample.copy_bytes = 0;
+  if (sample.unwound.size() > kept + 1) sample.copy_bytes = 0;
   if (sample.source == StackSource::copy) return shorten(sample.unwound, kept + 1);
   if (sample.source == StackSource::frame_pointers) return shorten(sample.frame_chain, kept);
   if (sample.ring_depth && kept < *sample.ring_depth) {

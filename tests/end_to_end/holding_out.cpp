@@ -95,7 +95,7 @@ BOOST_AUTO_TEST_CASE(every_command_that_stitches_warns_where_safe_fails_its_own_
     void (*volatile next)();
     KEEP void relay() { next(); total = 0; }
     void (*volatile pointer)() = relay;
-    KEEP void shown() { next = level<0>; relay(); total = 1; }
+    KEEP void shown() { next = level<5>; relay(); total = 1; }
     KEEP void hidden() { next = level<6>; pointer(); total = 2; }
     int main() {
       volatile char room[2000];

@@ -109,6 +109,32 @@ BOOST_AUTO_TEST_CASE(a_chain_alone_gets_back_the_caller_of_a_leaf_without_a_fram
   BOOST_TEST(contains(in_folder("lbrsim script -i case --stitch-lbr").err, "no LBR call stacks"));
 }
 
+BOOST_AUTO_TEST_CASE(no_chain_gives_a_signal_handler_a_caller) {
+  const std::string source = R"(
+    #include <alloca.h>
+    #include <csignal>
+    KEEP void handle(int) { work(20000); total = 0; }
+    KEEP void deeper() { std::raise(SIGUSR1); total = 0; }
+    KEEP void grow(int size) { total = *(volatile char*)alloca(size); deeper(); work(9000); total = 0; }
+    int main() { std::signal(SIGUSR1, handle); for (int n = 1; n < 200; ++n) grow(n); }
+  )";
+  for (const char* flags : {"", keeping_frame_pointers}) {
+    compile(source, flags);
+    for (const char* recording : {"--call-graph lbr", "--call-graph fp"}) {
+      trace_with(recording);
+      BOOST_TEST(shares_with({.stitcher = "safe"}).wrong <= 0.5, flags << ' ' << recording);
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(callchains_that_an_unwinder_has_made_lose_no_frame) {
+  compile(twin_callers);
+  trace_with("--call-graph dwarf");
+  output_in_folder(R"(lbrsim inject -i case -o case/injected.data
+    folded() { lbrsim report -i case/injected.data --format folded --stitch "$1" | grep ';work '; }
+    diff <(folded none) <(folded safe))");
+}
+
 BOOST_AUTO_TEST_CASE(anchors_tell_twin_callers_apart_and_count_in_no_profile) {
   compile(twin_callers);
   trace_with("--precise --user-regs sp --anchor-every 20");

@@ -218,6 +218,14 @@ BOOST_AUTO_TEST_CASE(a_branch_filter_and_a_raw_event_reach_the_kernel) {
   BOOST_TEST((attr.type == PERF_TYPE_RAW && attr.config == 0x20c4 && attr.precise_ip > 0));
 }
 
+BOOST_AUTO_TEST_CASE(a_repeated_list_of_fields_changes_the_one_before) {
+  output_in_folder(R"(lbrsim run chain-43 --stitch none -o repeated
+    same() { diff <(lbrsim script -i repeated $1) <(lbrsim script -i repeated -F "$2"); }
+    same '-F +pid -F -period' +pid,-period
+    same '-F comm -F +tid' comm,tid
+    same '-F +pid -F comm' comm)");
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace lbrsim::test

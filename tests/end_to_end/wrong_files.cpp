@@ -59,6 +59,24 @@ BOOST_AUTO_TEST_CASE(a_file_without_a_build_id_is_used_only_if_the_calls_fit_it)
   BOOST_TEST(contains(names("--compat 6.1").out, "newcomer"));
 }
 
+BOOST_AUTO_TEST_CASE(a_file_without_a_build_id_that_is_newer_than_the_capture_is_reported) {
+  save();
+  output_in_folder("touch -d '1 hour ago' perf.data");
+  BOOST_TEST(contains(in_folder("lbrsim script -i perf.data").err, "is newer than the capture"));
+}
+
+BOOST_AUTO_TEST_CASE(a_debug_file_of_another_build_is_reported) {
+  const Outcome outcome = in_folder(R"(
+    echo 'int main() { return N; }' >other.c
+    "$1" -x c -DN=1 other.c -o stale.debug
+    objcopy --strip-all --add-gnu-debuglink=stale.debug program
+    touch -d '1 hour ago' program)",
+                                    {compiler_path()});
+  output_of(outcome);
+  save();
+  BOOST_TEST(contains(names().err, "stale.debug is the debug file of another build"));
+}
+
 BOOST_AUTO_TEST_CASE(a_call_with_another_target_does_not_fit) {
   for (perfdata::Branch& call : ring) call.to += 16;
   save();

@@ -18,10 +18,9 @@ perfdata::Reader open_for_many_readings(perfdata::Source capture) {
 }
 
 /// A chain beside a ring stays in sight, so it cannot be part of what is to be found.
-replay::Origin hidden_origin_of(const perfdata::Event& event) {
-  if (event.has_lbr_call_stack()) return replay::Origin::lbr;
-  return replay::has_only_stack_copies(event) ? replay::Origin::unwound
-                                              : replay::Origin::frame_pointer;
+bool can_be_hidden(const replay::Frame& call) {
+  return call.origin == replay::Origin::lbr || call.origin == replay::Origin::unwound ||
+         call.origin == replay::Origin::callchain;
 }
 
 /// Takes out the claims of which the recorded calls say nothing. Returns whether the rest claims to
@@ -70,8 +69,10 @@ void HoldOut::replay(replay::Resolver& resolver, const Visit& visit) {
 
 void HoldOut::note_recorded(const replay::ResolvedSample& sample, replay::Locations& locations) {
   const auto outwards = sample.stack.calls() | std::views::reverse;
-  const auto outermost =
-      std::ranges::find(outwards, hidden_origin_of(*sample.event), &replay::Frame::origin);
+  const auto outermost = std::ranges::find_if(outwards, [&](const replay::Frame& call) {
+    return can_be_hidden(call) ||
+           (call.origin == replay::Origin::frame_pointer && !sample.event->has_lbr_call_stack());
+  });
   Recorded& recorded = recorded_.emplace_back();
   for (const replay::Frame& call : std::ranges::subrange(outermost, outwards.end())) {
     recorded.calls =

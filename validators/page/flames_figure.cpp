@@ -17,7 +17,8 @@ replay::FlameView flame_view_of(const Score& score) {
           .answer_note = fmt::format("{} of all stacks whole, {} wrong",
                                      format_share(tally.whole, tally.samples()),
                                      format_share(tally.wrong, tally.samples())),
-          .truth_note = format_percent(100 * tally.function_recall()) + " of all callers found",
+          .truth_note = "the stitcher found " + format_percent(100 * tally.function_recall()) +
+                        " of its calls",
           .stacks = &score.flames->stacks,
           .misattributions = score.flames->misattributions};
 }

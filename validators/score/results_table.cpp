@@ -45,7 +45,7 @@ std::string depth_table(const std::vector<Score>& scores) {
 
 std::string_view meaning_of(const Score& score) {
   static const std::map<std::string_view, std::string_view> meanings{
-      {"none", "the LBR as recorded"},
+      {"none", "the stacks as recorded"},
       {"fp", "the frame pointers as recorded"},
       {"dwarf", "the stack copies as recorded"},
       {"perf", "what perf --stitch-lbr does"},

@@ -41,6 +41,14 @@ void mark_recorded(Frame& frame, Origin origin) {
   frame.confidence = 0;
 }
 
+/// The loader has a root of its own, which samples without a ring seldom reach.
+bool mistakes_the_loader(const RingSample& sample, const Verdict& verdict, const Claims& claims) {
+  const Evidence& evidence = *verdict.knowledge.evidence;
+  const StateId last = claims.inner.empty() ? verdict.lesson.junction : claims.inner.back().state;
+  return sample.source != StackSource::ring && !claims.outer.empty() &&
+         evidence[last].is_in_loader && !evidence[claims.outer.front().state].is_in_loader;
+}
+
 class InferringStitcher : public Stitcher {
  public:
   InferringStitcher(Boldness boldness, Locations& locations, Explanation* explanation)
@@ -81,13 +89,14 @@ class InferringStitcher : public Stitcher {
       narrator.tell_of_claims(claims, demands_.side);
     }
     check_.offer(sample, stack, *verdict, whole_.size());
-    const bool is_whole = !sample.unwound.empty() && stack.frames.back().origin == Origin::no_call;
+    const bool has_no_caller =
+        verdict->lesson.extension.ends_in_handler || stack.frames.back().origin == Origin::no_call;
     const Extension& extension = verdict->lesson.extension;
     const bool is_selected = select(sample, verdict->lesson, stack);
     const std::size_t selected = stack.calls().size();
     const bool is_joined = is_selected && extend(sample.thread, *verdict, stack.frames) &&
-                           !is_whole && append(sample.thread, claims.inner, stack.frames);
-    if (is_joined && allows_gaps_) {
+                           !has_no_caller && append(sample.thread, claims.inner, stack.frames);
+    if (is_joined && allows_gaps_ && !mistakes_the_loader(sample, *verdict, claims)) {
       append(sample.thread, claims.outer, stack.outer_calls);
       std::ranges::reverse(stack.outer_calls);
     }

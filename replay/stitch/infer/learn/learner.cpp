@@ -24,8 +24,10 @@ constexpr double same_stack_chance = 0.5;
 /// Sets the names of workers' stacks apart from those of first threads, which go by their image.
 constexpr std::uint64_t worker_bit = std::uint64_t{1} << 63U;
 
-bool is_file(const binary::Module* module) {
-  return module != nullptr && module->identity().kind == binary::ModuleIdentity::Kind::file &&
+bool is_code_file(const binary::Mapping& mapping) {
+  const binary::Module* module = mapping.module;
+  return mapping.is_executable && module != nullptr &&
+         module->identity().kind == binary::ModuleIdentity::Kind::file &&
          !module->identity().path.starts_with('[');
 }
 
@@ -41,7 +43,7 @@ Knowledge ProgramModel::knowledge() const {
 ProgramModel& Learner::model_for(const Thread& thread) {
   binary::Module* executable = nullptr;
   for (const auto& [start, mapping] : thread.memory().space().by_start()) {
-    if (!is_file(mapping.module) || mapping.module->short_name().find(".so") != std::string::npos)
+    if (!is_code_file(mapping) || mapping.module->short_name().find(".so") != std::string::npos)
       continue;
     if (mapping.module->code() != nullptr && raw(mapping.module->code()->entry()) == 0) continue;
     executable = mapping.module;
@@ -95,7 +97,7 @@ void Learner::note_mapped_modules(Track& track, const MemoryMap& memory) {
   track.mapping_count = mappings.size();
   std::vector<binary::Module*>& mapped = track.model->mapped_modules;
   for (const auto& [start, mapping] : mappings) {
-    if (mapped.size() < most_mapped_modules && is_file(mapping.module) &&
+    if (mapped.size() < most_mapped_modules && is_code_file(mapping) &&
         std::ranges::find(mapped, mapping.module) == mapped.end())
       mapped.push_back(mapping.module);
   }
@@ -162,10 +164,9 @@ void Learner::observe_walk(const RingSample& sample, const CallStack& stack, Obs
   MemoryMap& memory = sample.thread.memory();
   for (const std::uint64_t word : sample.frame_chain | std::views::take(most_steps)) {
     // Most chains beside a ring are junk from the start.
-    if (steps.size() == start + 1 && memory.space().find(Address{word}) == nullptr) break;
-    const LocationId place = memory.locate(Address{word}, true);
-    if ((*locations_)[place].module == nullptr) break;
-    steps.push_back({place});
+    const binary::Mapping* mapping = memory.space().find(Address{word});
+    if (mapping == nullptr || !mapping->is_executable) break;
+    steps.push_back({memory.locate(Address{word}, true)});
   }
   Address bottom = seen.stack_pointer;
   for (std::size_t number = 0; number < std::min(sample.unwound.size(), most_steps); ++number) {
@@ -198,7 +199,7 @@ void Learner::scan_binaries() {
 void Learner::time(const Observation& seen, Sight sight) {
   if (seen.is_anchor) return;
   reader_.learn_timing(seen, sight.ring);
-  if (!sight.walk.empty()) walks_.learn_timing(seen);
+  if (!sight.walk.empty()) walks_.learn_timing(seen, sight.walk);
 }
 
 void Learner::survey(const Observation& seen, Sight sight) {

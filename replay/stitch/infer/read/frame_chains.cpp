@@ -70,6 +70,30 @@ void FrameChains::learn(Sight sight) {
   }
 }
 
+void FrameChains::learn_maker(Walk walk) {
+  constexpr std::uint32_t enough_votes = 10'000;
+  if (unwound_votes_.agreed + unwound_votes_.differed > enough_votes) return;
+  for (std::size_t number = 1; number < walk.size(); ++number) {
+    const auto site = call_before(walk[number].place);
+    if (!site || code_->at(*site).is_root) return;
+    if (rule_at(*site) != Rule::omits) continue;
+    const auto next = number + 1 < walk.size() ? call_before(walk[number + 1].place) : std::nullopt;
+    const Fit fit = next ? fit_of(*next, code_->procedure_at(*site)) : Fit::never;
+    if (fit == Fit::named) ++unwound_votes_.agreed;
+    if (fit != Fit::never) continue;
+    ++unwound_votes_.differed;
+    return;
+  }
+}
+
+bool FrameChains::is_trampoline(LocationId return_address) {
+  const Location where = (*locations_)[return_address];
+  if (code_->binary_of(where.module) == nullptr) return false;
+  const auto address = where.module->link_address(where.offset);
+  const auto rule = address ? where.module->unwind_table()->rule_at(*address) : std::nullopt;
+  return rule && rule->is_signal_return;
+}
+
 bool FrameChains::is_kept_at_call(LocationId site) {
   if (const Rule rule = rule_at(site); rule != Rule::none) return rule == Rule::keeps;
   if (const Votes votes = votes_by_site_[site]; votes.agreed + votes.differed != 0)
@@ -89,6 +113,15 @@ std::optional<bool> FrameChains::is_kept_at_leaf(LocationId leaf, std::optional<
   if (fit == Fit::never) return false;
   // In a recursion the next address fits whether or not a frame was passed over.
   if (fit == Fit::named && !call_in(procedure, procedure)) return true;
+  // A function that makes calls has its frame pointer from its prologue up to its return.
+  constexpr std::uint64_t most_prologue_bytes = 32;
+  const binary::CallGraph::Node* node = code_->node_of(procedure);
+  const auto instruction = code_->instruction_at(leaf);
+  if (node == nullptr || node->call_count == 0 || !instruction) return std::nullopt;
+  const FileOffset start = (*locations_)[code_->locate(procedure, node->range.start)].offset;
+  if ((*locations_)[leaf].offset - start >= most_prologue_bytes &&
+      instruction->flow != binary::Flow::ret)
+    return true;
   return std::nullopt;
 }
 
@@ -139,6 +172,12 @@ std::optional<FrameChains::Bridge> FrameChains::bridge(ProcedureId callee, Locat
   return bridges_[{callee, site}] = find_bridge(callee, site);
 }
 
+// The C library chooses some functions at run time, so that no call names them.
+bool FrameChains::is_surely_made_by(ProcedureId callee, LocationId site) {
+  return does_call(site, callee) ||
+         (code_->target_of(site) && code_->module_of(callee) != (*locations_)[site].module);
+}
+
 std::optional<FrameChains::Bridge> FrameChains::find_bridge(ProcedureId callee, LocationId site) {
   constexpr std::size_t most_callers = 4096;
   const auto& arrivals = code_->callers_of(callee).direct;
@@ -156,7 +195,7 @@ std::optional<FrameChains::Bridge> FrameChains::find_bridge(ProcedureId callee, 
   std::optional<Bridge> found;
   for (const ProcedureId candidate : candidates) {
     const auto call = call_in(candidate, callee);
-    if (!call || !is_kept_at_call(call->site)) continue;
+    if (!call || !is_kept_at_call(call->site) || !is_surely_made_by(callee, call->site)) continue;
     if (found && found->site != call->site) return std::nullopt;
     found = call;
   }
@@ -165,6 +204,8 @@ std::optional<FrameChains::Bridge> FrameChains::find_bridge(ProcedureId callee, 
   const ProcedureId caller = code_->procedure_at(found->site);
   const auto is_detour = [&](const CodeFacts::Arrival& arrival) {
     if (is_kept_at_call(code_->locate(arrival.caller, arrival.site))) return false;
+    // Where the caller's own binary omits frame pointers, any number of frames can be hidden.
+    if (code_->module_of(arrival.caller) == code_->module_of(caller)) return true;
     const auto call = call_in(caller, arrival.caller);
     return call && (does_call(call->site, arrival.caller) || !does_call(found->site, callee));
   };

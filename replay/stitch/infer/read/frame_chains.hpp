@@ -21,6 +21,13 @@ class FrameChains {
   /// Where there are no unwind rules, the rings show whether a chain follows the calls.
   void learn(Sight sight);
 
+  /// For a sample without a ring. An unwinder may have made the capture's callchains, as `inject`
+  /// does, and then they go on rightly from frames that keep no frame pointer.
+  void learn_maker(Walk walk);
+  bool are_unwound() const { return unwound_votes_.agreed > unwound_votes_.differed; }
+  /// A signal's handler returns there.
+  bool is_trampoline(LocationId return_address);
+
   /// The call that returns to `place`, or `place` itself if neither the code nor a ring shows it.
   /// Absent if the code has no call there.
   std::optional<LocationId> call_before(LocationId place);
@@ -53,6 +60,7 @@ class FrameChains {
   Rule rule_at(LocationId place);
   Fit fit_of(LocationId site, ProcedureId callee);
   std::optional<LocationId> ring_site_before(const Location& place);
+  bool is_surely_made_by(ProcedureId callee, LocationId site);
   std::optional<Bridge> find_bridge(ProcedureId callee, LocationId site);
 
   CodeFacts* code_;
@@ -67,6 +75,7 @@ class FrameChains {
   /// Of the first `listed_` entries.
   absl::flat_hash_map<std::pair<const binary::Module*, FileOffset>, LocationId> ring_sites_;
   std::uint32_t listed_ = 0;
+  Votes unwound_votes_;
   absl::flat_hash_map<LocationId, Votes> votes_by_site_;
   absl::flat_hash_map<const binary::Module*, Votes> votes_by_module_;
 };

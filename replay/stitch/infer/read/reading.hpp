@@ -48,6 +48,8 @@ struct Extension {
   std::uint8_t risk = 0;
   /// Unknown frames lie between the leaf and the first place.
   bool is_detached = false;
+  /// The last place is in a signal's handler, to which no call leads.
+  bool ends_in_handler = false;
 };
 
 /// The inner part of a stack, as far as one sample shows it.

@@ -22,7 +22,7 @@ constexpr double other_way = 0.5;
 /// A call is this much less likely to be the one if it goes through a pointer.
 constexpr double pointer_call = 0.2;
 /// That code without rules is interrupted while it has no frame pointer.
-constexpr double frameless_leaf = 0.2;
+constexpr double frameless_leaf = 0.12;
 constexpr double least_joint_chance = 0.6;
 /// The frames that are dropped from a walk which cannot be joined to its sample's ip.
 constexpr std::size_t changed_steps = 8;
@@ -48,7 +48,8 @@ bool add_bridge(FrameChains::Bridge bridge, Reading& reading) {
 
 }  // namespace
 
-void WalkReader::learn_timing(const Observation& seen) {
+void WalkReader::learn_timing(const Observation& seen, Walk walk) {
+  if (seen.source == StackSource::frame_pointers) chains_.learn_maker(walk);
   ++sample_count_;
   if (seen.interrupted == seen.leaf) return;
   ++moved_count_;
@@ -61,14 +62,19 @@ double WalkReader::skid_step() const {
 }
 
 void WalkReader::load(const Observation& seen, Walk walk) {
-  is_copy_ = seen.source == StackSource::copy;
+  is_copy_ = seen.source == StackSource::copy ||
+             (seen.source == StackSource::frame_pointers && chains_.are_unwound());
+  resumed_step_ = seen.resumed_step;
+  ends_at_signal_ = false;
   // In a loop the thread can have come back to the very same place.
   has_moved_ =
       seen.interrupted != seen.leaf || (seen.is_precise && 2 * moved_count_ > sample_count_);
   places_.clear();
   for (const Step& step : walk) {
     const auto site = chains_.call_before(step.place);
+    ends_at_signal_ = !site && chains_.is_trampoline(step.place);
     if (!site && !is_copy_) break;
+    if (ends_at_signal_ && places_.size() + 1 < walk.size()) resumed_step_ = places_.size() + 1;
     places_.push_back(site.value_or(step.place));
   }
   leaf_keeps_ = true;
@@ -198,12 +204,15 @@ void WalkReader::follow(std::size_t next, bool is_direct, Reading& reading) {
     ++reading.extension.count;
     is_direct = keeps(next);
   }
+  reading.extension.ends_in_handler = ends_at_signal_ && is_direct && next >= places_.size();
 }
 
 void WalkReader::take_chain(const Joint& joint, Reading& reading) {
   reading.selection.keep(joint.kept - 1);
   reading.places.resize(joint.kept);
   if (joint.returned_to) add_bridge(*joint.returned_to, reading);
+  // Where the ring breaks, no call need have led to its last frame, and the code cannot supply one.
+  if (!joint.is_direct && reading.selection.is_broken) return;
   follow(joint.next, joint.is_direct, reading);
   Extension& extension = reading.extension;
   if (extension.count == 0) return;
@@ -276,9 +285,9 @@ void WalkReader::read_copy(const Observation& seen, Walk walk, const std::option
   }
   selection.first = static_cast<std::uint16_t>(first);
   // No call leads to a signal's handler, so the model begins outside it.
-  if (seen.resumed_step > first) reading.places[0] = places_[first = seen.resumed_step];
+  if (resumed_step_ > first) reading.places[0] = places_[first = resumed_step_];
   take_copy(seen, walk, first, reading);
-  if (!reading.extension.is_detached && seen.resumed_step == 0)
+  if (!reading.extension.is_detached && resumed_step_ == 0)
     mark_changed_sites({.kept = 1}, reading);
 }
 
@@ -299,7 +308,8 @@ void WalkReader::read(const Observation& seen, Walk walk, Reading& reading) {
   if (!has_moved_ && raw(seen.stack_pointer) != 0 && bytes != CodeFacts::unknown_size)
     reading.first_top = seen.stack_pointer + bytes;
   if (joint) take_chain(*joint, reading);
-  if (reading.extension.count == 0) detach_chain(has_moved_ ? changed_steps : 1, reading);
+  if (reading.extension.count == 0 && !reading.extension.ends_in_handler)
+    detach_chain(has_moved_ ? changed_steps : 1, reading);
 }
 
 }  // namespace lbrsim::replay::infer

@@ -18,7 +18,7 @@ class WalkReader {
   void learn(Sight sight) { chains_.learn(sight); }
   /// The more often an interrupt is in another function than its sample, the more calls lie
   /// between.
-  void learn_timing(const Observation& seen);
+  void learn_timing(const Observation& seen, Walk walk);
   /// For a sample without a ring.
   void read(const Observation& seen, Walk walk, Reading& reading);
   /// Carries a ring's reading on, as far as the chain holds. `most_risk` is in percent.
@@ -65,6 +65,9 @@ class WalkReader {
   std::vector<LocationId> places_;
   bool is_copy_ = false;
   bool has_moved_ = false;
+  /// The step that the outermost signal has interrupted, or 0.
+  std::size_t resumed_step_ = 0;
+  bool ends_at_signal_ = false;
   /// Whether the interrupted frame has its frame pointer, if that is known.
   std::optional<bool> leaf_keeps_;
   std::vector<Joint> joints_;
