@@ -14,12 +14,14 @@ namespace {
 constexpr double enough_rooted = 0.95;
 constexpr std::uint32_t small_copy_bytes = 1024;
 
+HeldOutPart part_of(const Results& results) { return results.held_out.value_or(HeldOutPart{}); }
+
 void describe(const Results& results, replay::Diagnosis& diagnosis) {
-  const auto kept = results.held_out->kept_calls;
+  const auto kept = part_of(results).kept_calls;
   if (results.samples == 0) {
-    if (kept)
-      diagnosis.findings.emplace_back(
-          "held out", fmt::format("nothing: no sound stack has over {} calls", *kept));
+    const std::string why = kept ? fmt::format("no sound stack has over {} calls", *kept)
+                                 : "no anchor reaches its root";
+    diagnosis.findings.emplace_back("held out", "nothing: " + why);
     return;
   }
   diagnosis.findings.emplace_back("held out",
@@ -74,7 +76,7 @@ bool safe_is_in_danger(const Results& results) {
   const auto safe =
       std::ranges::find(results.scores, replay::stitcher_name::safe, &Score::stitcher);
   if (safe == results.scores.end()) return false;
-  const HeldOutPart& part = *results.held_out;
+  const HeldOutPart part = part_of(results);
   const double cut_share =
       part.kept_calls ? percent(part.cut_samples, part.capture_samples) / 100 : 1;
   return replay::shows_danger(safe->tally.wrong, safe->samples, cut_share);
@@ -86,7 +88,7 @@ void diagnose_stitching(HoldOut& hold_out, replay::Diagnosis& diagnosis) {
     if (stitcher.gathers_evidence) stitchers.emplace_back(stitcher.name);
   }
   std::vector<Results> all{hold_out.score_outer_calls(replay::usual_kept_calls, stitchers)};
-  const HeldOutPart part = *all.front().held_out;
+  const HeldOutPart part = part_of(all.front());
   if (part.capture_samples == 0) return;
   if (hold_out.has_anchors()) all.push_back(hold_out.score_anchors(stitchers));
   diagnosis.findings.emplace_back("with stitching",

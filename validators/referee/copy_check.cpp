@@ -9,8 +9,8 @@ namespace {
 
 bool lacks_rule(const replay::Frame& frame, replay::Locations& locations) {
   const auto address = locations.describe(frame.location).link_address;
-  const binary::UnwindTable* table =
-      address ? locations[frame.location].module->unwind_table() : nullptr;
+  if (!address) return true;
+  const binary::UnwindTable* table = locations[frame.location].module->unwind_table();
   return table == nullptr || !table->function_at(*address);
 }
 

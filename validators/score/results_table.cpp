@@ -96,8 +96,7 @@ std::string outside_remarks(const std::vector<Score>& scores) {
   return text;
 }
 
-std::string held_out_caveat(const Results& results) {
-  const HeldOutPart& part = *results.held_out;
+std::string held_out_caveat(const HeldOutPart& part) {
   if (!part.kept_calls) {
     return "Each of these anchors was cut to the length of the sample before it. That is close to "
            "the real task,\nbut they have no stale entries, and the stitchers had only half of the "
@@ -253,7 +252,7 @@ std::string results_table(const Results& results, bool in_detail) {
   if (!results.scores.empty() && results.samples > results.unscored) {
     text += "\n" + (in_detail ? detailed_tables(results.scores)
                               : brief_table(results) + outside_remarks(results.scores));
-    if (results.held_out) text += "\n" + held_out_caveat(results);
+    if (results.held_out) text += "\n" + held_out_caveat(*results.held_out);
   }
   if (results.folded) text += "\n" + format_table(folded_cells(*results.folded));
   if (const auto& profile = results.branch_profile) {

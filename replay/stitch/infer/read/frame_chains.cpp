@@ -156,7 +156,7 @@ std::optional<FrameChains::Bridge> FrameChains::call_in(ProcedureId caller, Proc
     }
     ++count;
   }
-  if (count != 0) entry->second = Bridge{named ? *named : *possible, count == 1};
+  if (const auto site = named ? named : possible) entry->second = Bridge{*site, count == 1};
   return entry->second;
 }
 
