@@ -6,7 +6,7 @@ namespace lbrsim::test {
 namespace {
 
 struct HoldOutFixture : TracedSource {
-  nlohmann::json held_out(Words flags, const std::string& capture) const {
+  static nlohmann::json held_out(Words flags, const std::string& capture) {
     flags.insert(flags.begin(), {"score", capture, "--hold-out", "--json"});
     return nlohmann::json::parse(lines_of(output_of(lbrsim(flags))).back());
   }
