@@ -2,6 +2,7 @@
 
 #include <elf.h>
 
+#include "binary/code/instruction.hpp"
 #include "binary/code/return_address.hpp"
 #include "binary/module.hpp"
 
@@ -13,6 +14,14 @@ constexpr PlainRule frame_pointer_rule{
     .offset = 16,
     .saved = {{{FrameRegisters::frame_pointer, -16}, {FrameRegisters::program_counter, -8}}},
     .saved_count = 2};
+
+bool may_follow_call(LinkAddress address, const ElfFile& elf) {
+  for (std::uint64_t length = usual_call_length.least; length <= usual_call_length.most; ++length) {
+    const auto before = decode_instruction(elf.bytes_at(address - length), raw(address - length));
+    if (before && before->flow == Flow::call && before->length == length) return true;
+  }
+  return false;
+}
 
 }  // namespace
 
@@ -113,6 +122,9 @@ Unwinder::Place Unwinder::examine(Module& module, FileOffset offset, bool follow
     place.kind = place.call_bytes != 0 ? call : interrupted;
   }
   if (place.call_bytes != 0) return place;
+  // Go plants one too, just inside the function that ends a goroutine.
+  if (!function && without_rules_ != WithoutRules::stop && !may_follow_call(*address, *elf))
+    return {.kind = planted, .is_root = true};
   // makecontext plants a function's first address as a coroutine's outermost return address.
   const auto entered = table.function_at(*address);
   return entered && entered->start == *address ? Place{.kind = planted, .is_root = true} : place;

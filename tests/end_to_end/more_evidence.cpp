@@ -150,6 +150,24 @@ BOOST_AUTO_TEST_CASE(anchors_tell_twin_callers_apart_and_count_in_no_profile) {
   BOOST_TEST(!contains(counts.err, "--event"));
 }
 
+BOOST_AUTO_TEST_CASE(an_anchor_does_not_teach_that_the_end_of_a_coroutine_is_a_caller) {
+  compile(R"(
+    #include <ucontext.h>
+    ucontext_t outside, inside;
+    char room[1 << 16];
+    KEEP void body() { for (int round = 0; round < 3000; ++round) { dive(40); work(500); } }
+    int main() {
+      getcontext(&inside);
+      inside.uc_stack = {.ss_sp = room, .ss_size = sizeof room};
+      inside.uc_link = &outside;
+      makecontext(&inside, body, 0);
+      swapcontext(&outside, &inside);
+    }
+  )");
+  trace_with("--user-regs sp --anchor-every 5");
+  BOOST_TEST(shares_with({.stitcher = "safe"}).wrong <= 0.5);
+}
+
 BOOST_AUTO_TEST_CASE(a_copy_that_ends_too_soon_is_completed_through_a_frame_of_any_size) {
   compile(R"(
     #include <alloca.h>

@@ -17,8 +17,6 @@ constexpr std::size_t most_mapped_modules = 256;
 constexpr std::size_t most_unseen_bytes = 12 << 20;
 constexpr std::size_t most_entries = 4096;
 constexpr std::size_t most_steps = 16'384;
-/// In percent. Where heights can settle the depth of a recursion, a chain may not leave it open.
-constexpr unsigned most_risk_beside_heights = 2;
 /// In a program that can switch stacks.
 constexpr double same_stack_chance = 0.5;
 /// Sets the names of workers' stacks apart from those of first threads, which go by their image.
@@ -171,6 +169,9 @@ void Learner::observe_walk(const RingSample& sample, const CallStack& stack, Obs
   Address bottom = seen.stack_pointer;
   for (std::size_t number = 0; number < std::min(sample.unwound.size(), most_steps); ++number) {
     const binary::UnwoundFrame& frame = sample.unwound[number];
+    // What a coroutine returns to is no caller.
+    if (frame.kind == binary::UnwoundFrame::Kind::planted && &frame == &sample.unwound.back())
+      break;
     if (number > 0) steps.push_back({stack.user_frames()[number].location});
     if (raw(bottom) != 0 && frame.top > bottom && frame.top - bottom < CodeFacts::unknown_size)
       steps.back().frame_bytes = static_cast<std::uint32_t>(frame.top - bottom);
@@ -261,10 +262,7 @@ bool Learner::read_ring(const Observation& seen, Sight sight, Lesson& lesson) {
   reader_.read(seen, ring, reading_);
   lesson.fitting = static_cast<std::uint16_t>(selection.size());
   stale.mend(reading_, ring, track.name.stack, reader_);
-  if (!sight.walk.empty()) {
-    walks_.extend(seen, sight.walk,
-                  position_of_reading(seen).is_known() ? most_risk_beside_heights : 100, reading_);
-  }
+  walks_.extend(seen, sight.walk, reading_);
   // A break that no jump explains is what a signal's handler and a coroutine leave.
   const bool is_odd = selection.is_broken && !stale.follows_jump(ring[selection.end]);
   const ProcedureId last = code_->at(reading_.places.back()).procedure;

@@ -24,6 +24,8 @@ constexpr double pointer_call = 0.2;
 /// That code without rules is interrupted while it has no frame pointer.
 constexpr double frameless_leaf = 0.12;
 constexpr double least_joint_chance = 0.6;
+/// Beside a ring, the model does better alone than with a joint that is in doubt.
+constexpr double least_chance_beside_ring = 0.985;
 /// The frames that are dropped from a walk which cannot be joined to its sample's ip.
 constexpr std::size_t changed_steps = 8;
 /// Of the calls of a walk that is joined, those this near the leaf may have changed their sites.
@@ -231,11 +233,11 @@ void WalkReader::mark_changed_sites(const Joint& joint, Reading& reading) {
   }
 }
 
-void WalkReader::extend(const Observation& seen, Walk walk, unsigned most_risk, Reading& reading) {
+void WalkReader::extend(const Observation& seen, Walk walk, Reading& reading) {
   if (walk.size() < 2 || code_->at(reading.places.back()).is_root) return;
   load(seen, walk);
   const auto joint = places_.size() < 2 ? std::nullopt : choose_joint(reading);
-  if (joint && in_percent(1 - joint->chance) <= most_risk) take_chain(*joint, reading);
+  if (joint && joint->chance >= least_chance_beside_ring) take_chain(*joint, reading);
 }
 
 void WalkReader::detach_chain(std::size_t first, Reading& reading) {

@@ -21,8 +21,8 @@ class WalkReader {
   void learn_timing(const Observation& seen, Walk walk);
   /// For a sample without a ring.
   void read(const Observation& seen, Walk walk, Reading& reading);
-  /// Carries a ring's reading on, as far as the chain holds. `most_risk` is in percent.
-  void extend(const Observation& seen, Walk walk, unsigned most_risk, Reading& reading);
+  /// Carries a ring's reading on, as far as the chain holds.
+  void extend(const Observation& seen, Walk walk, Reading& reading);
 
  private:
   /// One way in which the reading and the walk can be the same stack.
