@@ -90,7 +90,8 @@ Figures measure_one(const Run& run, const replay::infer::Parameters* parameters)
                               .withholds_anchors = !run.has_anchors,
                               .shows_only_calls = true},
                              run.folder + "/" + sim::case_file::capture);
-  if (!run.has_binaries) options.search = {.symfs = run.folder + "/nothing"};
+  if (!run.has_binaries)
+    options.search = {.capture_folder = run.folder + "/nothing", .symfs = run.folder + "/nothing"};
   if (run.holds_out) return held_out_figures(scored, options);
   perfdata::Reader reader(scored.capture);
   replay::Resolver resolver(reader.metadata(), options);
