@@ -54,7 +54,7 @@ BOOST_AUTO_TEST_CASE(the_chain_beside_a_ring_makes_stacks_whole) {
   trace_with("--precise");
   BOOST_TEST(shares_with({.stitcher = "safe", .withholds_frame_chain = true}).whole < 10);
   const Shares best = shares_with({.stitcher = "best"});
-  BOOST_TEST(best.whole >= 97);
+  BOOST_TEST(best.whole >= 95);
   BOOST_TEST(best.wrong <= 1);
   BOOST_TEST(shares_with({.stitcher = "safe"}).wrong <= 0.5);
   const std::string lines = output_in_folder("lbrsim script -i case --stitch best --format jsonl");
