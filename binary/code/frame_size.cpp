@@ -86,9 +86,11 @@ class FrameWalk {
 std::optional<std::uint64_t> FrameSizes::at(LinkAddress address) {
   const auto rule = unwind_->rule_at(address);
   const auto function = unwind_->function_at(address);
-  if (!rule || !function || rule->is_signal_return) return std::nullopt;
+  // The rule of a PLT is a formula, and its stubs are no one function.
+  if (!rule || !function || rule->is_signal_return || rule->base == FrameRule::Base::other)
+    return std::nullopt;
   std::int64_t size = rule->cfa_offset;
-  if (rule->base != FrameRule::Base::stack_pointer) {
+  if (rule->base == FrameRule::Base::frame_pointer) {
     // A cold part starts in the middle of its function's frame, with no prologue to go by.
     const auto at_start = unwind_->rule_at(function->start);
     if (!at_start || at_start->base != FrameRule::Base::stack_pointer) return std::nullopt;
