@@ -42,7 +42,7 @@ std::string scenario_of_find(const sim::GeneratedProgram& program, const Trial& 
   if (settings.subject.stitcher.empty() || settings.subject.min_confidence || !trial.score)
     return text;
   // So that `run` fails on it until the stitcher is mended.
-  const std::uint64_t excused = trial.score->wrong_in_lbr;
+  const std::uint64_t excused = trial.score->wrong_as_recorded;
   return text + fmt::format("expect:\n  {}: {{wrong: {}{}}}\n", settings.subject.stitcher,
                             excused == 0 ? "" : "..", excused);
 }

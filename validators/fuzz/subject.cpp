@@ -10,7 +10,7 @@ Trial try_scenario(Examiner& examiner, const sim::Scenario& scenario, const Prog
   Trial trial;
   const Score& score =
       trial.score.emplace(score_stitcher(bench.scored(), subject.options(), heartbeat));
-  if (const std::uint64_t added = score.tally.wrong - score.wrong_in_lbr; added > 0)
+  if (const std::uint64_t added = score.tally.wrong - score.wrong_as_recorded; added > 0)
     trial.findings.push_back(Finding::of_samples(Fault::wrong_frame, added, score.samples));
   return trial;
 }

@@ -46,6 +46,8 @@ struct Score {
   Tally tally;
   /// Wrong samples whose first wrong frame came from the ring.
   std::uint64_t wrong_in_lbr = 0;
+  /// Those, and the samples with the wrong leaf. Our stitchers pass on the leaf that was recorded.
+  std::uint64_t wrong_as_recorded = 0;
   std::uint64_t complete = 0;
   /// Claimed whole, with a call that is false or lacking.
   std::uint64_t false_complete = 0;

@@ -61,6 +61,7 @@ void Scorer::add_judged(const replay::CallStack& answer, const Grade& grade,
   score_.tally.add(grade);
   band_for(grade.depth, score_.by_depth).tally.add(grade);
   count_if(grade.is_wrong_in_lbr, score_.wrong_in_lbr);
+  count_if(grade.is_wrong_in_lbr || grade.leaf == Grade::Leaf::wrong, score_.wrong_as_recorded);
   count_if(grade.claims_complete, score_.complete);
   count_if(grade.is_false_complete(), score_.false_complete);
   count_if(answer.has_gap(), score_.with_gap);
