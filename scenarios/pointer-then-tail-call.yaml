@@ -2,7 +2,7 @@ format: 1
 about: >
   A pointer call is seen on its way to a function that ends in a tail call to a deep chain. Another
   pointer call beside it never runs, and must not keep safe from the one that is known to lead there.
-sampling: {period: manual, samples: 100}
+sampling: {period: manual, samples: 1000}
 
 functions:
   main:

@@ -18,7 +18,7 @@ constexpr double doubtful_start = 0.8;
 constexpr double unchecked_entry = 0.8;
 /// The calls that can have changed between a sample and its interrupt; and those that can differ
 /// between two likely ways to join a chain or a copy.
-constexpr std::size_t changed_in_late_ring = 16;
+constexpr std::size_t changed_in_late_ring = 64;
 constexpr std::size_t changed_at_joint = 8;
 constexpr Demands safe_demands{0.99, 0.99};
 // A stack that is whole is worth more risk than one more frame of a part.

@@ -60,6 +60,12 @@ std::span<const ParameterDescriptor> parameter_table() {
        "The least doubt in a choice among callers of which no sample shows the likeliest"},
       {"site_blindness", &P::site_blindness, 0, 1,
        "The part of another site's chance that no neighbouring sample can remove"},
+      {"habit", &P::habit, 0, 1,
+       "The most that the nearest sighting of a function's caller says for that caller"},
+      {"doubted_call", &P::doubted_call, 0, 10,
+       "The weight of a rival that only the entries show which were cut off as stale"},
+      {"rare_events", &P::rare_events, 0, 20,
+       "In how many samples a rival may hold, though none of them shows it"},
   });
   return table;
 }

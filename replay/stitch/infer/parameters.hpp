@@ -20,7 +20,7 @@ struct Parameters {
   double new_caller = 0.5;
   double unlisted_pointer = 0.1;
   double new_position = 1.5;
-  double same_position = 1;
+  double same_position = 2.5;
   double unsearched_fit = 0.3;
   double stale_fit = 2;
   double ring_match = 100;
@@ -34,6 +34,9 @@ struct Parameters {
   double idle_function = 1e-4;
   double blind_call = 0;
   double site_blindness = 0.1;
+  double habit = 0.9;
+  double doubted_call = 0.5;
+  double rare_events = 2.3;
 
   /// A ring can show any call just after it is made. A copy never shows that of a frame which is
   /// longer than itself, nor a chain that of a frame without a frame pointer, so there a call that

@@ -15,8 +15,14 @@ constexpr std::size_t checked_stretches = 8;
 constexpr std::size_t checked_stretch_samples = 400;
 /// Where samples keep coming, the check waits for this many.
 constexpr std::size_t fewest_checked_samples = 200;
+constexpr std::size_t most_checked_samples = checked_stretches * checked_stretch_samples;
+constexpr std::size_t trial_growth = 4;
+constexpr std::size_t trial_taught_stretches = 2;
 
 }  // namespace
+
+SelfCheck::Trial::Trial(Locations& locations, CodeFacts& code, const Parameters& parameters)
+    : learner(locations, code, parameters), timeline(learner, parameters, trial_taught_stretches) {}
 
 void SelfCheck::offer(const RingSample& sample, const CallStack& stack, const Verdict& verdict,
                       std::size_t total) {
@@ -24,10 +30,11 @@ void SelfCheck::offer(const RingSample& sample, const CallStack& stack, const Ve
   const bool is_rooted = evidence[verdict.lesson.junction].is_root;
   cut_ += is_rooted ? 0 : 1;
   const std::size_t stride = std::max(checked_stretch_samples, total / checked_stretches);
-  if (offered_++ % stride >= checked_stretch_samples || has_run_ ||
-      kept_.size() == checked_stretches * checked_stretch_samples)
-    return;
-  Kept& kept = kept_.emplace_back(stack.user_frames().front().location);
+  if (offered_++ % stride >= checked_stretch_samples || tried_ == most_checked_samples) return;
+  if (!trial_)
+    trial_.emplace(*locations_, *code_, *parameters_).learner.set_has_clone3(has_clone3_);
+  if (trial_->kept.size() == most_checked_samples) return;
+  Kept& kept = trial_->kept.emplace_back(stack.user_frames().front().location);
   RingSample shown = sample;
   if (!sample.is_anchor) {
     keep_inner_calls(shown, usual_kept_calls);
@@ -38,7 +45,7 @@ void SelfCheck::offer(const RingSample& sample, const CallStack& stack, const Ve
       kept.sites.push_back(evidence[link].site);
     kept.is_rooted = is_rooted && beside == 0;
   }
-  timeline_.add(shown, stack);
+  trial_->timeline.add(shown, stack);
 }
 
 std::optional<bool> SelfCheck::is_wrong(const Kept& kept, const Verdict& verdict,
@@ -62,21 +69,24 @@ std::optional<bool> SelfCheck::is_wrong(const Kept& kept, const Verdict& verdict
 }
 
 std::optional<std::string> SelfCheck::warning(Demands demands) {
-  if (has_run_ || cut_ == 0 || kept_.size() < fewest_checked_samples) return warning_;
-  has_run_ = true;
+  const std::size_t due =
+      std::clamp(trial_growth * tried_, fewest_checked_samples, most_checked_samples);
+  if (cut_ == 0 || !trial_ || trial_->kept.size() < due) return warning_;
   Claimer claimer(*parameters_);
   std::size_t judged = 0;
   std::size_t wrong = 0;
-  for (const Kept& kept : kept_) {
-    const auto verdict = timeline_.next(kept.leaf);
+  for (const Kept& kept : trial_->kept) {
+    const auto verdict = trial_->timeline.next(kept.leaf);
     if (!verdict || kept.sites.size() <= verdict->links.size()) continue;
     const auto outcome =
         is_wrong(kept, *verdict, claimer.claim(verdict->knowledge, verdict->lattices, 1, demands));
     if (outcome) ++judged;
     if (outcome.value_or(false)) ++wrong;
   }
+  tried_ = trial_->kept.size();
+  trial_.reset();
   if (!shows_danger(wrong, judged, static_cast<double>(cut_) / static_cast<double>(offered_)))
-    return std::nullopt;
+    return warning_ = std::nullopt;
   return warning_ = fmt::format(
              "'safe' is not safe on this capture, and 'best' less so: given only the inner {} "
              "calls, it was wrong on {:.1f}% of {}. 'lbrsim doctor' says more",

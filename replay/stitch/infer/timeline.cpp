@@ -1,5 +1,7 @@
 #include "replay/stitch/infer/timeline.hpp"
 
+#include <functional>
+
 namespace lbrsim::replay::infer {
 namespace {
 
@@ -8,8 +10,6 @@ constexpr std::size_t block_samples = 4096;
 constexpr std::size_t run_up_samples = 512;
 /// A block of very deep stacks has fewer samples.
 constexpr std::size_t most_block_frames = 1U << 20U;
-/// The turnover is learned from this many stretches, spread over the capture.
-constexpr std::size_t taught_stretches = 16;
 constexpr std::size_t stretch_samples = 256;
 constexpr unsigned teaching_rounds = 2;
 constexpr float kept_lessons = 0.1F;
@@ -17,10 +17,10 @@ constexpr float kept_lessons = 0.1F;
 constexpr auto on_second_core = std::launch::async | std::launch::deferred;
 
 /// `number` counts the samples from 1.
-Glimpse glimpse_of(const Observation& sample, const Learner::Lesson& lesson,
-                   std::span<const LinkId> ring, const Evidence& evidence, std::size_t number) {
+Glimpse glimpse_of(const Learner::Lesson& lesson, std::span<const LinkId> ring,
+                   const Evidence& evidence, std::size_t number) {
   const Evidence::Sightings seen = evidence[evidence[lesson.junction].anywhere].sightings;
-  const bool has_ring = sample.source == StackSource::ring;
+  const bool has_ring = lesson.source == StackSource::ring;
   return {ring,
           lesson.junction,
           lesson.slot,
@@ -29,7 +29,8 @@ Glimpse glimpse_of(const Observation& sample, const Learner::Lesson& lesson,
           seen.last_sample == number,
           has_ring ? lesson.extension.count : ring.size(),
           !has_ring,
-          sample.is_anchor};
+          lesson.is_anchor,
+          lesson.track};
 }
 
 }  // namespace
@@ -47,51 +48,32 @@ Verdict PastTimeline::next(const RingSample& sample, const CallStack& stack) {
   learner_->keep_up(seen.track, lesson.junction);
   ProgramModel& model = learner_->model_of(seen.track);
   const auto fan = model.fans.from(lesson.junction);
-  Track& track = tracks_[seen.track];
+  Filter::Belief& belief = beliefs_[seen.track];
   const Knowledge knowledge = model.knowledge();
-  filter_.step(knowledge,
-               glimpse_of(seen, lesson, links_, model.evidence, learner_->sample_count()), fan,
-               track.belief);
-  track.ring.swap(links_);
-  return {lesson, track.ring, knowledge, {fan, track.belief.lattice, fan}};
+  filter_.step(knowledge, glimpse_of(lesson, links_, model.evidence, learner_->sample_count()), fan,
+               belief);
+  return {lesson, links_, knowledge, {fan, belief.lattice, fan}};
 }
 
 void PastTimeline::forget(ThreadSerial thread) {
-  if (const auto track = learner_->end_track(thread)) tracks_.erase(*track);
+  if (const auto track = learner_->end_track(thread)) beliefs_.erase(*track);
 }
 
 void WholeTimeline::add(const RingSample& sample, const CallStack& stack) {
   if (has_learned_) return;
-  const std::size_t start = sights_.entries.size();
-  const Observation seen = learner_->observe(sample, stack, sights_);
-  last_samples_.resize(std::max<std::size_t>(last_samples_.size(), seen.track + 1));
-  last_samples_[seen.track] = samples_.size();
-  samples_.push_back({.seen = seen, .start = start});
+  const std::uint32_t track =
+      samples_.add([&](Sights& sights) { return learner_->observe(sample, stack, sights); }).track;
+  last_samples_.resize(std::max<std::size_t>(last_samples_.size(), track + 1));
+  last_samples_[track] = samples_.size() - 1;
 }
 
 void WholeTimeline::learn() {
-  const auto for_each_sample = [&](auto step) {
-    Walk walks(sights_.steps);
-    for (std::size_t number = 0; number < samples_.size(); ++number) {
-      Sample& sample = samples_[number];
-      const std::size_t end =
-          number + 1 < samples_.size() ? samples_[number + 1].start : sights_.entries.size();
-      step(sample, Sight{Ring(sights_.entries).subspan(sample.start, end - sample.start),
-                         walks.first(sample.seen.walk_size)});
-      walks = walks.subspan(sample.seen.walk_size);
-    }
-  };
   learner_->scan_binaries();
-  for_each_sample([&](Sample& sample, Sight sight) { learner_->time(sample.seen, sight); });
-  for_each_sample([&](Sample& sample, Sight sight) { learner_->survey(sample.seen, sight); });
-  for_each_sample([&](Sample& sample, Sight sight) { learner_->place(sample.seen, sight); });
+  samples_.for_each(std::bind_front(&Learner::time, learner_));
+  samples_.for_each(std::bind_front(&Learner::survey, learner_));
+  samples_.for_each(std::bind_front(&Learner::place, learner_));
   learner_->settle_origins();
-  links_.reserve(std::max(sights_.entries.size(), sights_.steps.size()));
-  for_each_sample([&](Sample& sample, Sight sight) {
-    sample.start = links_.size();
-    sample.lesson = learner_->count(sample.seen, sight, links_);
-  });
-  sights_ = {};
+  samples_.learn(std::bind_front(&Learner::count, learner_));
   learner_->conclude();
   learn_turnover();
 }
@@ -102,24 +84,23 @@ std::vector<std::shared_ptr<const Lattice>> WholeTimeline::fans_from(std::size_t
   for (std::size_t frames = 0; first + fans.size() < samples_.size() && fans.size() < most &&
                                frames < most_block_frames * most / block_samples;
        frames += fans.back()->frames.size()) {
-    const Sample& sample = samples_[first + fans.size()];
-    fans.push_back(learner_->model_of(sample.seen.track).fans.from(sample.lesson.junction));
+    const Learner::Lesson& lesson = samples_.lesson(first + fans.size());
+    fans.push_back(learner_->model_of(lesson.track).fans.from(lesson.junction));
   }
   return fans;
 }
 
 void WholeTimeline::step(Filter& filter, std::size_t number,
                          const std::shared_ptr<const Lattice>& fan, Beliefs& beliefs) {
-  const Sample& sample = samples_[number];
-  const ProgramModel& model = learner_->model_of(sample.seen.track);
-  const auto ring = std::span(links_).subspan(sample.start, sample.lesson.link_count);
+  const Learner::Lesson& lesson = samples_.lesson(number);
+  const ProgramModel& model = learner_->model_of(lesson.track);
   filter.step(model.knowledge(),
-              glimpse_of(sample.seen, sample.lesson, ring, model.evidence, number + 1), fan,
-              beliefs[sample.seen.track]);
+              glimpse_of(lesson, samples_.links(number), model.evidence, number + 1), fan,
+              beliefs[lesson.track]);
 }
 
 void WholeTimeline::learn_turnover() {
-  const std::size_t stride = std::max(stretch_samples, samples_.size() / taught_stretches);
+  const std::size_t stride = std::max(stretch_samples, samples_.size() / taught_stretches_);
   std::vector<std::vector<std::shared_ptr<const Lattice>>> stretches;
   for (std::size_t first = 0; first < samples_.size(); first += stride)
     stretches.push_back(fans_from(first, stretch_samples));
@@ -129,6 +110,7 @@ void WholeTimeline::learn_turnover() {
       for (std::size_t stretch = 0; stretch < stretches.size(); ++stretch) {
         const auto& fans = stretches[stretch];
         Beliefs beliefs;
+        filter->forget_habits();
         for (std::size_t count = 0; count < fans.size(); ++count) {
           const std::size_t place = filter == &forwards_ ? count : fans.size() - 1 - count;
           step(*filter, stretch * stride + place, fans[place], beliefs);
@@ -136,6 +118,7 @@ void WholeTimeline::learn_turnover() {
       }
     }
     filter->is_learning = false;
+    filter->forget_habits();
   };
   auto helper = std::async(on_second_core, teach, &backwards_);
   teach(&forwards_);
@@ -147,12 +130,13 @@ WholeTimeline::Block WholeTimeline::look_back_over(std::size_t first) {
   const std::size_t end = first + block.fans.size();
   const auto run_up = fans_from(end, run_up_samples);
   Beliefs beliefs;
+  backwards_.forget_habits();
   for (std::size_t count = run_up.size(); count-- > 0;)
     step(backwards_, end + count, run_up[count], beliefs);
   block.futures.resize(block.fans.size());
   for (std::size_t count = block.fans.size(); count-- > 0;) {
     step(backwards_, first + count, block.fans[count], beliefs);
-    block.futures[count] = beliefs[samples_[first + count].seen.track].lattice;
+    block.futures[count] = beliefs[samples_.lesson(first + count).track].lattice;
   }
   return block;
 }
@@ -163,11 +147,11 @@ void WholeTimeline::start_block(std::size_t first) {
 }
 
 std::optional<Verdict> WholeTimeline::next(LocationId leaf) {
-  if (!std::exchange(has_learned_, true) && !samples_.empty()) {
+  if (!std::exchange(has_learned_, true) && samples_.size() != 0) {
     learn();
     start_block(0);
   }
-  if (next_ == samples_.size() || samples_[next_].seen.leaf != leaf) {
+  if (next_ == samples_.size() || samples_.lesson(next_).leaf != leaf) {
     next_ = samples_.size();
     coming_ = {};
     return std::nullopt;
@@ -176,16 +160,17 @@ std::optional<Verdict> WholeTimeline::next(LocationId leaf) {
     block_ = coming_.get();
     start_block(block_.first + block_.fans.size());
   }
-  if (next_ > 0 && last_samples_[samples_[next_ - 1].seen.track] == next_ - 1)
-    beliefs_.erase(samples_[next_ - 1].seen.track);
-  const Sample& sample = samples_[next_];
-  const auto& fan = block_.fans[next_ - block_.first];
-  const auto& future = block_.futures[next_ - block_.first];
-  step(forwards_, next_++, fan, beliefs_);
-  return Verdict{sample.lesson,
-                 std::span(links_).subspan(sample.start, sample.lesson.link_count),
-                 learner_->model_of(sample.seen.track).knowledge(),
-                 {fan, beliefs_[sample.seen.track].lattice, future}};
+  if (next_ > 0 && last_samples_[samples_.lesson(next_ - 1).track] == next_ - 1)
+    beliefs_.erase(samples_.lesson(next_ - 1).track);
+  const std::size_t number = next_++;
+  samples_.reach(number);
+  const Learner::Lesson& lesson = samples_.lesson(number);
+  const auto& fan = block_.fans[number - block_.first];
+  step(forwards_, number, fan, beliefs_);
+  return Verdict{lesson,
+                 samples_.links(number),
+                 learner_->model_of(lesson.track).knowledge(),
+                 {fan, beliefs_[lesson.track].lattice, block_.futures[number - block_.first]}};
 }
 
 }  // namespace lbrsim::replay::infer

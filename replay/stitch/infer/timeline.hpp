@@ -3,7 +3,7 @@
 #include <future>
 
 #include "replay/stitch/infer/decode/claims.hpp"
-#include "replay/stitch/infer/learn/learner.hpp"
+#include "replay/stitch/infer/sample_store.hpp"
 
 namespace lbrsim::replay::infer {
 
@@ -16,6 +16,9 @@ struct Verdict {
   Claimer::Lattices lattices{};
 };
 
+/// By track.
+using Beliefs = absl::flat_hash_map<std::uint32_t, Filter::Belief>;
+
 /// Decides each sample from those before it.
 class PastTimeline {
  public:
@@ -26,14 +29,9 @@ class PastTimeline {
   void forget(ThreadSerial thread);
 
  private:
-  struct Track {
-    Filter::Belief belief;
-    std::vector<LinkId> ring;
-  };
-
   Learner* learner_;
   Filter filter_;
-  absl::flat_hash_map<std::uint32_t, Track> tracks_;
+  Beliefs beliefs_;
   Sights sights_;
   std::vector<LinkId> links_;
 };
@@ -42,8 +40,10 @@ class PastTimeline {
 /// second core, a block at a time.
 class WholeTimeline {
  public:
-  WholeTimeline(Learner& learner, const Parameters& parameters)
+  /// The turnover is learned from `taught_stretches` runs of samples, spread over the capture.
+  WholeTimeline(Learner& learner, const Parameters& parameters, std::size_t taught_stretches = 16)
       : learner_(&learner),
+        taught_stretches_(taught_stretches),
         forwards_(Filter::Direction::forwards, parameters),
         backwards_(Filter::Direction::backwards, parameters) {}
 
@@ -53,20 +53,11 @@ class WholeTimeline {
   std::optional<Verdict> next(LocationId leaf);
 
  private:
-  struct Sample {
-    Observation seen;
-    Learner::Lesson lesson;
-    /// In `sights_.entries`, and later in `links_`.
-    std::uint64_t start = 0;
-  };
-
   struct Block {
     std::size_t first = 0;
     std::vector<std::shared_ptr<const Lattice>> fans;
     std::vector<std::shared_ptr<const Lattice>> futures;
   };
-
-  using Beliefs = absl::flat_hash_map<std::uint32_t, Filter::Belief>;
 
   void learn();
   void learn_turnover();
@@ -77,11 +68,10 @@ class WholeTimeline {
   void start_block(std::size_t first);
 
   Learner* learner_;
+  std::size_t taught_stretches_;
   Filter forwards_;
   Filter backwards_;
-  std::deque<Sample> samples_;
-  Sights sights_;
-  std::vector<LinkId> links_;
+  SampleStore samples_;
   std::vector<std::size_t> last_samples_;  // by track
   std::size_t next_ = 0;
   bool has_learned_ = false;

@@ -52,11 +52,12 @@ CodeFacts::Binary::Binary(binary::Module& scanned, const binary::UnwindTable& un
                                  [&](LinkAddress site) { return !scanned.is_root(site); });
     };
     shows_no_pointers = shows_no_pointers && !node.address_taken;
-    switches_stacks =
-        switches_stacks || (node.switches_stacks && !node.unwinds && !is_c_library && is_used());
+    if (node.switches_stacks && !node.unwinds && !is_c_library && is_used())
+      switchers.push_back(static_cast<binary::CallGraph::Index>(&node - graph.nodes().data()));
     pointer_call_count += node.pointer_calls.size();
   }
-  switches_stacks = switches_stacks || (!is_c_library && graph.imported("makecontext"));
+  if (const auto stub = is_c_library ? std::nullopt : graph.imported("makecontext"))
+    switchers.push_back(*stub);
 }
 
 void CodeFacts::scan(std::span<binary::Module* const> modules) {

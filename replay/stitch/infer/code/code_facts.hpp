@@ -31,7 +31,8 @@ class CodeFacts {
     std::vector<ProcedureId> procedures;
     /// It holds the address of none of its functions, so that a missing one means nothing.
     bool shows_no_pointers = true;
-    bool switches_stacks = false;
+    /// The functions that switch stacks, or that make a stack to switch to.
+    std::vector<binary::CallGraph::Index> switchers;
     std::size_t pointer_call_count = 0;
     std::optional<std::vector<ProcedureId>> thread_roots;
   };

@@ -13,6 +13,9 @@ constexpr LocationId unknown_site = Turnover::no_site;
 constexpr float no_opinion = -1;
 /// Less doubt than this is rounding, or ways that were too light to follow.
 constexpr double least_doubt = 1e-6;
+/// With less doubt than this, the code leaves no other way.
+constexpr double least_rival = 2e-5;
+constexpr double most_unobserved = 0.02;
 /// A site is claimed only if it adds less doubt than this part of what is allowed.
 constexpr double site_doubt_share = 0.05;
 
@@ -141,6 +144,13 @@ double Claimer::scarcity() const {
   return 1 / (1 + samples * samples);
 }
 
+// Few samples cannot show that a rival is rare, nor that a signal is which no ring gives away.
+double Claimer::assured(double chance) const {
+  if (chance > 1 - least_rival && !knowledge_.is_disturbed) return chance;
+  const double unobserved = parameters_->rare_events / knowledge_.evidence->sample_count();
+  return chance * (1 - std::min(unobserved, most_unobserved));
+}
+
 std::optional<Claim> Claimer::choose() {
   std::optional<Claim> best;
   std::optional<ProcedureId> tried;
@@ -178,9 +188,10 @@ void Claimer::choose_site(Claim& claim, ProcedureId procedure, double least_conf
     const double whole = is_any ? 1 : walker.chance_of(procedure);
     return walker.front.empty() || whole <= 0 ? no_opinion : static_cast<float>(sum / whole);
   });
-  const double doubt =
-      std::max(1 - combined(shares), parameters_->site_blindness * (1 - shares[0]));
-  claim.is_site_exact = doubt <= site_doubt_share * std::min(1 - least_confidence, 0.05);
+  const double chance =
+      std::min(combined(shares), 1 - parameters_->site_blindness * (1 - shares[0]));
+  claim.is_site_exact = 1 - chance <= site_doubt_share * std::min(1 - least_confidence, 0.05) &&
+                        assured(chance) >= least_confidence;
 }
 
 void Claimer::walk_outwards(double least_confidence) {
@@ -194,10 +205,10 @@ void Claimer::walk_outwards(double least_confidence) {
     const double doubt = 1 - std::max(claim->chances[0], 0.0F);
     confidence *= std::min<double>(claim->confidence,
                                    1 - kept_doubt(doubt, (*knowledge_.graph)[state].unseen));
-    claim->confidence = static_cast<float>(confidence);
+    claim->confidence = static_cast<float>(assured(confidence));
     state = claim->state;
     choose_site(*claim, evidence[state].procedure, least_confidence);
-    if (confidence < least_confidence) {
+    if (claim->confidence < least_confidence) {
       claims_.refused_inner = claim;
       return;
     }
@@ -260,14 +271,14 @@ void Claimer::walk_inwards(double least_confidence) {
     confidence *= std::min<double>(
         claim->confidence,
         1 - std::max(kept_doubt(doubt, unseen), parameters_->outer_blindness * doubt));
-    claim->confidence = static_cast<float>(confidence);
+    claim->confidence = static_cast<float>(assured(confidence));
     for (Walker& walker : walkers_) {
       walker.go_to(evidence[claim->state].procedure);
       walker.look_inwards(evidence);
     }
     choose_site(*claim, ProcedureId{no_call}, least_confidence);
     if (!is_starter && confidence * stays < least_confidence) claim->is_site_exact = false;
-    if (confidence < least_confidence) {
+    if (claim->confidence < least_confidence) {
       claims_.refused_outer = claim;
       return;
     }

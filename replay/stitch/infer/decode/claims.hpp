@@ -82,6 +82,7 @@ class Claimer {
   double combined(const std::array<float, 3>& chances) const;
   /// Near 1 with very few samples, and near 0 with many.
   double scarcity() const;
+  double assured(double chance) const;
   double kept_doubt(double doubt, double unseen) const;
   void fill_in(std::array<float, 3>& chances) const;
   std::optional<Claim> choose();

@@ -15,7 +15,7 @@ constexpr double least_kept_frame = 0.02;
 constexpr double least_kept_pass = 0.005;
 constexpr double least_flow = 2e-5;
 /// A walk without heights need never end.
-constexpr std::size_t most_wandering_frames = 1500;
+constexpr std::size_t most_wandering_frames = 300;
 constexpr std::size_t most_kept_frames = 1U << 21U;
 
 double grain_at(Position position) { return position.is_unique() ? fine_grain : coarse_grain; }

@@ -14,6 +14,7 @@ constexpr double slot_shift = 0.01;
 /// That a call lives on in the ring if its caller's frame does.
 constexpr double entry_survival = 0.7;
 constexpr double tiny_fresh_start = 1e-3;
+constexpr double nearly_one_stack = 0.95;
 constexpr std::uint32_t most_tested_steps = 200;
 /// Added to each count of samples, so that a rare state's lift stays in bounds.
 constexpr double spare_samples = 0.5;
@@ -294,7 +295,7 @@ void Filter::carry(const Glimpse& glimpse, const Lattice& fan, const Belief& bel
   const Evidence& evidence = *knowledge_.evidence;
   fresh_start_ = turnover_.fresh_start();
   // Where all samples look alike, none speaks against fresh starts. Anchors will correct the calls.
-  if (has_anchors_ && knowledge_.same_stack == 1)
+  if (has_anchors_ && knowledge_.same_stack > nearly_one_stack)
     fresh_start_ = std::min(fresh_start_, tiny_fresh_start);
   lay_out(belief);
   weigh_old_frames(belief.glimpse,
@@ -331,10 +332,12 @@ void Filter::step(const Knowledge& knowledge, const Glimpse& glimpse,
                   const std::shared_ptr<const Lattice>& fan, Belief& belief) {
   const Evidence& evidence = *knowledge.evidence;
   knowledge_ = knowledge;
+  habits_.note(evidence, glimpse.ring, glimpse.track);
   const bool is_whole = glimpse.is_anchor && evidence[glimpse.junction].is_root;
   if (belief.lattice == nullptr || is_whole) {
     if (belief.lattice != nullptr && is_learning) learn_from_anchor(glimpse, belief);
-    belief = {glimpse, fan};
+    belief = {.lattice = fan};
+    belief.remember(glimpse);
     has_anchors_ = has_anchors_ || is_whole;
     return;
   }
@@ -344,14 +347,16 @@ void Filter::step(const Knowledge& knowledge, const Glimpse& glimpse,
   const bool starts_batch =
       std::has_single_bit(belief.repeats) && std::countr_zero(belief.repeats) % 2 == 0;
   if (belief.repeats != 0 && !starts_batch && !is_learning) {
-    belief.glimpse = glimpse;
+    belief.remember(glimpse);
     return;
   }
   repeats_ = belief.repeats == 0 || is_learning ? 1 : 3.0 * belief.repeats;
-  carry(glimpse, *fan, belief);
+  carry(glimpse,
+        habits_.bend(*fan, evidence, *knowledge.graph, static_cast<float>(parameters_->habit)),
+        belief);
   condenser_.condense(draft_, evidence, least_kept_mass, result_);
   belief.lattice = std::make_shared<const Lattice>(result_);
-  belief.glimpse = glimpse;
+  belief.remember(glimpse);
 }
 
 }  // namespace lbrsim::replay::infer

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "replay/stitch/infer/decode/habits.hpp"
 #include "replay/stitch/infer/decode/lattice.hpp"
 #include "replay/stitch/infer/decode/turnover.hpp"
 #include "replay/stitch/infer/learn/state_graph.hpp"
@@ -26,6 +27,8 @@ struct Glimpse {
   /// Its calls end where the next sample's mostly do. Otherwise that is where its ring ends.
   bool is_all_usual = true;
   bool is_anchor = false;
+  /// Tells threads apart.
+  std::uint32_t track = 0;
 };
 
 /// What was learned of one program.
@@ -34,6 +37,8 @@ struct Knowledge {
   const StateGraph* graph = nullptr;
   /// The chance that a function whose caller cannot be named is on its thread's own stack.
   double same_stack = 1;
+  /// Rings have broken where no jump explains it, as signals and switches of stack make them.
+  bool is_disturbed = false;
 };
 
 /// Carries what is believed of a thread's stack from one sample to its neighbour.
@@ -54,16 +59,26 @@ class Filter {
     /// The samples in a row that have shown nothing new.
     std::uint32_t repeats = 0;
     std::uint32_t steps_since_anchor = 0;
+    /// What `glimpse` views, so a belief may be moved but not copied.
+    std::vector<LinkId> ring;
+
+    void remember(const Glimpse& last) {
+      ring.assign(last.ring.begin(), last.ring.end());
+      glimpse = last;
+      glimpse.ring = ring;
+    }
   };
 
   Filter(Direction direction, const Parameters& parameters)
       : direction_(direction), parameters_(&parameters) {}
 
-  /// `fan` is that of the glimpse's junction. The belief keeps a view of the glimpse's ring.
+  /// `fan` is that of the glimpse's junction.
   void step(const Knowledge& knowledge, const Glimpse& glimpse,
             const std::shared_ptr<const Lattice>& fan, Belief& belief);
 
   void fade_lessons(float kept) { turnover_.fade(kept); }
+  /// For when the next sample is no neighbour of the last.
+  void forget_habits() { habits_.forget(); }
   /// While it is set, each step also teaches the turnover.
   bool is_learning = true;
 
@@ -136,6 +151,7 @@ class Filter {
   const Parameters* parameters_;
   Turnover turnover_;
   Condenser condenser_;
+  Habits habits_;
   bool has_anchors_ = false;
 
   // All the rest is for one step.

@@ -11,8 +11,8 @@ constexpr float negligible = 1e-7F;
 /// A distance is sure if this much of a frame's mass arrives by it.
 constexpr float sure_share = 0.9F;
 constexpr float likely_mass = 0.4F;
-constexpr std::size_t most_unlikely_frames = 48;
-constexpr std::size_t most_passes = 48;
+constexpr std::size_t most_unlikely_frames = 24;
+constexpr std::size_t most_passes = 24;
 
 }  // namespace
 

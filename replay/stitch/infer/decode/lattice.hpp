@@ -32,6 +32,11 @@ struct Lattice {
     LocationId site{};
     float flow = 0;
     float site_flow = 0;
+
+    void scale(float factor) {
+      flow *= factor;
+      site_flow *= factor;
+    }
   };
 
   /// A state that is passed among the frames left out, and how often.
@@ -48,6 +53,10 @@ struct Lattice {
     return frame + 1 < frames.size() ? frames[frame + 1].first_call : calls.size();
   }
   std::span<const Call> calls_of(std::size_t frame) const {
+    return std::span(calls).subspan(frames[frame].first_call,
+                                    end_of_calls(frame) - frames[frame].first_call);
+  }
+  std::span<Call> calls_of(std::size_t frame) {
     return std::span(calls).subspan(frames[frame].first_call,
                                     end_of_calls(frame) - frames[frame].first_call);
   }

@@ -13,6 +13,8 @@ constexpr double narrow_discount = 1e-3;
 constexpr std::size_t short_list = 12;
 /// That a depth is wrong, as after a fork or a signal that no sample shows.
 constexpr double false_depth = 1e-3;
+/// That a height is, as beyond a stale entry or a frame that was measured wrongly.
+constexpr double false_height = 1e-4;
 constexpr unsigned most_hops = 128;
 /// A long recursion would otherwise seem unlikely for its length alone.
 constexpr unsigned most_forks = 10;
@@ -21,11 +23,10 @@ constexpr double lookup_discount = 30;
 /// A fit is worked out again once it matters this much more than it did.
 constexpr double rework_factor = 10;
 constexpr std::size_t most_pointer_calls_at_position = 64;
-/// Over how many heights a function's frames are spread, for all that one knows.
-constexpr double usual_heights = 256;
 /// What alloca usually adds to a frame.
 constexpr double usual_slack_bytes = 256;
 constexpr std::size_t most_tried_heights = 64;
+constexpr double least_twinned_share = 0.05;
 
 double chance_fit(Position position) {
   if (position.kind == Position::Kind::depth) return 1.0 / position.scale;
@@ -181,27 +182,73 @@ double CallerModel::fit_of(const CodeFacts::Place& place, Position position, Sea
   return fit;
 }
 
-// Whatever pointer led to the link's caller can lead to another function with a frame of that size,
+// Whatever pointer led to a likely caller can lead to another function with a frame of that size,
 // as with the methods of sibling classes. No position tells the two apart.
-void CallerModel::add_twins(const Evidence::Link& link, Candidates& candidates) {
-  const CodeFacts::Place seen = code_->at(link.site);
-  const auto found = std::ranges::find(candidates.known, link.site, &Candidate::site);
-  if (found == candidates.known.end() || !code_->callers_of(seen.procedure).is_pointed_at) return;
-  const Candidate sighted = *found;
-  const std::size_t first = candidates.known.size();
-  for (const CallerShares::Caller& caller :
-       shares_.of((*evidence_)[link.callee].procedure).listed) {
+void CallerModel::add_twin_callers(ProcedureId callee, Candidate likely, Candidates& candidates) {
+  const CodeFacts::Place own = code_->at(likely.site);
+  if (!code_->callers_of(own.procedure).is_pointed_at) return;
+  for (const CallerShares::Caller& caller : shares_.of(callee).listed) {
     const CodeFacts::Place place = code_->at(caller.site);
-    if (caller.is_unseen && place.procedure != seen.procedure &&
-        (!sighted.position.is_unique() || place.frame_bytes == seen.frame_bytes) &&
+    if (caller.is_unseen && place.procedure != own.procedure &&
+        (!likely.position.is_unique() || place.frame_bytes == own.frame_bytes) &&
         !code_->is_pointer_call(caller.site) && code_->callers_of(place.procedure).is_pointed_at)
-      candidates.known.push_back({caller.site, sighted.position, 0, true});
+      candidates.known.push_back({caller.site, likely.position, 0, true});
   }
-  const auto twins = std::span(candidates.known).subspan(first);
-  for (Candidate& twin : twins) {
-    twin.weight = parameters_->twin_call * sighted.weight / link.sightings.count /
-                  static_cast<double>(twins.size() + 1);
+}
+
+// A pointer to the callee may also reach the likely caller's other calls.
+void CallerModel::add_twin_site(ProcedureId callee, Candidate likely, Candidates& candidates) {
+  if (!code_->callers_of(callee).is_pointed_at) return;
+  for (const CallerShares::Caller& call :
+       shares_.pointer_calls_in(code_->procedure_at(likely.site))) {
+    if (call.site == likely.site) continue;
+    candidates.known.push_back({call.site, likely.position, 0, likely.is_unseen});
+    return;
   }
+}
+
+void CallerModel::add_twins(ProcedureId callee, Candidates& candidates) {
+  const double total = candidates.total();
+  for (std::size_t number = 0, count = candidates.known.size(); number < count; ++number) {
+    const Candidate likely = candidates.known[number];
+    if (likely.weight < least_twinned_share * total) continue;
+    const Evidence::Link* link = evidence_->seen_call(callee, likely.site);
+    if (link == nullptr && code_->is_pointer_call(likely.site)) continue;
+    const std::size_t first = candidates.known.size();
+    add_twin_callers(callee, likely, candidates);
+    add_twin_site(callee, likely, candidates);
+    const auto twins = std::span(candidates.known).subspan(first);
+    const double sightings = link == nullptr ? 1 : link->sightings.count;
+    for (Candidate& twin : twins) {
+      twin.weight = parameters_->twin_call * likely.weight / sightings /
+                    static_cast<double>(twins.size() + 1);
+    }
+  }
+}
+
+// A height that no likely caller fits is more likely false than a caller is that the code all but
+// rules out.
+void CallerModel::allow_for_false_height(ProcedureId procedure, Candidates& candidates) {
+  const CallerShares::Callers& callers = shares_.of(procedure);
+  const double weight = callers.total * false_height / usual_heights;
+  if (callers.is_narrow) {
+    candidates.known.push_back({callers.listed[0].site, {}, weight, callers.listed[0].is_unseen});
+  } else {
+    candidates.unknown += weight;
+  }
+}
+
+// Doubt falls on some calls more than on others. Those are never learned, and would otherwise lose
+// to any caller that rings are trusted to show.
+double CallerModel::doubted_weight(const Evidence::State& state) const {
+  double weight = 0;
+  for (const auto& [procedure, count] : evidence_->doubted_callers(state)) {
+    const auto is_same = [&, doubted = procedure](LinkId link) {
+      return (*evidence_)[(*evidence_)[link].caller].procedure == doubted;
+    };
+    if (std::ranges::none_of(state.links, is_same)) weight += shares_.tempered(count);
+  }
+  return parameters_->doubted_call * weight;
 }
 
 // Among enough chains that only the code shows, one fits any height by chance.
@@ -240,9 +287,9 @@ CallerModel::Candidates CallerModel::candidates(ProcedureId procedure, Position 
     (same == result.known.end() ? result.known.emplace_back(Candidate{link.site, outer}) : *same)
         .weight += parameters_->same_position * shares_.weight_of(link);
   }
-  if (const Evidence::State* anywhere = evidence_->seen(procedure, {})) {
-    for (const LinkId id : anywhere->links) add_twins((*evidence_)[id], result);
-  }
+  if (seen != nullptr && !seen->links.empty()) result.unknown += doubted_weight(*seen);
+  add_twins(procedure, result);
+  if (position.kind == Position::Kind::height) allow_for_false_height(procedure, result);
   result.unknown += blind_weight(procedure, result.known);
   return result;
 }

@@ -26,6 +26,12 @@ class CallerModel {
     std::vector<Candidate> known;
     /// The weight of all that cannot be named.
     double unknown = 0;
+
+    double total() const {
+      double sum = unknown;
+      for (const Candidate& candidate : known) sum += candidate.weight;
+      return sum;
+    }
   };
 
   /// It takes the evidence as it is now, and knows of later sightings only in part.
@@ -41,6 +47,7 @@ class CallerModel {
     return code_->binary_of(procedure) == nullptr &&
            !CodeFacts::is_generated(code_->module_of(procedure));
   }
+  double chance_of_switching() { return shares_.chance_of_switching(); }
   void forget_fits() { fits_.clear(); }
   Candidates candidates(ProcedureId procedure, Position position);
 
@@ -67,7 +74,11 @@ class CallerModel {
     unsigned forks = 0;
   };
 
-  void add_twins(const Evidence::Link& link, Candidates& candidates);
+  void add_twin_callers(ProcedureId callee, Candidate likely, Candidates& candidates);
+  void add_twin_site(ProcedureId callee, Candidate likely, Candidates& candidates);
+  void add_twins(ProcedureId callee, Candidates& candidates);
+  void allow_for_false_height(ProcedureId procedure, Candidates& candidates);
+  double doubted_weight(const Evidence::State& state) const;
   double blind_weight(ProcedureId procedure, std::span<const Candidate> candidates);
   Spread spread_of(ProcedureId procedure);
   double fit_of(const CodeFacts::Place& place, Position position, Search search);

@@ -12,6 +12,8 @@ constexpr double unshown_pointer = 1e-7;
 constexpr double possible_pointer = 0.5;
 /// An unseen function is lively if one this many calls further out is.
 constexpr unsigned lively_hops = 2;
+/// A function that is this lively has run at least once.
+constexpr double surely_running = 0.05;
 constexpr std::size_t few_callers = 2;
 constexpr std::size_t most_followed_callers = 200;
 constexpr std::size_t most_unseen_callers = 48;
@@ -124,6 +126,16 @@ double CallerShares::liveliness(ProcedureId procedure, unsigned hops) {
   }
   --chain_length_;
   return liveliness_[{procedure, hops}] = std::min(sum, 1.0);
+}
+
+// Many programs map a library that could, such as OpenSSL, and never ask it to.
+double CallerShares::chance_of_switching() {
+  double runs = program_->has_unknown_code ? 1 : 0;
+  for (CodeFacts::Binary* binary : program_->binaries) {
+    for (const binary::CallGraph::Index node : binary->switchers)
+      runs += liveliness(code_->procedure_for(*binary, node), lively_hops);
+  }
+  return std::min(runs / surely_running, 1.0);
 }
 
 void CallerShares::add_direct_callers(ProcedureId procedure, Callers& callers) {

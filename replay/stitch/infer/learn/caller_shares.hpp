@@ -74,6 +74,8 @@ class CallerShares {
   /// Those calls. A starter's others, as to the handlers of a thread's end, pass like any.
   const std::vector<LocationId>& staying_calls() const { return staying_calls_; }
   std::span<const OuterFrame> outer_frames() const { return outer_frames_; }
+  /// The chance that the program has run on another stack than its threads' own.
+  double chance_of_switching();
   /// What a call's sightings weigh.
   double weight_of(const Evidence::Link& link) const;
   double tempered(double count) const;

@@ -37,6 +37,25 @@ const Evidence::State* Evidence::seen(ProcedureId procedure, Position position) 
   return &(*this)[found->second];
 }
 
+const Evidence::Link* Evidence::seen_call(ProcedureId callee, LocationId site) const {
+  const State* anywhere = seen(callee, {});
+  const auto found =
+      anywhere == nullptr ? link_ids_.end() : link_ids_.find({anywhere->anywhere, site});
+  return found == link_ids_.end() ? nullptr : &(*this)[found->second];
+}
+
+void Evidence::doubt(StateId callee, LocationId site) {
+  std::vector<Doubted>& callers = doubted_[callee];
+  const ProcedureId procedure = code_->procedure_at(site);
+  const auto same = std::ranges::find(callers, procedure, &Doubted::first);
+  ++(same == callers.end() ? callers.emplace_back(procedure, 0) : *same).second;
+}
+
+std::span<const Evidence::Doubted> Evidence::doubted_callers(const State& callee) const {
+  const auto found = doubted_.find(StateId{static_cast<std::uint32_t>(&callee - states_.data())});
+  return found == doubted_.end() ? std::span<const Doubted>() : found->second;
+}
+
 std::int32_t Evidence::least_height(std::uint32_t scale) const {
   const auto found = least_heights_.find(scale);
   return found == least_heights_.end() ? 0 : found->second;
@@ -109,6 +128,8 @@ StateId Evidence::add(std::span<const LocationId> places, Position position, boo
                  ? view.entries_per_byte * static_cast<float>(bytes)
                  : 1;
     position = is_sized ? position.caller_at({.frame_bytes = bytes}) : Position{};
+    State& callee = states_[index(state)];
+    if (std::exchange(callee.last_caller, link.caller) != link.caller) ++callee.caller_changes;
     state = link.caller;
     see(state, sample);
   }

@@ -12,6 +12,7 @@ namespace lbrsim::replay::infer {
 
 /// A function at a position. One whose position is unknown also stands for the function anywhere.
 enum class StateId : std::uint32_t {};
+inline constexpr StateId no_state{~std::uint32_t{0}};
 /// A call that a ring shows to have made the frame of one state.
 enum class LinkId : std::uint32_t {};
 
@@ -37,6 +38,9 @@ class Evidence {
     /// The samples whose ring ends here; and those of them that end in a break.
     std::uint32_t junctions = 0;
     std::uint32_t breaks = 0;
+    /// How often a sighting's caller was another than that of the one before.
+    std::uint32_t caller_changes = 0;
+    StateId last_caller = no_state;
     absl::InlinedVector<LinkId, 2> links;
     /// For a function anywhere: where it was seen.
     std::vector<StateId> seen_at;
@@ -84,6 +88,13 @@ class Evidence {
     if ((*this)[link].anywhere != link) ++links_[index((*this)[link].anywhere)].witnessed;
   }
 
+  using Doubted = std::pair<ProcedureId, std::uint32_t>;
+
+  /// For the call at which a ring was cut, though it fits the code.
+  void doubt(StateId callee, LocationId site);
+  /// The functions of those calls, each with its number of samples.
+  std::span<const Doubted> doubted_callers(const State& callee) const;
+
   /// For a call whose target has no code. One sighting that leads straight there proves it.
   void note_check(LinkId link, bool is_straight) {
     checks_[{(*this)[(*this)[link].callee].procedure, (*this)[link].site}] |= is_straight;
@@ -97,6 +108,8 @@ class Evidence {
   StateId intern(LocationId place, Position position);
   /// Null unless a ring has shown it.
   const State* seen(ProcedureId procedure, Position position) const;
+  /// That call of the function, at any position. Null unless a ring has shown it.
+  const Link* seen_call(ProcedureId callee, LocationId site) const;
   const State& operator[](StateId id) const { return states_[index(id)]; }
   const Link& operator[](LinkId id) const { return links_[index(id)]; }
   std::span<const State> states() const { return states_; }
@@ -117,6 +130,7 @@ class Evidence {
   absl::flat_hash_map<std::pair<StateId, LocationId>, LinkId> link_ids_;
   absl::flat_hash_map<std::tuple<StateId, LocationId, StateId>, LinkId> links_beyond_;
   absl::flat_hash_map<std::pair<ProcedureId, LocationId>, bool> checks_;
+  absl::flat_hash_map<StateId, std::vector<Doubted>> doubted_;
   absl::flat_hash_map<std::uint32_t, std::int32_t> least_heights_;
   std::uint32_t sample_count_ = 0;
 };

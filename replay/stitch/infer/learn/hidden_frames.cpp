@@ -122,7 +122,7 @@ void CallerShares::rank_pointer_calls() {
   std::size_t call_count = program_->has_unknown_code ? 1 : 0;
   for (CodeFacts::Binary* binary : program_->binaries) {
     call_count += binary->pointer_call_count;
-    if (binary->switches_stacks ||
+    if (!binary->switchers.empty() ||
         binary->pointer_call_count > code_->thread_roots_in(*binary).size())
       has_pointer_calls_ = true;
   }

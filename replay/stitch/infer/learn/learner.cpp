@@ -1,6 +1,7 @@
 #include "replay/stitch/infer/learn/learner.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <ranges>
 
 #include "replay/process/threads.hpp"
@@ -30,13 +31,6 @@ bool is_code_file(const binary::Mapping& mapping) {
 }
 
 }  // namespace
-
-Knowledge ProgramModel::knowledge() const {
-  const bool can_switch =
-      program.has_unknown_code ||
-      std::ranges::any_of(program.binaries, &CodeFacts::Binary::switches_stacks);
-  return {&evidence, &graph, can_switch ? same_stack_chance : 1};
-}
 
 ProgramModel& Learner::model_for(const Thread& thread) {
   binary::Module* executable = nullptr;
@@ -262,7 +256,7 @@ bool Learner::read_ring(const Observation& seen, Sight sight, Lesson& lesson) {
   reader_.read(seen, ring, reading_);
   lesson.fitting = static_cast<std::uint16_t>(selection.size());
   stale.mend(reading_, ring, track.name.stack, reader_);
-  walks_.extend(seen, sight.walk, reading_);
+  if (!reader_.is_untimed()) walks_.extend(seen, sight.walk, reading_);
   // A break that no jump explains is what a signal's handler and a coroutine leave.
   const bool is_odd = selection.is_broken && !stale.follows_jump(ring[selection.end]);
   const ProcedureId last = code_->at(reading_.places.back()).procedure;
@@ -272,13 +266,14 @@ bool Learner::read_ring(const Observation& seen, Sight sight, Lesson& lesson) {
       (!stale.has_seen_handler() ||
        !code_->calls_soon(code_->procedure_at(entries_[ring[selection.end]].target), last));
   selection.is_doubtful = may_be_handler || code_->is_retpoline(last);
+  track.model->is_disturbed = track.model->is_disturbed || is_odd;
   return may_be_handler;
 }
 
 // A copy loses calls by their bytes. An anchor loses none, and a chain breaks at any depth.
 Evidence::View Learner::view_of(const Observation& seen, Walk walk) const {
   constexpr auto depth = static_cast<float>(Evidence::usual_ring_depth);
-  if (seen.source == StackSource::ring) return {};
+  if (seen.source == StackSource::ring) return {reading_.frame_bytes};
   if (seen.is_anchor || seen.copy_bytes == 0) return {reading_.frame_bytes, depth, 0};
   const float entries_per_byte = depth / static_cast<float>(seen.copy_bytes);
   return {reading_.frame_bytes, entries_per_byte * static_cast<float>(walk[0].frame_bytes),
@@ -289,20 +284,25 @@ Learner::Lesson Learner::count(const Observation& seen, Sight sight, std::vector
   Track& track = tracks_[seen.track];
   Evidence& evidence = track.model->evidence;
   const bool has_ring = seen.source == StackSource::ring;
-  Lesson lesson;
+  Lesson lesson{
+      .leaf = seen.leaf, .track = seen.track, .source = seen.source, .is_anchor = seen.is_anchor};
   if (!has_ring) read_walk(seen, sight.walk);
   const bool may_be_handler = has_ring && read_ring(seen, sight, lesson);
   lesson.selection = reading_.selection;
   lesson.extension = reading_.extension;
   lesson.link_count = static_cast<std::uint16_t>(reading_.places.size() - 1);
   ++sample_count_;
-  lesson.junction = evidence.add(reading_.places, position_of_reading(seen), may_be_handler,
+  Position position = position_of_reading(seen);
+  if (has_ring) position = track.model->varying.measure(position, reading_);
+  lesson.junction = evidence.add(reading_.places, position, may_be_handler,
                                  {sample_count_, std::exchange(track.last_sample, sample_count_)},
                                  links, view_of(seen, sight.walk));
   const std::size_t beyond_ring = has_ring ? lesson.extension.count : 0;
   for (const LinkId link : std::span(links).last(seen.is_anchor ? lesson.link_count : beyond_ring))
     evidence.witness(link);
   if (!has_ring) return lesson;
+  if (lesson.selection.size() < lesson.fitting && beyond_ring == 0)
+    evidence.doubt(lesson.junction, entries_[sight.ring[lesson.selection.end]].site);
   check_without_code(sight.ring,
                      std::span(links).last(lesson.link_count).first(lesson.selection.size()),
                      evidence, lesson);
@@ -326,6 +326,7 @@ void Learner::refresh(ProgramModel& model) {
   }
   program.executable = code_->binary_of(model.modules[0]);
   model.callers = std::make_unique<CallerModel>(*code_, model.evidence, program, *parameters_);
+  model.same_stack = std::lerp(1, same_stack_chance, model.callers->chance_of_switching());
   model.graph.learn(model.evidence, *model.callers);
   model.fans.forget();
 }

@@ -7,6 +7,7 @@
 #include "replay/stitch/infer/decode/fans.hpp"
 #include "replay/stitch/infer/decode/filter.hpp"
 #include "replay/stitch/infer/learn/caller_model.hpp"
+#include "replay/stitch/infer/learn/varying_frames.hpp"
 #include "replay/stitch/infer/read/call_targets.hpp"
 #include "replay/stitch/infer/read/origins.hpp"
 #include "replay/stitch/infer/read/stale_entries.hpp"
@@ -18,9 +19,9 @@ namespace lbrsim::replay::infer {
 /// All that is learned of one program.
 struct ProgramModel {
   ProgramModel(CodeFacts& code, const Entries& entries, const Parameters& parameters)
-      : stale(code, entries, parameters), origins(code), evidence(code) {}
+      : stale(code, entries, parameters), origins(code), evidence(code), varying(code, evidence) {}
 
-  Knowledge knowledge() const;
+  Knowledge knowledge() const { return {&evidence, &graph, same_stack, is_disturbed}; }
   std::vector<binary::Module*> modules_to_scan() const;
 
   Program program;
@@ -30,10 +31,13 @@ struct ProgramModel {
   StaleEntries stale;
   Origins origins;
   Evidence evidence;
+  VaryingFrames varying;
   StateGraph graph;
   Fans fans{evidence, graph};
   /// Only while the graph may have to grow.
   std::unique_ptr<CallerModel> callers;
+  double same_stack = 1;
+  bool is_disturbed = false;
   std::uint32_t next_refresh = 0;
 };
 
@@ -45,6 +49,8 @@ class Learner {
   struct Lesson {
     Selection selection;
     Extension extension;
+    LocationId leaf{};
+    std::uint32_t track = 0;
     StateId junction{};
     std::uint16_t link_count = 0;
     std::uint16_t slot = 0;
@@ -55,6 +61,8 @@ class Learner {
     /// Of the selected entries, the span of those that call generated code which then jumps away.
     std::uint16_t unchecked_first = 0;
     std::uint16_t unchecked_end = 0;
+    StackSource source = StackSource::ring;
+    bool is_anchor = false;
   };
 
   Learner(Locations& locations, CodeFacts& code, const Parameters& parameters)

@@ -11,10 +11,31 @@ namespace {
 constexpr double least_way = 1e-3;
 /// In samples. Less than this is not passed on from a state.
 constexpr double least_spread = 0.01;
-constexpr double least_spread_share = 1e-6;
+constexpr double least_spread_share = 1e-5;
 constexpr double first_look_share = 0.001;
 /// Nor is less than this part of what has passed it already, so that a cycle comes to an end.
-constexpr double least_gain = 0.002;
+constexpr double least_gain = 0.02;
+
+// Callers that come in long runs belong to phases of the program.
+float habit_of(const Evidence& evidence, const Evidence::State& state) {
+  constexpr double first_habit = 0.5;
+  absl::flat_hash_map<StateId, std::uint64_t> sightings;
+  for (const LinkId id : state.links)
+    sightings[evidence[id].caller] += evidence[id].sightings.count;
+  if (sightings.size() < 2) return 0;
+  std::uint64_t total = 0;
+  std::uint64_t squares = 0;
+  for (const auto& [caller, count] : sightings) {
+    total += count;
+    squares += count * count;
+  }
+  const double by_chance =
+      1 + static_cast<double>(total * total - squares) / static_cast<double>(total);
+  // Each caller's first sighting is a change in any order.
+  const auto forced = static_cast<double>(sightings.size());
+  const double changes = std::max(state.caller_changes - forced, 0.0) + 1 - first_habit;
+  return static_cast<float>(std::max(1 - changes / (std::max(by_chance - forced, 0.0) + 1), 0.0));
+}
 
 }  // namespace
 
@@ -33,8 +54,7 @@ void StateGraph::expand(Evidence& evidence, CallerModel& model, StateId state) {
   if (evidence[state].is_root) return;
   const CallerModel::Candidates candidates =
       model.candidates(evidence[state].procedure, evidence[state].position);
-  double total = candidates.unknown;
-  for (const auto& candidate : candidates.known) total += candidate.weight;
+  const double total = candidates.total();
   if (total <= 0) return;
   // Without its file no rival is known to exist, so neighbours in time can speak against all.
   double unseen = model.lacks_file(evidence[state].procedure) ? 0 : candidates.unknown;
@@ -63,6 +83,7 @@ void StateGraph::expand(Evidence& evidence, CallerModel& model, StateId state) {
   float cumulative = 0;
   for (Way& way : ways) way.cumulative = cumulative += way.chance;
   at(state).ways = std::move(ways);
+  at(state).habit = habit_of(evidence, evidence[state]);
   at(state).unseen = static_cast<float>(unseen / total);
 }
 

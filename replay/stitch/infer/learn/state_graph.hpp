@@ -34,6 +34,8 @@ class StateGraph {
     /// positions if the state has none.
     float passed = 0;
     float junctions = 0;
+    /// How much more its sightings keep to one caller than they would by chance, from 0 to 1.
+    float habit = 0;
     bool is_expanded = false;
     /// It only starts the thread's own code.
     bool is_starter = false;

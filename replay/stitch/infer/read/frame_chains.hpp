@@ -31,6 +31,7 @@ class FrameChains {
   /// The call that returns to `place`, or `place` itself if neither the code nor a ring shows it.
   /// Absent if the code has no call there.
   std::optional<LocationId> call_before(LocationId place);
+  bool has_rule(LocationId place) { return rule_at(place) != Rule::none; }
   /// Whether the chain's next address is in the caller of a frame at that call.
   bool is_kept_at_call(LocationId site);
   /// The same for the interrupted frame, whose next address is at `site`. Absent if nothing says.

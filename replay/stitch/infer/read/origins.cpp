@@ -116,10 +116,13 @@ Position Origins::position_of(StackName name, const Observation& seen, const Rea
   if (found == stacks_.end()) return {};
   const Stack& stack = found->second;
   if (stack.origin && raw(seen.stack_pointer) != 0) {
-    const std::int64_t height = bytes_below(stack.origin->address, reading.first_top);
+    const bool is_sized = raw(reading.first_top) != 0;
+    const std::int64_t height =
+        bytes_below(stack.origin->address, is_sized ? reading.first_top : reading.first_bottom);
     const std::int64_t least = stack.origin->scale == 0 ? 0 : -most_stack_bytes;
     const bool is_on_stack = height >= least && height < most_stack_bytes;
-    return is_on_stack ? Position::of(Position::Kind::height, height, stack.origin->scale)
+    return is_on_stack ? Position::of(is_sized ? Position::Kind::height : Position::Kind::bottom,
+                                      height, stack.origin->scale)
                        : Position{};
   }
   if (!trusts_slots || !stack.first_slot || stack.has_shifted || seen.ring_depth == 0 ||

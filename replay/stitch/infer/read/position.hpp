@@ -7,6 +7,9 @@
 
 namespace lbrsim::replay::infer {
 
+/// Over how many heights a function's frames are spread, for all that one knows.
+inline constexpr double usual_heights = 256;
+
 /// Where on its stack a frame is, as far as a sample tells. Two frames of one function at one
 /// position mostly have the same callers, which is what the inference rests on.
 struct Position {

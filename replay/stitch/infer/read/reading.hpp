@@ -60,6 +60,8 @@ struct Reading {
   std::vector<LocationId> places;
   /// The caller's stack pointer for the first of those frames; zero if it is unknown.
   Address first_top{};
+  /// Its own, where only its size keeps `first_top` unknown.
+  Address first_bottom{};
   /// The slot of the call that made the first frame.
   std::uint32_t first_slot = 0;
   Extension extension;

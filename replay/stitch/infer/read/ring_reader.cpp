@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 namespace lbrsim::replay::infer {
 namespace {
@@ -30,6 +31,8 @@ RingReader::LeafStep RingReader::step_at(LocationId leaf) {
   const auto instruction = code_->instruction_at(leaf);
   if (!instruction) return {};
   LeafStep step{instruction->flow, code_->at(leaf).frame_bytes};
+  step.keeps_stack_pointer = instruction->stack_write == binary::StackWrite::none &&
+                             step.flow != binary::Flow::call && step.flow != binary::Flow::ret;
   if (step.flow == binary::Flow::ret) {
     step.bytes_after = 0;
   } else if (instruction->stack_write > binary::StackWrite::adjust) {
@@ -52,6 +55,17 @@ Address RingReader::top_of(LocationId place, Address stack_pointer) {
   return above(stack_pointer, code_->at(place).frame_bytes);
 }
 
+// The newest entries are calls that the leaf's function has made, and no jump has left them.
+bool RingReader::shows_later_call(LocationId leaf, Ring ring) {
+  if (ring.empty() || leads_to(ring[0], leaf)) return false;
+  const ProcedureId newest = code_->procedure_at((*entries_)[ring[0]].target);
+  if (code_->unwinds(newest) || code_->is_retpoline(newest)) return false;
+  return std::ranges::any_of(ring | std::views::take(most_calls_in_skid), [&](EntryId entry) {
+    const LocationId site = (*entries_)[entry].site;
+    return site != leaf && code_->procedure_at(site) == code_->procedure_at(leaf);
+  });
+}
+
 void RingReader::learn_timing(const Observation& seen, Ring ring) {
   const bool has_moved = seen.interrupted != seen.leaf;
   has_moved_on_ = has_moved_on_ || has_moved;
@@ -60,6 +74,8 @@ void RingReader::learn_timing(const Observation& seen, Ring ring) {
     const bool is_in_ring = !ring.empty() && (*entries_)[ring[0]].site == seen.leaf;
     if (!is_in_ring || !leads_to(ring[0], seen.leaf)) late_call_.add(is_in_ring, !is_in_ring);
   }
+  if (seen.is_precise && !has_moved_on_ && !has_run_on_)
+    has_run_on_ = shows_later_call(seen.leaf, ring);
   if (!has_moved) return;
   if (!late_ring_.is_settled() || late_ring_.is_carried()) {
     const ProcedureId from = code_->procedure_at(seen.leaf);
@@ -133,6 +149,8 @@ void RingReader::start_after_step(const Observation& seen, Ring ring, Reading& r
   if (late_stack_pointer_.is_carried()) {
     const bool has_stayed = code_->at(seen.interrupted).procedure == procedure;
     reading.first_top = has_stayed ? top_of(seen.interrupted, seen.stack_pointer) : Address{};
+  } else if (step.keeps_stack_pointer) {
+    reading.first_bottom = seen.stack_pointer;
   }
   if (!ring.empty() && (*entries_)[ring[0]].site == seen.leaf) selection.first = 1;
   if (step.flow != binary::Flow::ret) return;
@@ -214,7 +232,7 @@ void RingReader::read_as(bool is_ring_late, const Observation& seen, Ring ring, 
   reading.extension = {};
   reading.frame_bytes.clear();
   reading.places.assign(1, seen.leaf);
-  reading.first_top = {};
+  reading.first_top = reading.first_bottom = {};
   // The number of entries is below 65,536, so this stays positive and keeps its remainder.
   reading.first_slot = seen.slot + (std::uint32_t{seen.ring_depth} << 15U);
   // In a loop the thread can have come back to the very same place.
@@ -223,10 +241,13 @@ void RingReader::read_as(bool is_ring_late, const Observation& seen, Ring ring, 
       !has_moved_on_ && late_call_.against == 0 && late_call_.in_favour >= fewest_late_calls;
   if (has_moved && is_ring_late) {
     start_at_interrupt(seen, ring, reading);
-  } else if (has_moved || is_late_anyway) {
+  } else if (has_moved || (is_late_anyway && !is_untimed())) {
     start_after_step(seen, ring, reading);
+  } else if (is_untimed()) {
+    reading.first_slot = CodeFacts::unknown_size;
   } else {
     reading.first_top = top_of(seen.leaf, seen.stack_pointer);
+    reading.first_bottom = seen.stack_pointer;
   }
   Selection& selection = reading.selection;
   if (reading.first_slot != CodeFacts::unknown_size) reading.first_slot -= selection.first;

@@ -16,6 +16,9 @@ class RingReader {
   /// No record says from which moment of a precise sample its ring and its stack pointer are. The
   /// samples do, by which moment they fit better.
   void learn_timing(const Observation& seen, Ring ring);
+  /// The thread has run on between a precise sample and its ring, and no record says how far. Its
+  /// stack pointer and its chain are then of an unknown frame.
+  bool is_untimed() const { return !has_moved_on_ && has_run_on_; }
   void read(const Observation& seen, Ring ring, Reading& reading);
   /// Adds to `reading` the entries that fit, from its selection's end on.
   void follow(Ring ring, Reading& reading);
@@ -39,6 +42,7 @@ class RingReader {
     binary::Flow flow = binary::Flow::next;
     /// From the stack pointer after it up to the top of the leaf's frame.
     std::uint32_t bytes_after = CodeFacts::unknown_size;
+    bool keeps_stack_pointer = false;
   };
 
   /// Of the precise samples: those in a function, those of them whose interrupt was elsewhere, and
@@ -55,6 +59,7 @@ class RingReader {
     bool is_exact = false;
   };
 
+  bool shows_later_call(LocationId leaf, Ring ring);
   LeafStep step_at(LocationId leaf);
   bool leads_to(EntryId entry, LocationId place);
   ReturnedCall call_that_led_to(ProcedureId callee, ProcedureId caller, bool follows_jumps);
@@ -68,6 +73,7 @@ class RingReader {
   CodeFacts* code_;
   const Entries* entries_;
   bool has_moved_on_ = false;
+  bool has_run_on_ = false;
   /// That the thread has moved on by the interrupt.
   Votes moving_;
   /// That the sampled call is in the ring; that the ring, and the stack pointer, is the

@@ -100,7 +100,9 @@ void WalkReader::try_survivor(const Reading& reading, std::size_t frame, Joint j
     if (joint.is_direct) {
       if (joint.next == places_.size()) return;
       if (places_[joint.next] != known[joint.kept]) {
-        if (!is_sure) return;
+        // A thread that has moved on may have come back by another way, and compiled code leaves
+        // stale entries only where breaks show them.
+        if (!is_sure || (has_moved_ && chains_.has_rule(known[joint.kept]))) return;
         joint.weight *= stale_ring;
         break;
       }
@@ -197,11 +199,8 @@ void WalkReader::follow(std::size_t next, bool is_direct, Reading& reading) {
     const ProcedureId callee = code_->procedure_at(reading.places.back());
     const LocationId site = places_[next];
     const auto bridge = is_direct ? std::nullopt : chains_.bridge(callee, site);
-    // A callchain that an unwinder has made passes over no frame.
-    const bool fits = is_direct
-                          ? chains_.may_call(site, callee)
-                          : !chains_.call_in(callee, callee) && chains_.does_call(site, callee);
-    if (bridge ? !add_bridge(*bridge, reading) : !fits) return;
+    if (bridge ? !add_bridge(*bridge, reading) : !is_direct || !chains_.may_call(site, callee))
+      return;
     reading.places.push_back(site);
     ++reading.extension.count;
     is_direct = keeps(next);
@@ -299,7 +298,7 @@ void WalkReader::read(const Observation& seen, Walk walk, Reading& reading) {
   reading.frame_bytes.clear();
   reading.places.assign(1, seen.leaf);
   reading.first_slot = CodeFacts::unknown_size;
-  reading.first_top = {};
+  reading.first_top = reading.first_bottom = {};
   load(seen, walk);
   const auto joint = choose_joint(reading);
   if (is_copy_) {

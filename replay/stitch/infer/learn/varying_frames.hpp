@@ -1,0 +1,51 @@
+#pragma once
+
+#include <algorithm>
+
+#include "replay/stitch/infer/learn/evidence.hpp"
+#include "replay/stitch/infer/read/reading.hpp"
+
+namespace lbrsim::replay::infer {
+
+/// Measures the frames of a ring whose size the code leaves open, as after `alloca`. The frames
+/// outside such a one mostly lie where other samples have shown them, and it mostly has one of a
+/// few sizes.
+class VaryingFrames {
+ public:
+  VaryingFrames(CodeFacts& code, const Evidence& evidence) : code_(&code), evidence_(&evidence) {}
+
+  /// `first` is the position of the reading's first frame, which it returns as it is then known.
+  /// Sets the reading's `frame_bytes` if it can measure any.
+  Position measure(Position first, Reading& reading);
+
+ private:
+  struct Size {
+    std::uint32_t bytes = 0;
+    double weight = 0;
+
+    /// Its first time speaks only for new sizes.
+    double repeats() const { return std::max(weight - 1, 0.0); }
+  };
+
+  /// How often a function's frame has had each size.
+  struct History {
+    std::vector<Size> sizes;
+    double total = 0;
+
+    void count(std::uint32_t bytes, double chance);
+  };
+
+  /// How much likelier the callers are to lie outside a frame at `own` than at any place.
+  double fit_of(Position own, std::span<const LocationId> callers) const;
+  /// Fills `tried_`, and returns the fit of all other sizes.
+  double list_sizes(Position bottom, std::span<const LocationId> callers, const History& history);
+  /// The frame is the first of `places`. Absent unless one size is all but sure.
+  std::optional<std::uint32_t> size_of(Position bottom, std::span<const LocationId> places);
+
+  CodeFacts* code_;
+  const Evidence* evidence_;
+  absl::flat_hash_map<ProcedureId, History> histories_;
+  std::vector<Size> tried_;
+};
+
+}  // namespace lbrsim::replay::infer
