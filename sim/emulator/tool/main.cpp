@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "sim/emulator/launch.hpp"
+#include "sim/emulator/tool/backend/backend.hpp"
 #include "sim/emulator/tool/exec.hpp"
 #include "sim/emulator/tool/first_stack.hpp"
 #include "sim/emulator/tool/instrument.hpp"
@@ -87,14 +88,17 @@ void introduce_tool() {
       [](VgCallbackClosure* closure, IRSB* code, const VexGuestLayout*, const VexGuestExtents*,
          const VexArchInfo*, IRType, IRType) {
         ask_for_huge_pages();
-        return instrument_block(Address{closure->nraddr}, *code);
+        const Address start{closure->nraddr};
+        return backend::take_over(start, instrument_block(start, *code));
       },
       [](Int) { process->send_tally(MessageKind::last_tally); });
   VG_(needs_command_line_options)(
       [](const HChar* argument) -> Bool { return handover_from(argument) ? True : False; }, [] {},
       [] {});
-  VG_(needs_superblock_discards)(
-      [](Addr start, VexGuestExtents) { process->blocks.erase(Address{start}); });
+  VG_(needs_superblock_discards)([](Addr start, VexGuestExtents) {
+    backend::discard(Address{start});
+    process->blocks.erase(Address{start});
+  });
   track_system_calls();
   track_threads();
   if (const auto handover = find_handover()) redirect_log(*handover);
