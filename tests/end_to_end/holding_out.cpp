@@ -85,24 +85,25 @@ BOOST_AUTO_TEST_CASE(safe_finds_twice_perfs_calls_in_real_rings_that_are_cut) {
 }
 
 BOOST_AUTO_TEST_CASE(every_command_that_stitches_warns_where_safe_fails_its_own_check) {
-  // Only the ninth call of its stacks shows that `hidden` gets to `relay`, with the frame of
-  // `shown`.
-  compile(R"(
-    template <int Levels> KEEP void level() {
-      if constexpr (Levels == 0) work(3000); else level<Levels - 1>();
-      total = 0;
-    }
-    void (*volatile next)();
-    KEEP void relay() { next(); total = 0; }
-    void (*volatile pointer)() = relay;
-    KEEP void shown() { next = level<5>; relay(); total = 1; }
-    KEEP void hidden() { next = level<6>; pointer(); total = 2; }
-    int main() {
-      volatile char room[2000];
-      for (int round = 0; round < 1500; ++round) { shown(); hidden(); room[round] = 0; }
-    }
-  )");
-  trace_with("--call-graph dwarf,1024");
+  // The inner eight calls of a deep sample end in `relay`. Thousands of shallow samples show that
+  // `shown` calls it, and none shows `hidden`, which has the same frame. No code leads to `hidden`
+  // or from it, and it takes its turns at random, so nothing in sight tells the two apart.
+  write("twins.yaml", R"(
+parameters: {fourth: hidden}
+sampling: {period: manual, samples: 4000, call_graph: dwarf, copy_bytes: 1024}
+functions:
+  main: {frame: 2000, do: [call: [shown, shown, shown, $fourth]]}
+  shown: {frame: 16, do: [{call: relay, depth: 1..2}]}
+  hidden: {frame: 16, do: [{call: relay, via: pointer}]}
+  relay: {frame: 16, do: [recurse: probe, call: f1, recurse: probe]}
+  probe: [sample]
+chains:
+  f: {length: 8, leaf: [sample]}
+)");
+  output_in_folder(R"(lbrsim run twins.yaml --stitch none -o case
+                      lbrsim run twins.yaml --set fourth=shown --stitch none -o honest)");
+  // A stitcher that names the caller where `hidden` never runs must be wrong where it does.
+  BOOST_TEST_REQUIRE(row_of(held_out({}, folder / "honest"), "safe")["found_calls"] > 0);
   const std::string warning = "'safe' is not safe on this capture";
   for (const std::string command :
        {"script --stitch safe -i", "report --stitch best -i", "inject --stitch safe -o out -i",
@@ -112,7 +113,8 @@ BOOST_AUTO_TEST_CASE(every_command_that_stitches_warns_where_safe_fails_its_own_
   BOOST_TEST(contains(output_in_folder("lbrsim doctor case"), "do not trust"));
   BOOST_TEST(!contains(in_folder("lbrsim script -i case").err, warning));
   output_in_folder("lbrsim run deep --samples 2000 --stitch none -o sound");
-  BOOST_TEST(!contains(in_folder("lbrsim script --stitch safe -i sound").err, warning));
+  for (const std::string sound : {"sound", "honest"})
+    BOOST_TEST(!contains(in_folder("lbrsim script --stitch safe -i " + sound).err, warning));
 }
 
 BOOST_AUTO_TEST_CASE(doctor_advises_the_cheapest_step_that_a_recording_lacks) {
