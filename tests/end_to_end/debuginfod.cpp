@@ -4,11 +4,18 @@
 #include "base/files/descriptor.hpp"
 #include "tests/support/built_program.hpp"
 
+#define SKIP_WITHOUT_SERVER()                                        \
+  SKIP_WITHOUT("debuginfod");                                        \
+  SKIP_WITHOUT("ip");                                                \
+  SKIP_UNLESS(shell("unshare -rn ip link set lo up").exit_code == 0, \
+              "a network namespace is not allowed")
+
 namespace lbrsim::test {
 namespace {
 
 /// Starts the server on the folder `served`, and waits until it has every file there.
 constexpr const char* start_debuginfod = R"sh(
+    ip link set lo up
     DEBUGINFOD_URLS= debuginfod -F -p "$1" -d :memory: -t 0 -g 0 -c 1 served &>server.log &
     server=$!
     trap 'kill -KILL $server' EXIT
@@ -48,9 +55,11 @@ struct ServedProgram : BuiltProgram {
                      {port});
   }
 
-  Outcome with_server(const std::string& lines) {
-    reserved = Descriptor();
-    return without_server(start_debuginfod + lines);
+  /// The server cannot be told where to listen, so all runs in a network that has only loopback.
+  Outcome with_server(const std::string& lines) const {
+    write("with_server.sh", start_debuginfod + lines);
+    return without_server(
+        R"(export -f lbrsim; unshare -rn bash -e -o pipefail with_server.sh "$1")");
   }
 
   Descriptor reserved{::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)};
@@ -63,7 +72,7 @@ struct ServedProgram : BuiltProgram {
 BOOST_FIXTURE_TEST_SUITE(debuginfod, ServedProgram)
 
 BOOST_AUTO_TEST_CASE(code_and_names_are_fetched_only_on_request_and_then_cached) {
-  SKIP_WITHOUT("debuginfod");
+  SKIP_WITHOUT_SERVER();
   const Outcome outcome = with_server(names_command("") + " 2>/dev/null; echo; [[ ! -e cache ]]\n" +
                                       fetched_names + "kill -STOP $server\n" + fetched_names);
   BOOST_TEST(output_of(outcome) ==
@@ -72,7 +81,7 @@ BOOST_AUTO_TEST_CASE(code_and_names_are_fetched_only_on_request_and_then_cached)
 }
 
 BOOST_AUTO_TEST_CASE(a_debug_file_is_fetched_only_for_what_the_binary_lacks) {
-  SKIP_WITHOUT("debuginfod");
+  SKIP_WITHOUT_SERVER();
   SKIP_WITHOUT("dwz");
   output_in_folder(R"(strip -g whole -o program; cd served; cp program.debug twin
                       dwz -m shared -M /absent/shared program.debug twin; rm twin)");
@@ -82,7 +91,7 @@ BOOST_AUTO_TEST_CASE(a_debug_file_is_fetched_only_for_what_the_binary_lacks) {
 }
 
 BOOST_AUTO_TEST_CASE(a_stitcher_does_as_well_with_fetched_code_as_with_its_own) {
-  SKIP_WITHOUT("debuginfod");
+  SKIP_WITHOUT_SERVER();
   simulate("chain-43");
   const std::string stitch = "HOME=$PWD lbrsim script --stitch safe -i case ";
   const std::string at_hand = output_in_folder(stitch);
@@ -92,7 +101,7 @@ BOOST_AUTO_TEST_CASE(a_stitcher_does_as_well_with_fetched_code_as_with_its_own) 
 }
 
 BOOST_AUTO_TEST_CASE(a_file_that_the_server_lacks_is_simply_missing) {
-  SKIP_WITHOUT("debuginfod");
+  SKIP_WITHOUT_SERVER();
   output_in_folder("cp whole program");
   record({mapping("ffff")}, {address_in("hidden_leaf")});
   const Outcome outcome = with_server("rm program; " + fetched_names);
@@ -110,7 +119,7 @@ BOOST_AUTO_TEST_CASE(a_server_that_is_down_costs_one_warning) {
 }
 
 BOOST_AUTO_TEST_CASE(a_server_that_is_slow_is_waited_for_once_and_serves_the_next_run) {
-  SKIP_WITHOUT("debuginfod");
+  SKIP_WITHOUT_SERVER();
   const Outcome outcome =
       with_server(R"(export DEBUGINFOD_VERBOSE=1 DEBUGINFOD_RETRY_LIMIT=0; kill -STOP $server
                      DEBUGINFOD_TIMEOUT=1 )" +
