@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/files/access.hpp"
+#include "perfdata/format/layout.hpp"
 
 namespace lbrsim::perfdata {
 
@@ -24,6 +25,15 @@ struct Event {
   bool has_lbr_call_stack() const { return branch_option(PERF_SAMPLE_BRANCH_CALL_STACK); }
   bool has_plain_branches() const {
     return samples(PERF_SAMPLE_BRANCH_STACK) && !has_lbr_call_stack();
+  }
+  bool records_stack_pointer() const {
+    return samples(PERF_SAMPLE_REGS_USER) &&
+           (attr.sample_regs_user & register_bit(UserRegister::sp)) != 0;
+  }
+  /// It only tells of threads and mappings. perf gives it the fields of the others, but it takes no
+  /// sample.
+  bool is_dummy() const {
+    return attr.type == PERF_TYPE_SOFTWARE && attr.config == PERF_COUNT_SW_DUMMY;
   }
 };
 

@@ -91,10 +91,8 @@ bool has_only_trace(const Metadata& metadata) {
                                                pmu->second == pmu_name_of(TraceKind::intel_pt));
   };
   return std::ranges::any_of(metadata.events, traces) &&
-         std::ranges::all_of(metadata.events, [&](const Event& event) {
-           return traces(event) || (event.attr.type == PERF_TYPE_SOFTWARE &&
-                                    event.attr.config == PERF_COUNT_SW_DUMMY);
-         });
+         std::ranges::all_of(metadata.events,
+                             [&](const Event& event) { return traces(event) || event.is_dummy(); });
 }
 
 TraceInfo decode_trace_info(ByteReader body) {

@@ -16,12 +16,9 @@ struct UnshownField {
   std::uint64_t branch_option = 0;
 
   bool is_in(const perfdata::Event& event) const {
-    // perf gives its dummy event the fields of the others, but it takes no sample.
-    const bool is_dummy =
-        event.attr.type == PERF_TYPE_SOFTWARE && event.attr.config == PERF_COUNT_SW_DUMMY;
-    // It also asks for data sources with every stack copy, to be told of the data's mappings.
+    // perf asks for data sources with every stack copy, to be told of the data's mappings.
     if (sample_type == PERF_SAMPLE_DATA_SRC && event.samples(PERF_SAMPLE_STACK_USER)) return false;
-    return !is_dummy && (event.samples(sample_type) || event.branch_option(branch_option));
+    return !event.is_dummy() && (event.samples(sample_type) || event.branch_option(branch_option));
   }
 };
 

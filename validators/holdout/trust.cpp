@@ -42,8 +42,7 @@ std::string cheapest_improvement(const perfdata::Metadata& metadata, bool has_an
       "add a second event that copies the stack once in 50 samples, for about 1,300 bytes a "
       "sample: -e cpu-clock/freq=80,call-graph=dwarf,stack-size=65528/ beside -F 4000";
   const auto has_heights = [](const perfdata::Event& event) {
-    return event.has_lbr_call_stack() && event.samples(PERF_SAMPLE_REGS_USER) &&
-           (event.attr.sample_regs_user & register_bit(perfdata::UserRegister::sp)) != 0;
+    return event.has_lbr_call_stack() && event.records_stack_pointer();
   };
   const auto has_copies = [&](const perfdata::Event& event) {
     return replay::has_only_stack_copies(event) && !replay::is_anchor(event, metadata);
