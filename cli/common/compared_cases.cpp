@@ -28,23 +28,13 @@ bool is_by_one_of(const std::vector<std::string>& stitchers, const validators::S
   return std::ranges::find(stitchers, validators::stitcher_behind(score)) != stitchers.end();
 }
 
-/// A stitcher that --stitch names is left out where it cannot work. A recording that is left with
-/// none is scored as it stands.
+/// perf's rule is left out where it has no ring to work on, or would not be shown.
 validators::Results score_as_far_as_it_goes(const Scoring& scoring,
                                             const validators::Case& scored) {
-  if (!scoring.names_stitchers() || scored.metadata.has_lbr_call_stacks())
-    return scoring.score(scored);
-  validators::Results results = scoring.with_usual_stitchers().score(scored);
-  const std::vector<std::string> named = scoring.stitcher_names();
-  const auto is_unnamed = [&](const validators::Score& score) {
-    return !is_by_one_of(named, score);
-  };
-  if (std::ranges::all_of(results.scores, is_unnamed)) {
-    results.scores.resize(1);
-  } else {
-    std::erase_if(results.scores, is_unnamed);
-  }
-  return results;
+  const bool shows_perfs_rule = scoring.names_stitchers() || scoring.prints_json();
+  return shows_perfs_rule && scored.metadata.has_lbr_call_stacks()
+             ? scoring.score(scored)
+             : scoring.without_perfs_rule().score(scored);
 }
 
 /// Unless it is named, perf's rule is left out: the table is then narrow enough to read.

@@ -81,23 +81,25 @@ validators::Results Scoring::score(const validators::Case& scored) const {
   const bool has_rings = scored.metadata.has_lbr_call_stacks();
   const bool is_asked = names_stitchers() || options_.settings.min_confidence;
   validators::Results results{.info = scored.info};
-  auto recorded =
-      validators::score_recorded_stacks(scored, ProgressLine("scoring").callback(), detail());
-  if (recorded && std::ranges::count(stitchers_.names(), replay::stitcher_name::none) != 0)
-    results.add(*recorded);
+  const bool has_recorded = validators::has_recorded_stacks(scored);
+  if (has_recorded && std::ranges::count(stitchers_.names(), replay::stitcher_name::none) != 0) {
+    ProgressLine progress("scoring");
+    if (auto score = validators::score_recorded_stacks(scored, progress.callback(), detail()))
+      results.add(std::move(*score));
+  }
   for (const std::string& name : stitchers_.names()) {
     const replay::StitcherDescriptor& stitcher = replay::stitcher_named(name);
     if (names_stitchers() || (is_asked && stitcher.takes_min_confidence))
       replay::require_stacks_for(stitcher, scored.metadata, scored.folder);
     const bool completes_recorded =
         stitcher.gathers_evidence &&
-        (is_asked || (recorded && !scored.metadata.has_plain_branches()));
-    if (has_rings || completes_recorded || (!recorded && !stitcher.adds_frames))
+        (is_asked || (has_recorded && !scored.metadata.has_plain_branches()));
+    if (has_rings || completes_recorded || (!has_recorded && !stitcher.adds_frames))
       results.add(score_stitcher(scored, name));
   }
   score_branches(scored, results);
   // Plain branches say nothing about the stack, so that table would only show it empty.
-  if (!recorded && (results.branch_profile || !results.loop_scores.empty()) && !is_asked)
+  if (!has_recorded && (results.branch_profile || !results.loop_scores.empty()) && !is_asked)
     results.scores.clear();
   return results;
 }

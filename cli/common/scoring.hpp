@@ -21,12 +21,11 @@ class Scoring {
 
   bool prints_json() const { return json_; }
   bool names_stitchers() const { return stitchers_.is_given(); }
-  std::vector<std::string> stitcher_names() const { return stitchers_.names(); }
-  /// As if --stitch had not been given.
-  Scoring with_usual_stitchers() const {
-    Scoring usual = *this;
-    usual.stitchers_ = {};
-    return usual;
+  /// As if --stitch had named the same stitchers but for perf's rule, or else "none".
+  Scoring without_perfs_rule() const {
+    Scoring others = *this;
+    others.stitchers_ = stitchers_.without_perfs_rule();
+    return others;
   }
   /// Whether the stitchers run as they do by default, which is what expectations describe.
   bool has_default_resolver() const;

@@ -48,4 +48,14 @@ std::vector<std::string> StitcherList::names() const {
   return names;
 }
 
+StitcherList StitcherList::without_perfs_rule() const {
+  StitcherList others;
+  for (const std::string& name : names()) {
+    const replay::StitcherDescriptor& stitcher = replay::stitcher_named(name);
+    if (!stitcher.is_perfs_rule) others.given_.emplace_back(stitcher.name);
+  }
+  if (!others.is_given()) others.given_.emplace_back(replay::stitcher_name::none);
+  return others;
+}
+
 }  // namespace lbrsim::cli

@@ -33,6 +33,8 @@ class StitcherList {
   bool is_given() const { return stitch_lbr_ || !given_.empty(); }
   /// Each once; all of them if none is given.
   std::vector<std::string> names() const;
+  /// Has the others as given, or "none" if there is no other.
+  StitcherList without_perfs_rule() const;
 
  private:
   std::vector<std::string_view> given_;

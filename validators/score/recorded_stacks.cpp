@@ -31,17 +31,20 @@ Score score_anchors(const Case& scored) {
   return score;
 }
 
+bool has_recorded_stacks(const Case& scored) {
+  if (scored.metadata.has_lbr_call_stacks() || scored.metadata.events.empty()) return false;
+  return replay::has_only_stack_copies(scored.metadata.events.front()) || has_frame_chains(scored);
+}
+
 std::optional<Score> score_recorded_stacks(const Case& scored, const Progress& progress,
                                            Detail detail) {
-  if (scored.metadata.has_lbr_call_stacks() || scored.metadata.events.empty()) return std::nullopt;
-  if (replay::has_only_stack_copies(scored.metadata.events.front())) {
-    Score score = score_stitcher(scored, {}, progress, detail);
-    score.stitcher = "dwarf";
-    score.cost = cost_of_stitcher(scored, {});
-    return score;
-  }
-  if (!has_frame_chains(scored)) return std::nullopt;
-  return score_callchains(scored, progress, detail);
+  if (!has_recorded_stacks(scored)) return std::nullopt;
+  if (!replay::has_only_stack_copies(scored.metadata.events.front()))
+    return score_callchains(scored, progress, detail);
+  Score score = score_stitcher(scored, {}, progress, detail);
+  score.stitcher = "dwarf";
+  score.cost = cost_of_stitcher(scored, {});
+  return score;
 }
 
 }  // namespace lbrsim::validators

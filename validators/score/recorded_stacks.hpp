@@ -11,7 +11,10 @@ namespace lbrsim::validators {
 /// Unwinds the anchors, which every other score leaves out.
 Score score_anchors(const Case& scored);
 
-/// "fp" or "dwarf", if that is what the case's samples have in place of LBR call stacks.
+/// Whether the case's samples have chains or copies in place of LBR call stacks.
+bool has_recorded_stacks(const Case& scored);
+
+/// "fp" or "dwarf", if it has.
 std::optional<Score> score_recorded_stacks(const Case& scored, const Progress& progress = {},
                                            Detail detail = Detail::figures);
 
