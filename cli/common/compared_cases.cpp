@@ -86,6 +86,7 @@ ExitCode ComparedCases::conclude(Scoring& scoring) const {
     std::erase_if(results.scores, [&](const auto& score) { return !is_by_one_of(shown, score); });
     // Pages and pictures tell their cases apart by this.
     results.info.name = fmt::format("{} of {}", name, results.info.name);
+    if (scoring.prints_detail()) print("\n" + validators::results_table(results, true));
     if (scoring.follow_up(cases[position], results, name + ": ") != ExitCode::success)
       outcome = ExitCode::check_failed;
   }

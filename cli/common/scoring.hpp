@@ -20,6 +20,7 @@ class Scoring {
   void check(bool runs_stitchers = true) const;
 
   bool prints_json() const { return json_; }
+  bool prints_detail() const { return in_detail_ && !json_; }
   bool names_stitchers() const { return stitchers_.is_given(); }
   /// As if --stitch had named the same stitchers but for perf's rule, or else "none".
   Scoring without_perfs_rule() const {

@@ -158,6 +158,17 @@ BOOST_AUTO_TEST_CASE(bytes_a_sample_are_those_of_the_records_with_the_anchors_sp
   BOOST_TEST(anchored.at("bytes_per_sample").get<double>() == bytes / samples);
 }
 
+BOOST_AUTO_TEST_CASE(detail_adds_the_full_tables_of_each_recording) {
+  const std::string words = "--period 5000 --call-graph lbr --call-graph fp --stitch none -- true";
+  BOOST_TEST(!contains(output_of(trace(words)), "true depth"));
+  const std::string text = output_of(trace("--detail " + words));
+  BOOST_TEST(has_match(text,
+                       "^call graph (.*\n)+lbr of true: (.*\n)+none (.*\n)+true depth (.*\n)+"
+                       "fp of true: (.*\n)+fp (.*\n)+true depth "),
+             text);
+  BOOST_TEST(lines_of(output_of(trace("--detail --json " + words))).size() == 2U);
+}
+
 BOOST_AUTO_TEST_CASE(a_run_without_samples_has_no_figures) {
   const std::string words = "--period 1e9 --call-graph lbr --call-graph fp -- true";
   BOOST_TEST(has_match(output_of(trace(words)), "^lbr( +-)+$"));
