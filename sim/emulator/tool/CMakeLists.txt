@@ -30,7 +30,7 @@ target_link_options(lbrsim_tool PRIVATE
   -static -nostdlib LINKER:-u,_start LINKER:-Ttext-segment=${load_address}
   LINKER:--strip-debug
   LINKER:--wrap=vgPlain_getenv,--wrap=vgPlain_tmpdir,--wrap=vgPlain_di_notify_mmap
-  LINKER:--wrap=LibVEX_Translate)
+  LINKER:--wrap=sanityCheckIRSB,--wrap=LibVEX_Translate)
 set_target_properties(lbrsim_tool PROPERTIES
   OUTPUT_NAME lbrsim-amd64-linux RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
   POSITION_INDEPENDENT_CODE OFF SKIP_BUILD_RPATH ON)

@@ -25,8 +25,29 @@ void after_branch(GuestState* state, const Block* block, Address next) {
   running_thread->finish_branch(*state, *block, next);
 }
 
-void after_lifting(GuestState* state, const Block* block, Address next) {
-  running_thread->finish_lifting(*state, *block, next);
+void after_unusual_block(GuestState* state, const Block* block, Address next) {
+  running_thread->finish_closely(*state, *block, next);
+}
+
+void after_lifting_call(GuestState* state, BlockTicket ticket, Address next, SiteTicket site,
+                        std::int64_t peak_bytes) {
+  running_thread->has_stayed_in_frame(*state, peak_bytes)
+      ? after_call(state, ticket, next, site)
+      : after_unusual_block(state, &ticket.block(), next);
+}
+
+void after_lifting_branch(GuestState* state, BlockTicket ticket, Address next,
+                          std::int64_t peak_bytes) {
+  running_thread->has_stayed_in_frame(*state, peak_bytes)
+      ? after_branch(state, &ticket.block(), next)
+      : after_unusual_block(state, &ticket.block(), next);
+}
+
+/// For a block whose branch, if it has one, the ring ignores.
+void after_lifting(GuestState* state, BlockTicket ticket, Address next, std::int64_t peak_bytes) {
+  state->fuel -= ticket.instructions();
+  if (state->fuel < 0 || !running_thread->has_stayed_in_frame(*state, peak_bytes))
+    running_thread->look_at(*state, ticket.block(), next);
 }
 
 void out_of_fuel(GuestState* state, const Block* block, Address next) {
@@ -120,27 +141,26 @@ class Instrumenter {
     }
     IRExpr* block = constant(raw(address_of(block_)));
     const auto ticket = BlockTicket::of(*block_);
+    const bool lifts = block_->lifts_stack_pointer;
+    const bool is_recorded = keeps_branches || block_->branch_type == BranchType::call;
+    IRExpr* peak = constant(static_cast<std::uint64_t>(block_->peak_bytes.value_or(0)));
     if (block_->kind == BlockEnd::Kind::ret && ticket) {
       call(after_return, constant(ticket->bits()), next);
-    } else if (block_->lifts_stack_pointer || !ticket) {
-      call(after_lifting, block, next);
+    } else if (!ticket || (lifts && !block_->peak_bytes)) {
+      call(after_unusual_block, block, next);
+    } else if (block_->kind == BlockEnd::Kind::call && lifts) {
+      const SiteTicket site(block_->last, 0);
+      call(after_lifting_call, constant(ticket->bits()), next, constant(site.bits()), peak);
     } else if (block_->kind == BlockEnd::Kind::call) {
       const SiteTicket site(block_->last,
                             thread_in(VG_(get_running_tid)()).foresee_distance(*block_));
       call(after_call, constant(ticket->bits()), next, constant(site.bits()));
-    } else if (keeps_branches || block_->branch_type == BranchType::call) {
+    } else if (lifts) {
+      call(is_recorded ? after_lifting_branch : after_lifting, constant(ticket->bits()), next, peak);
+    } else if (is_recorded) {
       call(after_branch, block, next);
     } else {
-      constexpr int offset = offsetof(GuestState, fuel);
-      IRExpr* before = value_of(Ity_I64, IRExpr_Get(offset, Ity_I64));
-      IRExpr* fuel =
-          value_of(Ity_I64, IRExpr_Binop(Iop_Sub64, before, constant(block_->instructions)));
-      add(IRStmt_Put(offset, fuel));
-      IRExpr* is_out = value_of(Ity_I1, IRExpr_Binop(Iop_CmpLT64S, fuel, constant(0)));
-      IRDirty* look = block_->kind == BlockEnd::Kind::plain
-                          ? call_without_state(out_of_fuel_in_passing, block)
-                          : call(out_of_fuel, block, next);
-      look->guard = is_out;
+      take_fuel(block, next);
     }
   }
 
@@ -155,6 +175,19 @@ class Instrumenter {
   }
 
  private:
+  void take_fuel(IRExpr* block, IRExpr* next) const {
+      constexpr int offset = offsetof(GuestState, fuel);
+      IRExpr* before = value_of(Ity_I64, IRExpr_Get(offset, Ity_I64));
+      IRExpr* fuel =
+          value_of(Ity_I64, IRExpr_Binop(Iop_Sub64, before, constant(block_->instructions)));
+      add(IRStmt_Put(offset, fuel));
+      IRExpr* is_out = value_of(Ity_I1, IRExpr_Binop(Iop_CmpLT64S, fuel, constant(0)));
+      IRDirty* look = block_->kind == BlockEnd::Kind::plain
+                          ? call_without_state(out_of_fuel_in_passing, block)
+                          : call(out_of_fuel, block, next);
+      look->guard = is_out;
+  }
+
   IRExpr* value_of(IRType type, IRExpr* expression) const {
     const IRTemp temporary = newIRTemp(output_->tyenv, type);
     add(IRStmt_WrTmp(temporary, expression));

@@ -92,6 +92,9 @@ const char* __wrap_vgPlain_tmpdir() {
 // The core would read each binary's debug information: slowly, and fatally where it is newer than
 // Valgrind. The tool uses none.
 ULong __wrap_vgPlain_di_notify_mmap() { return 0; }
+
+// The translator would check the types in each block's intermediate code, several times over.
+void __wrap_sanityCheckIRSB() {}
 }
 
 // NOLINTEND(bugprone-reserved-identifier, readability-*, misc-use-internal-linkage)

@@ -154,22 +154,6 @@ void TracedThread::take_plain_branch(GuestState& state, TakenBranch branch) {
   if (sampler_.is_next_branch_sampled()) state.fuel = refuel(branch.clock);
 }
 
-void TracedThread::finish_lifting(GuestState& state, const Block& block, Address next) {
-  const std::optional<Address> top = stack_.top_slot();
-  const bool stays_in_frame =
-      top && block.peak_bytes && block.kind != BlockEnd::Kind::ret &&
-      Address{state.machine.guest_RSP} + static_cast<std::uint64_t>(*block.peak_bytes) <= *top;
-  const auto ticket = BlockTicket::of(block);
-  if (stays_in_frame && block.kind != BlockEnd::Kind::call) {
-    finish_branch(state, block, next);
-  } else if (stays_in_frame && ticket) {
-    finish_call(state, *ticket, next, {block.last, 0});
-  } else {
-    state.fuel -= block.instructions;
-    look_at(state, block, next);
-  }
-}
-
 void TracedThread::look_in_passing(const Block& block) {
   static GuestState copy;
   auto* const bytes = reinterpret_cast<UChar*>(&copy);

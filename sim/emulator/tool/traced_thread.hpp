@@ -70,8 +70,15 @@ class TracedThread {
       take(state, {block.last, next, block.branch_type, false, clock(state)});
     }
   }
-  /// For a block that raises or loads the stack pointer, mostly within its function's frame.
-  void finish_lifting(GuestState& state, const Block& block, Address next);
+  /// Whether a block that has raised the stack pointer has kept it within its function's frame.
+  bool has_stayed_in_frame(const GuestState& state, std::int64_t peak_bytes) const {
+    const std::optional<Address> top = stack_.top_slot();
+    return top && Address{state.machine.guest_RSP} + static_cast<std::uint64_t>(peak_bytes) <= *top;
+  }
+  void finish_closely(GuestState& state, const Block& block, Address next) {
+    state.fuel -= block.instructions;
+    look_at(state, block, next);
+  }
   /// Goes through a block instruction by instruction. Its fuel has been taken already.
   [[gnu::noinline]] void look_at(GuestState& state, const Block& block, Address next);
   /// The same for a block that ends in no call, return or indirect jump.

@@ -210,10 +210,11 @@ class Compiler {
       is_direct ? cache_->jump(address_in(*next.Iex.Const.con))
                 : code_->jump_through(cache_->gates.look_up(*code_));
     } else if (kind == Ijk_Call) {
-      // The stack stays aligned to 16 bytes.
+      const Operand callee = is_direct ? Host::none : cache_->gates.look_up(*code_);
+// The stack stays aligned to 16 bytes.
       code_->push(Host::cx);
       is_direct ? cache_->call(address_in(*next.Iex.Const.con))
-                : code_->call_through(cache_->gates.look_up(*code_));
+                : code_->call_through(callee);
       code_->pop(Host::cx);
       code_->compute(Arithmetic::compare, 8, Host::ax, constant_for(instruction_end_));
       code_->jump_if(Condition::not_equal, cache_->gates.stray_return);

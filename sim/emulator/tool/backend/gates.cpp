@@ -19,11 +19,14 @@ std::array<KnownTarget, 1U << 16U> known_targets;
 /// Each call counts as an event, and takes one frame. Valgrind's turns have 100,000 events.
 constexpr std::size_t most_events = 250'000;
 constexpr std::size_t frame_bytes = 16;
-/// For the tool's functions, and Valgrind's handler of faults.
+/// For frames from before entering, the tool's functions, and Valgrind's handler of faults.
 constexpr std::size_t spare_stack_bytes = 1U << 20U;
+constexpr std::size_t most_kept_bytes = 1U << 16U;
 /// Only one thread runs at a time.
 alignas(frame_bytes) std::array<std::byte, most_events * frame_bytes + spare_stack_bytes> own_stack;
 void* valgrinds_stack_pointer;
+/// While our code is not running.
+void* own_stack_pointer;
 
 Operand constant_for(const void* pointer) {
   return Operand::constant(reinterpret_cast<std::int64_t>(pointer));
@@ -41,6 +44,7 @@ Operand of_selected_target(const void* first_field) {
 Code start_leaving(Assembler& code) {
   Code start = code.here();
   code.move(8, guest_ip, Host::ax);
+code.move(8, Operand::at(static_cast<const void*>(&own_stack_pointer)), Host::sp);
   code.move(8, Host::sp, Operand::at(static_cast<const void*>(&valgrinds_stack_pointer)));
   code.load_address(8, Host::bp, in_state(0));
   return start;
@@ -62,11 +66,17 @@ Gates::Gates(Assembler& code, const VexTranslateArgs& valgrind) {
   code.jump(valgrind.disp_cp_xassisted);
 
   stray_return = code.here();
+  code.ret();
+
+  Code unforeseen_return = code.here();
   count_event(code, end_turn);
   code.jump_through(look_up(code));
 
   Code turn_is_too_long = code.here();
   code.trap();
+
+  Code go_on = code.here();
+  code.jump_through(Host::dx);
 
   enter = code.here();
   code.load_address(8, Host::bp, Operand::at(Host::bp, state_bias));
@@ -76,12 +86,19 @@ Gates::Gates(Assembler& code, const VexTranslateArgs& valgrind) {
   code.move(8, of_selected_target(&known_targets[0].address), Host::ax);
   code.move(8, of_selected_target(static_cast<const void*>(&known_targets[0].code)), Host::dx);
   code.move(8, Operand::at(static_cast<const void*>(&valgrinds_stack_pointer)), Host::sp);
-  code.move(8, Host::sp, constant_for(own_stack.data() + own_stack.size() - frame_bytes / 2));
-  code.call_through(Host::dx);
-  // Returns from calls that were made before entering come here.
-  Code bottom = code.here();
-  code.call(stray_return);
-  code.jump(bottom);
+  const Operand kept = Operand::at(static_cast<const void*>(&own_stack_pointer));
+  const std::byte* const stack_end = own_stack.data() + own_stack.size();
+  code.move(8, Host::sp, kept);
+  // A fault leaves by no gate, and nothing can be kept then.
+  code.move(8, kept, Operand::constant(0));
+  code.compute(Arithmetic::compare, 8, Host::sp, constant_for(stack_end - most_kept_bytes));
+  code.jump_if(Condition::above, go_on);
+  code.move(8, Host::sp, constant_for(stack_end - frame_bytes / 2));
+  code.call(go_on);
+  // The outermost frame takes any return.
+  Code outermost = code.here();
+  code.call(unforeseen_return);
+  code.jump(outermost);
 }
 
 void Gates::count_event(Assembler& code, Code at_end) {

@@ -19,8 +19,8 @@ inline constexpr Operand guest_ip = in_state(offsetof(VexGuestAMD64State, guest_
 /// `ax`.
 ///
 /// Our code runs on a stack of its own, where each call of the program is a call of the host, so
-/// that the processor predicts the returns. That stack is only a guess: it is dropped on leaving,
-/// and each return's target is checked.
+/// that the processor predicts the returns. That stack is only a guess, which all threads share:
+/// each frame checks a return's target, and passes it on outwards unless it is its own.
 struct Gates {
   /// `valgrind` has the dispatcher's addresses.
   Gates(Assembler& code, const VexTranslateArgs& valgrind);
@@ -38,7 +38,7 @@ struct Gates {
   Code leave = nullptr;
   Code end_turn = nullptr;
   Code raise_segmentation_fault = nullptr;
-  /// For a return that goes elsewhere than behind its call.
+  /// Passes a return on to the next frame.
   Code stray_return = nullptr;
 };
 
