@@ -155,8 +155,9 @@ Words tool_arguments(const std::string& tool, const Launch& launch, Handover han
   const std::uint64_t stack_bytes =
       std::clamp<std::uint64_t>(soft_limit(RLIMIT_STACK), 1U << 20U, 1U << 31U);
   Words words{tool, "--tool=lbrsim", "--quiet", "--command-line-only=yes", "--vgdb=no",
-              "--sigill-diagnostics=no", "--max-threads=4096",
-              "--main-stacksize=" + std::to_string(stack_bytes),
+              "--sigill-diagnostics=no", "--max-threads=" + std::to_string(most_threads),
+              // Valgrind fills each thread's own stack when it starts. The default is a megabyte.
+              "--valgrind-stacksize=262144", "--main-stacksize=" + std::to_string(stack_bytes),
               // Go and the JVM spin while they wait for another thread.
               "--fair-sched=yes",
               // The tool's blocks must be the program's, and show every change of a register.

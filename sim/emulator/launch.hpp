@@ -12,6 +12,9 @@
 
 namespace lbrsim::sim {
 
+/// In one process at once. Valgrind keeps one of these places empty.
+inline constexpr std::uint32_t most_threads = 4096;
+
 using Words = std::vector<std::string>;
 
 /// What the kernel would make of an exec.

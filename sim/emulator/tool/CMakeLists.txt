@@ -25,12 +25,16 @@ target_compile_options(lbrsim_tool PRIVATE
   -fno-stack-protector -fcf-protection=none -U_FORTIFY_SOURCE)
 target_link_directories(lbrsim_tool PRIVATE ${LBRSIM_VALGRIND_LIBRARY_DIRS})
 target_link_libraries(lbrsim_tool PRIVATE stdc++ ${LBRSIM_VALGRIND_LIBRARIES} gcc-sup-amd64-linux)
-# runtime.cpp or backend/backend.cpp says why each of these is wrapped.
 target_link_options(lbrsim_tool PRIVATE
-  -static -nostdlib LINKER:-u,_start LINKER:-Ttext-segment=${load_address}
-  LINKER:--strip-debug
-  LINKER:--wrap=vgPlain_getenv,--wrap=vgPlain_tmpdir,--wrap=vgPlain_di_notify_mmap
-  LINKER:--wrap=sanityCheckIRSB,--wrap=LibVEX_Translate)
+  -static -nostdlib LINKER:-u,_start LINKER:-Ttext-segment=${load_address} LINKER:--strip-debug)
+# Each of these has a __wrap_ function in our sources, which says why.
+foreach(name
+    vgPlain_getenv vgPlain_tmpdir vgPlain_di_notify_mmap sanityCheckIRSB LibVEX_Translate
+    vgModuleLocal_create_sched_lock vgModuleLocal_destroy_sched_lock
+    vgModuleLocal_acquire_sched_lock vgModuleLocal_release_sched_lock
+    vgModuleLocal_get_sched_lock_owner)
+  target_link_options(lbrsim_tool PRIVATE LINKER:--wrap=${name})
+endforeach()
 set_target_properties(lbrsim_tool PROPERTIES
   OUTPUT_NAME lbrsim-amd64-linux RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
   POSITION_INDEPENDENT_CODE OFF SKIP_BUILD_RPATH ON)

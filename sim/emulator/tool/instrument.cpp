@@ -156,7 +156,8 @@ class Instrumenter {
                             thread_in(VG_(get_running_tid)()).foresee_distance(*block_));
       call(after_call, constant(ticket->bits()), next, constant(site.bits()));
     } else if (lifts) {
-      call(is_recorded ? after_lifting_branch : after_lifting, constant(ticket->bits()), next, peak);
+      call(is_recorded ? after_lifting_branch : after_lifting, constant(ticket->bits()), next,
+           peak);
     } else if (is_recorded) {
       call(after_branch, block, next);
     } else {
@@ -176,16 +177,16 @@ class Instrumenter {
 
  private:
   void take_fuel(IRExpr* block, IRExpr* next) const {
-      constexpr int offset = offsetof(GuestState, fuel);
-      IRExpr* before = value_of(Ity_I64, IRExpr_Get(offset, Ity_I64));
-      IRExpr* fuel =
-          value_of(Ity_I64, IRExpr_Binop(Iop_Sub64, before, constant(block_->instructions)));
-      add(IRStmt_Put(offset, fuel));
-      IRExpr* is_out = value_of(Ity_I1, IRExpr_Binop(Iop_CmpLT64S, fuel, constant(0)));
-      IRDirty* look = block_->kind == BlockEnd::Kind::plain
-                          ? call_without_state(out_of_fuel_in_passing, block)
-                          : call(out_of_fuel, block, next);
-      look->guard = is_out;
+    constexpr int offset = offsetof(GuestState, fuel);
+    IRExpr* before = value_of(Ity_I64, IRExpr_Get(offset, Ity_I64));
+    IRExpr* fuel =
+        value_of(Ity_I64, IRExpr_Binop(Iop_Sub64, before, constant(block_->instructions)));
+    add(IRStmt_Put(offset, fuel));
+    IRExpr* is_out = value_of(Ity_I1, IRExpr_Binop(Iop_CmpLT64S, fuel, constant(0)));
+    IRDirty* look = block_->kind == BlockEnd::Kind::plain
+                        ? call_without_state(out_of_fuel_in_passing, block)
+                        : call(out_of_fuel, block, next);
+    look->guard = is_out;
   }
 
   IRExpr* value_of(IRType type, IRExpr* expression) const {

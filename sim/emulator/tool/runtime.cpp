@@ -11,6 +11,7 @@
 #include <string>
 #include <string_view>
 
+#include "sim/emulator/tool/raw_system_call.hpp"
 #include "sim/emulator/tool/valgrind.hpp"
 
 // The names are not ours to choose.
@@ -65,11 +66,7 @@ long syscall(long number, ...) noexcept {
   va_start(list, number);
   for (long& argument : arguments) argument = va_arg(list, long);
   va_end(list);
-  asm volatile("mov %4, %%r10; mov %5, %%r8; mov %6, %%r9; syscall"
-               : "+a"(number)
-               : "D"(arguments[0]), "S"(arguments[1]), "d"(arguments[2]), "r"(arguments[3]),
-                 "r"(arguments[4]), "r"(arguments[5])
-               : "rcx", "r8", "r9", "r10", "r11", "memory");
+  number = lbrsim::sim::tool::raw_system_call(number, arguments);
   constexpr long last_error = -4095;
   if (number >= 0 || number < last_error) return number;
   errno = static_cast<int>(-number);

@@ -211,10 +211,9 @@ class Compiler {
                 : code_->jump_through(cache_->gates.look_up(*code_));
     } else if (kind == Ijk_Call) {
       const Operand callee = is_direct ? Host::none : cache_->gates.look_up(*code_);
-// The stack stays aligned to 16 bytes.
+      // The stack stays aligned to 16 bytes.
       code_->push(Host::cx);
-      is_direct ? cache_->call(address_in(*next.Iex.Const.con))
-                : code_->call_through(callee);
+      is_direct ? cache_->call(address_in(*next.Iex.Const.con)) : code_->call_through(callee);
       code_->pop(Host::cx);
       code_->compute(Arithmetic::compare, 8, Host::ax, constant_for(instruction_end_));
       code_->jump_if(Condition::not_equal, cache_->gates.stray_return);

@@ -44,7 +44,7 @@ Operand of_selected_target(const void* first_field) {
 Code start_leaving(Assembler& code) {
   Code start = code.here();
   code.move(8, guest_ip, Host::ax);
-code.move(8, Operand::at(static_cast<const void*>(&own_stack_pointer)), Host::sp);
+  code.move(8, Operand::at(static_cast<const void*>(&own_stack_pointer)), Host::sp);
   code.move(8, Host::sp, Operand::at(static_cast<const void*>(&valgrinds_stack_pointer)));
   code.load_address(8, Host::bp, in_state(0));
   return start;
