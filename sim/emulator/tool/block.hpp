@@ -71,17 +71,12 @@ class BlockTicket {
                                     ? static_cast<std::uint64_t>(block.last_step)
                                     : block.start + block.ends.back() - block.last;
     if (bytes > 0xff) return std::nullopt;
-    const std::uint64_t is_direct = block.branch_type == BranchType::call ? 1 : 0;
-    return BlockTicket(raw(tool::address_of(&block)) << 16U | bytes << 8U | is_direct << 7U |
-                       block.instructions);
+    return BlockTicket(raw(tool::address_of(&block)) << 16U | bytes << 8U | block.instructions);
   }
 
   std::uint64_t bits() const { return bits_; }
   const Block& block() const { return *pointer_to<Block>(Address{bits_ >> 16U}); }
-  std::uint8_t instructions() const { return bits_ & 0x7fU; }
-  BranchType call_type() const {
-    return (bits_ & 0x80U) != 0 ? BranchType::call : BranchType::indirect_call;
-  }
+  std::uint8_t instructions() const { return static_cast<std::uint8_t>(bits_); }
   /// The length of a call, or what a return takes off the stack.
   std::uint8_t bytes() const { return static_cast<std::uint8_t>(bits_ >> 8U); }
 

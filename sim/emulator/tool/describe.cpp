@@ -1,5 +1,6 @@
 #include "sim/emulator/tool/describe.hpp"
 
+#include <algorithm>
 #include <optional>
 #include <ranges>
 #include <string_view>
@@ -150,6 +151,7 @@ Block describe_block(const IRSB& code, unsigned kept_registers, CallSites& sites
   // Each instruction may need two entries for the stack pointer, which must never lack one.
   constexpr std::size_t most_other_entries = 100;
   Block block;
+block.ends.reserve(static_cast<std::size_t>(std::ranges::count(statements_of(code), Ist_IMark, &IRStmt::tag)));
   StackPointerTracker stack_pointer(code);
   for (const IRStmt* statement : statements_of(code)) {
     // What Valgrind cannot decode has no length.

@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "sim/emulator/tool/block_ends.hpp"
 #include "sim/emulator/tool/describe.hpp"
 #include "sim/emulator/tool/memory.hpp"
 #include "sim/emulator/tool/process.hpp"
@@ -9,53 +10,6 @@
 
 namespace lbrsim::sim::tool {
 namespace {
-
-// The functions that generated code calls.
-
-[[gnu::flatten]] void after_call(GuestState* state, BlockTicket ticket, Address next,
-                                 SiteTicket site) {
-  running_thread->finish_call(*state, ticket, next, site);
-}
-
-[[gnu::flatten]] void after_return(GuestState* state, BlockTicket ticket, Address next) {
-  running_thread->finish_return(*state, ticket, next);
-}
-
-void after_branch(GuestState* state, const Block* block, Address next) {
-  running_thread->finish_branch(*state, *block, next);
-}
-
-void after_unusual_block(GuestState* state, const Block* block, Address next) {
-  running_thread->finish_closely(*state, *block, next);
-}
-
-void after_lifting_call(GuestState* state, BlockTicket ticket, Address next, SiteTicket site,
-                        std::int64_t peak_bytes) {
-  running_thread->has_stayed_in_frame(*state, peak_bytes)
-      ? after_call(state, ticket, next, site)
-      : after_unusual_block(state, &ticket.block(), next);
-}
-
-void after_lifting_branch(GuestState* state, BlockTicket ticket, Address next,
-                          std::int64_t peak_bytes) {
-  running_thread->has_stayed_in_frame(*state, peak_bytes)
-      ? after_branch(state, &ticket.block(), next)
-      : after_unusual_block(state, &ticket.block(), next);
-}
-
-/// For a block whose branch, if it has one, the ring ignores.
-void after_lifting(GuestState* state, BlockTicket ticket, Address next, std::int64_t peak_bytes) {
-  state->fuel -= ticket.instructions();
-  if (state->fuel < 0 || !running_thread->has_stayed_in_frame(*state, peak_bytes))
-    running_thread->look_at(*state, ticket.block(), next);
-}
-
-void out_of_fuel(GuestState* state, const Block* block, Address next) {
-  running_thread->look_at(*state, *block, next);
-}
-
-/// Most blocks have this call, and each further argument would make their code 5% larger.
-void out_of_fuel_in_passing(const Block* block) { running_thread->look_in_passing(*block); }
 
 void at_unknown_instruction(GuestState* /*state*/, Address address) {
   constexpr std::size_t longest_instruction_bytes = 15;
@@ -133,35 +87,13 @@ class Instrumenter {
 
   /// `exit` is the closing one, which is yet to be added.
   void report_end(const IRStmt* exit) const {
-    const bool keeps_branches = process->handover.sampling.mode == LbrMode::branches;
-    IRExpr* next = output_->next;
-    if (exit != nullptr && keeps_branches) {
-      next = value_of(Ity_I64,
-                      IRExpr_ITE(exit->Ist.Exit.guard, IRExpr_Const(exit->Ist.Exit.dst), next));
-    }
-    IRExpr* block = constant(raw(address_of(block_)));
-    const auto ticket = BlockTicket::of(*block_);
-    const bool lifts = block_->lifts_stack_pointer;
-    const bool is_recorded = keeps_branches || block_->branch_type == BranchType::call;
-    IRExpr* peak = constant(static_cast<std::uint64_t>(block_->peak_bytes.value_or(0)));
-    if (block_->kind == BlockEnd::Kind::ret && ticket) {
-      call(after_return, constant(ticket->bits()), next);
-    } else if (!ticket || (lifts && !block_->peak_bytes)) {
-      call(after_unusual_block, block, next);
-    } else if (block_->kind == BlockEnd::Kind::call && lifts) {
-      const SiteTicket site(block_->last, 0);
-      call(after_lifting_call, constant(ticket->bits()), next, constant(site.bits()), peak);
-    } else if (block_->kind == BlockEnd::Kind::call) {
-      const SiteTicket site(block_->last,
-                            thread_in(VG_(get_running_tid)()).foresee_distance(*block_));
-      call(after_call, constant(ticket->bits()), next, constant(site.bits()));
-    } else if (lifts) {
-      call(is_recorded ? after_lifting_branch : after_lifting, constant(ticket->bits()), next,
-           peak);
-    } else if (is_recorded) {
-      call(after_branch, block, next);
+    if (process->handover.sampling.mode == LbrMode::call_stack) {
+      report_end_at<LbrMode::call_stack>(output_->next);
+    } else if (exit == nullptr) {
+      report_end_at<LbrMode::branches>(output_->next);
     } else {
-      take_fuel(block, next);
+      report_end_at<LbrMode::branches>(value_of(
+          Ity_I64, IRExpr_ITE(exit->Ist.Exit.guard, IRExpr_Const(exit->Ist.Exit.dst), output_->next)));
     }
   }
 
@@ -176,6 +108,43 @@ class Instrumenter {
   }
 
  private:
+  template <LbrMode Mode>
+  void report_end_at(IRExpr* next) const {
+    IRExpr* block = constant(raw(address_of(block_)));
+    const auto ticket = BlockTicket::of(*block_);
+    const bool lifts = block_->lifts_stack_pointer;
+    const bool is_direct_call = block_->branch_type == BranchType::call;
+    const bool is_recorded = Mode == LbrMode::branches || is_direct_call;
+    if (block_->kind == BlockEnd::Kind::ret && ticket) {
+      call(after_return<Mode>, constant(ticket->bits()), next);
+    } else if (!ticket || (lifts && !block_->peak_bytes)) {
+      call(after_unusual_block, block, next);
+    } else if (block_->kind == BlockEnd::Kind::call) {
+      is_direct_call ? report_call<Mode, BranchType::call>(*ticket, next)
+                     : report_call<Mode, BranchType::indirect_call>(*ticket, next);
+    } else if (lifts) {
+      call(is_recorded ? after_lifting_branch<Mode> : after_lifting, constant(ticket->bits()), next,
+           peak());
+    } else if (is_recorded) {
+      call(after_branch<Mode>, block, next);
+    } else {
+      take_fuel(block, next);
+    }
+  }
+
+  template <LbrMode Mode, BranchType Type>
+  void report_call(BlockTicket ticket, IRExpr* next) const {
+    if (block_->lifts_stack_pointer) {
+      call(after_lifting_call<Mode, Type>, constant(ticket.bits()), next,
+           constant(SiteTicket(block_->last, 0).bits()), peak());
+      return;
+    }
+    const SiteTicket site(block_->last, thread_in(VG_(get_running_tid)()).foresee_distance(*block_));
+    call(after_call<Mode, Type>, constant(ticket.bits()), next, constant(site.bits()));
+  }
+
+  IRExpr* peak() const { return constant(static_cast<std::uint64_t>(block_->peak_bytes.value_or(0))); }
+
   void take_fuel(IRExpr* block, IRExpr* next) const {
     constexpr int offset = offsetof(GuestState, fuel);
     IRExpr* before = value_of(Ity_I64, IRExpr_Get(offset, Ity_I64));

@@ -39,45 +39,47 @@ class TracedThread {
   /// distance that its return address will have from the next. 0 if that cannot be foreseen.
   std::uint64_t foresee_distance(const Block& block) const;
 
-  // The ends of blocks. These run billions of times.
+  // The ends of blocks. These run billions of times, so what is known beforehand is in their types.
+  template <LbrMode Mode, BranchType Type>
   void finish_call(GuestState& state, BlockTicket ticket, Address next, SiteTicket site) {
     const auto has_seen = [&](std::uint64_t distance) {
-      return distance == site.seen_distance() || ticket.block().site->has_seen(distance);
+      if (distance == site.seen_distance()) [[likely]] return true;
+      return ticket.block().site->has_seen(distance);
     };
     state.fuel -= ticket.instructions();
+    const std::uint64_t now = clock(state);
     if (state.fuel >= 0 && stack_.try_call(Address{state.machine.guest_RSP}, site.address(),
-                                           site.address() + ticket.bytes(), has_seen)) {
-      take(state, {site.address(), next, ticket.call_type(), false, clock(state)});
+                                           site.address() + ticket.bytes(), has_seen)) [[likely]] {
+      take<Mode>(state, {site.address(), next, Type, false, now});
     } else {
       look_at(state, ticket.block(), next);
     }
   }
+  template <LbrMode Mode>
   void finish_return(GuestState& state, BlockTicket ticket, Address next) {
     state.fuel -= ticket.instructions();
+    const std::uint64_t now = clock(state);
     if (state.fuel >= 0 &&
-        stack_.try_return(Address{state.machine.guest_RSP} - ticket.bytes(), next)) {
-      const Address from = keeps_branches_ ? ticket.block().last : Address{};
-      take(state, {from, next, BranchType::ret, false, clock(state)});
+        stack_.try_return(Address{state.machine.guest_RSP} - ticket.bytes(), next)) [[likely]] {
+      const Address from = Mode == LbrMode::branches ? ticket.block().last : Address{};
+      take<Mode>(state, {from, next, BranchType::ret, false, now});
     } else {
       look_at(state, ticket.block(), next);
     }
   }
+  template <LbrMode Mode>
   void finish_branch(GuestState& state, const Block& block, Address next) {
     state.fuel -= block.instructions;
     if (state.fuel < 0) {
       look_at(state, block, next);
     } else if (block.is_taken(next)) {
-      take(state, {block.last, next, block.branch_type, false, clock(state)});
+      take<Mode>(state, {block.last, next, block.branch_type, false, clock(state)});
     }
   }
   /// Whether a block that has raised the stack pointer has kept it within its function's frame.
   bool has_stayed_in_frame(const GuestState& state, std::int64_t peak_bytes) const {
     const std::optional<Address> top = stack_.top_slot();
     return top && Address{state.machine.guest_RSP} + static_cast<std::uint64_t>(peak_bytes) <= *top;
-  }
-  void finish_closely(GuestState& state, const Block& block, Address next) {
-    state.fuel -= block.instructions;
-    look_at(state, block, next);
   }
   /// Goes through a block instruction by instruction. Its fuel has been taken already.
   [[gnu::noinline]] void look_at(GuestState& state, const Block& block, Address next);
@@ -90,8 +92,9 @@ class TracedThread {
     return fuel_end_ - static_cast<std::uint64_t>(state.fuel);
   }
   /// For a branch in a block that needs no closer look.
-  void take(GuestState& state, const TakenBranch& branch) {
-    if (keeps_branches_) {
+  template <LbrMode Mode>
+void take(GuestState& state, const TakenBranch& branch) {
+    if constexpr (Mode == LbrMode::branches) {
       take_plain_branch(state, branch);
     } else {
       lbr_.record(branch);

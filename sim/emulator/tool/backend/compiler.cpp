@@ -108,7 +108,7 @@ class Compiler {
     } else if (bytes > 8) {
       code_->store_vector(place, data.base);
     } else {
-      code_->move(bytes, place, data);
+      code_->move(bytes, place, data.is_constant() && data.value == 0 ? always_zero : data);
     }
   }
 

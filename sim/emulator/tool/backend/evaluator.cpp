@@ -9,10 +9,9 @@ namespace lbrsim::sim::tool::backend {
 namespace {
 
 /// Those that survive a call come first.
-constexpr std::array usable_registers{Host::bx,  Host::r14, Host::r15, Host::r13,
-                                      Host::r12, Host::r10, Host::r11, Host::r9,
+constexpr std::array usable_registers{Host::bx,  Host::r14, Host::r15, Host::r13, Host::r10, Host::r11, Host::r9,
                                       Host::r8,  Host::si,  Host::di};
-constexpr std::size_t surviving_count = 5;
+constexpr std::size_t surviving_count = 4;
 constexpr std::array argument_registers{Host::di, Host::si, Host::dx, Host::cx, Host::r8, Host::r9};
 constexpr unsigned first_vector_bit = 16;
 
@@ -158,7 +157,7 @@ void Evaluator::call(Assembler& code, const IRCallee& callee, std::span<IRExpr* 
   };
   for (const IRExpr* argument : arguments) release(*argument);
 
-  std::array<Host, usable_registers.size()> saved{};
+  std::array<Host, usable_registers.size() + 1> saved{};
   std::size_t saved_count = 0;
   for (const Host name : std::span(usable_registers).subspan(surviving_count)) {
     if ((taken_ & mask_of(name)) != 0) saved[saved_count++] = name;

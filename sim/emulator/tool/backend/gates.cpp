@@ -82,15 +82,16 @@ Gates::Gates(Assembler& code, const VexTranslateArgs& valgrind) {
   code.load_address(8, Host::bp, Operand::at(Host::bp, state_bias));
   code.compute(Arithmetic::compare, 4, events_left, Operand::constant(most_events));
   code.jump_if(Condition::greater, turn_is_too_long);
-  select_target(code);
-  code.move(8, of_selected_target(&known_targets[0].address), Host::ax);
+  code.move(4, always_zero, Operand::constant(0));
+select_target(code);
+code.move(8, of_selected_target(&known_targets[0].address), Host::ax);
   code.move(8, of_selected_target(static_cast<const void*>(&known_targets[0].code)), Host::dx);
   code.move(8, Operand::at(static_cast<const void*>(&valgrinds_stack_pointer)), Host::sp);
   const Operand kept = Operand::at(static_cast<const void*>(&own_stack_pointer));
   const std::byte* const stack_end = own_stack.data() + own_stack.size();
   code.move(8, Host::sp, kept);
   // A fault leaves by no gate, and nothing can be kept then.
-  code.move(8, kept, Operand::constant(0));
+  code.move(8, kept, always_zero);
   code.compute(Arithmetic::compare, 8, Host::sp, constant_for(stack_end - most_kept_bytes));
   code.jump_if(Condition::above, go_on);
   code.move(8, Host::sp, constant_for(stack_end - frame_bytes / 2));

@@ -13,6 +13,9 @@ inline constexpr int state_bias = 128;
 
 constexpr Operand in_state(int offset) { return Operand::at(Host::bp, offset - state_bias); }
 
+/// Storing this takes half the bytes of storing the constant.
+inline constexpr Host always_zero = Host::r12;
+
 inline constexpr Operand guest_ip = in_state(offsetof(VexGuestAMD64State, guest_RIP));
 
 /// The ways between Valgrind's dispatcher and our code. Each takes the program's next address in

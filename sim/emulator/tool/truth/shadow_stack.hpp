@@ -59,9 +59,9 @@ class ShadowStack {
   template <typename HasSeen>
   bool try_call(Address slot, Address site, Address return_address, const HasSeen& has_seen) {
     std::vector<ShadowFrame>& frames = running_.frames;
-    const std::optional<Address> top = top_slot();
-    if (!top || *top <= slot || frames.size() == frames.capacity() || !has_seen(*top - slot))
-      return false;
+    if (frames.empty() || frames.size() == frames.capacity()) return false;
+const ShadowFrame& top = frames.back();
+if (!top.is_placed() || top.slot <= slot || !has_seen(top.slot - slot)) return false;
     ShadowFrame& frame = frames.emplace_back();
     frame.slot = slot;
     frame.return_address = return_address;
