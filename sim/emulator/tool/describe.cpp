@@ -151,7 +151,8 @@ Block describe_block(const IRSB& code, unsigned kept_registers, CallSites& sites
   // Each instruction may need two entries for the stack pointer, which must never lack one.
   constexpr std::size_t most_other_entries = 100;
   Block block;
-block.ends.reserve(static_cast<std::size_t>(std::ranges::count(statements_of(code), Ist_IMark, &IRStmt::tag)));
+  block.ends.reserve(
+      static_cast<std::size_t>(std::ranges::count(statements_of(code), Ist_IMark, &IRStmt::tag)));
   StackPointerTracker stack_pointer(code);
   for (const IRStmt* statement : statements_of(code)) {
     // What Valgrind cannot decode has no length.

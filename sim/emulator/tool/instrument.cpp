@@ -93,7 +93,8 @@ class Instrumenter {
       report_end_at<LbrMode::branches>(output_->next);
     } else {
       report_end_at<LbrMode::branches>(value_of(
-          Ity_I64, IRExpr_ITE(exit->Ist.Exit.guard, IRExpr_Const(exit->Ist.Exit.dst), output_->next)));
+          Ity_I64,
+          IRExpr_ITE(exit->Ist.Exit.guard, IRExpr_Const(exit->Ist.Exit.dst), output_->next)));
     }
   }
 
@@ -139,11 +140,14 @@ class Instrumenter {
            constant(SiteTicket(block_->last, 0).bits()), peak());
       return;
     }
-    const SiteTicket site(block_->last, thread_in(VG_(get_running_tid)()).foresee_distance(*block_));
+    const SiteTicket site(block_->last,
+                          thread_in(VG_(get_running_tid)()).foresee_distance(*block_));
     call(after_call<Mode, Type>, constant(ticket.bits()), next, constant(site.bits()));
   }
 
-  IRExpr* peak() const { return constant(static_cast<std::uint64_t>(block_->peak_bytes.value_or(0))); }
+  IRExpr* peak() const {
+    return constant(static_cast<std::uint64_t>(block_->peak_bytes.value_or(0)));
+  }
 
   void take_fuel(IRExpr* block, IRExpr* next) const {
     constexpr int offset = offsetof(GuestState, fuel);

@@ -43,7 +43,8 @@ class TracedThread {
   template <LbrMode Mode, BranchType Type>
   void finish_call(GuestState& state, BlockTicket ticket, Address next, SiteTicket site) {
     const auto has_seen = [&](std::uint64_t distance) {
-      if (distance == site.seen_distance()) [[likely]] return true;
+      if (distance == site.seen_distance()) [[likely]]
+        return true;
       return ticket.block().site->has_seen(distance);
     };
     state.fuel -= ticket.instructions();
@@ -93,7 +94,7 @@ class TracedThread {
   }
   /// For a branch in a block that needs no closer look.
   template <LbrMode Mode>
-void take(GuestState& state, const TakenBranch& branch) {
+  void take(GuestState& state, const TakenBranch& branch) {
     if constexpr (Mode == LbrMode::branches) {
       take_plain_branch(state, branch);
     } else {

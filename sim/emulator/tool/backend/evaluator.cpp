@@ -9,8 +9,8 @@ namespace lbrsim::sim::tool::backend {
 namespace {
 
 /// Those that survive a call come first.
-constexpr std::array usable_registers{Host::bx,  Host::r14, Host::r15, Host::r13, Host::r10, Host::r11, Host::r9,
-                                      Host::r8,  Host::si,  Host::di};
+constexpr std::array usable_registers{Host::bx,  Host::r14, Host::r15, Host::r13, Host::r10,
+                                      Host::r11, Host::r9,  Host::r8,  Host::si,  Host::di};
 constexpr std::size_t surviving_count = 4;
 constexpr std::array argument_registers{Host::di, Host::si, Host::dx, Host::cx, Host::r8, Host::r9};
 constexpr unsigned first_vector_bit = 16;

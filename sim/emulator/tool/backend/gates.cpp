@@ -83,8 +83,8 @@ Gates::Gates(Assembler& code, const VexTranslateArgs& valgrind) {
   code.compute(Arithmetic::compare, 4, events_left, Operand::constant(most_events));
   code.jump_if(Condition::greater, turn_is_too_long);
   code.move(4, always_zero, Operand::constant(0));
-select_target(code);
-code.move(8, of_selected_target(&known_targets[0].address), Host::ax);
+  select_target(code);
+  code.move(8, of_selected_target(&known_targets[0].address), Host::ax);
   code.move(8, of_selected_target(static_cast<const void*>(&known_targets[0].code)), Host::dx);
   code.move(8, Operand::at(static_cast<const void*>(&valgrinds_stack_pointer)), Host::sp);
   const Operand kept = Operand::at(static_cast<const void*>(&own_stack_pointer));

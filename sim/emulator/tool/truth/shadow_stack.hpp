@@ -60,8 +60,8 @@ class ShadowStack {
   bool try_call(Address slot, Address site, Address return_address, const HasSeen& has_seen) {
     std::vector<ShadowFrame>& frames = running_.frames;
     if (frames.empty() || frames.size() == frames.capacity()) return false;
-const ShadowFrame& top = frames.back();
-if (!top.is_placed() || top.slot <= slot || !has_seen(top.slot - slot)) return false;
+    const ShadowFrame& top = frames.back();
+    if (!top.is_placed() || top.slot <= slot || !has_seen(top.slot - slot)) return false;
     ShadowFrame& frame = frames.emplace_back();
     frame.slot = slot;
     frame.return_address = return_address;
