@@ -158,7 +158,8 @@ Words tool_arguments(const std::string& tool, const Launch& launch, Handover han
               "--sigill-diagnostics=no", "--max-threads=" + std::to_string(most_threads),
               // Valgrind fills each thread's own stack when it starts. The default is a megabyte.
               "--valgrind-stacksize=262144", "--main-stacksize=" + std::to_string(stack_bytes),
-              // Go and the JVM spin while they wait for another thread.
+              // Go and the JVM spin while they wait for another thread. This counts only with a
+              // Valgrind whose lock the tool fails to replace.
               "--fair-sched=yes",
               // The tool's blocks must be the program's, and show every change of a register.
               "--vex-guest-chase=no", "--vex-iropt-unroll-thresh=0", "--vex-guest-max-insns=50",

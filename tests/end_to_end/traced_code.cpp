@@ -132,9 +132,10 @@ BOOST_AUTO_TEST_CASE(random_instructions_compute_what_the_processor_does) {
   const Words used{"rax", "rbx", "rcx", "rdx", "rsi", "rdi", "rbp",
                    "r8",  "r9",  "r10", "r11", "r12", "r13"};
   const auto for_each = [&](const Words& names, const char* pattern) {
-    for (std::size_t position = 0; position < names.size(); ++position)
+    for (std::size_t position = 0; position < names.size(); ++position) {
       code += fmt::format(fmt::runtime(pattern), names[position], position,
-                          names.rbegin()[static_cast<long>(position)]);
+                          names[names.size() - 1 - position]);
+    }
   };
   for_each(saved, "push {0}\n");
   code += "push rdi\nmov r15,rsi\nmov r14,3\nmovups xmm0,[r15]\nmovups xmm1,[r15+16]\n";

@@ -140,10 +140,6 @@ void Assembler::shift(Shift direction, int bytes, Host to, const Operand& count)
   if (count.is_constant()) put<std::uint8_t>(count.value);
 }
 
-void Assembler::apply(Unary operation, int bytes, const Operand& operand) {
-  encode(bytes, 0xf7, static_cast<Host>(operation), operand);
-}
-
 void Assembler::move_to_vector(Host to, const Operand& from) {
   put<std::uint8_t>(0x66);
   encode(8, 0x0f6e, to, from);

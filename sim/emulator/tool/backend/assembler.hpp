@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <cstring>
 
+#include "binary/address.hpp"
+
 namespace lbrsim::sim::tool::backend {
 
 using Code = std::uint8_t*;
@@ -29,32 +31,28 @@ enum class Host : std::uint8_t {
   none
 };
 
-/// In the order of their encodings, where the lowest bit negates.
+// These are numbered as in their opcodes.
+
 enum class Condition : std::uint8_t {
   below = 2,
-  not_below,
-  equal,
-  not_equal,
-  not_above,
-  above,
-  negative,
-  not_negative,
+  equal = 4,
+  not_equal = 5,
+  not_above = 6,
+  above = 7,
+  negative = 8,
   less = 12,
-  not_less,
-  not_greater,
-  greater
+  not_greater = 14,
+  greater = 15
 };
-
-/// Numbered as in their opcodes.
-enum class Arithmetic : std::uint8_t { add, bit_or, bit_and = 4, subtract, bit_xor, compare };
-enum class Shift : std::uint8_t { left = 4, right, right_signed = 7 };
-enum class Unary : std::uint8_t {
-  invert = 2,
-  multiply = 4,
-  multiply_signed,
-  divide,
-  divide_signed
+enum class Arithmetic : std::uint8_t {
+  add = 0,
+  bit_or = 1,
+  bit_and = 4,
+  subtract = 5,
+  bit_xor = 6,
+  compare = 7
 };
+enum class Shift : std::uint8_t { left = 4, right = 5, right_signed = 7 };
 
 template <typename Narrow>
 constexpr bool fits(std::int64_t value) {
@@ -64,17 +62,21 @@ constexpr bool fits(std::int64_t value) {
 struct Operand {
   enum class Kind : std::uint8_t { host, memory, constant };
 
-  // NOLINTNEXTLINE(google-explicit-constructor)
   constexpr Operand(Host name) : base(name) {}
   static constexpr Operand constant(std::int64_t value) {
     return {Kind::constant, Host::none, value};
+  }
+  static Operand address(Address value) { return constant(static_cast<std::int64_t>(raw(value))); }
+  static Operand address(const void* pointer) {
+    return constant(reinterpret_cast<std::int64_t>(pointer));
   }
   /// Without a base, `displacement` is the address.
   static constexpr Operand at(Host base, std::int64_t displacement = 0) {
     return {Kind::memory, base, displacement};
   }
   /// The tool lies below 2 GiB, so an instruction can name any of its variables.
-  static Operand at(const void* variable) {
+  template <typename T>
+  static Operand at(const T* variable) {
     return at(Host::none, reinterpret_cast<std::int64_t>(variable));
   }
   constexpr Operand indexed(Host name, unsigned shift) const {
@@ -120,8 +122,7 @@ class Assembler {
   /// `count` is a constant or `cx`.
   void shift(Shift direction, int bytes, Host to, const Operand& count);
   void multiply(int bytes, Host to, const Operand& from) { encode(bytes, 0x0faf, to, from); }
-  /// All but `invert` work on `dx` and `ax`.
-  void apply(Unary operation, int bytes, const Operand& operand);
+  void invert(int bytes, Host name) { encode(bytes, 0xf7, Host{2}, name); }
 
   void load_vector(Host to, const Operand& from) { encode(4, 0x0f10, to, from); }
   void store_vector(const Operand& to, Host from) { encode(4, 0x0f11, from, to); }

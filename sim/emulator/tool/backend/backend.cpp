@@ -17,12 +17,9 @@ struct TakenOver {
 /// our code. Valgrind will move it, so it holds no distances.
 void replace_translation(const VexTranslateArgs& translation) {
   Assembler code(translation.host_bytes + LibVEX_evCheckSzB(translation.arch_host));
-  const auto load = [&](Host to, Address value) {
-    code.move(8, to, Operand::constant(static_cast<std::int64_t>(raw(value))));
-  };
-  load(Host::ax, taken_over.address);
-  load(Host::dx, address_of(taken_over.code));
-  load(Host::cx, address_of(code_cache->gates.enter));
+  code.move(8, Host::ax, Operand::address(taken_over.address));
+  code.move(8, Host::dx, Operand::address(taken_over.code));
+  code.move(8, Host::cx, Operand::address(code_cache->gates.enter));
   code.jump_through(Host::cx);
   *translation.host_bytes_used = static_cast<Int>(code.here() - translation.host_bytes);
 }

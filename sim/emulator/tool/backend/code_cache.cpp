@@ -11,8 +11,8 @@ namespace lbrsim::sim::tool::backend {
 namespace {
 
 constexpr std::size_t huge_page_bytes = 2U << 20U;
-/// For about a million blocks.
-constexpr std::size_t area_bytes = 96U << 20U;
+/// For over half a million blocks.
+constexpr std::size_t area_bytes = 64U << 20U;
 /// Far more than the longest block needs.
 constexpr std::size_t block_room_bytes = 1U << 16U;
 
@@ -131,7 +131,7 @@ void CodeCache::discard(Address address) {
 
 Code CodeCache::path_to(Code gate, Address address) {
   Code path = cold.here();
-  cold.move(8, Host::ax, Operand::constant(static_cast<std::int64_t>(raw(address))));
+  cold.move(8, Host::ax, Operand::address(address));
   cold.jump(gate);
   return path;
 }

@@ -11,10 +11,6 @@ namespace {
 
 Address address_in(const IRConst& constant) { return Address{constant.Ico.U64}; }
 
-Operand constant_for(Address address) {
-  return Operand::constant(static_cast<std::int64_t>(raw(address)));
-}
-
 bool is_known(const IRExpr& definition, const IRTypeEnv& types) {
   if (bits_of(typeOfIRExpr(&types, &definition)) == 0) return false;
   switch (definition.tag) {
@@ -98,7 +94,7 @@ class Compiler {
   void show_instruction() {
     if (shown_ == instruction_) return;
     const bool is_near = shown_ && raw(*shown_) >> 8U == raw(instruction_) >> 8U;
-    code_->move(is_near ? 1 : 8, guest_ip, constant_for(instruction_));
+    code_->move(is_near ? 1 : 8, guest_ip, Operand::address(instruction_));
     shown_ = instruction_;
   }
 
@@ -215,7 +211,7 @@ class Compiler {
       code_->push(Host::cx);
       is_direct ? cache_->call(address_in(*next.Iex.Const.con)) : code_->call_through(callee);
       code_->pop(Host::cx);
-      code_->compute(Arithmetic::compare, 8, Host::ax, constant_for(instruction_end_));
+      code_->compute(Arithmetic::compare, 8, Host::ax, Operand::address(instruction_end_));
       code_->jump_if(Condition::not_equal, cache_->gates.stray_return);
       cache_->jump(instruction_end_);
     } else {

@@ -1,6 +1,7 @@
 // The instructions for each kind of expression.
 
 #include <algorithm>
+#include <utility>
 
 #include "sim/emulator/tool/backend/evaluator.hpp"
 
@@ -131,7 +132,7 @@ void Evaluator::compute_unary(Value& value, Operation operation, const IRExpr& s
     code_->sign_extend(bytes, operation.detail, to, from);
   } else if (operation.kind == OperationKind::invert) {
     code_->move(bytes, to, from);
-    code_->apply(Unary::invert, std::max(bytes, 4), to);
+    code_->invert(std::max(bytes, 4), to);
     if (bytes < 4) code_->zero_extend(bytes, to, to);
   } else if (operation.kind == OperationKind::upper_half) {
     code_->move(bytes, to, from);

@@ -28,24 +28,21 @@ void* valgrinds_stack_pointer;
 /// While our code is not running.
 void* own_stack_pointer;
 
-Operand constant_for(const void* pointer) {
-  return Operand::constant(reinterpret_cast<std::int64_t>(pointer));
-}
-
 void select_target(Assembler& code) {
   code.zero_extend(2, Host::cx, Host::ax);
   code.compute(Arithmetic::add, 4, Host::cx, Host::cx);
 }
 
-Operand of_selected_target(const void* first_field) {
+template <typename Field>
+Operand of_selected_target(const Field* first_field) {
   return Operand::at(first_field).indexed(Host::cx, 3);
 }
 
 Code start_leaving(Assembler& code) {
   Code start = code.here();
   code.move(8, guest_ip, Host::ax);
-  code.move(8, Operand::at(static_cast<const void*>(&own_stack_pointer)), Host::sp);
-  code.move(8, Host::sp, Operand::at(static_cast<const void*>(&valgrinds_stack_pointer)));
+  code.move(8, Operand::at(&own_stack_pointer), Host::sp);
+  code.move(8, Host::sp, Operand::at(&valgrinds_stack_pointer));
   code.load_address(8, Host::bp, in_state(0));
   return start;
 }
@@ -85,16 +82,16 @@ Gates::Gates(Assembler& code, const VexTranslateArgs& valgrind) {
   code.move(4, always_zero, Operand::constant(0));
   select_target(code);
   code.move(8, of_selected_target(&known_targets[0].address), Host::ax);
-  code.move(8, of_selected_target(static_cast<const void*>(&known_targets[0].code)), Host::dx);
-  code.move(8, Operand::at(static_cast<const void*>(&valgrinds_stack_pointer)), Host::sp);
-  const Operand kept = Operand::at(static_cast<const void*>(&own_stack_pointer));
+  code.move(8, of_selected_target(&known_targets[0].code), Host::dx);
+  code.move(8, Operand::at(&valgrinds_stack_pointer), Host::sp);
+  const Operand kept = Operand::at(&own_stack_pointer);
   const std::byte* const stack_end = own_stack.data() + own_stack.size();
   code.move(8, Host::sp, kept);
   // A fault leaves by no gate, and nothing can be kept then.
   code.move(8, kept, always_zero);
-  code.compute(Arithmetic::compare, 8, Host::sp, constant_for(stack_end - most_kept_bytes));
+  code.compute(Arithmetic::compare, 8, Host::sp, Operand::address(stack_end - most_kept_bytes));
   code.jump_if(Condition::above, go_on);
-  code.move(8, Host::sp, constant_for(stack_end - frame_bytes / 2));
+  code.move(8, Host::sp, Operand::address(stack_end - frame_bytes / 2));
   code.call(go_on);
   // The outermost frame takes any return.
   Code outermost = code.here();
@@ -111,7 +108,7 @@ Operand Gates::look_up(Assembler& code) const {
   select_target(code);
   code.compute(Arithmetic::compare, 8, Host::ax, of_selected_target(&known_targets[0].address));
   code.jump_if(Condition::not_equal, leave);
-  return of_selected_target(static_cast<const void*>(&known_targets[0].code));
+  return of_selected_target(&known_targets[0].code);
 }
 
 // No address that selects this entry equals the one that it gets.
