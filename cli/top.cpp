@@ -25,7 +25,7 @@ class TopCommand {
     declare_gap_flag(arguments, settings_.resolver);
     declare_search_flags(arguments, settings_.resolver.search);
     declare_demangling(arguments, settings_.resolver.search);
-    declare_thread_flags(arguments, settings_.filter, "-t,--tid", "--comms");
+    declare_thread_flags(arguments, settings_.filter, "-t,--tid", "--comm,--comms");
     declare_code_flags(arguments, settings_.code_filter, "--dsos", "--symbols");
     declare_view(arguments);
     arguments.footer(fmt::format("In the terminal, ? lists the keys.\n\n{}", top_limits_help));

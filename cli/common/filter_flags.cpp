@@ -83,7 +83,7 @@ void declare_code_flags(Arguments& arguments, replay::CodeFilter& filter,
 void FilterFlags::declare(Arguments& arguments, const std::string& event_help,
                           const std::string& dsos_names) {
   declare_ids(arguments, "--pid", filter_.pids, "Only these processes");
-  declare_thread_flags(arguments, filter_, "--tid", "-c,--comms");
+  declare_thread_flags(arguments, filter_, "--tid", "-c,--comm,--comms");
   declare_code_flags(arguments, code_, dsos_names, "-S,--symbols");
   arguments.option("-C,--cpu", "CPU,...", "Only samples on these CPUs, as in 0,4-7",
                    [this](const std::string& list) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <limits>
 
 #include "base/errors.hpp"
@@ -20,6 +21,30 @@ std::optional<std::uint32_t> take_copy_bytes(std::string_view& text) {
   const std::uint64_t bytes = count_in(text.substr(comma + 1), 1, sim::Sampling::max_copy_bytes);
   text = text.substr(0, comma);
   return static_cast<std::uint32_t>(round_up(bytes, sizeof(std::uint64_t)));
+}
+
+std::uint64_t frequency_in(std::string_view text) {
+  constexpr std::int64_t kernels_usual_limit = 100'000;
+  constexpr std::array<std::string_view, 1> words{"max"};
+  if (!find_choice(text, words)) return count_in(text, 1, std::numeric_limits<std::int32_t>::max());
+  return static_cast<std::uint64_t>(
+      perfdata::Host::read().max_sample_rate.value_or(kernels_usual_limit));
+}
+
+/// As in perf, a bare number counts pages.
+std::size_t buffer_bytes_in(std::string_view text) {
+  constexpr std::uint64_t page_bytes = 4096;
+  constexpr std::uint64_t most_bytes = 1U << 30U;
+  constexpr std::string_view units = "BKMG";
+  std::uint64_t unit_bytes = page_bytes;
+  auto count = parse_count(text);
+  if (const std::size_t unit = units.find(text.back()); !count && unit != std::string_view::npos) {
+    unit_bytes = std::uint64_t{1} << (10 * unit);
+    count = parse_count(text.substr(0, text.size() - 1));
+  }
+  if (count && *count > 0 && *count <= most_bytes / unit_bytes) return *count * unit_bytes;
+  throw InputError(fmt::format(
+      "expected a number of pages or a size in B, K, M or G, from 1B to 1G, found '{}'", text));
 }
 
 }  // namespace
@@ -154,15 +179,12 @@ std::vector<sim::Override> RecordingFlags::as_settings() const {
 
 void MachineFlags::declare(Arguments& arguments, const std::string& period_help,
                            const std::string& frequency_help) {
-  constexpr std::uint64_t page_bytes = 4096;
-  constexpr std::uint64_t most_pages = 1U << 18U;
-  arguments.count("-F,--freq", frequency, 1, std::numeric_limits<std::int32_t>::max(),
-                  frequency_help);
+  arguments.option("-F,--freq", "N|max", frequency_help,
+                   [this](const std::string& text) { frequency = frequency_in(text); });
   SamplingFlags::declare(arguments, period_help);
-  arguments.option("-m,--mmap-pages", "N", "The size of each CPU's buffer, in pages of 4 KiB",
-                   [this](const std::string& pages) {
-                     buffer_bytes = count_in(pages, 1, most_pages) * page_bytes;
-                   });
+  arguments.option("-m,--mmap-pages", "N",
+                   "The size of each CPU's buffer, in pages of 4 KiB or as in 8M",
+                   [this](const std::string& text) { buffer_bytes = buffer_bytes_in(text); });
 }
 
 void MachineFlags::check_branches(bool wants_lbr_call_stacks) const {

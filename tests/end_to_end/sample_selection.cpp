@@ -65,6 +65,7 @@ BOOST_AUTO_TEST_CASE(percentages_are_of_what_the_flags_say) {
   write_ten();
   const std::string report = "lbrsim report -i perf.data -q -g none --no-children -s comm ";
   BOOST_TEST(words_from(report + "-c early") == "100.00% early");
+  BOOST_TEST(words_from(report + "--comm early") == "100.00% early");
   BOOST_TEST(words_from(report + "-c early --percentage absolute") == "40.00% early");
   BOOST_TEST(words_from(report + "-c early --compat 6.1") == "40.00% early");
   BOOST_TEST(words_from(report + "-c early --percentage absolute --time ,5") == "80.00% early");
@@ -202,6 +203,29 @@ BOOST_AUTO_TEST_CASE(record_and_top_take_perfs_g_and_e) {
   BOOST_TEST(has_match(header, "name = page-faults:u,.* type = 1,.* config = 0x2,.*CALLCHAIN"));
   BOOST_TEST(has_match(output_in_folder("lbrsim top -e faults -c 1 -- true"),
                        "event 'faults:u'\n# [1-9][0-9]* samples"));
+}
+
+BOOST_AUTO_TEST_CASE(record_takes_perfs_highest_rate_and_sizes_of_buffers) {
+  SKIP_WITHOUT_PERF_EVENTS();
+  // The kernel may lower its limit at any time, and never raises it.
+  const auto limit = [] {
+    return static_cast<double>(perfdata::Host::read().max_sample_rate.value_or(0));
+  };
+  const double before = limit();
+  const double rate =
+      number_in(output_in_folder(
+                    "lbrsim record -g -F max -o case -- true; lbrsim report -i case --header-only"),
+                "sample_freq . = ([0-9]+)");
+  BOOST_TEST((rate <= before && rate >= limit()), rate);
+  // The program sees the recorder's buffers, each with a page in front.
+  const std::string pages_with = R"sh(
+    lbrsim record -g -m "$1" -- sh -c 'grep -m1 perf_event /proc/$PPID/maps >buffer' >/dev/null
+    IFS='- ' read -r start end _ <buffer; echo $(((0x$end - 0x$start) / 4096 - 1)))sh";
+  for (const char* size : {"64", "0x2B", "131073B", "256K"})
+    BOOST_TEST(output_in_folder(pages_with, {size}) == "64\n", size);
+  for (const std::string size : {"8MB", "0K", "M", "1025M", "2G"})
+    BOOST_TEST(refuses("record -m " + size + " -- true", "from 1B to 1G"));
+  BOOST_TEST(in_folder("lbrsim record -m 1024M -m 1G --help").exit_code == 0);
 }
 
 BOOST_AUTO_TEST_CASE(a_branch_filter_and_a_raw_event_reach_the_kernel) {
