@@ -10,9 +10,9 @@ namespace {
 
 struct TracedProgram : TracedSource {
   /// With the advised recording.
-  void trace(const std::string& source) const {
+  void trace(const std::string& source, int period = usual_period) const {
     compile(source);
-    trace_with("--precise --user-regs sp");
+    trace_with("--precise --user-regs sp", period);
   }
 
   Shares shares_of(const std::string& stitcher, bool has_stack_pointer = true) const {
@@ -30,6 +30,8 @@ struct TracedProgram : TracedSource {
 BOOST_FIXTURE_TEST_SUITE(inference_on_programs, TracedProgram)
 
 BOOST_AUTO_TEST_CASE(what_an_exception_leaves_in_the_ring_is_not_learned_as_a_caller) {
+  // It takes over 20,000 samples to tell safe's 0.3% of wrong stacks from 0.5%.
+  constexpr int period = 2000;
   trace(R"(
     KEEP void check(int levels, bool fails) {
       if (levels > 0) check(levels - 1, fails); else if (fails) throw 1;
@@ -38,7 +40,8 @@ BOOST_AUTO_TEST_CASE(what_an_exception_leaves_in_the_ring_is_not_learned_as_a_ca
     KEEP void serve(int number) { check(number % 45, number % 40 == 0); work(2000); }
     int main() {
       for (int number = 0; number < 3000; ++number) try { serve(number); } catch (int) { total = 1; }
-    })");
+    })",
+        period);
   require_safe_to_be_safe();
   BOOST_TEST(shares_of("safe").whole > 95);
   // Without the binaries no break shows, but a stale entry still must not spread to other samples.

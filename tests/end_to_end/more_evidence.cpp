@@ -51,7 +51,8 @@ BOOST_FIXTURE_TEST_SUITE(more_evidence, EvidenceFixture)
 
 BOOST_AUTO_TEST_CASE(the_chain_beside_a_ring_makes_stacks_whole) {
   compile(twin_callers, keeping_frame_pointers);
-  trace_with("--precise");
+  // With fewer samples, chance moves the share of whole stacks by two points.
+  trace_with("--precise", 4000);
   BOOST_TEST(shares_with({.stitcher = "safe", .withholds_frame_chain = true}).whole < 10);
   const Shares best = shares_with({.stitcher = "best"});
   BOOST_TEST(best.whole >= 95);

@@ -7,6 +7,8 @@ namespace lbrsim::test {
 
 /// A fixture that compiles a program, and scores stitchers on its case, `folder`/case.
 struct TracedSource : Scratch {
+  static constexpr int usual_period = 20'000;
+
   /// In percent.
   struct Shares {
     double whole = 0;
@@ -25,10 +27,11 @@ struct TracedSource : Scratch {
     output_in_folder(R"("$1" -O1 -pthread $2 program.cpp -o program)", {compiler_path(), flags});
   }
 
-  void trace_with(const std::string& recording) const {
+  /// The environment is empty: the loader's work grows with it, and that would move every sample.
+  void trace_with(const std::string& recording, int period = usual_period) const {
     output_in_folder(
-        "lbrsim trace -o case --cpu arch-lbr --period 20000 $1 --stitch none -- ./program",
-        {recording});
+        R"(env -i "$LBRSIM" trace -o case --cpu arch-lbr --period $2 $1 --stitch none -- ./program)",
+        {recording, std::to_string(period)});
   }
 
   Shares shares_with(const replay::ResolverOptions& options) const {
