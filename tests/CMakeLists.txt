@@ -115,6 +115,12 @@ get_directory_property(all_tests TESTS)
 set_tests_properties(${all_tests} PROPERTIES SKIP_RETURN_CODE 113
                      ENVIRONMENT "LC_ALL=C.UTF-8;PERF_CONFIG=/dev/null")
 
+# In a new build CTest knows no times. These suites start first, so that none ends the run alone.
+set(slow_tests ${all_tests})
+list(FILTER slow_tests INCLUDE REGEX
+     "^(browser|inference|installed|profiler_gate|recording|released|sudden_ends|validation)")
+set_tests_properties(${slow_tests} PROPERTIES COST 10)
+
 file(GLOB benchmark_sources CONFIGURE_DEPENDS benchmarks/*.cpp)
 add_executable(lbrsim_benchmarks ${benchmark_sources})
 lbrsim_configure(lbrsim_benchmarks)
@@ -139,6 +145,14 @@ target_compile_options(ring_profiler PRIVATE -O1)
 # It is started thousands of times, so it loads no library that it does not use.
 target_link_options(ring_profiler PRIVATE LINKER:--as-needed)
 add_dependencies(lbrsim_tests ring_profiler)
+
+# Only ./dev lint names these headers.
+if(LBRSIM_CLANG_HEADERS)
+  add_library(own_code_only MODULE lint/own_code_only.cpp)
+  lbrsim_warnings(own_code_only)
+  target_include_directories(own_code_only SYSTEM PRIVATE ${LBRSIM_CLANG_HEADERS})
+  target_compile_options(own_code_only PRIVATE -O0)
+endif()
 
 add_subdirectory(corpus)
 add_subdirectory(data/programs)
