@@ -28,9 +28,7 @@ bool has_only_stack_copies(const perfdata::Event& event) {
 
 bool is_anchor(const perfdata::Event& event, const perfdata::Metadata& metadata) {
   const auto is_cheaper = [&](const perfdata::Event& other) {
-    const bool is_dummy =
-        other.attr.type == PERF_TYPE_SOFTWARE && other.attr.config == PERF_COUNT_SW_DUMMY;
-    return !is_dummy && other.samples(PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_BRANCH_STACK) &&
+    return !other.is_dummy() && other.samples(PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_BRANCH_STACK) &&
            (!has_only_stack_copies(other) ||
             other.attr.sample_stack_user < event.attr.sample_stack_user);
   };
@@ -95,8 +93,7 @@ FileOffset Resolver::offset_in_file(LocationId place) const {
 
 const Resolver::EventTraits& Resolver::traits_of(std::uint32_t event) {
   const auto has_heights = [&](const perfdata::Event& other) {
-    return !is_anchor(other, *metadata_) && other.samples(PERF_SAMPLE_REGS_USER) &&
-           (other.attr.sample_regs_user & register_bit(perfdata::UserRegister::sp)) != 0;
+    return !is_anchor(other, *metadata_) && other.records_stack_pointer();
   };
   while (event_traits_.size() <= event) {
     const perfdata::Event& next = metadata_->events[event_traits_.size()];
