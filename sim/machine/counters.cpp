@@ -100,6 +100,14 @@ void Counters::handle_counter(Thread& thread, Core& core) {
     recorder_.note_before(thread, core.overflow.emplace());
     return;
   }
+  interrupt(thread, core);
+}
+
+void Counters::end_skid(Thread& thread, Core& core) {
+  if (core.overflow) interrupt(thread, core);
+}
+
+void Counters::interrupt(Thread& thread, Core& core) {
   take_sample(thread, core, core.overflow ? &*core.overflow : nullptr, nullptr, core.period);
   core.overflow.reset();
   start_period(core);

@@ -47,6 +47,8 @@ class Counters {
   void sample_now(Thread& thread, Core& core);
   /// The kernel takes a PEBS record before its thread leaves the core.
   void drain(Thread& thread, Core& core);
+  /// No skid outlasts an exec, after which the sample's addresses would be another program's.
+  void end_skid(Thread& thread, Core& core);
 
  private:
   /// A PEBS record that waits for its interrupt.
@@ -62,6 +64,7 @@ class Counters {
   }
   void count_branches(Core& core, std::uint64_t branches);
   void handle_counter(Thread& thread, Core& core);
+  void interrupt(Thread& thread, Core& core);
   void take_sample(Thread& thread, Core& core, const Recorder::Snapshot* before,
                    const Recorder::Snapshot* after, std::uint64_t period);
 

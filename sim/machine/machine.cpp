@@ -150,6 +150,7 @@ class Machine {
   /// Returns false if the thread has ended or has to wait.
   bool carry_out(const Op& op, Thread& thread, Core& core) {
     if (op.code == OpCode::sample) counters_.sample_now(thread, core);
+    if (op.code == OpCode::exec) counters_.end_skid(thread, core);
     Registers& registers = thread.running.registers;
     ++registers.pc;
     switch (op.code) {

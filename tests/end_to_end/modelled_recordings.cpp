@@ -236,6 +236,18 @@ BOOST_AUTO_TEST_CASE(a_program_that_could_not_run_is_stopped_at_its_line) {
                "only a precise event"));
 }
 
+BOOST_AUTO_TEST_CASE(no_sample_of_a_program_is_recorded_after_its_exec) {
+  write("exec.yaml", R"(
+sampling: {period: 11, samples: 2000, skid: 8}
+functions: {main: [fork: [exec: helper], join]}
+programs: {helper: {functions: {main: [call: help], help: [work: 11]}}}
+)");
+  const std::string stacks = output_in_folder(
+      "lbrsim run exec.yaml --stitch none -o case >/dev/null; lbrsim truth case --format folded");
+  for (const std::string& stack : lines_of(stacks))
+    BOOST_TEST(has_match(stack, "^(exec|helper);_start(;main(;help)?)? "), stack);
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace lbrsim::test

@@ -9,7 +9,6 @@ namespace {
 constexpr double first_trials = 5;
 /// A site's factors start from this many events, expected and counted alike.
 constexpr float first_events = 1;
-constexpr float most_regrowth_factor = 3;
 
 }  // namespace
 
@@ -34,10 +33,6 @@ void Turnover::count(Call call, double lived, double ended, double regrew) {
   usual.regrowths += regrew;
   usual.chances = {static_cast<float>(usual.ends / usual.trials),
                    static_cast<float>(usual.regrowths / usual.trials)};
-  // In a recursion, a stack that is made anew each time explains the samples as well as one that
-  // lasts. Nothing but the first chances speaks against that.
-  if (call.part == Part::lost)
-    usual.chances.regrows = std::min(usual.chances.regrows, first_chances(class_of(call)).regrows);
   if (call.site == no_site) return;
   if (number_of(call) >= by_site_.size()) by_site_.resize(number_of(call) + 1);
   Site& site = by_site_[number_of(call)];
@@ -45,10 +40,8 @@ void Turnover::count(Call call, double lived, double ended, double regrew) {
   site.counted.regrows += static_cast<float>(regrew);
   site.expected.ends += static_cast<float>(trials) * usual.chances.ends;
   site.expected.regrows += static_cast<float>(trials) * usual.chances.regrows;
-  site.factors = {
-      (site.counted.ends + first_events) / (site.expected.ends + first_events),
-      std::min((site.counted.regrows + first_events) / (site.expected.regrows + first_events),
-               most_regrowth_factor)};
+  site.factors = {(site.counted.ends + first_events) / (site.expected.ends + first_events),
+                  (site.counted.regrows + first_events) / (site.expected.regrows + first_events)};
 }
 
 void Turnover::fade(float kept) {
