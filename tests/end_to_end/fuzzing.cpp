@@ -32,6 +32,14 @@ BOOST_AUTO_TEST_CASE(faults_of_the_ring_are_no_finds) {
   BOOST_TEST(std::filesystem::is_empty(folder.path()));
 }
 
+BOOST_AUTO_TEST_CASE(a_leaf_that_is_wrong_as_recorded_is_no_find) {
+  output_of(here(R"(printf '%s\n' 'sampling: {period: 1582, samples: 200, pebs_timing: true}' \
+                      'functions: {main: [call: f, work: 40], f: [syscall: 4]}' >late.yaml)"));
+  BOOST_TEST(!contains(output_of(here("lbrsim run late.yaml --stitch safe --json")),
+                       R"("wrong_leaf": 0)"));
+  BOOST_TEST(here("lbrsim fuzz --replay late.yaml").exit_code == 0);
+}
+
 BOOST_AUTO_TEST_CASE(merged_shards_equal_one_machine) {
   for (const std::string flags : {"--stitch perf --without ring-depths --programs 40 --finds 2",
                                   "--stitch none --programs 10"}) {

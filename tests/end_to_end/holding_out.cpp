@@ -1,9 +1,30 @@
 #include <nlohmann/json.hpp>
 
+#include "replay/capture/replay.hpp"
 #include "tests/support/traced_source.hpp"
 
 namespace lbrsim::test {
 namespace {
+
+/// The inner eight calls of a deep sample end in `relay`. Thousands of shallow samples show that
+/// `shown` calls it, and none shows `hidden`, which has the same frame. No code leads to `hidden`
+/// or from it, and it takes its turns at random, so nothing in sight tells the two apart.
+constexpr const char* twins = R"(
+parameters: {fourth: hidden, prelude: 0}
+sampling: {period: manual, samples: 4000, call_graph: dwarf, copy_bytes: 1024}
+functions:
+  main:
+    frame: 2000
+    do:
+      - {loop: $prelude, do: [call: shown]}
+      - {loop: forever, do: [call: [shown, shown, shown, $fourth]]}
+  shown: {frame: 16, do: [{call: relay, depth: 1..2}]}
+  hidden: {frame: 16, do: [{call: relay, via: pointer}]}
+  relay: {frame: 16, do: [recurse: probe, call: f1, recurse: probe]}
+  probe: [sample]
+chains:
+  f: {length: 8, leaf: [sample]}
+)";
 
 struct HoldOutFixture : TracedSource {
   static nlohmann::json held_out(Words flags, const std::string& capture) {
@@ -85,21 +106,7 @@ BOOST_AUTO_TEST_CASE(safe_finds_twice_perfs_calls_in_real_rings_that_are_cut) {
 }
 
 BOOST_AUTO_TEST_CASE(every_command_that_stitches_warns_where_safe_fails_its_own_check) {
-  // The inner eight calls of a deep sample end in `relay`. Thousands of shallow samples show that
-  // `shown` calls it, and none shows `hidden`, which has the same frame. No code leads to `hidden`
-  // or from it, and it takes its turns at random, so nothing in sight tells the two apart.
-  write("twins.yaml", R"(
-parameters: {fourth: hidden}
-sampling: {period: manual, samples: 4000, call_graph: dwarf, copy_bytes: 1024}
-functions:
-  main: {frame: 2000, do: [call: [shown, shown, shown, $fourth]]}
-  shown: {frame: 16, do: [{call: relay, depth: 1..2}]}
-  hidden: {frame: 16, do: [{call: relay, via: pointer}]}
-  relay: {frame: 16, do: [recurse: probe, call: f1, recurse: probe]}
-  probe: [sample]
-chains:
-  f: {length: 8, leaf: [sample]}
-)");
+  write("twins.yaml", twins);
   output_in_folder(R"(lbrsim run twins.yaml --stitch none -o case
                       lbrsim run twins.yaml --set fourth=shown --stitch none -o honest)");
   // A stitcher that names the caller where `hidden` never runs must be wrong where it does.
@@ -115,6 +122,19 @@ chains:
   output_in_folder("lbrsim run deep --samples 2000 --stitch none -o sound");
   for (const std::string sound : {"sound", "honest"})
     BOOST_TEST(!contains(in_folder("lbrsim script --stitch safe -i " + sound).err, warning));
+}
+
+BOOST_AUTO_TEST_CASE(a_stream_that_passes_its_first_check_is_checked_again) {
+  write("twins.yaml", twins);
+  output_in_folder("lbrsim run twins.yaml --set prelude=300 --stitch none -o case");
+  const std::string capture = folder / "case/perf.data";
+  replay::Replay stream(perfdata::Reader{perfdata::Source(capture)},
+                        {.stitcher = "safe", .past_only = true});
+  for (int left = 250; left > 0; --left) stream.next();
+  BOOST_TEST(stream.warnings().empty());
+  while (stream.next() != nullptr) {
+  }
+  BOOST_TEST(contains(stream.warnings().at(0), "'safe' is not safe"));
 }
 
 BOOST_AUTO_TEST_CASE(doctor_advises_the_cheapest_step_that_a_recording_lacks) {

@@ -178,6 +178,9 @@ BOOST_AUTO_TEST_CASE(the_call_graph_and_frame_sizes_come_from_a_stripped_binary)
                                                  : size >= 1016 && size <= 1056 && size % 16 == 0),
                size);
   }
+  const LinkAddress stub =
+      graph[graph[graph.imported("puts").value_or(0)].jumped_from.at(0)].range.start;
+  BOOST_TEST(sizes.at(stub).value_or(8) == 8U);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

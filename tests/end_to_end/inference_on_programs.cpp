@@ -97,6 +97,47 @@ BOOST_AUTO_TEST_CASE(a_method_that_no_ring_shows_is_a_rival_of_its_sibling_that_
   BOOST_TEST(shares_of("safe").recall > shares_of("none").recall);
 }
 
+BOOST_AUTO_TEST_CASE(each_phase_gets_the_caller_that_its_own_samples_show) {
+  trace(R"(
+    KEEP void shared(int number) {
+      if (number % 100 == 0) work(8000);
+      for (int round = 0; round < 8; ++round) { dive(60); work(1000); }
+    }
+    KEEP void first() { for (int number = 0; number < 900; ++number) shared(number); total = 1; }
+    KEEP void second() { for (int number = 0; number < 900; ++number) shared(number); total = 2; }
+    int main() { first(); second(); })");
+  const Shares best = shares_of("best");
+  BOOST_TEST(best.whole > 85);
+  BOOST_TEST(best.wrong < 5);
+}
+
+BOOST_AUTO_TEST_CASE(heights_go_on_beyond_a_frame_that_uses_alloca) {
+  trace(R"(
+    volatile int bytes = 200;
+    KEEP void scratch() { *(volatile char*)__builtin_alloca(bytes) = 1; work(2000); }
+    KEEP void descend(int levels) { if (levels > 0) descend(levels - 1); else scratch(); work(10); }
+    int main() { for (int round = 0; round < 6000; ++round) descend(round * 7 % 100); })");
+  BOOST_TEST(shares_of("none").whole < 40);
+  const Shares best = shares_of("best");
+  BOOST_TEST(best.whole > 90);
+  BOOST_TEST(best.wrong < 1);
+}
+
+BOOST_AUTO_TEST_CASE(a_library_that_could_switch_stacks_and_never_does_costs_no_root) {
+  compile(R"(
+    #include <ucontext.h>
+    __attribute__((used)) void unused(ucontext_t* context) { makecontext(context, nullptr, 0); }
+    asm(".text; .rept 20000; .cfi_startproc; ret; .cfi_endproc; .endr");
+    KEEP void walk(int levels);
+    void (*volatile next)(int) = walk;
+    KEEP void walk(int levels) { if (levels > 0) next(levels - 1); else work(3000); total = 0; }
+    int main() { for (int round = 0; round < 3000; ++round) walk(40 + round % 30); })");
+  trace_with("--precise");
+  const std::string stacks =
+      output_in_folder("lbrsim report -i case --stitch best --format folded | grep ';walk;work '");
+  for (const std::string& stack : lines_of(stacks)) BOOST_TEST(contains(stack, ";main;"), stack);
+}
+
 BOOST_AUTO_TEST_CASE(the_threads_of_a_pool_reach_their_root) {
   trace(R"(
     #include <thread>

@@ -147,7 +147,7 @@ BOOST_AUTO_TEST_CASE(a_tool_that_hangs_or_prints_nothing_fails_and_an_absent_one
 }
 
 BOOST_AUTO_TEST_CASE(a_fuzz_run_is_the_same_on_any_number_of_cores) {
-  const std::string fuzz = "lbrsim fuzz --stitch perf --programs 40 --finds 2 -o run";
+  const std::string fuzz = "lbrsim fuzz --stitch perf --programs 60 --finds 2 -o run";
   const Outcome on_one = here(fuzz + " -j 1; mv run one");
   BOOST_TEST(on_one.out == here(fuzz + " -j 3").out);
   BOOST_TEST(output_of(here("diff -r one run && ls run | wc -l")) == "3\n");

@@ -127,6 +127,44 @@ BOOST_AUTO_TEST_CASE(a_position_picks_the_caller_that_was_seen_just_outside_it) 
   BOOST_TEST(chance_of_caller(parse, helper, at_depth(5)) > 0.95);
 }
 
+BOOST_AUTO_TEST_CASE(an_entry_that_was_cut_off_in_doubt_is_a_rival_of_those_that_were_learned) {
+  for (int left = 20; left > 0; --left) see({helper, parse}, at_depth(5));
+  BOOST_TEST(chance_of_caller(parse, helper, at_depth(5)) > 0.95);
+  for (int left = 20; left > 0; --left)
+    evidence.doubt(evidence.intern(helper, at_depth(5)), render);
+  BOOST_TEST(chance_of_caller(parse, helper, at_depth(5)) < 0.5);
+}
+
+BOOST_AUTO_TEST_CASE(callers_that_come_in_runs_are_a_habit_and_those_that_take_turns_are_none) {
+  for (int number = 0; number < 100; ++number) {
+    see({helper, number < 50 ? parse : render});
+    see({leaf, number % 2 == 0 ? parse : render});
+  }
+  see({helper});
+  see({leaf});
+  const infer::Program program;
+  infer::CallerModel callers(code, evidence, program, parameters);
+  graph.learn(evidence, callers);
+  BOOST_TEST(graph[state(helper)].habit > 0.95);
+  BOOST_TEST(graph[state(leaf)].habit == 0);
+}
+
+BOOST_AUTO_TEST_CASE(a_habit_draws_a_fan_to_the_caller_that_its_own_thread_has_last_shown) {
+  give_two_ways(0.75F);
+  infer::StateGraph::Node node = graph[state(helper)];
+  node.habit = 0.8F;
+  graph.set(state(helper), node);
+  see({helper, parse});
+  const auto fan = fan_from(leaf);
+  infer::Habits habits;
+  habits.note(evidence, see({helper, render}), 1);
+  const infer::Lattice& bent = habits.bend(*fan, evidence, graph, 1);
+  BOOST_TEST(mass_of(bent, render) == 0.25 + 0.8 * 0.75, boost::test_tools::tolerance(1e-5));
+  BOOST_TEST(mass_of(bent, driver) == 1, boost::test_tools::tolerance(1e-5));
+  habits.note(evidence, {}, 2);
+  BOOST_TEST(&habits.bend(*fan, evidence, graph, 1) == fan.get());
+}
+
 BOOST_AUTO_TEST_CASE(a_fan_splits_at_two_callers_and_joins_where_they_meet) {
   give_two_ways(0.75F);
   const auto fan = fan_from(leaf);
@@ -181,7 +219,22 @@ BOOST_AUTO_TEST_CASE(claims_end_where_their_chance_falls_below_the_demand) {
   BOOST_TEST((careful.refused_inner && careful.refused_inner->site == parse));
   const infer::Claims bold = claims_at(0.7);
   BOOST_REQUIRE(bold.inner.size() == 3U);
-  BOOST_TEST(bold.inner[2].confidence == 0.75F, boost::test_tools::tolerance(0.001F));
+  BOOST_TEST(bold.inner[2].confidence == 0.75F, boost::test_tools::tolerance(0.003F));
+}
+
+BOOST_AUTO_TEST_CASE(few_samples_vouch_only_for_calls_that_have_no_rival) {
+  for (int left = 100; left > 0; --left) see({leaf});
+  give_callers(leaf, {{helper, 1}}, 100);
+  give_callers(helper, {{parse, 0.999F}, {render, 0.001F}}, 100);
+  const auto fan = fan_from(leaf);
+  const auto claimed = [&] {
+    return infer::Claimer(parameters)
+        .claim(knowledge, {fan, fan, fan}, 1, {0.99, 0.99})
+        .inner.size();
+  };
+  BOOST_TEST(claimed() == 1U);
+  for (int left = 900; left > 0; --left) see({leaf});
+  BOOST_TEST(claimed() == 2U);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

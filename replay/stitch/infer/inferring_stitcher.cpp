@@ -22,7 +22,7 @@ constexpr std::size_t changed_in_late_ring = 64;
 constexpr std::size_t changed_at_joint = 8;
 constexpr Demands safe_demands{0.99, 0.99};
 // A stack that is whole is worth more risk than one more frame of a part.
-constexpr Demands best_demands{0.7, 0.95};
+constexpr Demands best_demands{0.7, 0.92};
 
 std::optional<Address> address_in(const Thread& thread, const Locations& locations,
                                   LocationId site) {
@@ -149,7 +149,10 @@ class InferringStitcher : public Stitcher {
       const Claim claim{.site = (*verdict.knowledge.evidence)[link].site,
                         .confidence = 1 - (static_cast<float>(extension.risk) / 100),
                         .is_site_exact = (extension.inexact & bit) == 0};
-      if (!append(thread, {&claim, 1}, frames)) return false;
+      // The code supplies a frame only on the word that no signal or pointer has come between.
+      const bool is_vouched =
+          (extension.inferred & bit) == 0 || claimer_.assured(1, true) >= demands_.whole;
+      if (!is_vouched || !append(thread, {&claim, 1}, frames)) return false;
       if (((extension.inferred | extension.inexact) & bit) == 0)
         mark_recorded(frames.back(), Origin::frame_pointer);
       bit <<= 1U;

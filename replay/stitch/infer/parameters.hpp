@@ -20,7 +20,7 @@ struct Parameters {
   double new_caller = 0.5;
   double unlisted_pointer = 0.1;
   double new_position = 1.5;
-  double same_position = 2.5;
+  double same_position = 2;
   double unsearched_fit = 0.3;
   double stale_fit = 2;
   double ring_match = 100;
@@ -34,7 +34,7 @@ struct Parameters {
   double idle_function = 1e-4;
   double blind_call = 0;
   double site_blindness = 0.1;
-  double habit = 0.9;
+  double habit = 0.8;
   double doubted_call = 0.5;
   double rare_events = 2.3;
 

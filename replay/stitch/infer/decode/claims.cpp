@@ -21,6 +21,7 @@ constexpr double site_doubt_share = 0.05;
 
 /// The part of `blind_call` that a claim from the root bears, if no sample shows its frame.
 constexpr double blind_from_root = 0.4;
+constexpr double recursion_blindness = 0.05;
 /// A thread is mostly past its start, and before its end.
 constexpr double starter_straying = 0.5;
 
@@ -145,8 +146,8 @@ double Claimer::scarcity() const {
 }
 
 // Few samples cannot show that a rival is rare, nor that a signal is which no ring gives away.
-double Claimer::assured(double chance) const {
-  if (chance > 1 - least_rival && !knowledge_.is_disturbed) return chance;
+double Claimer::assured(double chance, bool has_rivals) const {
+  if (!has_rivals && chance > 1 - least_rival && !knowledge_.is_disturbed) return chance;
   const double unobserved = parameters_->rare_events / knowledge_.evidence->sample_count();
   return chance * (1 - std::min(unobserved, most_unobserved));
 }
@@ -198,14 +199,20 @@ void Claimer::walk_outwards(double least_confidence) {
   const Evidence& evidence = *knowledge_.evidence;
   for (Walker& walker : walkers_) walker.front.assign(1, {0, 1});
   StateId state = walkers_[0].lattice->frames[0].state;
+  bool has_rivals = false;
   for (double confidence = start_; !evidence[state].is_root;) {
     for (Walker& walker : walkers_) walker.look_outwards(evidence);
     std::optional<Claim> claim = choose();
     if (!claim || evidence.is_unproven(state, claim->site)) return;
     const double doubt = 1 - std::max(claim->chances[0], 0.0F);
-    confidence *= std::min<double>(claim->confidence,
-                                   1 - kept_doubt(doubt, (*knowledge_.graph)[state].unseen));
-    claim->confidence = static_cast<float>(assured(confidence));
+    double kept = kept_doubt(doubt, (*knowledge_.graph)[state].unseen);
+    // Without heights, a neighbour's level of a recursion is easily taken for another.
+    if (!evidence[state].position.is_unique() &&
+        evidence[claim->state].procedure == evidence[state].procedure)
+      kept = std::max(kept, recursion_blindness * doubt);
+    confidence *= std::min<double>(claim->confidence, 1 - kept);
+    has_rivals = has_rivals || (*knowledge_.graph)[state].has_rivals;
+    claim->confidence = static_cast<float>(assured(confidence, has_rivals));
     state = claim->state;
     choose_site(*claim, evidence[state].procedure, least_confidence);
     if (claim->confidence < least_confidence) {
@@ -253,6 +260,9 @@ void Claimer::walk_inwards(double least_confidence) {
   const double strays = std::lerp(parameters_->straying, 1, few) * (1 - rooted) / rooted;
   const bool is_placed = evidence[lattices_[0]->frames[0].state].position.counts_from_top();
   double stays = 1 - (1 - walkers_[0].rooted) * (is_placed ? 0 : 1 - knowledge_.same_stack);
+  const bool has_rivals = std::ranges::any_of(
+      lattices_[0]->frames,
+      [&](const Lattice::Frame& frame) { return (*knowledge_.graph)[frame.state].has_rivals; });
   for (double confidence = start_;;) {
     std::optional<Claim> claim = choose();
     if (!claim) return;
@@ -271,7 +281,8 @@ void Claimer::walk_inwards(double least_confidence) {
     confidence *= std::min<double>(
         claim->confidence,
         1 - std::max(kept_doubt(doubt, unseen), parameters_->outer_blindness * doubt));
-    claim->confidence = static_cast<float>(assured(confidence));
+    claim->confidence = static_cast<float>(
+        assured(confidence, has_rivals && !is_starter && !claims_.outer.empty()));
     for (Walker& walker : walkers_) {
       walker.go_to(evidence[claim->state].procedure);
       walker.look_inwards(evidence);

@@ -46,6 +46,8 @@ class Claimer {
   /// `start` is the chance that the junction is right. Valid until the next call.
   const Claims& claim(const Knowledge& knowledge, const Lattices& lattices, double start,
                       Demands demands);
+  /// What is left of a chance, given how many samples the last claims could rest on.
+  double assured(double chance, bool has_rivals = false) const;
 
  private:
   /// The frames at which one lattice can be after the claims so far, with chances that add up to 1.
@@ -82,7 +84,6 @@ class Claimer {
   double combined(const std::array<float, 3>& chances) const;
   /// Near 1 with very few samples, and near 0 with many.
   double scarcity() const;
-  double assured(double chance) const;
   double kept_doubt(double doubt, double unseen) const;
   void fill_in(std::array<float, 3>& chances) const;
   std::optional<Claim> choose();

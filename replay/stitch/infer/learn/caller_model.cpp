@@ -196,15 +196,15 @@ void CallerModel::add_twin_callers(ProcedureId callee, Candidate likely, Candida
   }
 }
 
-// A pointer to the callee may also reach the likely caller's other calls.
+// Where calls can stay out of sight, a pointer to the callee may reach the caller's other calls
+// too.
 void CallerModel::add_twin_site(ProcedureId callee, Candidate likely, Candidates& candidates) {
-  if (!code_->callers_of(callee).is_pointed_at) return;
-  for (const CallerShares::Caller& call :
-       shares_.pointer_calls_in(code_->procedure_at(likely.site))) {
-    if (call.site == likely.site) continue;
-    candidates.known.push_back({call.site, likely.position, 0, likely.is_unseen});
-    return;
-  }
+  if (parameters_->blind_call == 0 || !code_->callers_of(callee).is_pointed_at) return;
+  const auto calls = shares_.pointer_calls_in(code_->procedure_at(likely.site));
+  const auto other =
+      std::ranges::find_if(calls, [&](const auto& call) { return call.site != likely.site; });
+  if (other != calls.end())
+    candidates.known.push_back({other->site, likely.position, 0, likely.is_unseen});
 }
 
 void CallerModel::add_twins(ProcedureId callee, Candidates& candidates) {

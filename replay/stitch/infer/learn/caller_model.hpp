@@ -47,6 +47,7 @@ class CallerModel {
     return code_->binary_of(procedure) == nullptr &&
            !CodeFacts::is_generated(code_->module_of(procedure));
   }
+  bool has_rivals(ProcedureId procedure) { return !shares_.of(procedure).is_narrow; }
   double chance_of_switching() { return shares_.chance_of_switching(); }
   void forget_fits() { fits_.clear(); }
   Candidates candidates(ProcedureId procedure, Position position);

@@ -83,6 +83,7 @@ void StateGraph::expand(Evidence& evidence, CallerModel& model, StateId state) {
   float cumulative = 0;
   for (Way& way : ways) way.cumulative = cumulative += way.chance;
   at(state).ways = std::move(ways);
+  at(state).has_rivals = model.has_rivals(evidence[state].procedure);
   at(state).habit = habit_of(evidence, evidence[state]);
   at(state).unseen = static_cast<float>(unseen / total);
 }

@@ -37,6 +37,8 @@ class StateGraph {
     /// How much more its sightings keep to one caller than they would by chance, from 0 to 1.
     float habit = 0;
     bool is_expanded = false;
+    /// The code has other callers for its function, whatever its position says of them.
+    bool has_rivals = false;
     /// It only starts the thread's own code.
     bool is_starter = false;
   };
