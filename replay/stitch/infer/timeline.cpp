@@ -78,9 +78,8 @@ void WholeTimeline::learn() {
   learn_turnover();
 }
 
-std::vector<std::shared_ptr<const Lattice>> WholeTimeline::fans_from(std::size_t first,
-                                                                     std::size_t most) {
-  std::vector<std::shared_ptr<const Lattice>> fans;
+WholeTimeline::Lattices WholeTimeline::fans_from(std::size_t first, std::size_t most) {
+  Lattices fans;
   for (std::size_t frames = 0; first + fans.size() < samples_.size() && fans.size() < most &&
                                frames < most_block_frames * most / block_samples;
        frames += fans.back()->frames.size()) {
@@ -90,18 +89,20 @@ std::vector<std::shared_ptr<const Lattice>> WholeTimeline::fans_from(std::size_t
   return fans;
 }
 
-void WholeTimeline::step(Filter& filter, std::size_t number,
-                         const std::shared_ptr<const Lattice>& fan, Beliefs& beliefs) {
+std::shared_ptr<const Lattice> WholeTimeline::step(Filter& filter, std::size_t number,
+                                                   const std::shared_ptr<const Lattice>& fan,
+                                                   Beliefs& beliefs) {
   const Learner::Lesson& lesson = samples_.lesson(number);
   const ProgramModel& model = learner_->model_of(lesson.track);
+  Filter::Belief& belief = beliefs[lesson.track];
   filter.step(model.knowledge(),
-              glimpse_of(lesson, samples_.links(number), model.evidence, number + 1), fan,
-              beliefs[lesson.track]);
+              glimpse_of(lesson, samples_.links(number), model.evidence, number + 1), fan, belief);
+  return belief.lattice;
 }
 
 void WholeTimeline::learn_turnover() {
   const std::size_t stride = std::max(stretch_samples, samples_.size() / taught_stretches_);
-  std::vector<std::vector<std::shared_ptr<const Lattice>>> stretches;
+  std::vector<Lattices> stretches;
   for (std::size_t first = 0; first < samples_.size(); first += stride)
     stretches.push_back(fans_from(first, stretch_samples));
   const auto teach = [&](Filter* filter) {
@@ -125,25 +126,37 @@ void WholeTimeline::learn_turnover() {
   helper.get();
 }
 
-WholeTimeline::Block WholeTimeline::look_back_over(std::size_t first) {
+WholeTimeline::Lattices WholeTimeline::go_forwards(std::size_t first, const Lattices& fans) {
+  Lattices pasts;
+  pasts.reserve(fans.size());
+  for (std::size_t number = first; const auto& fan : fans) {
+    const std::uint32_t track = samples_.lesson(number).track;
+    pasts.push_back(step(forwards_, number, fan, beliefs_));
+    if (last_samples_[track] == number++) beliefs_.erase(track);
+  }
+  return pasts;
+}
+
+WholeTimeline::Block WholeTimeline::filter_block(std::size_t first) {
   Block block{first, fans_from(first, block_samples)};
+  auto pasts =
+      std::async(on_second_core, &WholeTimeline::go_forwards, this, first, std::cref(block.fans));
   const std::size_t end = first + block.fans.size();
-  const auto run_up = fans_from(end, run_up_samples);
+  const Lattices run_up = fans_from(end, run_up_samples);
   Beliefs beliefs;
   backwards_.forget_habits();
   for (std::size_t count = run_up.size(); count-- > 0;)
     step(backwards_, end + count, run_up[count], beliefs);
   block.futures.resize(block.fans.size());
-  for (std::size_t count = block.fans.size(); count-- > 0;) {
-    step(backwards_, first + count, block.fans[count], beliefs);
-    block.futures[count] = beliefs[samples_.lesson(first + count).track].lattice;
-  }
+  for (std::size_t count = block.fans.size(); count-- > 0;)
+    block.futures[count] = step(backwards_, first + count, block.fans[count], beliefs);
+  block.pasts = pasts.get();
   return block;
 }
 
 void WholeTimeline::start_block(std::size_t first) {
   if (first == samples_.size()) return;
-  coming_ = std::async(on_second_core, &WholeTimeline::look_back_over, this, first);
+  coming_ = std::async(on_second_core, &WholeTimeline::filter_block, this, first);
 }
 
 std::optional<Verdict> WholeTimeline::next(LocationId leaf) {
@@ -160,17 +173,14 @@ std::optional<Verdict> WholeTimeline::next(LocationId leaf) {
     block_ = coming_.get();
     start_block(block_.first + block_.fans.size());
   }
-  if (next_ > 0 && last_samples_[samples_.lesson(next_ - 1).track] == next_ - 1)
-    beliefs_.erase(samples_.lesson(next_ - 1).track);
   const std::size_t number = next_++;
+  const std::size_t place = number - block_.first;
   samples_.reach(number);
   const Learner::Lesson& lesson = samples_.lesson(number);
-  const auto& fan = block_.fans[number - block_.first];
-  step(forwards_, number, fan, beliefs_);
   return Verdict{lesson,
                  samples_.links(number),
                  learner_->model_of(lesson.track).knowledge(),
-                 {fan, beliefs_[lesson.track].lattice, block_.futures[number - block_.first]}};
+                 {block_.fans[place], block_.pasts[place], block_.futures[place]}};
 }
 
 }  // namespace lbrsim::replay::infer

@@ -36,8 +36,8 @@ class PastTimeline {
   std::vector<LinkId> links_;
 };
 
-/// Decides each sample from all the others. The samples after it are gone through backwards on a
-/// second core, a block at a time.
+/// Decides each sample from all the others. While one block of samples is answered, the next is
+/// filtered both ways on other threads.
 class WholeTimeline {
  public:
   /// The turnover is learned from `taught_stretches` runs of samples, spread over the capture.
@@ -53,18 +53,23 @@ class WholeTimeline {
   std::optional<Verdict> next(LocationId leaf);
 
  private:
+  using Lattices = std::vector<std::shared_ptr<const Lattice>>;
+
   struct Block {
     std::size_t first = 0;
-    std::vector<std::shared_ptr<const Lattice>> fans;
-    std::vector<std::shared_ptr<const Lattice>> futures;
+    Lattices fans;
+    Lattices pasts;
+    Lattices futures;
   };
 
   void learn();
   void learn_turnover();
-  std::vector<std::shared_ptr<const Lattice>> fans_from(std::size_t first, std::size_t most);
-  void step(Filter& filter, std::size_t number, const std::shared_ptr<const Lattice>& fan,
-            Beliefs& beliefs);
-  Block look_back_over(std::size_t first);
+  Lattices fans_from(std::size_t first, std::size_t most);
+  /// Returns what is then believed of that sample.
+  std::shared_ptr<const Lattice> step(Filter& filter, std::size_t number,
+                                      const std::shared_ptr<const Lattice>& fan, Beliefs& beliefs);
+  Lattices go_forwards(std::size_t first, const Lattices& fans);
+  Block filter_block(std::size_t first);
   void start_block(std::size_t first);
 
   Learner* learner_;
