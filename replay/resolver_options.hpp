@@ -15,9 +15,9 @@ inline constexpr std::size_t perf_max_stack = 127;
 struct HeldOut {
   /// Rings, copies, and frame-pointer chains without a ring are cut to this many calls.
   std::optional<unsigned> calls;
-  /// Every second anchor, from the one of this number, is cut to as many calls as its thread's last
-  /// ring had, and passes for a sample.
-  std::optional<unsigned> first_anchor;
+  /// Every second anchor is cut to as many calls as its thread's last ring had, and passes for a
+  /// sample.
+  bool anchors = false;
 };
 
 struct ResolverOptions {

@@ -217,8 +217,7 @@ void Resolver::hold_out_of_copy() {
   const std::size_t recorded = unwound_.size();
   if (!resolved_.is_anchor && held_out.calls) {
     unwound_.resize(std::min<std::size_t>(recorded, *held_out.calls + 1));
-  } else if (resolved_.is_anchor && held_out.first_anchor &&
-             anchor_count_++ % 2 == *held_out.first_anchor) {
+  } else if (resolved_.is_anchor && held_out.anchors && anchor_count_++ % 2 == 1) {
     unwound_.resize(std::min(recorded, last_call_counts_[resolved_.thread->serial] + 1));
     resolved_.is_anchor = false;
   }
@@ -240,7 +239,7 @@ void Resolver::stitch_from_interrupt(RingSample shown) {
 }
 
 void Resolver::stitch(const RingSample& shown) {
-  if (options_.held_out.first_anchor && !traits_of(resolved_.sample->event).is_anchor)
+  if (options_.held_out.anchors && !traits_of(resolved_.sample->event).is_anchor)
     last_call_counts_[shown.thread.serial] = resolved_.stack.calls().size();
   if (is_learning_) {
     stitcher_->learn(shown, resolved_.stack);

@@ -153,7 +153,7 @@ Results HoldOut::score_outer_calls(unsigned kept, std::span<const std::string> s
 }
 
 Results HoldOut::score_anchors(std::span<const std::string> stitchers) {
-  return score_all({.first_anchor = 1}, stitchers);
+  return score_all({.anchors = true}, stitchers);
 }
 
 }  // namespace lbrsim::validators

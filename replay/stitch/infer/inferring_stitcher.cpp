@@ -94,7 +94,8 @@ class InferringStitcher : public Stitcher {
     const Extension& extension = verdict->lesson.extension;
     const bool is_selected = select(sample, verdict->lesson, stack);
     const std::size_t selected = stack.calls().size();
-    const bool is_joined = is_selected && extend(sample.thread, *verdict, stack.frames) &&
+    const bool is_joined = is_selected &&
+                           extend(sample.thread, *verdict, claims.unobserved, stack.frames) &&
                            !has_no_caller && append(sample.thread, claims.inner, stack.frames);
     if (is_joined && allows_gaps_ && !mistakes_the_loader(sample, *verdict, claims)) {
       append(sample.thread, claims.outer, stack.outer_calls);
@@ -142,7 +143,8 @@ class InferringStitcher : public Stitcher {
     stack.frames.resize(stack.kernel_frames + 1 + kept);
   }
 
-  bool extend(const Thread& thread, const Verdict& verdict, std::vector<Frame>& frames) {
+  bool extend(const Thread& thread, const Verdict& verdict, double unobserved,
+              std::vector<Frame>& frames) {
     const Extension& extension = verdict.lesson.extension;
     std::uint32_t bit = 1;
     for (const LinkId link : verdict.links.last(extension.count)) {
@@ -150,9 +152,8 @@ class InferringStitcher : public Stitcher {
                         .confidence = 1 - (static_cast<float>(extension.risk) / 100),
                         .is_site_exact = (extension.inexact & bit) == 0};
       // The code supplies a frame only on the word that no signal or pointer has come between.
-      const bool is_vouched =
-          (extension.inferred & bit) == 0 || claimer_.assured(1, true) >= demands_.whole;
-      if (!is_vouched || !append(thread, {&claim, 1}, frames)) return false;
+      if ((extension.inferred & bit) != 0 && 1 - unobserved < demands_.whole) return false;
+      if (!append(thread, {&claim, 1}, frames)) return false;
       if (((extension.inferred | extension.inexact) & bit) == 0)
         mark_recorded(frames.back(), Origin::frame_pointer);
       bit <<= 1U;

@@ -169,6 +169,11 @@ void Narrator::tell_of_claims(const Claims& claims, double least_confidence) {
                         ? fmt::format("Stops at {}. Its likeliest caller is {}.", last,
                                       shortfall(*claims.refused_inner))
                         : fmt::format("Stops at {}, for which no caller can be named.", last));
+  if (claims.refused_inner && claims.unobserved > (1 - least_confidence) / 4) {
+    explanation_->add(fmt::format("With only {} of this program, any rival keeps a chance of {}.",
+                                  counted(evidence_->sample_count(), "sample"),
+                                  chance_text(claims.unobserved)));
+  }
   if (claims.outer.empty()) return;
   explanation_->add(fmt::format(
       "Beyond a gap, adds {} from the root to {}, with a confidence of {}.{}",

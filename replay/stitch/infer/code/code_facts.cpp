@@ -88,6 +88,7 @@ void CodeFacts::add(std::unique_ptr<Binary> scanned) {
   reaches_.clear();
   callers_.clear();
   jumps_.clear();
+  leading_calls_.clear();
   binaries_by_module_[scanned->module] = scanned.get();
   binaries_.push_back(std::move(scanned));
 }

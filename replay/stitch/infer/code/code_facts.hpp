@@ -66,6 +66,12 @@ class CodeFacts {
     std::optional<ProcedureId> target;
   };
 
+  /// A call that can have made a function's frame. It is exact if no other can have.
+  struct LeadingCall {
+    LocationId site{};
+    bool is_exact = false;
+  };
+
   explicit CodeFacts(Locations& locations) : locations_(&locations) {}
 
   static bool is_generated(const binary::Module* module) {
@@ -127,7 +133,9 @@ class CodeFacts {
   std::optional<ProcedureId> target_of(LocationId site);
   /// Absent if no call ends at that return address.
   std::optional<LocationId> call_before(LocationId return_address);
-  std::vector<Call> calls_in(ProcedureId procedure);
+  const std::vector<Call>& calls_in(ProcedureId procedure);
+  /// One that names `callee` if there is such, or else one that may get there through a pointer.
+  std::optional<LeadingCall> call_leading_to(ProcedureId callee, ProcedureId caller);
   std::vector<LinkAddress> constants_in(ProcedureId procedure);
   /// The functions whose addresses it computes.
   std::vector<ProcedureId> pointers_in(ProcedureId procedure);
@@ -166,10 +174,13 @@ class CodeFacts {
   std::vector<std::unique_ptr<Binary>> binaries_;
   absl::flat_hash_map<binary::Module*, Binary*> binaries_by_module_;
   std::vector<Procedure> procedures_;
+  absl::node_hash_map<ProcedureId, std::vector<Call>> calls_;
   // These change when another binary is met.
   absl::node_hash_map<ProcedureId, Reach> reaches_;
   absl::node_hash_map<ProcedureId, Callers> callers_;
   absl::flat_hash_map<std::pair<ProcedureId, ProcedureId>, bool> jumps_;
+  absl::flat_hash_map<std::pair<ProcedureId, ProcedureId>, std::optional<LeadingCall>>
+      leading_calls_;
 };
 
 }  // namespace lbrsim::replay::infer

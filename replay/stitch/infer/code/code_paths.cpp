@@ -201,8 +201,10 @@ void CodeFacts::for_each_instruction(ProcedureId procedure, Visit visit) {
   }
 }
 
-std::vector<CodeFacts::Call> CodeFacts::calls_in(ProcedureId procedure) {
-  std::vector<Call> calls;
+const std::vector<CodeFacts::Call>& CodeFacts::calls_in(ProcedureId procedure) {
+  const auto [entry, is_new] = calls_.try_emplace(procedure);
+  std::vector<Call>& calls = entry->second;
+  if (!is_new) return calls;
   Binary* binary = binary_of(procedure);
   for_each_instruction(procedure, [&](LinkAddress address, const binary::Instruction& instruction) {
     if (instruction.flow != binary::Flow::call) return;
@@ -212,6 +214,23 @@ std::vector<CodeFacts::Call> CodeFacts::calls_in(ProcedureId procedure) {
       call.target = procedure_for(*binary, *target);
   });
   return calls;
+}
+
+std::optional<CodeFacts::LeadingCall> CodeFacts::call_leading_to(ProcedureId callee,
+                                                                 ProcedureId caller) {
+  if (const auto known = leading_calls_.find({callee, caller}); known != leading_calls_.end())
+    return known->second;
+  std::optional<LeadingCall> found;
+  bool is_named = false;
+  for (const Call& call : calls_in(caller)) {
+    const bool names_it =
+        call.target && std::ranges::binary_search(jumps_from(*call.target), callee);
+    if (!names_it && !(call.target ? can_reach(*call.target, callee) : may_be_pointed_at(callee)))
+      continue;
+    found = {found && (is_named || !names_it) ? found->site : call.site, !found};
+    is_named = is_named || names_it;
+  }
+  return leading_calls_[{callee, caller}] = found;
 }
 
 std::vector<LinkAddress> CodeFacts::constants_in(ProcedureId procedure) {

@@ -96,7 +96,7 @@ std::vector<std::pair<ProcedureId, std::uint64_t>> methods_in(CodeFacts& code,
 void add_runtime_handovers(CodeFacts& code, ProcedureId main, Startup& startup) {
   constexpr std::uint64_t most_main_bytes = 96;
   if (code.node_of(main)->range.size() > most_main_bytes) return;
-  const std::vector<CodeFacts::Call> calls = code.calls_in(main);
+  const std::vector<CodeFacts::Call>& calls = code.calls_in(main);
   const std::vector<ProcedureId> pointers = code.pointers_in(main);
   const auto target = calls.size() == 1 ? calls[0].target : std::nullopt;
   if (!target || pointers.size() != 1) return;

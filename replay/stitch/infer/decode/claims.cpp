@@ -355,6 +355,7 @@ const Claims& Claimer::claim(const Knowledge& knowledge, const Lattices& lattice
   knowledge_ = knowledge;
   for (std::size_t number = 0; number < walkers_.size(); ++number)
     walkers_[number].lattice = lattices[number].get();
+  claims_.unobserved = 1 - assured(1, true);
   claims_.inner.clear();
   claims_.outer.clear();
   claims_.refused_inner = claims_.refused_outer = std::nullopt;

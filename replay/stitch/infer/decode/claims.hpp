@@ -32,6 +32,8 @@ struct Claims {
   /// The claims at which each side stopped, if there was any to make.
   std::optional<Claim> refused_inner;
   std::optional<Claim> refused_outer;
+  /// What a claim with any rival loses, since the samples are few.
+  double unobserved = 0;
 };
 
 /// Turns what is believed of one stack into an answer. It works from both ends, function by
@@ -46,8 +48,6 @@ class Claimer {
   /// `start` is the chance that the junction is right. Valid until the next call.
   const Claims& claim(const Knowledge& knowledge, const Lattices& lattices, double start,
                       Demands demands);
-  /// What is left of a chance, given how many samples the last claims could rest on.
-  double assured(double chance, bool has_rivals = false) const;
 
  private:
   /// The frames at which one lattice can be after the claims so far, with chances that add up to 1.
@@ -84,6 +84,7 @@ class Claimer {
   double combined(const std::array<float, 3>& chances) const;
   /// Near 1 with very few samples, and near 0 with many.
   double scarcity() const;
+  double assured(double chance, bool has_rivals = false) const;
   double kept_doubt(double doubt, double unseen) const;
   void fill_in(std::array<float, 3>& chances) const;
   std::optional<Claim> choose();

@@ -112,7 +112,7 @@ std::optional<bool> FrameChains::is_kept_at_leaf(LocationId leaf, std::optional<
   const Fit fit = site ? fit_of(*site, procedure) : Fit::possible;
   if (fit == Fit::never) return false;
   // In a recursion the next address fits whether or not a frame was passed over.
-  if (fit == Fit::named && !call_in(procedure, procedure)) return true;
+  if (fit == Fit::named && !code_->call_leading_to(procedure, procedure)) return true;
   // A function that makes calls has its frame pointer from its prologue up to its return.
   constexpr std::uint64_t most_prologue_bytes = 32;
   const binary::CallGraph::Node* node = code_->node_of(procedure);
@@ -137,27 +137,6 @@ FrameChains::Fit FrameChains::fit_of(LocationId site, ProcedureId callee) {
   if (std::ranges::binary_search(code_->jumps_from(*target), callee))
     return entry->second = Fit::named;
   return entry->second = code_->can_reach(*target, callee) ? Fit::possible : Fit::never;
-}
-
-std::optional<FrameChains::Bridge> FrameChains::call_in(ProcedureId caller, ProcedureId callee) {
-  const auto [entry, is_new] = calls_in_.try_emplace({caller, callee});
-  if (!is_new) return entry->second;
-  std::optional<LocationId> named;
-  std::optional<LocationId> possible;
-  std::size_t count = 0;
-  for (const CodeFacts::Call& call : code_->calls_in(caller)) {
-    if (call.target && std::ranges::binary_search(code_->jumps_from(*call.target), callee)) {
-      named = call.site;
-    } else if (call.target ? code_->can_reach(*call.target, callee)
-                           : code_->may_be_pointed_at(callee)) {
-      possible = call.site;
-    } else {
-      continue;
-    }
-    ++count;
-  }
-  if (const auto site = named ? named : possible) entry->second = Bridge{*site, count == 1};
-  return entry->second;
 }
 
 bool FrameChains::recurses(ProcedureId procedure) {
@@ -194,7 +173,7 @@ std::optional<FrameChains::Bridge> FrameChains::find_bridge(ProcedureId callee, 
   }
   std::optional<Bridge> found;
   for (const ProcedureId candidate : candidates) {
-    const auto call = call_in(candidate, callee);
+    const auto call = code_->call_leading_to(callee, candidate);
     if (!call || !is_kept_at_call(call->site) || !is_surely_made_by(callee, call->site)) continue;
     if (found && found->site != call->site) return std::nullopt;
     found = call;
@@ -206,7 +185,7 @@ std::optional<FrameChains::Bridge> FrameChains::find_bridge(ProcedureId callee, 
     if (is_kept_at_call(code_->locate(arrival.caller, arrival.site))) return false;
     // Where the caller's own binary omits frame pointers, any number of frames can be hidden.
     if (code_->module_of(arrival.caller) == code_->module_of(caller)) return true;
-    const auto call = call_in(caller, arrival.caller);
+    const auto call = code_->call_leading_to(arrival.caller, caller);
     return call && (does_call(call->site, arrival.caller) || !does_call(found->site, callee));
   };
   return std::ranges::any_of(arrivals, is_detour) ? std::nullopt : found;

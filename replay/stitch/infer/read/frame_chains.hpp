@@ -10,10 +10,7 @@ namespace lbrsim::replay::infer {
 class FrameChains {
  public:
   /// A call that no chain shows, and that the code supplies.
-  struct Bridge {
-    LocationId site{};
-    bool is_exact = false;
-  };
+  using Bridge = CodeFacts::LeadingCall;
 
   FrameChains(CodeFacts& code, const Locations& locations, const Entries& entries)
       : code_(&code), locations_(&locations), entries_(&entries) {}
@@ -43,8 +40,6 @@ class FrameChains {
   /// The one frame that lies between a frame of `callee` without a frame pointer and the call at
   /// `site`, if the code leaves no other way.
   std::optional<Bridge> bridge(ProcedureId callee, LocationId site);
-  /// A call of `callee` in `caller`; through a pointer if none names it.
-  std::optional<Bridge> call_in(ProcedureId caller, ProcedureId callee);
   /// By a few direct calls.
   bool recurses(ProcedureId procedure);
 
@@ -71,7 +66,6 @@ class FrameChains {
   absl::flat_hash_map<LocationId, std::optional<LocationId>> calls_;
   absl::flat_hash_map<std::pair<LocationId, ProcedureId>, Fit> fits_;
   absl::flat_hash_map<std::pair<ProcedureId, LocationId>, std::optional<Bridge>> bridges_;
-  absl::flat_hash_map<std::pair<ProcedureId, ProcedureId>, std::optional<Bridge>> calls_in_;
   absl::flat_hash_map<ProcedureId, bool> recursions_;
   /// Of the first `listed_` entries.
   absl::flat_hash_map<std::pair<const binary::Module*, FileOffset>, LocationId> ring_sites_;

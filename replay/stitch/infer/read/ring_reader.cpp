@@ -104,31 +104,17 @@ void RingReader::learn_timing(const Observation& seen, Ring ring) {
 
 RingReader::ReturnedCall RingReader::call_that_led_to(ProcedureId callee, ProcedureId caller,
                                                       bool follows_jumps) {
-  const auto [entry, is_new] = returned_calls_.try_emplace({callee, caller, follows_jumps});
-  if (!is_new || code_->is_retpoline(callee)) return entry->second;
+  if (code_->is_retpoline(callee)) return {};
   const std::span<const ProcedureId> reached =
       follows_jumps ? code_->jumps_from(caller) : std::span(&caller, 1);
-  // The calls that name it; those that may get there through a pointer.
-  std::array<std::vector<LocationId>, 2> sites;
+  ReturnedCall found;
   for (const ProcedureId procedure : std::vector(reached.begin(), reached.end())) {
-    const auto [calls, is_unread] = calls_.try_emplace(procedure);
-    if (is_unread) calls->second = code_->calls_in(procedure);
-    for (const CodeFacts::Call& call : calls->second) {
-      if (call.target && std::ranges::binary_search(code_->jumps_from(*call.target), callee)) {
-        sites[0].push_back(call.site);
-      } else if (call.target ? code_->can_reach(*call.target, callee)
-                             : code_->may_be_pointed_at(callee)) {
-        sites[1].push_back(call.site);
-      }
-    }
+    const auto call = code_->call_leading_to(callee, procedure);
+    if (!call) continue;
+    if (found.site) return {};
+    found = {call->site, call->is_exact};
   }
-  const std::size_t count = sites[0].size() + sites[1].size();
-  sites[0].insert(sites[0].end(), sites[1].begin(), sites[1].end());
-  const bool is_one_function = std::ranges::all_of(sites[0], [&](LocationId site) {
-    return code_->procedure_at(site) == code_->procedure_at(sites[0].front());
-  });
-  if (count != 0 && is_one_function) entry->second = {sites[0].front(), count == 1};
-  return entry->second;
+  return found;
 }
 
 // The function that `entry` called may have jumped on. The interrupt mostly shows that it has not.

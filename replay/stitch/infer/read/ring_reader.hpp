@@ -84,8 +84,6 @@ class RingReader {
   absl::flat_hash_map<ProcedureId, Traffic> traffic_;
   std::uint32_t moved_count_ = 0;
   absl::flat_hash_map<LocationId, LeafStep> steps_;
-  absl::flat_hash_map<std::tuple<ProcedureId, ProcedureId, bool>, ReturnedCall> returned_calls_;
-  absl::flat_hash_map<ProcedureId, std::vector<CodeFacts::Call>> calls_;
 };
 
 }  // namespace lbrsim::replay::infer

@@ -136,12 +136,12 @@ void WalkReader::list_joints(const Reading& reading) {
         try_survivor(reading, frame, {.next = step + 1, .is_direct = is_direct, .weight = weight});
       // It may be the frame that the chain passes over.
       if (has_moved_ && !is_direct && chains_.is_kept_at_call(known[frame]) &&
-          chains_.call_in(procedure, running))
+          code_->call_leading_to(running, procedure))
         try_survivor(reading, frame, {.next = step + 1, .weight = weight * decay});
       weight *= decay;
     }
     const auto call =
-        has_moved_ && known.size() < reach ? chains_.call_in(running, last) : std::nullopt;
+        has_moved_ && known.size() < reach ? code_->call_leading_to(last, running) : std::nullopt;
     if (!call) continue;
     if (!chains_.does_call(call->site, last)) weight *= pointer_call;
     joints_.push_back({known.size(), step + 1, call, is_direct, 0, weight});
@@ -226,8 +226,8 @@ void WalkReader::take_chain(const Joint& joint, Reading& reading) {
 void WalkReader::mark_changed_sites(const Joint& joint, Reading& reading) {
   const std::size_t end = std::min(reading.places.size(), changed_sites + 1);
   for (std::size_t number = joint.kept; number < end && has_moved_; ++number) {
-    const auto call = chains_.call_in(code_->procedure_at(reading.places[number]),
-                                      code_->procedure_at(reading.places[number - 1]));
+    const auto call = code_->call_leading_to(code_->procedure_at(reading.places[number - 1]),
+                                             code_->procedure_at(reading.places[number]));
     if (call && !call->is_exact) reading.extension.inexact |= 1U << (number - joint.kept);
   }
 }
