@@ -208,6 +208,40 @@ BOOST_AUTO_TEST_CASE(a_fault_shows_its_instruction_and_the_registers_and_flags_b
   BOOST_TEST(lines_of(output).size() == 4U);
 }
 
+BOOST_AUTO_TEST_CASE(an_instruction_runs_once_when_a_handler_has_mended_its_fault) {
+  const std::string output = check_as_native(R"(
+    #include <sys/mman.h>
+    #include <csignal>
+    alignas(4096) char page[4096], handlers_stack[1 << 16];
+    const char ones[] = {1, 1, 1, 1, 1};
+    void lock() { mprotect(page, sizeof page, PROT_NONE); }
+    int main() {
+      stack_t stack{.ss_sp = handlers_stack, .ss_size = sizeof handlers_stack};
+      sigaltstack(&stack, nullptr);
+      struct sigaction action{};
+      action.sa_handler = [](int) { mprotect(page, sizeof page, PROT_READ | PROT_WRITE); };
+      action.sa_flags = SA_ONSTACK;
+      sigaction(SIGSEGV, &action, nullptr);
+      char* to = page;
+      const char* from = ones;
+      long count = 5, moved = 0;
+      lock();
+      asm volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(count) : : "memory");
+      printf("%ld ", to - page);
+      lock();
+      asm volatile("mov $3, %%ecx; rep stosb" : "+D"(to) : "a"(0) : "rcx", "memory");
+      printf("%ld ", to - page);
+      lock();
+      asm volatile("xchg %%rsp, %0; push $0; xchg %%rsp, %0" : "+r"(to) : : "memory");
+      printf("%ld ", to - page);
+      lock();
+      asm volatile("mov %%rsp, %0; sub $128, %%rsp; push $0; popq (%1); add $128, %%rsp; sub %%rsp, %0"
+                   : "=&r"(moved) : "r"(to) : "memory");
+      printf("%ld", moved);
+    })");
+  BOOST_TEST(output.starts_with("5 8 0 0"), output);
+}
+
 BOOST_AUTO_TEST_CASE(a_signal_reaches_every_kind_of_loop) {
   const std::string output = check_as_native(R"(
     #include <csetjmp>

@@ -1,5 +1,6 @@
 #include "sim/emulator/tool/instrument.hpp"
 
+#include <algorithm>
 #include <ranges>
 
 #include "sim/emulator/tool/block_ends.hpp"
@@ -25,6 +26,32 @@ constexpr const char* own_call_name = "lbrsim";
 
 bool is_own_call(const IRStmt& statement) {
   return statement.tag == Ist_Dirty && statement.Ist.Dirty.details->cee->name == own_call_name;
+}
+
+/// Whether a write to a register may be put off until after `later`.
+bool may_follow(const IRStmt& write, const IRStmt& later, const IRTypeEnv& types) {
+  if (later.tag != Ist_WrTmp) return later.tag == Ist_Store || later.tag == Ist_NoOp;
+  const IRExpr& value = *later.Ist.WrTmp.data;
+  if (value.tag != Iex_Get) return value.tag != Iex_GetI;
+  const int start = write.Ist.Put.offset;
+  return value.Iex.Get.offset >= start + sizeofIRType(typeOfIRExpr(&types, write.Ist.Put.data)) ||
+         value.Iex.Get.offset + sizeofIRType(value.Iex.Get.ty) <= start;
+}
+
+/// Valgrind has `push`, `pop` and the string instructions change a register before they touch
+/// memory. A handler that mends a fault there and returns would then change it twice.
+void write_registers_last(IRSB& code) {
+  const auto statements = statements_of(code);
+  // From `first_write` up to the statement at hand, all are writes that are held back.
+  auto first_write = statements.begin();
+  for (auto next = statements.begin(); next != statements.end(); ++next) {
+    const IRStmt& statement = **next;
+    if (statement.tag == Ist_Put && statement.Ist.Put.offset != code.offsIP) continue;
+    const bool may_pass = std::all_of(first_write, next, [&](const IRStmt* write) {
+      return may_follow(*write, statement, *code.tyenv);
+    });
+    first_write = may_pass ? std::rotate(first_write, next, next + 1) : next + 1;
+  }
 }
 
 /// Valgrind was told to keep each write of a register, so that the block could be described. Only
@@ -193,6 +220,7 @@ class Instrumenter {
 }  // namespace
 
 IRSB* instrument_block(Address address, IRSB& code) {
+  write_registers_last(code);
   std::vector<LoggedWrite> logged;
   Block& block = process->blocks[address];
   block = describe_block(code, process->kept_registers(), process->evidence.sites, logged);
