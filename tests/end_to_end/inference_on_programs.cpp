@@ -50,6 +50,56 @@ BOOST_AUTO_TEST_CASE(what_an_exception_leaves_in_the_ring_is_not_learned_as_a_ca
   BOOST_TEST(shares_of("best").wrong <= shares_of("none").wrong + 0.5);
 }
 
+BOOST_AUTO_TEST_CASE(a_stale_entry_of_the_right_function_does_not_pass_for_the_right_site) {
+  trace(R"(
+    #include <csetjmp>
+    #include <cstdlib>
+    KEEP void search(int levels, jmp_buf* back) {
+      jmp_buf here;
+      work(40);
+      if (levels == 0) longjmp(*back, 1);
+      if (rand() % 4 != 0) {
+        search(levels - 1, back);
+      } else {
+        if (!setjmp(here)) search(levels - 1, &here);
+        work(200);
+        if (rand() % 2 == 0) longjmp(*back, 1);
+      }
+      work(60);
+    }
+    int main() {
+      jmp_buf start;
+      for (volatile int round = 0; round < 9000; round = round + 1)
+        if (!setjmp(start)) search(rand() % 25, &start);
+    })",
+        10'000);
+  BOOST_TEST(shares_of("none").wrong > 90);
+  require_safe_to_be_safe();
+}
+
+BOOST_AUTO_TEST_CASE(coroutines_that_share_their_code_get_a_warning) {
+  trace(R"(
+    #include <ucontext.h>
+    #include <cstdlib>
+    ucontext_t scheduler, tasks[4];
+    char stacks[4][1 << 16];
+    int current;
+    KEEP void wait(int levels) {
+      work(100);
+      if (levels > 0) wait(levels - 1); else swapcontext(tasks + current, &scheduler);
+      work(100);
+    }
+    int main() {
+      for (int number = 0; number < 4; ++number) {
+        getcontext(tasks + number);
+        tasks[number].uc_stack = {.ss_sp = stacks[number], .ss_size = sizeof stacks[number]};
+        makecontext(tasks + number, [] { for (;;) wait(rand() % 20); }, 0);
+      }
+      for (int round = 0; round < 2000; ++round) swapcontext(&scheduler, tasks + (current = rand() % 4));
+    })");
+  BOOST_TEST(contains(in_folder("lbrsim report -i case --stitch safe").err, "switches stacks"));
+}
+
 BOOST_AUTO_TEST_CASE(what_an_interpreter_leaves_in_the_ring_of_generated_code_is_dropped) {
   trace(R"program(
     #include <sys/mman.h>

@@ -1,6 +1,7 @@
 #include "replay/stitch/infer/inferring_stitcher.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <ranges>
 
@@ -16,6 +17,8 @@ namespace {
 constexpr double doubtful_start = 0.8;
 /// The same for a call of generated code that has jumped away from its target.
 constexpr double unchecked_entry = 0.8;
+/// In percent, for the function of an entry whose site is unsure.
+constexpr int unsure_entry_risk = 2;
 /// The calls that can have changed between a sample and its interrupt; and those that can differ
 /// between two likely ways to join a chain or a copy.
 constexpr std::size_t changed_in_late_ring = 64;
@@ -182,17 +185,19 @@ class InferringStitcher : public Stitcher {
     for (std::size_t number = 0; number < selection.size(); ++number)
       stack.frames[first_call + number] = stack.frames[first_call + selection[number]];
     stack.frames.resize(first_call + selection.size());
-    for (std::size_t number = 0;
-         sample.source == StackSource::copy && (lesson.extension.inexact >> number) != 0;
-         ++number) {
-      if ((lesson.extension.inexact >> number & 1U) == 0) continue;
+    const bool is_copy = sample.source == StackSource::copy;
+    const int risk = is_copy ? lesson.extension.risk : unsure_entry_risk;
+    for (std::uint32_t bits = is_copy ? lesson.extension.inexact : selection.unsure_sites;
+         bits != 0; bits &= bits - 1) {
+      const auto place = first_call + static_cast<std::size_t>(std::countr_zero(bits));
+      if (place >= stack.frames.size()) break;
       if (!allows_gaps_) {
-        stack.frames.resize(first_call);
+        stack.frames.resize(selection.has_returned_call ? first_call : place);
         return false;
       }
-      Frame& frame = stack.frames[first_call + number];
+      Frame& frame = stack.frames[place];
       frame = {frame.address, frame.location, Origin::inferred,
-               static_cast<std::uint16_t>(10 * (100 - lesson.extension.risk)), false};
+               static_cast<std::uint16_t>(10 * (100 - risk)), false};
     }
     if (!selection.has_returned_call) return true;
     const Claim claim{.site = selection.returned_call,

@@ -16,6 +16,7 @@ constexpr std::size_t checked_stretch_samples = 400;
 /// Where samples keep coming, the check waits for this many.
 constexpr std::size_t fewest_checked_samples = 200;
 constexpr std::size_t most_checked_samples = checked_stretches * checked_stretch_samples;
+constexpr double most_switched_percent = 10;
 constexpr std::size_t trial_growth = 4;
 constexpr std::size_t trial_taught_stretches = 2;
 
@@ -29,6 +30,7 @@ void SelfCheck::offer(const RingSample& sample, const CallStack& stack, const Ve
   const Evidence& evidence = *verdict.knowledge.evidence;
   const bool is_rooted = evidence[verdict.lesson.junction].is_root;
   cut_ += is_rooted ? 0 : 1;
+  if (verdict.knowledge.has_coroutines && verdict.lesson.selection.is_broken) ++switched_;
   const std::size_t stride = std::max(checked_stretch_samples, total / checked_stretches);
   if (offered_++ % stride >= checked_stretch_samples || tried_ == most_checked_samples) return;
   if (!trial_)
@@ -69,6 +71,13 @@ std::optional<bool> SelfCheck::is_wrong(const Kept& kept, const Verdict& verdict
 }
 
 std::optional<std::string> SelfCheck::warning(Demands demands) {
+  // Holding out cannot show this, since it takes the ring's word.
+  if (offered_ >= fewest_checked_samples && percent(switched_, offered_) > most_switched_percent) {
+    return fmt::format(
+        "'safe' is not safe on this capture: the program switches stacks, and {:.1f}% of its rings "
+        "visibly hold another stack's calls. Others will hold such calls that fit by chance",
+        percent(switched_, offered_));
+  }
   const std::size_t due =
       std::clamp(trial_growth * tried_, fewest_checked_samples, most_checked_samples);
   if (cut_ == 0 || !trial_ || trial_->kept.size() < due) return warning_;

@@ -49,6 +49,8 @@ class SelfCheck {
   std::size_t offered_ = 0;
   /// Those of them that do not reach their root as they are.
   std::size_t cut_ = 0;
+  /// Those whose ring is broken, in a program with coroutines.
+  std::size_t switched_ = 0;
   std::optional<std::string> warning_;
 };
 

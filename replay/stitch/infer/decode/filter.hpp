@@ -39,6 +39,7 @@ struct Knowledge {
   double same_stack = 1;
   /// Rings have broken where no jump explains it, as signals and switches of stack make them.
   bool is_disturbed = false;
+  bool has_coroutines = false;
 };
 
 /// Carries what is believed of a thread's stack from one sample to its neighbour.

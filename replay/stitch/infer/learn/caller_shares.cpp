@@ -134,7 +134,7 @@ double CallerShares::liveliness(ProcedureId procedure, unsigned hops) {
 
 // Many programs map a library that could, such as OpenSSL, and never ask it to.
 double CallerShares::chance_of_switching() {
-  double runs = program_->has_unknown_code ? 1 : 0;
+  double runs = 0;
   for (CodeFacts::Binary* binary : program_->binaries) {
     for (const binary::CallGraph::Index node : binary->switchers)
       runs += liveliness(code_->procedure_for(*binary, node), lively_hops);

@@ -32,6 +32,12 @@ bool is_code_file(const binary::Mapping& mapping) {
 
 }  // namespace
 
+Knowledge ProgramModel::knowledge() const {
+  return {&evidence, &graph,
+          std::lerp(1, same_stack_chance, program.has_unknown_code ? 1 : switching), is_disturbed,
+          switching == 1};
+}
+
 ProgramModel& Learner::model_for(const Thread& thread) {
   binary::Module* executable = nullptr;
   for (const auto& [start, mapping] : thread.memory().space().by_start()) {
@@ -326,7 +332,7 @@ void Learner::refresh(ProgramModel& model) {
   }
   program.executable = code_->binary_of(model.modules[0]);
   model.callers = std::make_unique<CallerModel>(*code_, model.evidence, program, *parameters_);
-  model.same_stack = std::lerp(1, same_stack_chance, model.callers->chance_of_switching());
+  model.switching = model.callers->chance_of_switching();
   model.graph.learn(model.evidence, *model.callers);
   model.fans.forget();
 }

@@ -21,7 +21,7 @@ struct ProgramModel {
   ProgramModel(CodeFacts& code, const Entries& entries, const Parameters& parameters)
       : stale(code, entries, parameters), origins(code), evidence(code), varying(code, evidence) {}
 
-  Knowledge knowledge() const { return {&evidence, &graph, same_stack, is_disturbed}; }
+  Knowledge knowledge() const;
   std::vector<binary::Module*> modules_to_scan() const;
 
   Program program;
@@ -36,7 +36,8 @@ struct ProgramModel {
   Fans fans{evidence, graph};
   /// Only while the graph may have to grow.
   std::unique_ptr<CallerModel> callers;
-  double same_stack = 1;
+  /// The chance that its known code has switched stacks.
+  double switching = 0;
   bool is_disturbed = false;
   std::uint32_t next_refresh = 0;
 };

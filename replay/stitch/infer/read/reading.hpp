@@ -17,6 +17,8 @@ struct Selection {
   std::uint16_t end = 0;
   std::uint16_t stale_first = 0;
   std::uint16_t stale_count = 0;
+  /// A bit for each of the first selected entries: it may be a stale call of the right function.
+  std::uint32_t unsure_sites = 0;
   /// The entry at `end` cannot lead to the frame inside it.
   bool is_broken = false;
   /// No call may have led to the last frame.

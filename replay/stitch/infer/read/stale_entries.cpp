@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numeric>
 
 namespace lbrsim::replay::infer {
@@ -150,9 +151,25 @@ void StaleEntries::skip_stale_run(Reading& reading, Ring ring, RingReader& reade
   reader.follow(ring, reading);
 }
 
+// A height vouches for a frame's function, and says nothing of which of its calls it has made.
+void StaleEntries::mark_unsure_sites(Reading& reading, Ring ring) {
+  Selection& selection = reading.selection;
+  const std::size_t count =
+      std::min<std::size_t>(selection.size(), std::numeric_limits<std::uint32_t>::digits);
+  double sound = 1;
+  for (std::size_t number = 0; number < count && stale_total_ > 0; ++number) {
+    sound *= 1 - chance_of_stale(ring[selection[number]], reading.places[number]);
+    if (sound >= trusted_chance) continue;
+    const auto call = code_->call_leading_to(code_->procedure_at(reading.places[number]),
+                                             code_->procedure_at(reading.places[number + 1]));
+    if (call && !call->is_exact) selection.unsure_sites |= 1U << number;
+  }
+}
+
 void StaleEntries::mend(Reading& reading, Ring ring, std::uint64_t stack, RingReader& reader) {
   if (reading.selection.is_broken) skip_stale_run(reading, ring, reader);
   keep(reading, trusted_count(reading, ring, stack, trusted_chance));
+  mark_unsure_sites(reading, ring);
 }
 
 }  // namespace lbrsim::replay::infer

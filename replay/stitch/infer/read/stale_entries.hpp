@@ -55,6 +55,7 @@ class StaleEntries {
   double chance_of_stale(EntryId entry, LocationId inner);
   /// How many of the selected entries are right with at least that chance.
   std::size_t trusted_count(const Reading& reading, Ring ring, std::uint64_t stack, double chance);
+  void mark_unsure_sites(Reading& reading, Ring ring);
   void skip_stale_run(Reading& reading, Ring ring, RingReader& reader);
 
   CodeFacts* code_;

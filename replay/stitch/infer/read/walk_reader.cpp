@@ -199,8 +199,13 @@ void WalkReader::follow(std::size_t next, bool is_direct, Reading& reading) {
     const ProcedureId callee = code_->procedure_at(reading.places.back());
     const LocationId site = places_[next];
     const auto bridge = is_direct ? std::nullopt : chains_.bridge(callee, site);
-    if (bridge ? !add_bridge(*bridge, reading) : !is_direct || !chains_.may_call(site, callee))
-      return;
+    // Without a rule, only the rings say that a frame omits its frame pointer, and they may be
+    // stale.
+    const bool fits = is_direct ? chains_.may_call(site, callee)
+                                : !chains_.has_rule(reading.places.back()) &&
+                                      !code_->call_leading_to(callee, callee) &&
+                                      chains_.does_call(site, callee);
+    if (bridge ? !add_bridge(*bridge, reading) : !fits) return;
     reading.places.push_back(site);
     ++reading.extension.count;
     is_direct = keeps(next);
