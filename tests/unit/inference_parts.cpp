@@ -158,11 +158,12 @@ BOOST_AUTO_TEST_CASE(a_habit_draws_a_fan_to_the_caller_that_its_own_thread_has_l
   const auto fan = fan_from(leaf);
   infer::Habits habits;
   habits.note(evidence, see({helper, render}), 1);
-  const infer::Lattice& bent = habits.bend(*fan, evidence, graph, 1);
-  BOOST_TEST(mass_of(bent, render) == 0.25 + 0.8 * 0.75, boost::test_tools::tolerance(1e-5));
-  BOOST_TEST(mass_of(bent, driver) == 1, boost::test_tools::tolerance(1e-5));
+  const infer::Lattice* bent = habits.bend(*fan, evidence, graph, 1);
+  BOOST_REQUIRE(bent != nullptr);
+  BOOST_TEST(mass_of(*bent, render) == 0.25 + 0.8 * 0.75, boost::test_tools::tolerance(1e-5));
+  BOOST_TEST(mass_of(*bent, driver) == 1, boost::test_tools::tolerance(1e-5));
   habits.note(evidence, {}, 2);
-  BOOST_TEST(&habits.bend(*fan, evidence, graph, 1) == fan.get());
+  BOOST_TEST(habits.bend(*fan, evidence, graph, 1) == nullptr);
 }
 
 BOOST_AUTO_TEST_CASE(a_fan_splits_at_two_callers_and_joins_where_they_meet) {

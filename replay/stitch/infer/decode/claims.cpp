@@ -249,6 +249,12 @@ double Claimer::chance_of_unseen_rivals(ProcedureId claimed) const {
   return chance;
 }
 
+bool Claimer::fan_has_rivals() const {
+  return std::ranges::any_of(lattices_[0]->frames, [&](const Lattice::Frame& frame) {
+    return (*knowledge_.graph)[frame.state].has_rivals;
+  });
+}
+
 void Claimer::walk_inwards(double least_confidence) {
   const Evidence& evidence = *knowledge_.evidence;
   for (Walker& walker : walkers_) walker.start_at_roots(evidence);
@@ -260,9 +266,7 @@ void Claimer::walk_inwards(double least_confidence) {
   const double strays = std::lerp(parameters_->straying, 1, few) * (1 - rooted) / rooted;
   const bool is_placed = evidence[lattices_[0]->frames[0].state].position.counts_from_top();
   double stays = 1 - (1 - walkers_[0].rooted) * (is_placed ? 0 : 1 - knowledge_.same_stack);
-  const bool has_rivals = std::ranges::any_of(
-      lattices_[0]->frames,
-      [&](const Lattice::Frame& frame) { return (*knowledge_.graph)[frame.state].has_rivals; });
+  const bool has_rivals = fan_has_rivals();
   for (double confidence = start_;;) {
     std::optional<Claim> claim = choose();
     if (!claim) return;

@@ -351,9 +351,9 @@ void Filter::step(const Knowledge& knowledge, const Glimpse& glimpse,
     return;
   }
   repeats_ = belief.repeats == 0 || is_learning ? 1 : 3.0 * belief.repeats;
-  carry(glimpse,
-        habits_.bend(*fan, evidence, *knowledge.graph, static_cast<float>(parameters_->habit)),
-        belief);
+  const Lattice* bent =
+      habits_.bend(*fan, evidence, *knowledge.graph, static_cast<float>(parameters_->habit));
+  carry(glimpse, bent != nullptr ? *bent : *fan, belief);
   condenser_.condense(draft_, evidence, least_kept_mass, result_);
   belief.lattice = std::make_shared<const Lattice>(result_);
   belief.remember(glimpse);

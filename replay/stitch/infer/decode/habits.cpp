@@ -43,7 +43,7 @@ void Habits::draw_flow(std::size_t number, StateId usual, float habit, const Evi
   favoured->scale(1 + (drawn + from_lost) / favoured->flow);
 }
 
-const Lattice& Habits::bend(const Lattice& fan, const Evidence& evidence, const StateGraph& graph,
+const Lattice* Habits::bend(const Lattice& fan, const Evidence& evidence, const StateGraph& graph,
                             float most) {
   const std::vector<LastCall>& last_calls = by_program_[&evidence];
   const auto habit_at = [&](const Lattice::Frame& frame) {
@@ -51,7 +51,7 @@ const Lattice& Habits::bend(const Lattice& fan, const Evidence& evidence, const 
     return last.caller != no_state && last.track == track_ ? most * graph[frame.state].habit : 0;
   };
   if (std::ranges::none_of(fan.frames, [&](const auto& frame) { return habit_at(frame) > 0; }))
-    return fan;
+    return nullptr;
   bent_ = fan;
   inflows_.assign(fan.frames.size(), 0);
   inflows_[0] = fan.frames[0].mass;
@@ -71,7 +71,7 @@ const Lattice& Habits::bend(const Lattice& fan, const Evidence& evidence, const 
     pool = std::max(pool - given.found, 0.F) + given.lost;
     bent_pool = std::max(bent_pool - frame.found, 0.F) + frame.lost;
   }
-  return bent_;
+  return &bent_;
 }
 
 }  // namespace lbrsim::replay::infer

@@ -13,8 +13,8 @@ class Habits {
   void note(const Evidence& evidence, std::span<const LinkId> links, std::uint32_t track);
   void forget() { by_program_.clear(); }
   /// That sample's fan, with up to the part `most` of each frame's flow drawn to the caller that
-  /// its thread has last shown. Valid until the next call.
-  const Lattice& bend(const Lattice& fan, const Evidence& evidence, const StateGraph& graph,
+  /// its thread has last shown. Null if there is none, and valid until the next call.
+  const Lattice* bend(const Lattice& fan, const Evidence& evidence, const StateGraph& graph,
                       float most);
 
  private:
