@@ -35,7 +35,7 @@ BOOST_FIXTURE_TEST_SUITE(gaps, GappedCase)
 
 BOOST_AUTO_TEST_CASE(our_outputs_are_scored_as_the_stitcher_itself) {
   const std::string direct = verdicts("lbrsim score case $BEST");
-  BOOST_TEST(contains(direct, "wrong 0; with_gap 80;"));
+  BOOST_TEST(contains(direct, "wrong 0; with_gap 800;"));
   for (const std::string flags : {"", "--format jsonl", "--inline -F +srcline", "-F tid,time,ip"}) {
     BOOST_TEST_INFO(flags);
     BOOST_TEST(verdicts("lbrsim script -i case --ns $BEST " + flags +
@@ -100,7 +100,7 @@ BOOST_AUTO_TEST_CASE(a_resolver_guesses_no_site_unless_it_is_asked_to) {
     return count;
   };
   BOOST_TEST(partial_answers({.stitcher = "safe"}) == 0U);
-  BOOST_TEST(partial_answers({.stitcher = "safe", .settings = {.allows_gaps = true}}) == 80U);
+  BOOST_TEST(partial_answers({.stitcher = "safe", .settings = {.allows_gaps = true}}) == 800U);
 }
 
 BOOST_AUTO_TEST_CASE(a_lower_confidence_closes_the_gap) {

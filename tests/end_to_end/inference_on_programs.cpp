@@ -183,8 +183,8 @@ BOOST_AUTO_TEST_CASE(a_library_that_could_switch_stacks_and_never_does_costs_no_
     KEEP void walk(int levels) { if (levels > 0) next(levels - 1); else work(3000); total = 0; }
     int main() { for (int round = 0; round < 3000; ++round) walk(40 + round % 30); })");
   trace_with("--precise");
-  const std::string stacks =
-      output_in_folder("lbrsim report -i case --stitch best --format folded | grep ';walk;work '");
+  const std::string stacks = output_in_folder(
+      "lbrsim report -i case --stitch best --format folded --no-marks | grep ';walk;work '");
   for (const std::string& stack : lines_of(stacks)) BOOST_TEST(contains(stack, ";main;"), stack);
 }
 

@@ -237,7 +237,7 @@ BOOST_AUTO_TEST_CASE(an_instruction_runs_once_when_a_handler_has_mended_its_faul
       lock();
       asm volatile("mov %%rsp, %0; sub $128, %%rsp; push $0; popq (%1); add $128, %%rsp; sub %%rsp, %0"
                    : "=&r"(moved) : "r"(to) : "memory");
-      printf("%ld", moved);
+      printf("%ld\n", moved);
     })");
   BOOST_TEST(output.starts_with("5 8 0 0"), output);
 }

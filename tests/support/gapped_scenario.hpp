@@ -6,7 +6,7 @@ namespace lbrsim::test {
 /// gap, nor either of the two calls in `walk`, which leaves a guessed site. Every other call is the
 /// only one of its function.
 inline constexpr const char* gapped_scenario = R"(name: forks
-sampling: {period: manual, samples: 100}
+sampling: {period: manual, samples: 1000}
 functions:
   main: [sample, call: start]
   start: [call: parse, call: render]
