@@ -145,7 +145,7 @@ double Claimer::scarcity() const {
   return 1 / (1 + samples * samples);
 }
 
-// Few samples cannot show that a rival is rare, nor that a signal is which no ring gives away.
+// Few samples cannot show that a rival is rare. Where signals come, an unseen one is such a rival.
 double Claimer::assured(double chance, bool has_rivals) const {
   if (!has_rivals && chance > 1 - least_rival && !knowledge_.is_disturbed) return chance;
   const double unobserved = parameters_->rare_events / knowledge_.evidence->sample_count();
