@@ -7,6 +7,7 @@ namespace lbrsim::replay::infer {
 Parameters Parameters::suited_to(StackSource source) {
   if (source == StackSource::ring) return {};
   return {.pointer_call = 0.2,
+          .same_position = 0.7,
           .idle_function = 0.1,
           .blind_call = source == StackSource::copy ? 0.15 : 0.6,
           .site_blindness = 1};
