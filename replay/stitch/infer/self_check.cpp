@@ -94,8 +94,9 @@ std::optional<std::string> SelfCheck::warning(Demands demands) {
   }
   tried_ = trial_->kept.size();
   trial_.reset();
+  warning_.reset();
   if (!shows_danger(wrong, judged, static_cast<double>(cut_) / static_cast<double>(offered_)))
-    return warning_ = std::nullopt;
+    return std::nullopt;
   return warning_ = fmt::format(
              "'safe' is not safe on this capture, and 'best' less so: given only the inner {} "
              "calls, it was wrong on {:.1f}% of {}. 'lbrsim doctor' says more",
