@@ -200,7 +200,7 @@ BOOST_AUTO_TEST_CASE(every_view_unwinds_copies_as_perf_does) {
     own() { awk 'BEGIN { RS = "" } /^[^\n]* work\n/ { gsub(/[ \t]+/, " "); print }'; }
     names() { own | grep -oE ' (work|handle|dive|main|_start)$'; }
     ours() { lbrsim script -i "$1" -F ip,sym; }
-    perfs() { perf script -i "$1" --symfs case --no-inline -F ip,sym 2>/dev/null; }
+    perfs() { perf script -i "$1" --symfs case --no-inline -F ip,sym 2>/dev/null | sed 's/(int)$//'; }
     diff <(ours case | names) <(perfs case/perf.data | names)
     lbrsim inject -i case -o case/injected.data
     diff <(ours case | names) <(perfs case/injected.data | names)
