@@ -249,10 +249,13 @@ double Claimer::chance_of_unseen_rivals(ProcedureId claimed) const {
   return chance;
 }
 
-bool Claimer::fan_has_rivals() const {
-  return std::ranges::any_of(lattices_[0]->frames, [&](const Lattice::Frame& frame) {
-    return (*knowledge_.graph)[frame.state].has_rivals;
-  });
+// Any rival on the way may lead past a frame, but not past those that start the thread.
+bool Claimer::has_rivals_from_root(const Claim& claim) const {
+  const StateGraph& graph = *knowledge_.graph;
+  return !claims_.outer.empty() && !graph[claim.state].is_starter &&
+         std::ranges::any_of(lattices_[0]->frames, [&](const Lattice::Frame& frame) {
+           return graph[frame.state].has_rivals;
+         });
 }
 
 void Claimer::walk_inwards(double least_confidence) {
@@ -266,7 +269,6 @@ void Claimer::walk_inwards(double least_confidence) {
   const double strays = std::lerp(parameters_->straying, 1, few) * (1 - rooted) / rooted;
   const bool is_placed = evidence[lattices_[0]->frames[0].state].position.counts_from_top();
   double stays = 1 - (1 - walkers_[0].rooted) * (is_placed ? 0 : 1 - knowledge_.same_stack);
-  const bool has_rivals = fan_has_rivals();
   for (double confidence = start_;;) {
     std::optional<Claim> claim = choose();
     if (!claim) return;
@@ -285,8 +287,7 @@ void Claimer::walk_inwards(double least_confidence) {
     confidence *= std::min<double>(
         claim->confidence,
         1 - std::max(kept_doubt(doubt, unseen), parameters_->outer_blindness * doubt));
-    claim->confidence = static_cast<float>(
-        assured(confidence, has_rivals && !is_starter && !claims_.outer.empty()));
+    claim->confidence = static_cast<float>(assured(confidence, has_rivals_from_root(*claim)));
     for (Walker& walker : walkers_) {
       walker.go_to(evidence[claim->state].procedure);
       walker.look_inwards(evidence);

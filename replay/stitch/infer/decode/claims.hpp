@@ -92,7 +92,7 @@ class Claimer {
   void walk_outwards(double least_confidence);
   std::optional<std::int32_t> sure_callee_height() const;
   double chance_of_unseen_rivals(ProcedureId claimed) const;
-  bool fan_has_rivals() const;
+  bool has_rivals_from_root(const Claim& claim) const;
   void walk_inwards(double least_confidence);
   void remove_overlap();
   void close_gap();
