@@ -9,6 +9,8 @@
 #include <cstring>
 #include <map>
 
+#include "binary/dwarf/call_frames.hpp"
+
 namespace lbrsim::binary {
 namespace {
 
@@ -71,14 +73,15 @@ std::vector<LinkRange> read_function_bounds(const ElfFile& elf) {
     const LinkAddress end = start + read_signed(field + size, size);
     if (start < end) functions.push_back({start, end});
   }
-  std::ranges::sort(functions, {}, &LinkRange::start);
+  // They come in long sorted runs, which suit merging and defeat quicksort.
+  std::ranges::stable_sort(functions, {}, &LinkRange::start);
   return functions;
 }
 
 }  // namespace
 
 UnwindTable::UnwindTable(const ElfFile& elf)
-    : cfi_(dwarf_getcfi_elf(elf.handle()), dwarf_cfi_end), functions_(read_function_bounds(elf)) {}
+    : cfi_(open_call_frames(elf)), functions_(read_function_bounds(elf)) {}
 
 std::optional<LinkRange> UnwindTable::function_at(LinkAddress address) const {
   const auto after = std::ranges::upper_bound(functions_, address, {}, &LinkRange::start);

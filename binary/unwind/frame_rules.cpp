@@ -6,6 +6,8 @@
 #include <cstdlib>
 #include <vector>
 
+#include "binary/dwarf/call_frames.hpp"
+
 namespace lbrsim::binary {
 namespace {
 
@@ -117,7 +119,7 @@ void PlainRule::apply(FrameRegisters& registers, const StackCopy& stack) const {
   registers.values[FrameRegisters::stack_pointer] = top;
 }
 
-FrameRules::FrameRules(const ElfFile& elf) : cfi_(dwarf_getcfi_elf(elf.handle()), dwarf_cfi_end) {}
+FrameRules::FrameRules(const ElfFile& elf) : cfi_(open_call_frames(elf)) {}
 
 std::optional<FrameRegisters> FrameRules::outer_frame(LinkAddress code, const FrameRegisters& inner,
                                                       const StackCopy& stack) const {
