@@ -3,31 +3,22 @@
 #include <elf.h>
 
 #include <algorithm>
-#include <cstring>
+#include <array>
+#include <deque>
+#include <future>
+#include <numeric>
 
+#include "binary/code/call_graph_scan.hpp"
 #include "binary/code/function_bounds.hpp"
 #include "binary/symbols/symbol_sources.hpp"
 
 namespace lbrsim::binary {
 namespace {
 
-constexpr std::uint64_t stretch_bytes = 256;
+constexpr std::uint64_t stretch_bytes = 128;
 constexpr std::uint64_t max_stretches = 1U << 22U;
-constexpr std::uint64_t max_switch_bytes = 512;
-
-bool is_in_plt(const ElfFile& elf, LinkAddress address) {
-  return std::ranges::any_of(elf.sections(), [&](const Section& section) {
-    return section.range.contains(address) && section.holds_stubs();
-  });
-}
-
-bool may_hold_pointers(const Section& section) {
-  const bool is_data = (section.flags & SHF_ALLOC) != 0 && (section.flags & SHF_EXECINSTR) == 0;
-  const bool has_words = section.type == SHT_PROGBITS || section.type == SHT_INIT_ARRAY ||
-                         section.type == SHT_FINI_ARRAY;
-  return is_data && has_words && !section.name.starts_with(".eh_frame") &&
-         section.name != ".got.plt";
-}
+/// Less code is not worth a second thread, whose skimmer must learn everything again.
+constexpr std::uint64_t least_shared_bytes = 1U << 20U;
 
 /// A switch jumps from within its frame; a tail call only once the frame is gone.
 bool may_be_tail_call(const UnwindTable& unwind, LinkAddress jump) {
@@ -38,42 +29,83 @@ bool may_be_tail_call(const UnwindTable& unwind, LinkAddress jump) {
 
 }  // namespace
 
-CallGraph::CallGraph(const ElfFile& elf, const UnwindTable& unwind) {
-  Skimmer skimmer;
-  add_functions(elf, unwind, skimmer);
-  add_exports(elf);
-  add_relocations(elf);
-  scan_data(elf);
-  for (Index index = 0; index < starts_.size(); ++index) scan_code(elf, unwind, skimmer, index);
-  for (const Node& thunk : nodes_) {
-    if (!thunk.is_retpoline) continue;
-    for (const LinkAddress site : thunk.call_sites) {
-      if (const auto caller = find(site)) nodes_[*caller].pointer_calls.push_back(site);
-    }
-  }
+struct CallGraph::Lists {
+  LargeVector<std::string> exported_names;
+  std::deque<std::string> imported_names;
+  LargeVector<LinkAddress> call_sites;
+  LargeVector<LinkAddress> pointer_calls;
+  LargeVector<Index> jumps_to;
+  LargeVector<Index> jumped_from;
+};
+
+/// Gives each node its `list`. `for_each` is called twice, and shows its argument each element with
+/// its node.
+template <typename T, typename ForEach>
+void CallGraph::fill(ListView<T> Node::* list, LargeVector<T>& storage, ForEach for_each) {
+  std::vector<std::size_t> places(nodes_.size() + 1);
+  for_each([&](Index node, const T& /*element*/) { ++places[node + 1]; });
+  std::partial_sum(places.begin(), places.end(), places.begin());
+  storage.resize(places.back());
+  for (std::size_t node = 0; node < nodes_.size(); ++node)
+    nodes_[node].*list = {storage.data() + places[node], places[node + 1] - places[node]};
+  for_each([&](Index node, auto& element) { storage[places[node]++] = std::move(element); });
 }
 
-std::optional<CallGraph::Index> CallGraph::lookup(const ByName& names, const std::string& name) {
+CallGraph::CallGraph(const ElfFile& elf, const UnwindTable& unwind)
+    : lists_(std::make_shared<Lists>()) {
+  add_functions(elf, unwind);
+  add_exports(elf);
+  add_relocations(elf);
+  if (ranges_.empty()) return;
+  const auto count = static_cast<Index>(ranges_.size());
+  const std::uint64_t bytes = ranges_.back().start - ranges_.front().start;
+  const Index middle = bytes < least_shared_bytes ? 0 : stretches_[(stretches_.size() - 1) / 2];
+  std::array scans{Scan(*this, elf, 0, middle), Scan(*this, elf, middle, count)};
+  auto helper = std::async(
+      middle == 0 ? std::launch::deferred : std::launch::async | std::launch::deferred, [&] {
+        scans[0].read_code();
+        scans[0].read_data(0, 2);
+      });
+  scans[1].read_code();
+  scans[1].read_data(1, 2);
+  helper.get();
+  for (const Scan& scan : scans) {
+    for (const Index node : scan.pointed_at()) nodes_[node].address_taken = true;
+    // libdw is not to be asked by two threads.
+    for (const auto& [node, jump] : scan.computed_jumps()) {
+      bool& jumps_indirectly = nodes_[node].jumps_indirectly;
+      jumps_indirectly = jumps_indirectly || may_be_tail_call(unwind, jump);
+    }
+  }
+  add_branches(scans);
+}
+
+std::optional<CallGraph::Index> CallGraph::lookup(const ByName& names, std::string_view name) {
   const auto found = names.find(name);
   return found == names.end() ? std::nullopt : std::optional(found->second);
 }
 
 std::optional<CallGraph::Index> CallGraph::find(LinkAddress address) const {
-  if (starts_.empty() || address < starts_.front()) return std::nullopt;
-  const std::size_t stretch =
-      std::min<std::uint64_t>((address - starts_.front()) / stretch_bytes, stretches_.size() - 2);
-  const auto after =
-      static_cast<Index>(std::upper_bound(starts_.begin() + stretches_[stretch],
-                                          starts_.begin() + stretches_[stretch + 1], address) -
-                         starts_.begin());
-  if (!nodes_[after - 1].range.contains(address)) return std::nullopt;
-  return after - 1;
+  if (ranges_.empty() || address < ranges_.front().start) return std::nullopt;
+  const std::size_t stretch = std::min<std::uint64_t>(
+      (address - ranges_.front().start) / stretch_bytes, stretches_.size() - 2);
+  // This search has no branch on what it loads, so that the CPU can have several under way.
+  Index found = std::max<Index>(stretches_[stretch], 1) - 1;
+  Index count = stretches_[stretch + 1] - found;
+  const auto halve = [&] {
+    found += ranges_[found + count / 2].start <= address ? count / 2 : 0;
+    count -= count / 2;
+  };
+  while (count > 4) halve();
+  halve();
+  halve();
+  return address < ranges_[found].end ? std::optional(found) : std::nullopt;
 }
 
 std::optional<CallGraph::Index> CallGraph::starting_at(std::uint64_t address) const {
-  if (starts_.empty() || address > raw(starts_.back())) return std::nullopt;
+  if (ranges_.empty() || address > raw(ranges_.back().start)) return std::nullopt;
   const auto found = find(LinkAddress{address});
-  return found && raw(starts_[*found]) == address ? found : std::nullopt;
+  return found && raw(ranges_[*found].start) == address ? found : std::nullopt;
 }
 
 std::optional<CallGraph::Index> CallGraph::target_of(const Instruction& branch) const {
@@ -82,41 +114,51 @@ std::optional<CallGraph::Index> CallGraph::target_of(const Instruction& branch) 
   return slot == by_got_slot_.end() ? std::nullopt : std::optional(slot->second);
 }
 
-void CallGraph::add_functions(const ElfFile& elf, const UnwindTable& unwind, Skimmer& skimmer) {
-  std::vector<LinkRange> ranges;
+void CallGraph::add_functions(const ElfFile& elf, const UnwindTable& unwind) {
   std::vector<LinkRange> stubs;
   for (const Section& section : elf.sections()) {
     if (section.holds_stubs()) stubs.push_back(section.range);
   }
   // One unwind entry covers the whole PLT, but each stub leads somewhere else.
-  std::ranges::copy_if(unwind.functions(), std::back_inserter(ranges), [&](LinkRange range) {
+  std::ranges::copy_if(unwind.functions(), std::back_inserter(ranges_), [&](LinkRange range) {
     return std::ranges::none_of(stubs, [&](LinkRange plt) { return plt.contains(range.start); });
   });
-  for (const Symbol& stub : read_plt_symbols(elf)) ranges.push_back(stub.range);
+  const auto listed = std::ssize(ranges_);
+  for (const Symbol& stub : read_plt_symbols(elf)) ranges_.push_back(stub.range);
+  Skimmer skimmer;
   const std::vector<LinkRange> guessed = guess_function_bounds(elf, unwind, skimmer);
-  ranges.insert(ranges.end(), guessed.begin(), guessed.end());
-  std::ranges::sort(ranges, {}, &LinkRange::start);
-  nodes_.reserve(ranges.size() + ranges.size() / 4);
-  for (const LinkRange range : ranges) {
+  ranges_.insert(ranges_.end(), guessed.begin(), guessed.end());
+  std::ranges::stable_sort(ranges_.begin() + listed, ranges_.end(), {}, &LinkRange::start);
+  std::ranges::inplace_merge(ranges_, ranges_.begin() + listed, {}, &LinkRange::start);
+  // Each import has an entry in the table of dynamic symbols.
+  nodes_.reserve(ranges_.size() + elf.bytes_of(".dynsym").size() / sizeof(Elf64_Sym));
+  ask_for_huge_pages(nodes_.data(), ranges_.size() * sizeof(Node));
+  for (const LinkRange range : ranges_) {
     const std::uint64_t stretch =
-        std::min((range.start - ranges.front().start) / stretch_bytes, max_stretches);
-    stretches_.resize(stretch + 1, static_cast<Index>(starts_.size()));
+        std::min((range.start - ranges_.front().start) / stretch_bytes, max_stretches);
+    stretches_.resize(stretch + 1, static_cast<Index>(nodes_.size()));
     nodes_.push_back(
         {.range = range,
          .is_guessed = std::ranges::binary_search(guessed, range.start, {}, &LinkRange::start)});
-    starts_.push_back(range.start);
   }
-  stretches_.push_back(static_cast<Index>(starts_.size()));
+  stretches_.push_back(static_cast<Index>(nodes_.size()));
 }
 
 void CallGraph::add_exports(const ElfFile& elf) {
-  const std::vector<Symbol> symbols = read_exported_symbols(elf);
-  for (const Symbol& symbol : symbols) {
+  std::vector<Symbol> symbols = read_exported_symbols(elf);
+  std::vector<std::pair<Index, Symbol*>> own;
+  for (Symbol& symbol : symbols) {
     const auto found = starting_at(raw(symbol.range.start));
-    if (!found || symbol.is_indirect) continue;
-    exports_[symbol.linker_name] = *found;
-    nodes_[*found].exported_as.push_back(symbol.linker_name);
+    if (found && !symbol.is_indirect) own.emplace_back(*found, &symbol);
   }
+  fill(&Node::exported_as, lists_->exported_names, [&](auto add) {
+    for (const auto& [node, symbol] : own) add(node, symbol->linker_name);
+  });
+  // Of several versions of a name, the last in the table stands.
+  std::vector<std::uint32_t> names_taken(nodes_.size());
+  exports_.reserve(own.size());
+  for (const auto& [node, symbol] : own)
+    exports_[nodes_[node].exported_as[names_taken[node]++]] = node;
   // An ifunc can have an older, ordinary version under the same name, as memcpy does.
   for (const Symbol& symbol : symbols) {
     if (symbol.is_indirect) exports_.erase(symbol.linker_name);
@@ -129,27 +171,30 @@ void CallGraph::add_relocations(const ElfFile& elf) {
     if (section.name == ".got") got = section.range;
   }
   for (const Section& section : elf.sections()) {
-    for (const Relocation& relocation : elf.relocations(section)) {
+    elf.for_each_relocation(section, [&](const Relocation& relocation) {
       if (!relocation.symbol.empty()) add_import(relocation);
-      if (relocation.type != R_X86_64_RELATIVE) continue;
+      if (relocation.type != R_X86_64_RELATIVE) return;
       const auto own = starting_at(relocation.addend);
-      if (!own) continue;
+      if (!own) return;
       nodes_[*own].address_taken = true;
       // Rust calls its own functions through the GOT.
       if (got.contains(relocation.slot)) by_got_slot_[raw(relocation.slot)] = *own;
-    }
+    });
   }
 }
 
 void CallGraph::add_import(const Relocation& relocation) {
-  const std::string name(relocation.symbol);
-  const auto own = exported(name);
+  const auto own = lookup(exports_, relocation.symbol);
   if (own && relocation.type != R_X86_64_JUMP_SLOT) nodes_[*own].address_taken = true;
   const bool is_pointer = relocation.type == R_X86_64_64;
   if (relocation.type != R_X86_64_JUMP_SLOT && relocation.type != R_X86_64_GLOB_DAT && !is_pointer)
     return;
-  const auto [entry, is_new] = imports_.try_emplace(name, static_cast<Index>(nodes_.size()));
-  if (is_new) nodes_.push_back({.import = name});
+  auto entry = imports_.find(relocation.symbol);
+  if (entry == imports_.end()) {
+    const std::string& name = lists_->imported_names.emplace_back(relocation.symbol);
+    entry = imports_.emplace(name, static_cast<Index>(nodes_.size())).first;
+    nodes_.push_back({.import = name});
+  }
   if (is_pointer) {
     nodes_[entry->second].address_taken = true;
   } else {
@@ -157,88 +202,27 @@ void CallGraph::add_import(const Relocation& relocation) {
   }
 }
 
-void CallGraph::scan_data(const ElfFile& elf) {
-  for (const Section& section : elf.sections()) {
-    if (!may_hold_pointers(section)) continue;
-    const auto bytes = elf.bytes_at(section.range.start);
-    const std::size_t size = std::min(bytes.size(), section.range.size());
-    std::uint64_t word = 0;
-    for (std::size_t position = -raw(section.range.start) % sizeof(word);
-         position + sizeof(word) <= size; position += sizeof(word)) {
-      std::memcpy(&word, &bytes[position], sizeof(word));
-      note_address(word);
+void CallGraph::add_branches(std::span<const Scan> scans) {
+  fill(&Node::call_sites, lists_->call_sites, [&](auto add) {
+    for (const Scan& scan : scans) scan.for_each_call(add);
+  });
+  fill(&Node::jumps_to, lists_->jumps_to, [&](auto add) {
+    for (const Scan& scan : scans) scan.for_each_jump(add);
+  });
+  fill(&Node::jumped_from, lists_->jumped_from, [&](auto add) {
+    for (const Scan& scan : scans) scan.for_each_jump([&](Index from, Index to) { add(to, from); });
+  });
+  fill(&Node::pointer_calls, lists_->pointer_calls, [&](auto add) {
+    for (const Scan& scan : scans) {
+      for (const auto& [caller, site] : scan.pointer_calls()) add(caller, site);
     }
-  }
-}
-
-void CallGraph::note_address(std::uint64_t value) {
-  if (const auto found = starting_at(value)) nodes_[*found].address_taken = true;
-}
-
-void CallGraph::add_jump(Index from, Index to) {
-  if (from == to || std::ranges::find(nodes_[from].jumps_to, to) != nodes_[from].jumps_to.end())
-    return;
-  nodes_[from].jumps_to.push_back(to);
-  nodes_[to].jumped_from.push_back(from);
-}
-
-void CallGraph::scan_code(const ElfFile& elf, const UnwindTable& unwind, Skimmer& skimmer,
-                          Index index) {
-  using Operand = Skimmer::Operand;
-  const LinkRange range = nodes_[index].range;
-  const auto code = elf.bytes_at(range.start);
-  bool loads_stack = false;
-  bool has_set_stack = false;
-  for (std::size_t position = 0; position < std::min(code.size(), range.size());) {
-    const LinkAddress address = range.start + position;
-    const auto rest = code.subspan(position);
-    const Skimmer::Shape shape = skimmer.shape_of(rest);
-    position += shape.length;
-    loads_stack = loads_stack || shape.stack_write == StackWrite::load;
-    has_set_stack = has_set_stack || shape.stack_write >= StackWrite::copy;
-    const std::uint64_t operand =
-        shape.operand == Operand::none ? 0 : shape.operand_value(rest, raw(address));
-    if (shape.operand >= Operand::address) note_address(operand);
-    if (shape.flow == Flow::next) continue;
-    if (shape.flow == Flow::jump && shape.operand == Operand::none && has_set_stack) {
-      nodes_[index].unwinds = true;
-    } else if (shape.flow <= Flow::conditional_jump) {
-      add_branch(unwind, index, address, shape, operand);
+    for (const Node& thunk : nodes_) {
+      if (!thunk.is_retpoline) continue;
+      for (const LinkAddress site : thunk.call_sites) {
+        if (const auto caller = find(site)) add(*caller, site);
+      }
     }
-    has_set_stack = false;
-    // What follows a stub's jump is for lazy binding, which ends at the same function.
-    const bool is_through_slot = shape.flow == Flow::jump && shape.operand == Operand::target_slot;
-    if (is_through_slot && is_in_plt(elf, address)) return;
-  }
-  nodes_[index].switches_stacks =
-      loads_stack && nodes_[index].call_count == 0 && range.size() <= max_switch_bytes;
-}
-
-void CallGraph::add_branch(const UnwindTable& unwind, Index from, LinkAddress address,
-                           Skimmer::Shape branch, std::uint64_t operand) {
-  const bool is_call = branch.flow == Flow::call;
-  const bool is_direct = branch.operand == Skimmer::Operand::target;
-  Node& node = nodes_[from];
-  const LinkAddress destination{is_direct ? operand : 0};
-  if (is_call) ++node.call_count;
-  if (node.range.contains(destination) && (!is_call || destination != node.range.start)) {
-    // A retpoline calls into itself, and then returns to wherever it likes.
-    if (is_call && destination != address + branch.length) {
-      node.jumps_indirectly = true;
-      node.is_retpoline = node.is_retpoline || address == node.range.start;
-    }
-    return;
-  }
-  const auto target = is_direct ? find(destination) : target_of({.target_slot = operand});
-  if (is_call) {
-    if (target) nodes_[*target].call_sites.push_back(address);
-    if (!target && !is_direct) node.pointer_calls.push_back(address);
-  } else if (target) {
-    add_jump(from, *target);
-  } else if (!node.jumps_indirectly) {
-    node.jumps_indirectly =
-        branch.operand != Skimmer::Operand::none || may_be_tail_call(unwind, address);
-  }
+  });
 }
 
 }  // namespace lbrsim::binary

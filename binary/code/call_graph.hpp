@@ -3,12 +3,15 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "base/containers/large_vector.hpp"
+#include "base/containers/list_view.hpp"
 #include "binary/code/instruction.hpp"
-#include "binary/code/skimmer.hpp"
 #include "binary/dwarf/unwind_table.hpp"
 #include "binary/elf/elf_file.hpp"
 
@@ -21,18 +24,19 @@ class CallGraph {
   using Index = std::uint32_t;
 
   /// A function, a separately placed part of one, a PLT stub, or a function of another binary.
+  /// Its lists last as long as the graph.
   struct Node {
     LinkRange range;
     /// Set for a function of another binary, which has no range.
     std::string import;
-    std::vector<std::string> exported_as;
+    ListView<std::string> exported_as;
     /// Direct calls.
-    std::vector<LinkAddress> call_sites;
+    ListView<LinkAddress> call_sites;
     /// Its own calls through pointers and retpolines, apart from those to imports.
-    std::vector<LinkAddress> pointer_calls;
+    ListView<LinkAddress> pointer_calls;
     /// Tail calls, and moves between the parts of a function.
-    std::vector<Index> jumps_to;
-    std::vector<Index> jumped_from;
+    ListView<Index> jumps_to;
+    ListView<Index> jumped_from;
     /// Code or data holds its address, so an indirect branch may arrive here.
     bool address_taken = false;
     /// It may end in a tail call through a pointer.
@@ -49,6 +53,7 @@ class CallGraph {
     std::uint32_t call_count = 0;
   };
 
+  /// A large binary is scanned on two cores, with the same result as on one.
   CallGraph(const ElfFile& elf, const UnwindTable& unwind);
 
   const Node& operator[](Index index) const { return nodes_[index]; }
@@ -61,28 +66,31 @@ class CallGraph {
   std::optional<Index> imported(const std::string& name) const { return lookup(imports_, name); }
 
  private:
-  using ByName = absl::flat_hash_map<std::string, Index>;
-  static std::optional<Index> lookup(const ByName& names, const std::string& name);
+  using ByName = absl::flat_hash_map<std::string_view, Index>;
+  struct Lists;
+  class Scan;
 
-  void add_functions(const ElfFile& elf, const UnwindTable& unwind, Skimmer& skimmer);
+  static std::optional<Index> lookup(const ByName& names, std::string_view name);
+
+  void add_functions(const ElfFile& elf, const UnwindTable& unwind);
   void add_exports(const ElfFile& elf);
   void add_relocations(const ElfFile& elf);
   void add_import(const Relocation& relocation);
-  void scan_data(const ElfFile& elf);
-  void scan_code(const ElfFile& elf, const UnwindTable& unwind, Skimmer& skimmer, Index index);
-  void add_branch(const UnwindTable& unwind, Index from, LinkAddress address, Skimmer::Shape branch,
-                  std::uint64_t operand);
-  void add_jump(Index from, Index to);
+  void add_branches(std::span<const Scan> scans);
+  template <typename T, typename ForEach>
+  void fill(ListView<T> Node::* list, LargeVector<T>& storage, ForEach for_each);
   std::optional<Index> starting_at(std::uint64_t address) const;
-  void note_address(std::uint64_t value);
 
   std::vector<Node> nodes_;  // those with a range come first, sorted by it
-  std::vector<LinkAddress> starts_;
+  /// The same ranges, close together for searching.
+  std::vector<LinkRange> ranges_;
   /// For each stretch of addresses from the first start on, how many nodes start before it.
   std::vector<Index> stretches_;
   absl::flat_hash_map<std::uint64_t, Index> by_got_slot_;
   ByName exports_;
   ByName imports_;
+  /// What the nodes' lists and the names above lie in. Copies of the graph share it.
+  std::shared_ptr<Lists> lists_;
 };
 
 }  // namespace lbrsim::binary

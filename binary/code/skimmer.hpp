@@ -1,11 +1,15 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+#include <absl/functional/function_ref.h>
+
 #include <array>
 #include <cstdint>
 #include <cstring>
 #include <span>
 #include <vector>
 
+#include "base/containers/large_vector.hpp"
 #include "binary/code/instruction.hpp"
 
 namespace lbrsim::binary {
@@ -30,31 +34,79 @@ class Skimmer {
     /// As `Instruction` gives it, for the instruction at the start of `code`.
     std::uint64_t operand_value(std::span<const std::uint8_t> code, std::uint64_t address) const {
       std::uint64_t bits = 0;
-      std::memcpy(&bits, &code[operand_offset], operand_bytes);
-      if (operand == Operand::constant) return bits;
+      // A copy of a fixed size needs no call.
+      if (code.size() >= operand_offset + sizeof(bits)) {
+        std::memcpy(&bits, &code[operand_offset], sizeof(bits));
+      } else {
+        std::memcpy(&bits, &code[operand_offset], operand_bytes);
+      }
       const std::uint64_t sign = std::uint64_t{1} << (8U * operand_bytes - 1);
-      return address + length + ((bits ^ sign) - sign);
+      bits &= 2 * sign - 1;
+      return operand == Operand::constant ? bits : address + length + ((bits ^ sign) - sign);
+    }
+
+    /// It ends a straight run, may hold a function's address, or replaces the stack pointer.
+    bool is_notable() const {
+      return flow != Flow::next || operand >= Operand::address || stack_write >= StackWrite::copy;
     }
   };
 
+  /// The instructions that start in the first `size` bytes of `code`.
+  struct Piece {
+    std::span<const std::uint8_t> code;
+    std::size_t size = 0;
+  };
+
+  /// A notable instruction.
+  struct Note {
+    const std::uint8_t* end = nullptr;
+    std::uint32_t shape = 0;
+  };
+
   /// Of the instruction at the start of `code`, which is not empty.
-  Shape shape_of(std::span<const std::uint8_t> code) {
-    std::int32_t step = 0;
-    for (const std::uint8_t byte : code) {
-      step = steps_[static_cast<std::size_t>(step)][byte];
-      if (step <= 0) break;
-    }
-    if (step >= 0) return learn(code);
-    const Shape shape = shapes_[static_cast<std::size_t>(-step)];
-    return shape.length <= code.size() ? shape : Shape{};
-  }
+  Shape shape_of(std::span<const std::uint8_t> code) { return shapes_[shape_number(code)]; }
+  Shape shape_of(const Note& note) const { return shapes_[note.shape]; }
+
+  /// Gives `visit` the number and the notes of each of `count` pieces, in no particular order. This
+  /// is several times faster than `shape_of`.
+  void skim(std::size_t count, absl::FunctionRef<Piece(std::size_t)> piece_at,
+            absl::FunctionRef<void(std::size_t, std::span<const Note>)> visit);
 
  private:
-  Shape learn(std::span<const std::uint8_t> code);
+  static constexpr std::uint32_t edges_per_step = 256;
+  /// Data among the code can have any number of both; a compiler's output has a few thousand steps.
+  static constexpr std::uint32_t max_steps = 1U << 13U;
+  static constexpr std::uint32_t max_shapes = 1U << 11U;
 
-  /// A tree of bytes. Above zero is another step, below it a shape, and zero is not yet known.
-  std::vector<std::array<std::int32_t, 256>> steps_{1};
+  /// What a byte means at one step of a tree of bytes; 0 if that is not yet known. The last byte
+  /// that decides an instruction has its shape, and leads back to the first step.
+  struct Edge {
+    static constexpr std::uint32_t notable_bit = 16;
+    static constexpr std::uint32_t shape_unit = max_steps * edges_per_step;
+
+    /// To the next byte that decides anything.
+    std::uint32_t advance() const { return bits % notable_bit; }
+    bool is_notable() const { return (bits & notable_bit) != 0; }
+    /// Where the edges of the next step start.
+    std::uint32_t step() const { return bits & (shape_unit - edges_per_step); }
+    std::uint32_t shape() const { return bits / shape_unit; }
+
+    std::uint32_t bits = 0;
+  };
+  struct Cursor;
+  struct Lane;
+
+  std::uint32_t shape_number(std::span<const std::uint8_t> code);
+  std::uint32_t learn(std::span<const std::uint8_t> code);
+  template <std::size_t Count>
+  Lane& run(std::span<Lane, Count> lanes) const;
+  bool resume(Lane& lane);
+
+  LargeVector<Edge> edges_ = LargeVector<Edge>(edges_per_step);
+  /// By step: how many bytes lead to it.
+  std::vector<std::uint8_t> depths_{0};
   std::vector<Shape> shapes_{1};
+  absl::flat_hash_map<std::array<std::uint8_t, sizeof(Shape)>, std::uint32_t> shape_numbers_;
 };
 
 }  // namespace lbrsim::binary

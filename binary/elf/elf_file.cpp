@@ -159,7 +159,13 @@ const Section* ElfFile::section(std::string_view name) const {
 
 std::vector<Relocation> ElfFile::relocations(const Section& section) const {
   std::vector<Relocation> result;
-  if (section.type != SHT_RELA && section.type != SHT_REL) return result;
+  for_each_relocation(section, [&](const Relocation& relocation) { result.push_back(relocation); });
+  return result;
+}
+
+void ElfFile::for_each_relocation(const Section& section,
+                                  const std::function<void(const Relocation&)>& visit) const {
+  if (section.type != SHT_RELA && section.type != SHT_REL) return;
   Elf_Data* entries = elf_getdata(elf_getscn(handle(), section.index), nullptr);
   Elf_Data* symbols = elf_getdata(elf_getscn(handle(), section.link), nullptr);
   const std::size_t names = section.link < sections_.size() ? sections_[section.link].link : 0;
@@ -173,15 +179,14 @@ std::vector<Relocation> ElfFile::relocations(const Section& section) const {
       break;
     }
     GElf_Sym symbol;
-    const bool has_symbol =
-        gelf_getsym(symbols, static_cast<int>(GELF_R_SYM(entry.r_info)), &symbol) != nullptr;
+    const auto number = static_cast<int>(GELF_R_SYM(entry.r_info));
+    const bool has_symbol = number != STN_UNDEF && gelf_getsym(symbols, number, &symbol) != nullptr;
     const char* name = has_symbol ? elf_strptr(handle(), names, symbol.st_name) : nullptr;
-    result.push_back({.slot = LinkAddress{entry.r_offset},
-                      .type = static_cast<std::uint32_t>(GELF_R_TYPE(entry.r_info)),
-                      .symbol = name == nullptr ? "" : name,
-                      .addend = static_cast<std::uint64_t>(entry.r_addend)});
+    visit({.slot = LinkAddress{entry.r_offset},
+           .type = static_cast<std::uint32_t>(GELF_R_TYPE(entry.r_info)),
+           .symbol = name == nullptr ? "" : name,
+           .addend = static_cast<std::uint64_t>(entry.r_addend)});
   }
-  return result;
 }
 
 std::span<const std::uint8_t> ElfFile::bytes_at(LinkAddress address) const {

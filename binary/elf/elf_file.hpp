@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -81,6 +82,9 @@ class ElfFile {
   /// Of a section; empty if it is absent.
   std::span<const std::uint8_t> bytes_of(std::string_view section_name) const;
   std::vector<Relocation> relocations(const Section& section) const;
+  /// The same without a list, which for a large library runs to megabytes.
+  void for_each_relocation(const Section& section,
+                           const std::function<void(const Relocation&)>& visit) const;
 
   std::span<const std::uint8_t> content() const { return content_; }
   /// From `address` to the end of its segment; empty if no segment holds it.

@@ -47,7 +47,7 @@ std::map<LinkAddress, std::string> targets_of_slots(const ElfFile& elf,
   const SymbolTable choosers(std::move(indirect));
   std::map<LinkAddress, std::string> names;
   for (const Section& section : elf.sections()) {
-    for (const Relocation& relocation : elf.relocations(section)) {
+    elf.for_each_relocation(section, [&](const Relocation& relocation) {
       if (relocation.type == R_X86_64_JUMP_SLOT || relocation.type == R_X86_64_GLOB_DAT) {
         names[relocation.slot] = relocation.symbol;
       } else if (relocation.type == R_X86_64_IRELATIVE) {
@@ -57,7 +57,7 @@ std::map<LinkAddress, std::string> targets_of_slots(const ElfFile& elf,
                 ? chooser->linker_name.substr(0, chooser->linker_name.find('@'))
                 : fmt::format("ifunc_{:#x}", relocation.addend);
       }
-    }
+    });
   }
   return names;
 }
