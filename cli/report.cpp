@@ -7,6 +7,7 @@
 #include "cli/common/console.hpp"
 #include "cli/common/filter_flags.hpp"
 #include "cli/common/input_flags.hpp"
+#include "cli/common/memory.hpp"
 #include "cli/common/report_flags.hpp"
 #include "perfdata/read/header_text.hpp"
 #include "replay/capture/requirements.hpp"
@@ -21,6 +22,9 @@
 
 namespace lbrsim::cli {
 namespace {
+
+/// A stitcher that looks ahead lets go of its samples while the trees grow.
+constexpr std::uint64_t samples_between_returns = 1U << 17U;
 
 class ReportCommand {
  public:
@@ -50,7 +54,9 @@ class ReportCommand {
     if (view_.shows_branch_view()) branch_keys_ = replay::parse_branch_keys(view_.keys());
     const replay::ResolverOptions options = input_.resolver_options();
     if (!view_.is_quiet()) progress_.emplace("reading");
-    replay::Replay replay(open(options), options, progress_ ? progress_->callback() : Progress());
+    auto owner = std::make_unique<replay::Replay>(open(options), options,
+                                                  progress_ ? progress_->callback() : Progress());
+    replay::Replay& replay = *owner;
     filter_.apply_to(replay);
     const perfdata::Reader& reader = replay.reader();
     replay::require_samples(reader.metadata(), reader.name());
@@ -66,6 +72,7 @@ class ReportCommand {
     }
     output.commit();
     if (!view_.is_quiet()) tell_warnings(replay);
+    keep_until_exit(std::move(owner));
     return ExitCode::success;
   }
 
@@ -91,7 +98,8 @@ class ReportCommand {
       has_dropped_samples_ = true;
       if (is_in_total(sample, replay)) view.add_to_total(sample);
     };
-    while (const replay::ResolvedSample* sample = replay.next()) {
+    for (std::uint64_t count = 1; const replay::ResolvedSample* sample = replay.next(); ++count) {
+      if (count % samples_between_returns == 0) return_freed_memory();
       view.add(*sample);
       if (confidences_) confidences_->add(*sample);
       has_samples_ = true;
@@ -204,7 +212,8 @@ class ReportCommand {
     profiles.events.resize(1);
     replay::NamingOptions naming = view_.options().naming;
     if (export_->needs_addresses) naming.key = replay::FrameKey::address;
-    const replay::CallTree tree(profiles.events[0], profiles.tasks, replay.locations(), naming);
+    const replay::CallTree tree(std::move(profiles.events[0]), profiles.tasks, replay.locations(),
+                                naming);
     export_->write({.tree = tree,
                     .tasks = profiles.tasks,
                     .counts_samples = view_.options().value == replay::ReportOptions::Value::count,

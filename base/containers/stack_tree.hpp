@@ -28,6 +28,8 @@ class StackTree {
   }
 
   void reserve(std::size_t stack_count) { nodes_.reserve(stack_count); }
+  /// Frees what only `push` needs, which must not be called again.
+  void seal() { later_children_ = decltype(later_children_)(); }
 
   /// The innermost frame of a stack that is not empty.
   const Frame& top(StackId stack) const { return nodes_[index(stack)].frame; }

@@ -21,7 +21,7 @@ class LabelTable {
       : labels_(&labels),
         locations_(&locations),
         options_(options),
-        by_node_(locations.size() << Profile::origin_bits) {}
+        location_count_(locations.size()) {}
 
   LabelId intern(const Label& label) {
     const auto [entry, is_new] = ids_.try_emplace(
@@ -32,7 +32,9 @@ class LabelTable {
 
   /// Outermost first. Valid until the next call.
   std::span<const LabelId> of(Profile::Node node) {
-    Run& run = by_node_[index(node)];
+    std::vector<Run>& runs = by_node_[index(node) % by_node_.size()];
+    if (runs.empty()) runs.resize(location_count_);
+    Run& run = runs[index(node) >> Profile::origin_bits];
     if (run.size == 0) {
       run = node == Profile::gap
                 ? add_run({{.kind = Label::Kind::gap, .name = std::string(gap_name)}})
@@ -66,9 +68,11 @@ class LabelTable {
   std::vector<Label>* labels_;
   Locations* locations_;
   NamingOptions options_;
+  std::size_t location_count_;
   LabelNumbers ids_;
   std::vector<LabelId> runs_;
-  std::vector<Run> by_node_;
+  /// By its low bits, of which a profile has few values, and then by its location.
+  std::array<std::vector<Run>, 1U << Profile::origin_bits> by_node_;
   absl::flat_hash_map<std::pair<FunctionId, Origin>, Run> by_function_;
 };
 
@@ -121,6 +125,21 @@ std::vector<Label> labels_of(LocationId location, Origin origin, Locations& loca
 CallTree::CallTree(const Profile& profile, const TaskTable& tasks, Locations& locations,
                    const NamingOptions& options)
     : event_name_(profile.event_name), has_stacks_(profile.has_stacks), total_(profile.total) {
+  add_weights(profile.weights.entries(), add_stacks(profile, tasks, locations, options));
+}
+
+CallTree::CallTree(Profile&& profile, const TaskTable& tasks, Locations& locations,
+                   const NamingOptions& options)
+    : event_name_(profile.event_name), has_stacks_(profile.has_stacks), total_(profile.total) {
+  const auto entries = profile.weights.take_entries();
+  profile.tree.seal();
+  const auto named = add_stacks(profile, tasks, locations, options);
+  profile.tree = {};
+  add_weights(entries, named);
+}
+
+LargeVector<StackId> CallTree::add_stacks(const Profile& profile, const TaskTable& tasks,
+                                          Locations& locations, const NamingOptions& options) {
   LabelTable table(labels_, locations, options);
   stacks_.reserve(profile.tree.size());
   // A parent always has a smaller number than its children, so one pass in order will do.
@@ -141,8 +160,14 @@ CallTree::CallTree(const Profile& profile, const TaskTable& tasks, Locations& lo
     }
     named[number] = result;
   }
-  for (const auto& [stack, weight] : profile.weights.entries())
-    weights_.add(named[index(stack)], weight);
+  stacks_.seal();
+  return named;
+}
+
+void CallTree::add_weights(std::span<const SparseWeights::Entry> entries,
+                           std::span<const StackId> named) {
+  weights_.reserve(stacks_.size(), entries.size());
+  for (const auto& [stack, weight] : entries) weights_.add(named[index(stack)], weight);
 }
 
 std::vector<LabelId> CallTree::merged_labels() const {

@@ -58,6 +58,9 @@ class CallTree {
  public:
   CallTree(const Profile& profile, const TaskTable& tasks, Locations& locations,
            const NamingOptions& options);
+  /// Frees each part of the profile once it has served, so that the two are never whole at once.
+  CallTree(Profile&& profile, const TaskTable& tasks, Locations& locations,
+           const NamingOptions& options);
 
   const std::string& event_name() const { return event_name_; }
   bool has_stacks() const { return has_stacks_; }
@@ -85,6 +88,11 @@ class CallTree {
   }
 
  private:
+  /// Returns what each of the profile's stacks has become.
+  LargeVector<StackId> add_stacks(const Profile& profile, const TaskTable& tasks,
+                                  Locations& locations, const NamingOptions& options);
+  void add_weights(std::span<const SparseWeights::Entry> entries, std::span<const StackId> named);
+
   std::string event_name_;
   bool has_stacks_;
   Weight total_;

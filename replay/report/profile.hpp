@@ -2,8 +2,10 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <algorithm>
 #include <array>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/containers/stack_tree.hpp"
@@ -51,6 +53,12 @@ class SparseWeights {
     return place == 0 ? Weight() : entries_[place - 1].weight;
   }
   std::span<const Entry> entries() const { return entries_; }
+  /// Leaves nothing behind.
+  LargeVector<Entry> take_entries() { return std::exchange(*this, {}).entries_; }
+  void reserve(std::size_t stack_count, std::size_t entry_count) {
+    places_.resize(std::max(places_.size(), stack_count));
+    entries_.reserve(entry_count);
+  }
 
  private:
   LargeVector<std::uint32_t> places_;  // by stack: 1 + its index in `entries_`
