@@ -24,7 +24,7 @@ namespace lbrsim::cli {
 namespace {
 
 /// A stitcher that looks ahead lets go of its samples while the trees grow.
-constexpr std::uint64_t samples_between_returns = 1U << 17U;
+constexpr std::uint64_t samples_between_returns = 1U << 15U;
 
 class ReportCommand {
  public:
@@ -98,8 +98,10 @@ class ReportCommand {
       has_dropped_samples_ = true;
       if (is_in_total(sample, replay)) view.add_to_total(sample);
     };
-    for (std::uint64_t count = 1; const replay::ResolvedSample* sample = replay.next(); ++count) {
-      if (count % samples_between_returns == 0) return_freed_memory();
+    const bool looks_ahead = replay.resolver().options().looks_ahead();
+    std::uint64_t count = 0;
+    while (const replay::ResolvedSample* sample = replay.next()) {
+      if (looks_ahead && ++count % samples_between_returns == 0) return_freed_memory();
       view.add(*sample);
       if (confidences_) confidences_->add(*sample);
       has_samples_ = true;

@@ -85,27 +85,21 @@ std::optional<CallGraph::Index> CallGraph::lookup(const ByName& names, std::stri
   return found == names.end() ? std::nullopt : std::optional(found->second);
 }
 
-std::optional<CallGraph::Index> CallGraph::find(LinkAddress address) const {
-  if (ranges_.empty() || address < ranges_.front().start) return std::nullopt;
+CallGraph::Index CallGraph::search(LinkAddress address) const {
+  if (ranges_.empty() || address < ranges_.front().start) return no_node;
   const std::size_t stretch = std::min<std::uint64_t>(
       (address - ranges_.front().start) / stretch_bytes, stretches_.size() - 2);
-  // This search has no branch on what it loads, so that the CPU can have several under way.
+  // Most searches have no branch on what they load, so that the CPU can have several under way.
   Index found = std::max<Index>(stretches_[stretch], 1) - 1;
   Index count = stretches_[stretch + 1] - found;
   const auto halve = [&] {
-    found += ranges_[found + count / 2].start <= address ? count / 2 : 0;
+    found += static_cast<Index>(ranges_[found + count / 2].start <= address) * (count / 2);
     count -= count / 2;
   };
   while (count > 4) halve();
   halve();
   halve();
-  return address < ranges_[found].end ? std::optional(found) : std::nullopt;
-}
-
-std::optional<CallGraph::Index> CallGraph::starting_at(std::uint64_t address) const {
-  if (ranges_.empty() || address > raw(ranges_.back().start)) return std::nullopt;
-  const auto found = find(LinkAddress{address});
-  return found && raw(ranges_[*found].start) == address ? found : std::nullopt;
+  return address < ranges_[found].end ? found : no_node;
 }
 
 std::optional<CallGraph::Index> CallGraph::target_of(const Instruction& branch) const {

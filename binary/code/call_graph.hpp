@@ -58,7 +58,10 @@ class CallGraph {
 
   const Node& operator[](Index index) const { return nodes_[index]; }
   const std::vector<Node>& nodes() const { return nodes_; }
-  std::optional<Index> find(LinkAddress address) const;
+  std::optional<Index> find(LinkAddress address) const {
+    const Index found = search(address);
+    return found == no_node ? std::nullopt : std::optional(found);
+  }
   /// Where a call or a jump leads, if the code says.
   std::optional<Index> target_of(const Instruction& branch) const;
   /// Absent for an ifunc too, whose real target is chosen at run time.
@@ -70,6 +73,8 @@ class CallGraph {
   struct Lists;
   class Scan;
 
+  static constexpr Index no_node = ~Index{0};
+
   static std::optional<Index> lookup(const ByName& names, std::string_view name);
 
   void add_functions(const ElfFile& elf, const UnwindTable& unwind);
@@ -79,7 +84,14 @@ class CallGraph {
   void add_branches(std::span<const Scan> scans);
   template <typename T, typename ForEach>
   void fill(ListView<T> Node::* list, LargeVector<T>& storage, ForEach for_each);
-  std::optional<Index> starting_at(std::uint64_t address) const;
+  /// GCC would return an optional through memory, at a third of the search's cost.
+  Index search(LinkAddress address) const;
+  std::optional<Index> starting_at(std::uint64_t address) const {
+    if (ranges_.empty() || address > raw(ranges_.back().start)) return std::nullopt;
+    const Index found = search(LinkAddress{address});
+    if (found == no_node || raw(ranges_[found].start) != address) return std::nullopt;
+    return found;
+  }
 
   std::vector<Node> nodes_;  // those with a range come first, sorted by it
   /// The same ranges, close together for searching.

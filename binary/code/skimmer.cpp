@@ -13,6 +13,7 @@ constexpr std::size_t most_instruction_bytes = 15;
 constexpr std::size_t lane_count = 3;
 /// A lane makes room for the notes of this much code at a time.
 constexpr std::size_t lap_bytes = 4096;
+constexpr std::size_t many_pieces = 4096;
 
 Skimmer::Shape shape_from(const Instruction& instruction) {
   using Operand = Skimmer::Operand;
@@ -88,6 +89,10 @@ std::uint32_t Skimmer::learn(std::span<const std::uint8_t> code) {
   std::uint32_t deciding_bytes = instruction->length;
   if (instruction->immediate.bytes != 0) deciding_bytes = instruction->immediate.offset;
   if (instruction->displacement.bytes != 0) deciding_bytes = instruction->displacement.offset;
+  // 3DNow! has its opcode after the displacement.
+  if (deciding_bytes + instruction->displacement.bytes + instruction->immediate.bytes !=
+      shape.length)
+    return number;
   std::size_t step = 0;
   for (const std::uint8_t byte : code.first(deciding_bytes - 1)) {
     if (edges_[step + byte].step() == 0) {
@@ -144,6 +149,8 @@ bool Skimmer::resume(Lane& lane) {
 
 void Skimmer::skim(std::size_t count, absl::FunctionRef<Piece(std::size_t)> piece_at,
                    absl::FunctionRef<void(std::size_t, std::span<const Note>)> visit) {
+  // Room that is not used costs nothing, and growing would touch twice as much.
+  if (count >= many_pieces) edges_.reserve(std::size_t{max_steps} * edges_per_step);
   std::vector<Lane> lanes(std::min(count, lane_count));
   std::size_t started = 0;
   for (; started < lanes.size(); ++started) lanes[started].start(started, piece_at(started));

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdint>
 #include <cstring>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -65,6 +66,11 @@ class Skimmer {
 
   /// Of the instruction at the start of `code`, which is not empty.
   Shape shape_of(std::span<const std::uint8_t> code) { return shapes_[shape_number(code)]; }
+  /// The same for any `code`; absent if no instruction starts there.
+  std::optional<Shape> valid_shape_of(std::span<const std::uint8_t> code) {
+    const std::uint32_t number = shape_number(code);
+    return number == 0 ? std::nullopt : std::optional(shapes_[number]);
+  }
   Shape shape_of(const Note& note) const { return shapes_[note.shape]; }
 
   /// Gives `visit` the number and the notes of each of `count` pieces, in no particular order. This

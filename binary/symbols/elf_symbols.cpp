@@ -5,6 +5,8 @@
 namespace lbrsim::binary {
 namespace {
 
+constexpr int names_ahead = 8;
+
 Binding binding_of(const GElf_Sym& symbol) {
   switch (GELF_ST_BIND(symbol.st_info)) {
     case STB_GLOBAL: return Binding::global;
@@ -26,13 +28,22 @@ bool names_something(const GElf_Sym& symbol, const Section& section) {
   }
 }
 
+/// A large table has its names in another order than its symbols, so each is a cache miss.
+void prefetch_name(const ElfFile& elf, Elf_Data* entries, int position, std::size_t names) {
+  GElf_Sym symbol;
+  if (gelf_getsym(entries, position, &symbol) == nullptr) return;
+  __builtin_prefetch(elf_strptr(elf.handle(), names, symbol.st_name));
+}
+
 std::vector<Symbol> read_table(const ElfFile& elf, const Section* table) {
   if (table == nullptr) return {};
   const bool is_arm = elf.machine() == EM_ARM || elf.machine() == EM_AARCH64;
   std::vector<Symbol> symbols;
   Elf_Data* entries = elf_getdata(elf_getscn(elf.handle(), table->index), nullptr);
+  if (entries != nullptr) symbols.reserve(entries->d_size / sizeof(Elf64_Sym));
   GElf_Sym symbol;
   for (int position = 0; gelf_getsym(entries, position, &symbol) != nullptr; ++position) {
+    prefetch_name(elf, entries, position + names_ahead, table->link);
     if (symbol.st_shndx == SHN_UNDEF || symbol.st_shndx >= elf.sections().size()) continue;
     const Section& section = elf.sections()[symbol.st_shndx];
     const char* name = elf_strptr(elf.handle(), table->link, symbol.st_name);

@@ -17,13 +17,19 @@ auto rank(const Symbol& symbol, bool demangles) {
                     -static_cast<std::ptrdiff_t>(name.size()));
 }
 
-LinkAddress start_of(const Symbol& symbol) { return symbol.range.start; }
+constexpr auto start_of = [](const Symbol& symbol) { return symbol.range.start; };
 
 }  // namespace
 
 SymbolTable::SymbolTable(std::vector<Symbol> symbols, bool demangles) {
-  std::ranges::stable_sort(symbols, {}, start_of);
-  for (Symbol& symbol : symbols) {
+  // Symbols are slow to move, so only their places are sorted.
+  std::vector<std::pair<LinkAddress, Symbol*>> sorted;
+  sorted.reserve(symbols.size());
+  for (Symbol& symbol : symbols) sorted.emplace_back(start_of(symbol), &symbol);
+  std::ranges::stable_sort(sorted, {}, [](const auto& pair) { return pair.first; });
+  symbols_.reserve(symbols.size());
+  for (const auto& place : sorted) {
+    Symbol& symbol = *place.second;
     if (symbols_.empty() || start_of(symbols_.back()) != start_of(symbol)) {
       symbols_.push_back(std::move(symbol));
     } else if (rank(symbol, demangles) < rank(symbols_.back(), demangles)) {
