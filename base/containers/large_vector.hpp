@@ -9,12 +9,6 @@
 namespace lbrsim {
 
 /// Asks for huge pages under a large block. Page faults are otherwise a third of a report's time.
-inline void ask_for_huge_pages(void* start, std::size_t size) {
-  constexpr std::size_t huge_page_bytes = 2U << 20U;
-  if (std::align(huge_page_bytes, huge_page_bytes, start, size) != nullptr)
-    ::madvise(start, size - size % huge_page_bytes, MADV_HUGEPAGE);
-}
-
 template <typename T>
 struct HugePageAllocator {
   using value_type = T;  // NOLINT(readability-identifier-naming)
@@ -24,8 +18,12 @@ struct HugePageAllocator {
   explicit HugePageAllocator(const HugePageAllocator<Other>& /*other*/) {}
 
   T* allocate(std::size_t count) {
+    constexpr std::size_t huge_page_bytes = 2U << 20U;
     T* elements = std::allocator<T>().allocate(count);
-    ask_for_huge_pages(elements, count * sizeof(T));
+    void* start = elements;
+    std::size_t size = count * sizeof(T);
+    if (std::align(huge_page_bytes, huge_page_bytes, start, size) != nullptr)
+      ::madvise(start, size - size % huge_page_bytes, MADV_HUGEPAGE);
     return elements;
   }
   void deallocate(T* elements, std::size_t count) {

@@ -30,18 +30,18 @@ bool may_be_tail_call(const UnwindTable& unwind, LinkAddress jump) {
 }  // namespace
 
 struct CallGraph::Lists {
-  LargeVector<std::string> exported_names;
+  std::vector<std::string> exported_names;
   std::deque<std::string> imported_names;
-  LargeVector<LinkAddress> call_sites;
-  LargeVector<LinkAddress> pointer_calls;
-  LargeVector<Index> jumps_to;
-  LargeVector<Index> jumped_from;
+  std::vector<LinkAddress> call_sites;
+  std::vector<LinkAddress> pointer_calls;
+  std::vector<Index> jumps_to;
+  std::vector<Index> jumped_from;
 };
 
 /// Gives each node its `list`. `for_each` is called twice, and shows its argument each element with
 /// its node.
 template <typename T, typename ForEach>
-void CallGraph::fill(ListView<T> Node::* list, LargeVector<T>& storage, ForEach for_each) {
+void CallGraph::fill(ListView<T> Node::* list, std::vector<T>& storage, ForEach for_each) {
   std::vector<std::size_t> places(nodes_.size() + 1);
   for_each([&](Index node, const T& /*element*/) { ++places[node + 1]; });
   std::partial_sum(places.begin(), places.end(), places.begin());
@@ -78,6 +78,7 @@ CallGraph::CallGraph(const ElfFile& elf, const UnwindTable& unwind)
     }
   }
   add_branches(scans);
+  if (middle != 0) elf.release_pages();
 }
 
 std::optional<CallGraph::Index> CallGraph::lookup(const ByName& names, std::string_view name) {
@@ -126,7 +127,6 @@ void CallGraph::add_functions(const ElfFile& elf, const UnwindTable& unwind) {
   std::ranges::inplace_merge(ranges_, ranges_.begin() + listed, {}, &LinkRange::start);
   // Each import has an entry in the table of dynamic symbols.
   nodes_.reserve(ranges_.size() + elf.bytes_of(".dynsym").size() / sizeof(Elf64_Sym));
-  ask_for_huge_pages(nodes_.data(), ranges_.size() * sizeof(Node));
   for (const LinkRange range : ranges_) {
     const std::uint64_t stretch =
         std::min((range.start - ranges_.front().start) / stretch_bytes, max_stretches);

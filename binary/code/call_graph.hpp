@@ -9,7 +9,6 @@
 #include <string_view>
 #include <vector>
 
-#include "base/containers/large_vector.hpp"
 #include "base/containers/list_view.hpp"
 #include "binary/code/instruction.hpp"
 #include "binary/dwarf/unwind_table.hpp"
@@ -83,7 +82,7 @@ class CallGraph {
   void add_import(const Relocation& relocation);
   void add_branches(std::span<const Scan> scans);
   template <typename T, typename ForEach>
-  void fill(ListView<T> Node::* list, LargeVector<T>& storage, ForEach for_each);
+  void fill(ListView<T> Node::* list, std::vector<T>& storage, ForEach for_each);
   /// GCC would return an optional through memory, at a third of the search's cost.
   Index search(LinkAddress address) const;
   std::optional<Index> starting_at(std::uint64_t address) const {

@@ -73,7 +73,7 @@ class CallGraph::Scan {
   Index first_;
   Skimmer skimmer_;
   std::vector<Runs> runs_;  // by node, from `first_` on
-  LargeVector<Call> calls_;
+  std::vector<Call> calls_;
   std::vector<Index> jumps_;
   std::vector<Index> pointed_at_;
   std::vector<Place> pointer_calls_;

@@ -26,11 +26,14 @@ std::unique_ptr<ElfFile> ElfFile::open(const std::string& path) {
   elf_version(EV_CURRENT);
   errno = 0;
   Elf* handle = elf_begin(file.number(), ELF_C_READ_MMAP, nullptr);
+  // Where mapping fails, libelf reads the file into the heap.
+  const bool is_mapped = errno == 0;
   GElf_Ehdr header;
   // Letting go of the descriptor keeps thousands of binaries within the limit on open files.
   if (handle != nullptr && gelf_getehdr(handle, &header) != nullptr &&
       elf_cntl(handle, ELF_C_FDREAD) == 0) {
-    return std::unique_ptr<ElfFile>(new ElfFile(path, handle, Audience::of(file.number())));
+    return std::unique_ptr<ElfFile>(
+        new ElfFile(path, handle, is_mapped, Audience::of(file.number())));
   }
   // Going on without a file that is there would give other stacks.
   const bool lacks_memory = errno == ENOMEM && (handle == nullptr || elf_kind(handle) == ELF_K_ELF);
@@ -56,8 +59,8 @@ std::unique_ptr<ElfFile> ElfFile::own_vdso() {
   return copy_of({reinterpret_cast<const std::uint8_t*>(header), size});
 }
 
-ElfFile::ElfFile(std::string path, Elf* handle, const Audience& audience)
-    : path_(std::move(path)), audience_(audience), handle_(handle, elf_end) {
+ElfFile::ElfFile(std::string path, Elf* handle, bool is_mapped, const Audience& audience)
+    : path_(std::move(path)), audience_(audience), handle_(handle, elf_end), is_mapped_(is_mapped) {
   GElf_Ehdr header;
   gelf_getehdr(handle, &header);
   machine_ = header.e_machine;
@@ -187,6 +190,11 @@ void ElfFile::for_each_relocation(const Section& section,
            .symbol = name == nullptr ? "" : name,
            .addend = static_cast<std::uint64_t>(entry.r_addend)});
   }
+}
+
+void ElfFile::release_pages() const {
+  if (is_mapped_)
+    ::madvise(const_cast<std::uint8_t*>(content_.data()), content_.size(), MADV_DONTNEED);
 }
 
 std::span<const std::uint8_t> ElfFile::bytes_at(LinkAddress address) const {

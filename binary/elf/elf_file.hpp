@@ -87,13 +87,15 @@ class ElfFile {
                            const std::function<void(const Relocation&)>& visit) const;
 
   std::span<const std::uint8_t> content() const { return content_; }
+  /// For when most of the file has been read, and little will be again. Its views stay valid.
+  void release_pages() const;
   /// From `address` to the end of its segment; empty if no segment holds it.
   std::span<const std::uint8_t> bytes_at(LinkAddress address) const;
   std::optional<LinkAddress> link_address(FileOffset offset) const;
   std::optional<FileOffset> file_offset(LinkAddress address) const;
 
  private:
-  ElfFile(std::string path, Elf* handle, const Audience& audience);
+  ElfFile(std::string path, Elf* handle, bool is_mapped, const Audience& audience);
   void read_segments();
   void read_sections();
 
@@ -101,6 +103,7 @@ class ElfFile {
   Audience audience_;
   std::shared_ptr<Elf> handle_;
   std::span<const std::uint8_t> content_;
+  bool is_mapped_;
   std::uint16_t machine_ = 0;
   LinkAddress entry_{};
   std::string build_id_;
