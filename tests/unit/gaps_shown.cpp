@@ -106,6 +106,15 @@ BOOST_AUTO_TEST_CASE(json_lines_have_the_new_keys_only_where_they_say_something)
   BOOST_TEST(contains(json(whole), R"("complete": true)"));
 }
 
+BOOST_AUTO_TEST_CASE(a_tree_that_uses_up_its_profile_is_the_same_as_one_that_leaves_it) {
+  const std::string text = written([&](replay::Profiles& profiles, OutputFile& output) {
+    const replay::CallTree tree(std::move(profiles.events[0]), profiles.tasks, capture.locations(),
+                                {});
+    write_folded(tree, true, output);
+  });
+  BOOST_TEST(text == folded({}));
+}
+
 BOOST_AUTO_TEST_CASE(text_gives_a_guessed_site_no_offset_and_no_line) {
   const Words lines = lines_of(text({.fields = replay::FieldSet::parse("ip,sym,symoff,srcline")}));
   BOOST_TEST_REQUIRE(lines.size() >= 9U);
