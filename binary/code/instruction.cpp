@@ -104,6 +104,10 @@ std::optional<Instruction> decode_instruction(std::span<const std::uint8_t> code
                               static_cast<std::uint8_t>(decoded.raw.disp.size / 8)};
   instruction.immediate = {decoded.raw.imm[0].offset,
                            static_cast<std::uint8_t>(decoded.raw.imm[0].size / 8)};
+  // Where `mod` is 0, the SIB byte decides whether a displacement follows.
+  instruction.has_free_index_byte = decoded.encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY &&
+                                    (decoded.attributes & ZYDIS_ATTRIB_HAS_SIB) != 0 &&
+                                    decoded.raw.modrm.mod != 0;
   const std::uint64_t next = address + decoded.length;
   if (decoded.raw.imm[0].is_relative != 0) {
     instruction.target = next + decoded.raw.imm[0].value.u;

@@ -57,6 +57,8 @@ struct Instruction {
   };
   Field displacement;
   Field immediate;
+  /// The byte before the displacement only names registers: any other would be as valid there.
+  bool has_free_index_byte = false;
 };
 
 /// Absent if `code` does not start with a valid instruction.

@@ -8,7 +8,7 @@ namespace lbrsim::binary {
 unsigned length_of_call_before(LinkAddress return_address, LinkAddress function_start,
                                const ElfFile& elf) {
   // It remembers only what the decoder has said, which holds for every binary.
-  thread_local Skimmer skimmer;
+  static thread_local Skimmer skimmer;
   for (LinkAddress at = function_start; at < return_address;) {
     const auto instruction = skimmer.valid_shape_of(elf.bytes_at(at));
     if (!instruction) break;

@@ -93,6 +93,7 @@ std::uint32_t Skimmer::learn(std::span<const std::uint8_t> code) {
   if (deciding_bytes + instruction->displacement.bytes + instruction->immediate.bytes !=
       shape.length)
     return number;
+  if (instruction->has_free_index_byte) --deciding_bytes;
   std::size_t step = 0;
   for (const std::uint8_t byte : code.first(deciding_bytes - 1)) {
     if (edges_[step + byte].step() == 0) {
