@@ -14,6 +14,10 @@ trace() {
   describe "$1"
   [[ -d $1.$2 ]] || "$lbrsim" trace -o "$1.$2" --seed "$2" --period "$period" --cpu arch-lbr --precise \
     --user-regs sp --anchor-every 50 --stitch none -- "${command[@]}" >"$1.$2.log" 2>&1 </dev/null
+  # A run that ends early would still be scored. gofmt's inputs have errors on purpose.
+  if [[ $1 != gofmt ]] && grep -E '^lbrsim: warning: .* (was ended by|exited with)' "$1.$2.log" >&2; then
+    return 1
+  fi
 }
 
 mkdir -p "$2"

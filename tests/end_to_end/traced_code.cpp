@@ -242,6 +242,29 @@ BOOST_AUTO_TEST_CASE(an_instruction_runs_once_when_a_handler_has_mended_its_faul
   BOOST_TEST(output.starts_with("5 8 0 0"), output);
 }
 
+BOOST_AUTO_TEST_CASE(the_stack_grows_for_whichever_instruction_first_touches_a_page) {
+  const std::string output = check_as_native(R"(
+    extern "C" void descend();
+    asm(R"x(.intel_syntax noprefix
+      .macro sink code:vararg
+        mov ecx, 1024
+        1: sub rsp, 16; \code; dec ecx; jnz 1b
+      .endm
+      descend: push rbp; mov rbp, rsp; push rbp; mov r8, rsp
+        sink bt rax, rcx
+        sink bts eax, ecx
+        sink btr ax, cx
+        sink btc rax, rcx
+        sink push rax
+        sink pushfq
+        sink enter 512, 0
+        sink mov [rsp-128], rax
+        mov rsp, r8; pop rbp; pop rbp; ret
+      .att_syntax)x");
+    int main() { descend(), puts("back"); })");
+  BOOST_TEST(output.starts_with("back"), output);
+}
+
 BOOST_AUTO_TEST_CASE(a_signal_reaches_every_kind_of_loop) {
   const std::string output = check_as_native(R"(
     #include <csetjmp>

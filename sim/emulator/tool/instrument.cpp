@@ -38,8 +38,22 @@ bool may_follow(const IRStmt& write, const IRStmt& later, const IRTypeEnv& types
          value.Iex.Get.offset + sizeofIRType(value.Iex.Get.ty) <= start;
 }
 
-/// Valgrind has `push`, `pop` and the string instructions change a register before they touch
-/// memory. A handler that mends a fault there and returns would then change it twice.
+bool writes_stack_pointer(const IRStmt* statement) {
+  constexpr int stack_pointer_offset = offsetof(VexGuestAMD64State, guest_RSP);
+  return statement->tag == Ist_Put && statement->Ist.Put.offset == stack_pointer_offset;
+}
+
+/// For `bt` and its kin, Valgrind lowers the stack pointer, stores there, and raises it again. The
+/// stack grows only for a store that is near the pointer, so that write must stay before it.
+bool borrows_stack(std::span<IRStmt* const> held, std::span<IRStmt* const> rest) {
+  const auto end = std::ranges::find(rest, Ist_IMark, &IRStmt::tag);
+  return rest.front()->tag == Ist_Store && std::ranges::any_of(held, writes_stack_pointer) &&
+         std::any_of(rest.begin(), end, writes_stack_pointer);
+}
+
+/// Moves each instruction's writes of registers after its accesses to memory. Valgrind has `push`,
+/// `pop` and the string instructions change a register first, and a handler that mends a fault
+/// there and returns would change it twice.
 void write_registers_last(IRSB& code) {
   const auto statements = statements_of(code);
   // From `first_write` up to the statement at hand, all are writes that are held back.
@@ -47,9 +61,10 @@ void write_registers_last(IRSB& code) {
   for (auto next = statements.begin(); next != statements.end(); ++next) {
     const IRStmt& statement = **next;
     if (statement.tag == Ist_Put && statement.Ist.Put.offset != code.offsIP) continue;
-    const bool may_pass = std::all_of(first_write, next, [&](const IRStmt* write) {
-      return may_follow(*write, statement, *code.tyenv);
-    });
+    const bool may_pass = !borrows_stack({first_write, next}, {next, statements.end()}) &&
+                          std::all_of(first_write, next, [&](const IRStmt* write) {
+                            return may_follow(*write, statement, *code.tyenv);
+                          });
     first_write = may_pass ? std::rotate(first_write, next, next + 1) : next + 1;
   }
 }
