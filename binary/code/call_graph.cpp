@@ -4,9 +4,7 @@
 
 #include <algorithm>
 #include <array>
-#include <deque>
 #include <future>
-#include <numeric>
 
 #include "binary/code/call_graph_scan.hpp"
 #include "binary/code/function_bounds.hpp"
@@ -29,30 +27,18 @@ bool may_be_tail_call(const UnwindTable& unwind, LinkAddress jump) {
 
 }  // namespace
 
-struct CallGraph::Lists {
-  std::vector<std::string> exported_names;
-  std::deque<std::string> imported_names;
-  std::vector<LinkAddress> call_sites;
-  std::vector<LinkAddress> pointer_calls;
-  std::vector<Index> jumps_to;
-  std::vector<Index> jumped_from;
-};
-
-/// Gives each node its `list`. `for_each` is called twice, and shows its argument each element with
-/// its node.
+/// Gives each node its `list`, in one allocation. `for_each` is called twice, and shows its
+/// argument each element with its node.
 template <typename T, typename ForEach>
-void CallGraph::fill(ListView<T> Node::* list, std::vector<T>& storage, ForEach for_each) {
-  std::vector<std::size_t> places(nodes_.size() + 1);
-  for_each([&](Index node, const T& /*element*/) { ++places[node + 1]; });
-  std::partial_sum(places.begin(), places.end(), places.begin());
-  storage.resize(places.back());
+void CallGraph::fill(std::vector<T> Node::* list, ForEach for_each) {
+  std::vector<std::uint32_t> sizes(nodes_.size());
+  for_each([&](Index node, T /*element*/) { ++sizes[node]; });
   for (std::size_t node = 0; node < nodes_.size(); ++node)
-    nodes_[node].*list = {storage.data() + places[node], places[node + 1] - places[node]};
-  for_each([&](Index node, auto& element) { storage[places[node]++] = std::move(element); });
+    (nodes_[node].*list).reserve(sizes[node]);
+  for_each([&](Index node, T element) { (nodes_[node].*list).push_back(element); });
 }
 
-CallGraph::CallGraph(const ElfFile& elf, const UnwindTable& unwind)
-    : lists_(std::make_shared<Lists>()) {
+CallGraph::CallGraph(const ElfFile& elf, const UnwindTable& unwind) {
   add_functions(elf, unwind);
   add_exports(elf);
   add_relocations(elf);
@@ -82,7 +68,7 @@ CallGraph::CallGraph(const ElfFile& elf, const UnwindTable& unwind)
 }
 
 std::optional<CallGraph::Index> CallGraph::lookup(const ByName& names, std::string_view name) {
-  const auto found = names.find(name);
+  const auto found = names.find(absl::string_view(name.data(), name.size()));
   return found == names.end() ? std::nullopt : std::optional(found->second);
 }
 
@@ -140,19 +126,13 @@ void CallGraph::add_functions(const ElfFile& elf, const UnwindTable& unwind) {
 
 void CallGraph::add_exports(const ElfFile& elf) {
   std::vector<Symbol> symbols = read_exported_symbols(elf);
-  std::vector<std::pair<Index, Symbol*>> own;
+  exports_.reserve(symbols.size());
   for (Symbol& symbol : symbols) {
     const auto found = starting_at(raw(symbol.range.start));
-    if (found && !symbol.is_indirect) own.emplace_back(*found, &symbol);
+    if (!found || symbol.is_indirect) continue;
+    exports_[symbol.linker_name] = *found;
+    nodes_[*found].exported_as.push_back(std::move(symbol.linker_name));
   }
-  fill(&Node::exported_as, lists_->exported_names, [&](auto add) {
-    for (const auto& [node, symbol] : own) add(node, symbol->linker_name);
-  });
-  // Of several versions of a name, the last in the table stands.
-  std::vector<std::uint32_t> names_taken(nodes_.size());
-  exports_.reserve(own.size());
-  for (const auto& [node, symbol] : own)
-    exports_[nodes_[node].exported_as[names_taken[node]++]] = node;
   // An ifunc can have an older, ordinary version under the same name, as memcpy does.
   for (const Symbol& symbol : symbols) {
     if (symbol.is_indirect) exports_.erase(symbol.linker_name);
@@ -183,12 +163,9 @@ void CallGraph::add_import(const Relocation& relocation) {
   const bool is_pointer = relocation.type == R_X86_64_64;
   if (relocation.type != R_X86_64_JUMP_SLOT && relocation.type != R_X86_64_GLOB_DAT && !is_pointer)
     return;
-  auto entry = imports_.find(relocation.symbol);
-  if (entry == imports_.end()) {
-    const std::string& name = lists_->imported_names.emplace_back(relocation.symbol);
-    entry = imports_.emplace(name, static_cast<Index>(nodes_.size())).first;
-    nodes_.push_back({.import = name});
-  }
+  const auto [entry, is_new] =
+      imports_.try_emplace(std::string(relocation.symbol), static_cast<Index>(nodes_.size()));
+  if (is_new) nodes_.push_back({.import = entry->first});
   if (is_pointer) {
     nodes_[entry->second].address_taken = true;
   } else {
@@ -197,16 +174,16 @@ void CallGraph::add_import(const Relocation& relocation) {
 }
 
 void CallGraph::add_branches(std::span<const Scan> scans) {
-  fill(&Node::call_sites, lists_->call_sites, [&](auto add) {
+  fill(&Node::call_sites, [&](auto add) {
     for (const Scan& scan : scans) scan.for_each_call(add);
   });
-  fill(&Node::jumps_to, lists_->jumps_to, [&](auto add) {
+  fill(&Node::jumps_to, [&](auto add) {
     for (const Scan& scan : scans) scan.for_each_jump(add);
   });
-  fill(&Node::jumped_from, lists_->jumped_from, [&](auto add) {
+  fill(&Node::jumped_from, [&](auto add) {
     for (const Scan& scan : scans) scan.for_each_jump([&](Index from, Index to) { add(to, from); });
   });
-  fill(&Node::pointer_calls, lists_->pointer_calls, [&](auto add) {
+  fill(&Node::pointer_calls, [&](auto add) {
     for (const Scan& scan : scans) {
       for (const auto& [caller, site] : scan.pointer_calls()) add(caller, site);
     }

@@ -3,13 +3,12 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <cstdint>
-#include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "base/containers/list_view.hpp"
 #include "binary/code/instruction.hpp"
 #include "binary/dwarf/unwind_table.hpp"
 #include "binary/elf/elf_file.hpp"
@@ -23,19 +22,18 @@ class CallGraph {
   using Index = std::uint32_t;
 
   /// A function, a separately placed part of one, a PLT stub, or a function of another binary.
-  /// Its lists last as long as the graph.
   struct Node {
     LinkRange range;
     /// Set for a function of another binary, which has no range.
     std::string import;
-    ListView<std::string> exported_as;
+    std::vector<std::string> exported_as;
     /// Direct calls.
-    ListView<LinkAddress> call_sites;
+    std::vector<LinkAddress> call_sites;
     /// Its own calls through pointers and retpolines, apart from those to imports.
-    ListView<LinkAddress> pointer_calls;
+    std::vector<LinkAddress> pointer_calls;
     /// Tail calls, and moves between the parts of a function.
-    ListView<Index> jumps_to;
-    ListView<Index> jumped_from;
+    std::vector<Index> jumps_to;
+    std::vector<Index> jumped_from;
     /// Code or data holds its address, so an indirect branch may arrive here.
     bool address_taken = false;
     /// It may end in a tail call through a pointer.
@@ -68,8 +66,7 @@ class CallGraph {
   std::optional<Index> imported(const std::string& name) const { return lookup(imports_, name); }
 
  private:
-  using ByName = absl::flat_hash_map<std::string_view, Index>;
-  struct Lists;
+  using ByName = absl::flat_hash_map<std::string, Index>;
   class Scan;
 
   static constexpr Index no_node = ~Index{0};
@@ -82,7 +79,7 @@ class CallGraph {
   void add_import(const Relocation& relocation);
   void add_branches(std::span<const Scan> scans);
   template <typename T, typename ForEach>
-  void fill(ListView<T> Node::* list, std::vector<T>& storage, ForEach for_each);
+  void fill(std::vector<T> Node::* list, ForEach for_each);
   /// GCC would return an optional through memory, at a third of the search's cost.
   Index search(LinkAddress address) const;
   std::optional<Index> starting_at(std::uint64_t address) const {
@@ -100,8 +97,6 @@ class CallGraph {
   absl::flat_hash_map<std::uint64_t, Index> by_got_slot_;
   ByName exports_;
   ByName imports_;
-  /// What the nodes' lists and the names above lie in. Copies of the graph share it.
-  std::shared_ptr<Lists> lists_;
 };
 
 }  // namespace lbrsim::binary
