@@ -1,5 +1,6 @@
 #include "binary/code/frame_size.hpp"
 
+#include <algorithm>
 #include <vector>
 
 #include "binary/code/instruction.hpp"
@@ -21,8 +22,9 @@ class FrameWalk {
  public:
   FrameWalk(const ElfFile& elf, LinkRange function) : elf_(&elf), function_(function) {}
 
-  std::map<LinkAddress, std::int64_t> run() && {
-    follow(function_.start, return_address_bytes);
+  std::map<LinkAddress, std::int64_t> run(std::int64_t start_size) && {
+    follow(function_.start, start_size);
+    if (start_size > return_address_bytes) body_size_ = start_size;
     // What is left is reached through a switch or a landing pad, with the frame as the body has it.
     for (LinkAddress address = function_.start;
          address < function_.end && !varies_ && body_size_;) {
@@ -49,12 +51,13 @@ class FrameWalk {
     while (!pending.empty()) {
       auto [address, size, has_just_grown] = pending.back();
       pending.pop_back();
-      if (!function_.contains(address)) continue;
       const auto [entry, is_new] = sizes_.try_emplace(address, size);
       // An alloca of a fixed size looks like any other step, until a loop comes round.
       if (has_just_grown && size > entry->second) size = unknown_size;
       if (!is_new && (size != unknown_size || entry->second == unknown_size)) continue;
       entry->second = size;
+      // Where a jump leads out of the function, only the size is noted.
+      if (!function_.contains(address)) continue;
       const auto instruction = decode_instruction(elf_->bytes_at(address), raw(address));
       if (!instruction) continue;
       const Flow flow = instruction->flow;
@@ -62,7 +65,8 @@ class FrameWalk {
       const bool is_in_body = flow == Flow::call || (flow == Flow::jump && !instruction->target);
       if (is_in_body && size > return_address_bytes)
         body_size_ = std::min(size, body_size_.value_or(size));
-      if (flow != Flow::jump && flow != Flow::ret && flow != Flow::stop) {
+      if (flow != Flow::jump && flow != Flow::ret && flow != Flow::stop &&
+          function_.contains(address + instruction->length)) {
         const auto place = flow == Flow::call ? pending.begin() : pending.end();
         const bool has_grown = (has_just_grown && flow != Flow::call) ||
                                instruction->stack_growth > most_argument_bytes;
@@ -83,7 +87,30 @@ class FrameWalk {
 
 }  // namespace
 
-std::optional<std::uint64_t> FrameSizes::at(LinkAddress address) {
+const FrameSizes::Sizes& FrameSizes::walk(LinkRange function, std::int64_t start_size) {
+  const auto [entry, is_new] = from_code_.try_emplace(function.start);
+  if (is_new) entry->second = FrameWalk(*elf_, function).run(start_size);
+  return entry->second;
+}
+
+bool FrameSizes::has_prologue(LinkRange function) const {
+  const auto rule = unwind_->rule_at(function.start);
+  return rule && rule->base == FrameRule::Base::stack_pointer;
+}
+
+std::int64_t FrameSizes::size_on_entering(LinkRange part, std::optional<LinkAddress> host) {
+  const auto function = host ? unwind_->function_at(*host) : std::nullopt;
+  if (!function || !has_prologue(*function)) return unknown_size;
+  const Sizes& sizes = walk(*function, return_address_bytes);
+  const auto first = sizes.lower_bound(part.start);
+  const auto end = sizes.lower_bound(part.end);
+  const auto is_same = [&](const auto& entry) { return entry.second == first->second; };
+  return first != end && std::all_of(first, end, is_same) ? first->second : unknown_size;
+}
+
+std::optional<std::uint64_t> FrameSizes::at(LinkAddress address) { return at(address, {}); }
+
+std::optional<std::uint64_t> FrameSizes::at(LinkAddress address, std::optional<LinkAddress> host) {
   const auto rule = unwind_->rule_at(address);
   const auto function = unwind_->function_at(address);
   // The rule of a PLT is a formula, and its stubs are no one function.
@@ -91,13 +118,12 @@ std::optional<std::uint64_t> FrameSizes::at(LinkAddress address) {
     return std::nullopt;
   std::int64_t size = rule->cfa_offset;
   if (rule->base == FrameRule::Base::frame_pointer) {
-    // A cold part starts in the middle of its function's frame, with no prologue to go by.
-    const auto at_start = unwind_->rule_at(function->start);
-    if (!at_start || at_start->base != FrameRule::Base::stack_pointer) return std::nullopt;
-    const auto [entry, is_new] = from_code_.try_emplace(function->start);
-    if (is_new) entry->second = FrameWalk(*elf_, *function).run();
-    const auto found = entry->second.find(address);
-    size = found == entry->second.end() ? unknown_size : found->second;
+    const std::int64_t start_size =
+        has_prologue(*function) ? return_address_bytes : size_on_entering(*function, host);
+    if (start_size == unknown_size) return std::nullopt;
+    const Sizes& sizes = walk(*function, start_size);
+    const auto found = sizes.find(address);
+    size = found == sizes.end() ? unknown_size : found->second;
   }
   return size > 0 ? std::optional(static_cast<std::uint64_t>(size)) : std::nullopt;
 }

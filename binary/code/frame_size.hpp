@@ -19,12 +19,22 @@ class FrameSizes {
   /// The distance from the stack pointer at `address` up to the caller's, return address included.
   /// Absent if it varies at run time, as after alloca.
   std::optional<std::uint64_t> at(LinkAddress address);
+  /// The same, also in the cold part of a function, which has no prologue to go by. `host` is in
+  /// the part that jumps there.
+  std::optional<std::uint64_t> at(LinkAddress address, std::optional<LinkAddress> host);
 
  private:
+  /// By instruction.
+  using Sizes = std::map<LinkAddress, std::int64_t>;
+
+  const Sizes& walk(LinkRange function, std::int64_t start_size);
+  bool has_prologue(LinkRange function) const;
+  std::int64_t size_on_entering(LinkRange part, std::optional<LinkAddress> host);
+
   const ElfFile* elf_;
   const UnwindTable* unwind_;
-  /// By function, then by instruction.
-  std::map<LinkAddress, std::map<LinkAddress, std::int64_t>> from_code_;
+  /// By function.
+  std::map<LinkAddress, Sizes> from_code_;
 };
 
 }  // namespace lbrsim::binary
