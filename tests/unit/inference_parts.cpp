@@ -212,7 +212,7 @@ BOOST_AUTO_TEST_CASE(claims_end_where_their_chance_falls_below_the_demand) {
   give_two_ways(0.75F);
   const auto fan = fan_from(leaf);
   const auto claims_at = [&](double least) {
-    return infer::Claimer(parameters).claim(knowledge, {fan, fan, fan}, 1, {least, least});
+    return infer::Claimer(parameters).claim(knowledge, {fan, fan, fan}, {}, {least, least});
   };
   const infer::Claims careful = claims_at(0.9);
   BOOST_REQUIRE(careful.inner.size() == 1U);
@@ -230,7 +230,7 @@ BOOST_AUTO_TEST_CASE(few_samples_vouch_only_for_calls_that_have_no_rival) {
   const auto fan = fan_from(leaf);
   const auto claimed = [&] {
     return infer::Claimer(parameters)
-        .claim(knowledge, {fan, fan, fan}, 1, {0.99, 0.99})
+        .claim(knowledge, {fan, fan, fan}, {}, {0.99, 0.99})
         .inner.size();
   };
   BOOST_TEST(claimed() == 1U);

@@ -84,8 +84,8 @@ class InferringStitcher : public Stitcher {
     std::optional<Verdict> verdict = whole_.next(stack.user_frames().front().location);
     if (!verdict) verdict = past_.next(sample, stack);
     const Selection& selection = verdict->lesson.selection;
-    const Claims& claims = claimer_.claim(verdict->knowledge, verdict->lattices,
-                                          selection.is_doubtful ? doubtful_start : 1, demands_);
+    const Start start{selection.is_doubtful ? doubtful_start : 1, verdict->lesson.doubted};
+    const Claims& claims = claimer_.claim(verdict->knowledge, verdict->lattices, start, demands_);
     if (explanation_ != nullptr && explanation_->is_wanted) {
       Narrator narrator(*explanation_, *locations_, code_, *verdict);
       narrator.tell_of_ring(sample, stack);

@@ -67,6 +67,8 @@ std::span<const ParameterDescriptor> parameter_table() {
        "The weight of a rival that only the entries show which were cut off as stale"},
       {"rare_events", &P::rare_events, 0, 20,
        "In how many samples a rival may hold, though none of them shows it"},
+      {"against_doubted", &P::against_doubted, 0, 1000,
+       "The factor on the doubt in a caller, if an entry cut off as stale names another"},
   });
   return table;
 }

@@ -37,6 +37,7 @@ struct Parameters {
   double habit = 0.8;
   double doubted_call = 0.5;
   double rare_events = 2.3;
+  double against_doubted = 20;
 
   /// A ring can show any call just after it is made. A copy never shows that of a frame which is
   /// longer than itself, nor a chain that of a frame without a frame pointer, so there a call that

@@ -88,7 +88,7 @@ std::optional<std::string> SelfCheck::warning(Demands demands) {
     const auto verdict = trial_->timeline.next(kept.leaf);
     if (!verdict || kept.sites.size() <= verdict->links.size()) continue;
     const auto outcome =
-        is_wrong(kept, *verdict, claimer.claim(verdict->knowledge, verdict->lattices, 1, demands));
+        is_wrong(kept, *verdict, claimer.claim(verdict->knowledge, verdict->lattices, {}, demands));
     if (outcome) ++judged;
     if (outcome.value_or(false)) ++wrong;
   }

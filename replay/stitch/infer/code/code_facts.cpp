@@ -141,10 +141,13 @@ std::optional<binary::Instruction> CodeFacts::instruction_at(LocationId location
 
 std::uint32_t CodeFacts::frame_bytes_at(Binary& binary, ProcedureId procedure,
                                         LinkAddress address) const {
-  if (const auto size = binary.frame_sizes.at(address); size && *size < unknown_size)
+  const binary::CallGraph::Node* node = node_of(procedure);
+  const auto host = node != nullptr && node->jumped_from.size() == 1
+                        ? std::optional(binary.graph[node->jumped_from.front()].range.start)
+                        : std::nullopt;
+  if (const auto size = binary.frame_sizes.at(address, host); size && *size < unknown_size)
     return static_cast<std::uint32_t>(*size);
   // The unwind rule of a PLT is a formula, but a stub's jump has only the return address below it.
-  const binary::CallGraph::Node* node = node_of(procedure);
   const bool is_stub_start = node != nullptr && address == node->range.start &&
                              node->jumps_to.size() == 1 && node->range.size() <= most_stub_bytes;
   return is_stub_start ? return_address_bytes : unknown_size;

@@ -9,6 +9,7 @@
 #include "binary/code/call_graph.hpp"
 #include "binary/code/frame_size.hpp"
 #include "replay/process/locations.hpp"
+#include "replay/stitch/infer/code/method_tables.hpp"
 
 namespace lbrsim::replay::infer {
 
@@ -35,6 +36,7 @@ class CodeFacts {
     std::vector<binary::CallGraph::Index> switchers;
     std::size_t pointer_call_count = 0;
     std::optional<std::vector<ProcedureId>> thread_roots;
+    std::optional<MethodTables> methods;
   };
 
   struct Place {
@@ -121,6 +123,14 @@ class CodeFacts {
   const Callers& callers_of(ProcedureId procedure);
   /// Whether nothing in the code rules out that a pointer leads to it.
   bool may_be_pointed_at(ProcedureId procedure);
+  /// The offsets in tables of methods by which a call can lead to it. Empty if it is in none.
+  std::vector<std::uint32_t> method_offsets(ProcedureId procedure);
+  /// Up to `most` calls through one of those offsets, in the functions that lie nearest to this
+  /// one.
+  std::vector<Arrival> method_calls_near(ProcedureId procedure,
+                                         std::span<const std::uint32_t> offsets, std::size_t most);
+  /// Absent unless the call at `site` goes through a table.
+  std::optional<std::uint32_t> offset_of_call(LocationId site);
   /// Such as the part of `clone` that runs in the new thread.
   const std::vector<ProcedureId>& thread_roots_in(Binary& binary);
   /// Such a root starts a coroutine.

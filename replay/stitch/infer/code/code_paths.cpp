@@ -92,6 +92,48 @@ bool CodeFacts::may_be_pointed_at(ProcedureId procedure) {
   return callers.is_pointed_at || callers.direct.empty();
 }
 
+std::vector<std::uint32_t> CodeFacts::method_offsets(ProcedureId procedure) {
+  std::vector<std::uint32_t> offsets;
+  for (const ProcedureId entrance : callers_of(procedure).entrances) {
+    Binary* binary = binary_of(entrance);
+    if (binary == nullptr || !node_of(entrance)->address_taken) continue;
+    if (!binary->methods) binary->methods.emplace(*binary->module->code(), binary->graph);
+    const auto methods = binary->methods->of(procedures_[index(entrance)].node);
+    for (const MethodTables::Method method : methods) {
+      if (std::ranges::count(offsets, method.offset) == 0) offsets.push_back(method.offset);
+    }
+  }
+  return offsets;
+}
+
+std::vector<CodeFacts::Arrival> CodeFacts::method_calls_near(ProcedureId procedure,
+                                                             std::span<const std::uint32_t> offsets,
+                                                             std::size_t most) {
+  constexpr std::uint32_t most_distance = 2000;
+  const Procedure own = procedures_[index(procedure)];
+  const binary::CallGraph& graph = own.binary->graph;
+  std::vector<Arrival> calls;
+  for (std::uint32_t step = 2; step < 2 * most_distance && calls.size() < most; ++step) {
+    const binary::CallGraph::Index node =
+        step % 2 == 0 ? own.node + (step / 2) : own.node - (step / 2);
+    if (node >= graph.nodes().size()) continue;
+    for (const LinkAddress site : graph[node].pointer_calls) {
+      const auto offset = MethodTables::offset_of_call(*own.module->code(), site);
+      if (offset && std::ranges::count(offsets, *offset) != 0)
+        calls.push_back({procedure_for(*own.binary, node), site});
+    }
+  }
+  return calls;
+}
+
+std::optional<std::uint32_t> CodeFacts::offset_of_call(LocationId site) {
+  const Location where = (*locations_)[site];
+  const auto address = binary_of(procedure_at(site)) == nullptr
+                           ? std::nullopt
+                           : where.module->link_address(where.offset);
+  return address ? MethodTables::offset_of_call(*where.module->code(), *address) : std::nullopt;
+}
+
 // A part that starts within a frame is the cold part of another function.
 std::vector<ProcedureId> CodeFacts::frames_made_by(ProcedureId callee) {
   const auto reached = jumps_from(callee);

@@ -200,7 +200,7 @@ void Claimer::walk_outwards(double least_confidence) {
   for (Walker& walker : walkers_) walker.front.assign(1, {0, 1});
   StateId state = walkers_[0].lattice->frames[0].state;
   bool has_rivals = false;
-  for (double confidence = start_; !evidence[state].is_root;) {
+  for (double confidence = start_.chance; !evidence[state].is_root;) {
     for (Walker& walker : walkers_) walker.look_outwards(evidence);
     std::optional<Claim> claim = choose();
     if (!claim || evidence.is_unproven(state, claim->site)) return;
@@ -210,6 +210,10 @@ void Claimer::walk_outwards(double least_confidence) {
     if (!evidence[state].position.is_unique() &&
         evidence[claim->state].procedure == evidence[state].procedure)
       kept = std::max(kept, recursion_blindness * doubt);
+    if (claims_.inner.empty() && start_.doubted &&
+        start_.doubted != evidence[claim->state].procedure)
+      kept = std::clamp(parameters_->against_doubted * (1.0 - claim->confidence),
+                        std::min(kept, 1.0), 1.0);
     confidence *= std::min<double>(claim->confidence, 1 - kept);
     has_rivals = has_rivals || (*knowledge_.graph)[state].has_rivals;
     claim->confidence = static_cast<float>(assured(confidence, has_rivals));
@@ -269,7 +273,7 @@ void Claimer::walk_inwards(double least_confidence) {
   const double strays = std::lerp(parameters_->straying, 1, few) * (1 - rooted) / rooted;
   const bool is_placed = evidence[lattices_[0]->frames[0].state].position.counts_from_top();
   double stays = 1 - (1 - walkers_[0].rooted) * (is_placed ? 0 : 1 - knowledge_.same_stack);
-  for (double confidence = start_;;) {
+  for (double confidence = start_.chance;;) {
     std::optional<Claim> claim = choose();
     if (!claim) return;
     if (!claims_.outer.empty() && evidence.is_unproven(claim->state, claims_.outer.back().site))
@@ -352,7 +356,7 @@ void Claimer::close_gap() {
   claims_.refused_inner = claims_.refused_outer = std::nullopt;
 }
 
-const Claims& Claimer::claim(const Knowledge& knowledge, const Lattices& lattices, double start,
+const Claims& Claimer::claim(const Knowledge& knowledge, const Lattices& lattices, Start start,
                              Demands demands) {
   if (lattices == lattices_ && start == start_) return claims_;
   start_ = start;

@@ -25,6 +25,16 @@ struct Demands {
   double side = 1;
 };
 
+/// What a sample's reading leaves open at its junction.
+struct Start {
+  /// That the junction is right.
+  double chance = 1;
+  /// The caller by an entry that may be stale.
+  std::optional<ProcedureId> doubted;
+
+  bool operator==(const Start&) const = default;
+};
+
 struct Claims {
   /// From the junction outwards, and from the root inwards.
   std::vector<Claim> inner;
@@ -45,8 +55,8 @@ class Claimer {
 
   explicit Claimer(const Parameters& parameters) : parameters_(&parameters) {}
 
-  /// `start` is the chance that the junction is right. Valid until the next call.
-  const Claims& claim(const Knowledge& knowledge, const Lattices& lattices, double start,
+  /// Valid until the next call.
+  const Claims& claim(const Knowledge& knowledge, const Lattices& lattices, Start start,
                       Demands demands);
 
  private:
@@ -103,7 +113,7 @@ class Claimer {
   /// The last answer, and what it was made from.
   Claims claims_;
   Lattices lattices_;
-  double start_ = 1;
+  Start start_;
 };
 
 }  // namespace lbrsim::replay::infer

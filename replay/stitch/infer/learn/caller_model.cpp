@@ -40,7 +40,8 @@ CallerModel::CallerModel(CodeFacts& code, const Evidence& evidence, const Progra
     : code_(&code),
       evidence_(&evidence),
       parameters_(&parameters),
-      shares_(code, evidence, program, parameters) {
+      shares_(code, evidence, program, parameters),
+      switching_(shares_.chance_of_switching()) {
   for (const auto [procedure, height] : shares_.outer_frames())
     add_frame(procedure, Position::of(Position::Kind::height, height, 0));
   for (const Evidence::State& state : evidence.states()) {
@@ -134,8 +135,8 @@ double CallerModel::for_each_caller(ProcedureId procedure, Position position, Se
   if (found != pointer_calls_at_.end() &&
       search.reach * callers.all_pointers >= callers.total * search_floor) {
     for (CallerShares::Caller call : found->second) {
-      if (shares_.is_always_listed(call.site)) continue;
-      call.weight *= static_cast<float>(callers.all_pointers);
+      if (callers.lists(call.site)) continue;
+      call.weight = callers.weight_of(call);
       consider(call);
     }
   }
@@ -240,9 +241,10 @@ void CallerModel::allow_for_false_height(ProcedureId procedure, Candidates& cand
 
 // Doubt falls on some calls more than on others. Those are never learned, and would otherwise lose
 // to any caller that rings are trusted to show.
-double CallerModel::doubted_weight(const Evidence::State& state) const {
+double CallerModel::doubted_weight(StateId id) const {
+  const Evidence::State& state = (*evidence_)[id];
   double weight = 0;
-  for (const auto& [procedure, count] : evidence_->doubted_callers(state)) {
+  for (const auto& [procedure, count] : evidence_->doubted_callers(id)) {
     const auto is_same = [&, doubted = procedure](LinkId link) {
       return (*evidence_)[(*evidence_)[link].caller].procedure == doubted;
     };
@@ -287,10 +289,14 @@ CallerModel::Candidates CallerModel::candidates(ProcedureId procedure, Position 
     (same == result.known.end() ? result.known.emplace_back(Candidate{link.site, outer}) : *same)
         .weight += parameters_->same_position * shares_.weight_of(link);
   }
-  if (seen != nullptr && !seen->links.empty()) result.unknown += doubted_weight(*seen);
+  if (seen != nullptr && !seen->links.empty())
+    result.unknown += doubted_weight((*evidence_)[seen->links[0]].callee);
   add_twins(procedure, result);
   if (position.kind == Position::Kind::height) allow_for_false_height(procedure, result);
   result.unknown += blind_weight(procedure, result.known);
+  // No call leads to where a coroutine starts.
+  if (shares_.of(procedure).is_only_pointed_at && !position.counts_from_top())
+    result.unknown += switching_ * result.total();
   return result;
 }
 

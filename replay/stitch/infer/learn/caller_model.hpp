@@ -48,7 +48,7 @@ class CallerModel {
            !CodeFacts::is_generated(code_->module_of(procedure));
   }
   bool has_rivals(ProcedureId procedure) { return !shares_.of(procedure).is_narrow; }
-  double chance_of_switching() { return shares_.chance_of_switching(); }
+  double chance_of_switching() const { return switching_; }
   void forget_fits() { fits_.clear(); }
   Candidates candidates(ProcedureId procedure, Position position);
 
@@ -79,7 +79,7 @@ class CallerModel {
   void add_twin_site(ProcedureId callee, Candidate likely, Candidates& candidates);
   void add_twins(ProcedureId callee, Candidates& candidates);
   void allow_for_false_height(ProcedureId procedure, Candidates& candidates);
-  double doubted_weight(const Evidence::State& state) const;
+  double doubted_weight(StateId id) const;
   double blind_weight(ProcedureId procedure, std::span<const Candidate> candidates);
   Spread spread_of(ProcedureId procedure);
   double fit_of(const CodeFacts::Place& place, Position position, Search search);
@@ -93,6 +93,7 @@ class CallerModel {
   const Evidence* evidence_;
   const Parameters* parameters_;
   CallerShares shares_;
+  double switching_;
   absl::flat_hash_map<ProcedureId, Spread> spreads_;
   absl::flat_hash_map<std::pair<ProcedureId, std::uint64_t>, Fit> fits_;
   absl::flat_hash_set<std::pair<ProcedureId, std::uint64_t>> calling_frames_;

@@ -10,8 +10,6 @@ namespace {
 constexpr double unshown_pointer = 1e-7;
 /// The same where its binary shows no pointers at all, and the function has direct callers.
 constexpr double possible_pointer = 0.5;
-/// An unseen function is lively if one this many calls further out is.
-constexpr unsigned lively_hops = 2;
 /// A function that is this lively has run at least once.
 constexpr double surely_running = 0.05;
 constexpr std::size_t few_callers = 2;
@@ -38,6 +36,7 @@ CallerShares::CallerShares(CodeFacts& code, const Evidence& evidence, const Prog
     startup_ = process_startup(code, *program.executable);
   }
   for (const Evidence::State& state : evidence.states()) {
+    has_heights_ = has_heights_ || state.position.is_unique();
     if (!state.position.is_known() && state.sightings.count != 0)
       running_[state.procedure] = tempered(state.sightings.count);
   }
@@ -72,6 +71,7 @@ CallerShares::CallerShares(CodeFacts& code, const Evidence& evidence, const Prog
   descend_from_roots();
   spread_junctions();
   rank_pointer_calls();
+  count_matches();
 }
 
 void CallerShares::sort_by_weight(std::vector<Caller>& callers) {
@@ -142,13 +142,25 @@ double CallerShares::chance_of_switching() {
   return std::min(runs / surely_running, 1.0);
 }
 
+double CallerShares::doubted_weight(ProcedureId callee, ProcedureId caller) const {
+  const Evidence::State* seen = evidence_->seen(callee, {});
+  if (seen == nullptr) return 0;
+  const auto doubted = evidence_->doubted_callers(seen->anywhere);
+  const auto found = std::ranges::find(doubted, caller, &Evidence::Doubted::first);
+  return found == doubted.end() ? 0
+                                : parameters_->doubted_call * tempered(found->second) /
+                                      code_->node_of(caller)->call_count;
+}
+
 void CallerShares::add_direct_callers(ProcedureId procedure, Callers& callers) {
   const auto& arrivals = code_->callers_of(procedure).direct;
   const unsigned hops = arrivals.size() > most_followed_callers ? 0 : lively_hops;
   std::vector<std::pair<double, CodeFacts::Arrival>> weighed;
   for (const CodeFacts::Arrival& arrival : arrivals) {
     if (belongs(arrival.caller) && !(program_->is_of_workers && is_entry(arrival.caller)))
-      weighed.emplace_back(parameters_->unseen_call * call_rate(arrival.caller, hops), arrival);
+      weighed.emplace_back(parameters_->unseen_call * call_rate(arrival.caller, hops) +
+                               doubted_weight(procedure, arrival.caller),
+                           arrival);
   }
   std::ranges::stable_sort(weighed, std::greater(), [](const auto& pair) { return pair.first; });
   absl::flat_hash_map<LocationId, std::size_t> seen;
@@ -172,7 +184,7 @@ void CallerShares::add_direct_callers(ProcedureId procedure, Callers& callers) {
 // A call through a pointer to a function that can jump here is as good as a direct one.
 void CallerShares::add_tail_callers(ProcedureId procedure, Callers& callers) {
   const auto add = [&](LocationId site, double weight) {
-    if (std::ranges::find(callers.listed, site, &Caller::site) == callers.listed.end())
+    if (!callers.lists(site))
       callers.listed.push_back({site, static_cast<float>(parameters_->unseen_call * weight), true});
   };
   const auto& entrances = code_->callers_of(procedure).entrances;
@@ -239,16 +251,13 @@ const CallerShares::Callers& CallerShares::of(ProcedureId procedure) {
   const auto [entry, is_new] = callers_.try_emplace(procedure);
   Callers& callers = entry->second;
   if (!is_new) return callers;
-  const auto is_listed = [&](LocationId site) {
-    return std::ranges::find(callers.listed, site, &Caller::site) != callers.listed.end();
-  };
   const Evidence::State* seen = evidence_->seen(procedure, {});
   for (const LinkId link : seen == nullptr ? std::span<const LinkId>() : seen->links) {
     callers.listed.push_back(
         {(*evidence_)[link].site, static_cast<float>(weight_of((*evidence_)[link]))});
   }
   for (const Startup::Handover& handover : startup_.handovers) {
-    if (handover.callee == procedure && !is_listed(handover.site)) {
+    if (handover.callee == procedure && !callers.lists(handover.site)) {
       const bool was_seen = seen != nullptr && !seen->links.empty();
       callers.listed.push_back(
           {handover.site, static_cast<float>(was_seen ? hidden_pointer : handover.share)});
@@ -256,13 +265,8 @@ const CallerShares::Callers& CallerShares::of(ProcedureId procedure) {
   }
   add_tail_callers(procedure, callers);
   add_direct_callers(procedure, callers);
-  const double pointers = pointer_weight(procedure, callers);
-  callers.pointers = callers.all_pointers = pointers;
-  for (const Caller& call : likeliest_pointer_calls_) {
-    callers.pointers -= pointers * call.weight;
-    if (!is_listed(call.site))
-      callers.listed.push_back({call.site, static_cast<float>(pointers * call.weight), true});
-  }
+  callers.is_only_pointed_at = callers.listed.empty();
+  add_pointer_callers(procedure, callers);
   // Where most rings break, the function is entered without a call, as a signal handler is.
   if (seen != nullptr && seen->breaks != 0 && !is_handed_over(procedure)) {
     double sound = 0;

@@ -35,7 +35,13 @@ class CallerShares {
     float weight = 0;
     /// No ring shows it to call this function.
     bool is_unseen = false;
+    /// For a call through a table of methods: its offset there.
+    std::optional<std::uint32_t> offset;
   };
+
+  /// How a call through a pointer fits a function in a table of methods.
+  enum class Match : std::uint8_t { same_offset, other_offset, no_table };
+  using ByMatch = std::array<double, 3>;
 
   struct Callers {
     /// Heaviest first.
@@ -47,10 +53,21 @@ class CallerShares {
     /// That of all unseen calls through pointers.
     double all_pointers = 0;
     double total = 0;
+    /// Its offsets in tables of methods, and what they make of a pointer call's chance.
+    std::vector<std::uint32_t> offsets;
+    ByMatch match_factors{1, 1, 1};
     /// Rings show some of its callers, and the code has others that were never seen to run.
     bool has_idle_callers = false;
+    /// Neither the code nor a sample shows any call of it.
+    bool is_only_pointed_at = false;
     /// One call has nearly all the weight.
     bool is_narrow = false;
+
+    bool lists(LocationId site) const {
+      return std::ranges::find(listed, site, &Caller::site) != listed.end();
+    }
+    /// Of one of `pointer_calls_in`, as an unseen caller of this function.
+    float weight_of(const Caller& call) const;
   };
 
   /// A frame to which the code alone leads from a root.
@@ -65,10 +82,6 @@ class CallerShares {
   const Callers& of(ProcedureId procedure);
   /// The chance that a call through a pointer to a function is that one. Empty for most functions.
   std::span<const Caller> pointer_calls_in(ProcedureId procedure) const;
-  bool is_always_listed(LocationId site) const {
-    return std::ranges::find(likeliest_pointer_calls_, site, &Caller::site) !=
-           likeliest_pointer_calls_.end();
-  }
   /// It is on the way from a root to the program's own code, and has one call that stays.
   bool is_starter(ProcedureId procedure) const { return starters_.contains(procedure); }
   /// Those calls. A starter's others, as to the handlers of a thread's end, pass like any.
@@ -87,6 +100,8 @@ class CallerShares {
  private:
   /// What a call through a pointer weighs if the way a thread starts speaks against it.
   static constexpr double hidden_pointer = 1e-4;
+  /// An unseen function is lively if one this many calls further out is.
+  static constexpr unsigned lively_hops = 2;
 
   static void sort_by_weight(std::vector<Caller>& callers);
   bool belongs(ProcedureId procedure) const;
@@ -100,6 +115,7 @@ class CallerShares {
   Ancestry ancestry_of(ProcedureId procedure);
   double liveliness(ProcedureId procedure, unsigned hops);
   double call_rate(ProcedureId caller, unsigned hops);
+  double doubted_weight(ProcedureId callee, ProcedureId caller) const;
   void add_direct_callers(ProcedureId procedure, Callers& callers);
   void add_tail_callers(ProcedureId procedure, Callers& callers);
   double pointer_weight(ProcedureId procedure, const Callers& callers);
@@ -108,6 +124,9 @@ class CallerShares {
   /// Each with the number of samples for which it may stay on the stack unseen.
   std::map<ProcedureId, double> possible_pointer_callers();
   void rank_pointer_calls();
+  void count_matches();
+  void add_pointer_callers(ProcedureId procedure, Callers& callers);
+  void add_nearby_callers(ProcedureId procedure, double weight, Callers& callers);
 
   CodeFacts* code_;
   const Evidence* evidence_;
@@ -125,9 +144,18 @@ class CallerShares {
   absl::flat_hash_map<std::pair<ProcedureId, unsigned>, double> liveliness_;
   absl::node_hash_map<ProcedureId, Callers> callers_;
   absl::flat_hash_map<ProcedureId, std::vector<Caller>> pointer_calls_;
+  /// The pointer calls of one offset, or of none: their chance together, and the likeliest.
+  struct Slot {
+    double chance = 0;
+    std::vector<Caller> likeliest;
+  };
+  absl::flat_hash_map<std::optional<std::uint32_t>, Slot> slots_;
   std::vector<Caller> likeliest_pointer_calls_;
+  /// Among the pointer calls that samples show to lead to methods.
+  ByMatch match_chances_{};
   std::size_t chain_length_ = 0;
   bool has_pointer_calls_ = true;
+  bool has_heights_ = false;
 };
 
 }  // namespace lbrsim::replay::infer

@@ -44,15 +44,15 @@ const Evidence::Link* Evidence::seen_call(ProcedureId callee, LocationId site) c
   return found == link_ids_.end() ? nullptr : &(*this)[found->second];
 }
 
-void Evidence::doubt(StateId callee, LocationId site) {
+void Evidence::doubt(StateId callee, ProcedureId caller) {
+  if ((*this)[callee].anywhere != callee) doubt((*this)[callee].anywhere, caller);
   std::vector<Doubted>& callers = doubted_[callee];
-  const ProcedureId procedure = code_->procedure_at(site);
-  const auto same = std::ranges::find(callers, procedure, &Doubted::first);
-  ++(same == callers.end() ? callers.emplace_back(procedure, 0) : *same).second;
+  const auto same = std::ranges::find(callers, caller, &Doubted::first);
+  ++(same == callers.end() ? callers.emplace_back(caller, 0) : *same).second;
 }
 
-std::span<const Evidence::Doubted> Evidence::doubted_callers(const State& callee) const {
-  const auto found = doubted_.find(StateId{static_cast<std::uint32_t>(&callee - states_.data())});
+std::span<const Evidence::Doubted> Evidence::doubted_callers(StateId callee) const {
+  const auto found = doubted_.find(callee);
   return found == doubted_.end() ? std::span<const Doubted>() : found->second;
 }
 

@@ -91,9 +91,9 @@ class Evidence {
   using Doubted = std::pair<ProcedureId, std::uint32_t>;
 
   /// For the call at which a ring was cut, though it fits the code.
-  void doubt(StateId callee, LocationId site);
+  void doubt(StateId callee, ProcedureId caller);
   /// The functions of those calls, each with its number of samples.
-  std::span<const Doubted> doubted_callers(const State& callee) const;
+  std::span<const Doubted> doubted_callers(StateId callee) const;
 
   /// For a call whose target has no code. One sighting that leads straight there proves it.
   void note_check(LinkId link, bool is_straight) {

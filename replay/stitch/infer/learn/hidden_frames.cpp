@@ -137,7 +137,7 @@ void CallerShares::rank_pointer_calls() {
       const double weight = seen.count == 0
                                 ? stays / std::pow(node.call_count, parameters_->crowding_power)
                                 : runs * seen.count / (seen.count + seen.sightings);
-      all.push_back({site, static_cast<float>(weight), true});
+      all.push_back({site, static_cast<float>(weight), true, code_->offset_of_call(site)});
       total += weight;
     }
   }
@@ -147,6 +147,11 @@ void CallerShares::rank_pointer_calls() {
     pointer_calls_[code_->procedure_at(call.site)].push_back(call);
   }
   sort_by_weight(all);
+  for (const Caller& call : all) {
+    Slot& slot = slots_[call.offset];
+    slot.chance += call.weight;
+    if (slot.likeliest.size() < most_listed) slot.likeliest.push_back(call);
+  }
   all.resize(std::min(all.size(), most_listed));
   likeliest_pointer_calls_ = std::move(all);
 }

@@ -207,7 +207,14 @@ void Learner::survey(const Observation& seen, Sight sight) {
   if (seen.source != StackSource::ring) return;
   walks_.learn(sight);
   reader_.read(seen, sight.ring, reading_);
-  model_of(seen.track).stale.survey(reading_, sight.ring);
+  ProgramModel& model = model_of(seen.track);
+  const auto has_switchers = [&](binary::Module* module) {
+    const CodeFacts::Binary* binary = code_->binary_of(module);
+    return binary != nullptr && !binary->switchers.empty();
+  };
+  model.stale.survey(
+      reading_, sight.ring,
+      reading_.selection.is_broken && std::ranges::any_of(model.modules, has_switchers));
 }
 
 void Learner::read_walk(const Observation& seen, Walk walk) { walks_.read(seen, walk, reading_); }
@@ -254,15 +261,32 @@ Position Learner::position_of_reading(const Observation& seen) const {
       track.name, seen, reading_, have_slots_moved_ && !track.model->stale.has_seen_breaks());
 }
 
+// In a recursion, a ring that doubt has cut can be joined to the chain at the wrong level. Where the
+// chain bears out the whole ring, it is taken only if it then says the same.
+void Learner::join_chain(const Observation& seen, Walk walk, bool is_cut) {
+  if (!is_cut || !walks_.confirms(seen, walk, whole_ring_)) {
+    walks_.extend(seen, walk, reading_);
+    return;
+  }
+  Reading joined = reading_;
+  walks_.extend(seen, walk, joined);
+  const auto [own, other] = std::ranges::mismatch(joined.places, whole_ring_.places);
+  if (own == joined.places.end() || other == whole_ring_.places.end()) reading_ = joined;
+}
+
 bool Learner::read_ring(const Observation& seen, Sight sight, Lesson& lesson) {
   const Track& track = tracks_[seen.track];
   StaleEntries& stale = track.model->stale;
   const Ring ring = sight.ring;
   Selection& selection = reading_.selection;
   reader_.read(seen, ring, reading_);
-  lesson.fitting = static_cast<std::uint16_t>(selection.size());
-  stale.mend(reading_, ring, track.name.stack, reader_);
-  if (!reader_.is_untimed()) walks_.extend(seen, sight.walk, reading_);
+  const std::size_t fitting = selection.size();
+  const bool has_chain = sight.walk.size() > 1 && !reader_.is_untimed();
+  if (has_chain) whole_ring_ = reading_;
+  stale.mend(seen.leaf, reading_, ring, track.name.stack, reader_);
+  if (has_chain) join_chain(seen, sight.walk, selection.size() < fitting);
+  if (selection.size() < fitting && selection.end < ring.size() && reading_.extension.count == 0)
+    lesson.doubted = code_->procedure_at(entries_[ring[selection.end]].site);
   // A break that no jump explains is what a signal's handler and a coroutine leave.
   const bool is_odd = selection.is_broken && !stale.follows_jump(ring[selection.end]);
   const ProcedureId last = code_->at(reading_.places.back()).procedure;
@@ -307,8 +331,7 @@ Learner::Lesson Learner::count(const Observation& seen, Sight sight, std::vector
   for (const LinkId link : std::span(links).last(seen.is_anchor ? lesson.link_count : beyond_ring))
     evidence.witness(link);
   if (!has_ring) return lesson;
-  if (lesson.selection.size() < lesson.fitting && beyond_ring == 0)
-    evidence.doubt(lesson.junction, entries_[sight.ring[lesson.selection.end]].site);
+  if (lesson.doubted) evidence.doubt(lesson.junction, *lesson.doubted);
   check_without_code(sight.ring,
                      std::span(links).last(lesson.link_count).first(lesson.selection.size()),
                      evidence, lesson);

@@ -53,12 +53,12 @@ class Learner {
     LocationId leaf{};
     std::uint32_t track = 0;
     StateId junction{};
+    /// The function of the entry at which doubt has cut the ring, though it fits the code.
+    std::optional<ProcedureId> doubted;
     std::uint16_t link_count = 0;
     std::uint16_t slot = 0;
     /// 0 if the slot is unknown.
     std::uint16_t ring_depth = 0;
-    /// The entries that were found to fit the code, before any doubt.
-    std::uint16_t fitting = 0;
     /// Of the selected entries, the span of those that call generated code which then jumps away.
     std::uint16_t unchecked_first = 0;
     std::uint16_t unchecked_end = 0;
@@ -110,6 +110,7 @@ class Learner {
                     std::vector<Step>& steps);
   void read_walk(const Observation& seen, Walk walk);
   /// Returns whether the last frame may be a signal's handler.
+  void join_chain(const Observation& seen, Walk walk, bool is_cut);
   bool read_ring(const Observation& seen, Sight sight, Lesson& lesson);
   Position position_of_reading(const Observation& seen) const;
   Evidence::View view_of(const Observation& seen, Walk walk) const;
@@ -131,6 +132,8 @@ class Learner {
   bool has_clone3_ = true;
   bool have_slots_moved_ = false;
   Reading reading_;
+  /// The same before any doubt.
+  Reading whole_ring_;
 };
 
 }  // namespace lbrsim::replay::infer

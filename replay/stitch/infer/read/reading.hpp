@@ -70,6 +70,17 @@ struct Reading {
   /// For a copy: the true size of each frame but the first, which the code need not know.
   std::vector<std::uint32_t> frame_bytes;
 
+  /// Only the newest selected entry says which function the returned call is in.
+  bool rests_on_first_entry = false;
+
+  /// Leaves only the leaf, at no known position.
+  void forget_calls(LocationId leaf, std::size_t ring_size) {
+    const auto end = static_cast<std::uint16_t>(ring_size);
+    *this = {.selection = {.first = end, .end = end},
+             .places = {leaf},
+             .first_slot = CodeFacts::unknown_size};
+  }
+
   /// From the top of the frame before `number` up to its own.
   std::uint32_t bytes_of(std::size_t number, const CodeFacts::Place& place) const {
     return number <= frame_bytes.size() ? frame_bytes[number - 1] : place.frame_bytes;

@@ -149,6 +149,8 @@ void RingReader::start_after_step(const Observation& seen, Ring ring, Reading& r
   }
   selection = {*call.site, true, call.is_exact};
   reading.places[0] = *call.site;
+  reading.rests_on_first_entry =
+      code_->procedure_at(*call.site) != code_->procedure_at(seen.interrupted);
   reading.first_top = top_of(*call.site, reading.first_top);
   --reading.first_slot;
 }
@@ -206,10 +208,7 @@ void RingReader::read(const Observation& seen, Ring ring, Reading& reading) {
     reading.selection.late_risk = std::max(reading.selection.late_risk, other.selection.late_risk);
     return;
   }
-  const auto end = static_cast<std::uint16_t>(ring.size());
-  reading = {.selection = {.first = end, .end = end},
-             .places = {seen.leaf},
-             .first_slot = CodeFacts::unknown_size};
+  reading.forget_calls(seen.leaf, ring.size());
 }
 
 void RingReader::read_as(bool is_ring_late, const Observation& seen, Ring ring, Reading& reading) {
@@ -217,6 +216,7 @@ void RingReader::read_as(bool is_ring_late, const Observation& seen, Ring ring, 
   reading.selection = {};
   reading.extension = {};
   reading.frame_bytes.clear();
+  reading.rests_on_first_entry = false;
   reading.places.assign(1, seen.leaf);
   reading.first_top = reading.first_bottom = {};
   // The number of entries is below 65,536, so this stays positive and keeps its remainder.

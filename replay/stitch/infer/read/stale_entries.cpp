@@ -33,7 +33,7 @@ StaleEntries::ProcedureCounts& StaleEntries::counts_of(ProcedureId procedure) {
   return by_procedure_[number];
 }
 
-void StaleEntries::survey(const Reading& reading, Ring ring) {
+void StaleEntries::survey(const Reading& reading, Ring ring, bool can_switch) {
   const Selection& selection = reading.selection;
   by_entry_.resize(entries_->size());
   ++ring_count_;
@@ -59,19 +59,24 @@ void StaleEntries::survey(const Reading& reading, Ring ring) {
     ++by_entry_[index(entry)].stale;
     ++stale_total_;
   }
-  if (!follows_jump(rest[0]) && !code_->unwinds(code_->procedure_at((*entries_)[rest[0]].target)))
-    return;
-  for (const EntryId entry : rest) by_entry_[index(entry)].follows_jump = true;
+  const bool is_jump =
+      follows_jump(rest[0]) || code_->unwinds(code_->procedure_at((*entries_)[rest[0]].target));
+  for (const EntryId entry : rest) {
+    EntryCounts& counts = by_entry_[index(entry)];
+    counts.follows_jump = counts.follows_jump || is_jump;
+    if (!is_jump && can_switch) ++counts.foreign;
+  }
 }
 
 double StaleEntries::chance_of_stale(EntryId entry, LocationId inner) {
   const EntryCounts counts = by_entry_[index(entry)];
-  if (counts.stale == 0 || code_->at((*entries_)[entry].site).is_root) return 0;
+  if (counts.stale + counts.foreign == 0 || code_->at((*entries_)[entry].site).is_root) return 0;
   const double expected =
       parameters_->stale_fit *
       (counts_of(inner).breaks + hidden_break_share * counts_of(inner).hidden_breaks) *
       counts.stale / static_cast<double>(stale_total_);
-  return std::min(most_stale_chance, expected / (counts.fitting + 1));
+  // Coroutines run the same code, so their entries fit each other's frames and few breaks show.
+  return std::min(most_stale_chance, (expected + counts.foreign) / (counts.fitting + 1));
 }
 
 std::size_t StaleEntries::trusted_count(const Reading& reading, Ring ring, std::uint64_t stack,
@@ -166,9 +171,15 @@ void StaleEntries::mark_unsure_sites(Reading& reading, Ring ring) {
   }
 }
 
-void StaleEntries::mend(Reading& reading, Ring ring, std::uint64_t stack, RingReader& reader) {
+void StaleEntries::mend(LocationId leaf, Reading& reading, Ring ring, std::uint64_t stack,
+                        RingReader& reader) {
   if (reading.selection.is_broken) skip_stale_run(reading, ring, reader);
-  keep(reading, trusted_count(reading, ring, stack, trusted_chance));
+  const std::size_t trusted = trusted_count(reading, ring, stack, trusted_chance);
+  if (trusted == 0 && reading.selection.size() != 0 && reading.rests_on_first_entry) {
+    reading.forget_calls(leaf, ring.size());
+    return;
+  }
+  keep(reading, trusted);
   mark_unsure_sites(reading, ring);
 }
 

@@ -19,11 +19,11 @@ class StaleEntries {
       : code_(&code), entries_(&entries), parameters_(&parameters) {}
 
   /// The three steps for each sample. With look-ahead, each is taken for all before the next.
-  void survey(const Reading& reading, Ring ring);
+  void survey(const Reading& reading, Ring ring, bool can_switch);
   /// Notes where the frames are that no doubt touches. `stack` tells address spaces apart.
   void attest(const Reading& reading, std::uint64_t stack);
   /// Cuts the reading where it is likely to be stale, or carries it on beyond a stale run.
-  void mend(Reading& reading, Ring ring, std::uint64_t stack, RingReader& reader);
+  void mend(LocationId leaf, Reading& reading, Ring ring, std::uint64_t stack, RingReader& reader);
 
   /// Cuts the reading at the first doubt of any weight.
   void keep_sure_part(Reading& reading, Ring ring, std::uint64_t stack);
@@ -37,6 +37,8 @@ class StaleEntries {
   struct EntryCounts {
     std::uint32_t fitting = 0;
     std::uint32_t stale = 0;
+    /// Beyond a break that a switch of stacks may have made.
+    std::uint32_t foreign = 0;
     bool follows_jump = false;
   };
 

@@ -244,6 +244,12 @@ void WalkReader::extend(const Observation& seen, Walk walk, Reading& reading) {
   if (joint && joint->chance >= least_chance_beside_ring) take_chain(*joint, reading);
 }
 
+bool WalkReader::confirms(const Observation& seen, Walk walk, const Reading& reading) {
+  load(seen, walk);
+  const auto joint = places_.size() < 2 ? std::nullopt : choose_joint(reading);
+  return joint && joint->kept == reading.places.size() && joint->matches >= least_detached_calls;
+}
+
 void WalkReader::detach_chain(std::size_t first, Reading& reading) {
   if (first >= places_.size()) return;
   Reading part{.selection = {places_[first], true, first == 1},

@@ -21,6 +21,8 @@ class WalkReader {
   void learn_timing(const Observation& seen, Walk walk);
   /// For a sample without a ring.
   void read(const Observation& seen, Walk walk, Reading& reading);
+  /// Whether the chain bears out all of a ring's reading.
+  bool confirms(const Observation& seen, Walk walk, const Reading& reading);
   /// Carries a ring's reading on, as far as the chain holds.
   void extend(const Observation& seen, Walk walk, Reading& reading);
 

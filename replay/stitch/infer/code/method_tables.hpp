@@ -1,0 +1,36 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "binary/code/call_graph.hpp"
+
+namespace lbrsim::replay::infer {
+
+/// Where a binary's functions lie in the tables by which C++ and Rust call methods. Such a call
+/// names its offset in the table, so few calls can lead to any one method.
+class MethodTables {
+ public:
+  struct Method {
+    binary::CallGraph::Index node = 0;
+    std::uint32_t offset = 0;
+
+    auto operator<=>(const Method&) const = default;
+  };
+
+  MethodTables(const binary::ElfFile& elf, const binary::CallGraph& graph);
+
+  /// Empty for a function that is in no table.
+  std::span<const Method> of(binary::CallGraph::Index node) const;
+
+  /// The offset from a register at which the call at `site` finds its target. Absent if it goes
+  /// through anything else.
+  static std::optional<std::uint32_t> offset_of_call(const binary::ElfFile& elf, LinkAddress site);
+
+ private:
+  void read(std::span<const std::uint64_t> words, const binary::CallGraph& graph);
+
+  std::vector<Method> methods_;
+};
+
+}  // namespace lbrsim::replay::infer
