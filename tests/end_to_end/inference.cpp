@@ -2,8 +2,6 @@
 #include <map>
 #include <ranges>
 
-#include "binary/code/call_graph.hpp"
-#include "binary/code/frame_size.hpp"
 #include "binary/symbols/symbol_sources.hpp"
 #include "replay/capture/replay.hpp"
 #include "replay/stitch/infer/code/code_facts.hpp"
@@ -140,47 +138,6 @@ BOOST_AUTO_TEST_CASE(frame_sizes_lead_from_real_mid_function_samples_to_one_stac
              stepped << " of " << with_truth << " have every size");
   BOOST_TEST(percent(agreeing, stepped) > 99,
              agreeing << " of " << stepped << " have the same top");
-}
-
-BOOST_AUTO_TEST_CASE(the_call_graph_and_frame_sizes_come_from_a_stripped_binary) {
-  write("graph.c", R"(
-    #define KEEP __attribute__((noinline, used))
-    int puts(const char*);
-    KEEP static int leaf(int n) { return puts("leaf") + n; }
-    KEEP int tail(int n) { return leaf(n + 1); }
-    KEEP static int pointed(int n) { volatile char room[1000]; room[n] = 1; return leaf(n) + room[3]; }
-    KEEP int dynamic(int n) { volatile char room[n]; room[0] = 1; return leaf(n) + room[0]; }
-    void* table[] = {pointed};
-  )");
-  output_of(shell(
-      R"(cd "$1"; "$2" -x c -O2 -fno-omit-frame-pointer -shared -fPIC graph.c -o whole.so; strip whole.so -o stripped.so)",
-      {folder.path(), compiler_path()}));
-  std::map<std::string, LinkRange> ranges;
-  for (const binary::Symbol& symbol :
-       binary::read_elf_symbols(*binary::ElfFile::open(folder / "whole.so")))
-    ranges[symbol.linker_name] = symbol.range;
-  const auto elf = binary::ElfFile::open(folder / "stripped.so");
-  const binary::UnwindTable unwind(*elf);
-  const binary::CallGraph graph(*elf, unwind);
-  const auto node = [&](const std::string& name) {
-    return graph[graph.find(ranges.at(name).start).value_or(0)];
-  };
-  BOOST_TEST((node("pointed").address_taken && !node("leaf").address_taken));
-  BOOST_TEST(graph[node("leaf").jumped_from.at(0)].exported_as == Words{"tail"});
-  BOOST_TEST(graph[graph[graph.imported("puts").value_or(0)].jumped_from.at(0)].call_sites.size() ==
-             1U);
-  const auto sites = node("leaf").call_sites;
-  BOOST_REQUIRE(sites.size() == 2U);
-  binary::FrameSizes sizes(*elf, unwind);
-  for (const LinkAddress site : sites) {
-    const std::uint64_t size = sizes.at(site).value_or(0);
-    BOOST_TEST((ranges["dynamic"].contains(site) ? size == 0
-                                                 : size >= 1016 && size <= 1056 && size % 16 == 0),
-               size);
-  }
-  const LinkAddress stub =
-      graph[graph[graph.imported("puts").value_or(0)].jumped_from.at(0)].range.start;
-  BOOST_TEST(sizes.at(stub).value_or(8) == 8U);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -77,7 +77,8 @@ BOOST_AUTO_TEST_CASE(a_stale_entry_of_the_right_function_does_not_pass_for_the_r
   require_safe_to_be_safe();
 }
 
-BOOST_AUTO_TEST_CASE(coroutines_that_share_their_code_get_a_warning) {
+BOOST_AUTO_TEST_CASE(
+    coroutines_that_share_their_code_lend_each_other_no_callers_and_get_a_warning) {
   trace(R"(
     #include <ucontext.h>
     #include <cstdlib>
@@ -97,6 +98,8 @@ BOOST_AUTO_TEST_CASE(coroutines_that_share_their_code_get_a_warning) {
       }
       for (int round = 0; round < 2000; ++round) swapcontext(&scheduler, tasks + (current = rand() % 4));
     })");
+  BOOST_TEST(shares_of("none").wrong > 50);
+  require_safe_to_be_safe();
   BOOST_TEST(contains(in_folder("lbrsim report -i case --stitch safe").err, "switches stacks"));
 }
 

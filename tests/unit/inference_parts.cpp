@@ -131,7 +131,7 @@ BOOST_AUTO_TEST_CASE(an_entry_that_was_cut_off_in_doubt_is_a_rival_of_those_that
   for (int left = 20; left > 0; --left) see({helper, parse}, at_depth(5));
   BOOST_TEST(chance_of_caller(parse, helper, at_depth(5)) > 0.95);
   for (int left = 20; left > 0; --left)
-    evidence.doubt(evidence.intern(helper, at_depth(5)), render);
+    evidence.doubt(evidence.intern(helper, at_depth(5)), code.procedure_at(render));
   BOOST_TEST(chance_of_caller(parse, helper, at_depth(5)) < 0.5);
 }
 
@@ -236,6 +236,27 @@ BOOST_AUTO_TEST_CASE(few_samples_vouch_only_for_calls_that_have_no_rival) {
   BOOST_TEST(claimed() == 1U);
   for (int left = 900; left > 0; --left) see({leaf});
   BOOST_TEST(claimed() == 2U);
+}
+
+BOOST_AUTO_TEST_CASE(a_few_copies_do_not_vouch_for_the_callers_of_a_frame_that_most_have_lost) {
+  parameters = infer::Parameters::suited_to(replay::StackSource::copy, true);
+  for (int left = 10'000; left > 0; --left) see({leaf});
+  see({helper, parse});
+  give_callers(leaf, {{helper, 1}}, 10'000);
+  give_callers(helper, {{parse, 1}}, 10'000);
+  infer::StateGraph::Node node = graph[state(helper)];
+  node.has_rivals = true;
+  graph.set(state(helper), node);
+  const auto fan = fan_from(leaf);
+  const auto claimed = [&](double least) {
+    return infer::Claimer(parameters)
+        .claim(knowledge, {fan, fan, fan}, {}, {least, least})
+        .inner.size();
+  };
+  BOOST_TEST(claimed(0.99) == 1U);
+  BOOST_TEST(claimed(0.92) == 2U);
+  for (int left = 5000; left > 0; --left) see({helper, parse});
+  BOOST_TEST(claimed(0.99) == 2U);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

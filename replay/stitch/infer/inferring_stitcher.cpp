@@ -117,7 +117,7 @@ class InferringStitcher : public Stitcher {
  private:
   void choose_parameters(const RingSample& sample) {
     if (!sample.is_anchor && !std::exchange(has_parameters_, true))
-      parameters_ = Parameters::suited_to(sample.source);
+      parameters_ = Parameters::suited_to(sample.source, sample.stack_pointer.has_value());
   }
 
   /// Interpreters push and pop return addresses by hand, which leaves entries stale or missing.

@@ -4,13 +4,15 @@
 
 namespace lbrsim::replay::infer {
 
-Parameters Parameters::suited_to(StackSource source) {
-  if (source == StackSource::ring) return {};
+Parameters Parameters::suited_to(StackSource source, bool has_stack_pointer) {
+  if (source == StackSource::ring)
+    return has_stack_pointer ? Parameters{} : Parameters{.outer_blindness = 0.005};
   return {.pointer_call = 0.2,
           .same_position = 0.7,
           .idle_function = 0.1,
           .blind_call = source == StackSource::copy ? 0.15 : 0.6,
-          .site_blindness = 1};
+          .site_blindness = 1,
+          .unwatched = 0.015};
 }
 
 std::span<const ParameterDescriptor> parameter_table() {
@@ -69,6 +71,8 @@ std::span<const ParameterDescriptor> parameter_table() {
        "In how many samples a rival may hold, though none of them shows it"},
       {"against_doubted", &P::against_doubted, 0, 1000,
        "The factor on the doubt in a caller, if an entry cut off as stale names another"},
+      {"unwatched", &P::unwatched, 0, 0.5,
+       "The doubt in the callers of a frame that is lost far more often than it is seen"},
   });
   return table;
 }

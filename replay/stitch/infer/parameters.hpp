@@ -14,7 +14,7 @@ struct Parameters {
   double depth_power = 2.5;
   double unseen_call = 0.2;
   double crowding_power = 0.6;
-  double idle_call = 0.1;
+  double idle_call = 0.03;
   double twin_call = 0.1;
   double pointer_call = 0.05;
   double new_caller = 0.5;
@@ -26,7 +26,7 @@ struct Parameters {
   double ring_match = 100;
   double new_phase = 0.025;
   double blindness = 0.7;
-  double outer_blindness = 0.02;
+  double outer_blindness = 0.06;
   double few_samples = 150;
   double straying = 0.12;
   double independence = 0.1;
@@ -38,11 +38,13 @@ struct Parameters {
   double doubted_call = 0.5;
   double rare_events = 2.3;
   double against_doubted = 20;
+  double unwatched = 0;
 
   /// A ring can show any call just after it is made. A copy never shows that of a frame which is
   /// longer than itself, nor a chain that of a frame without a frame pointer, so there a call that
-  /// was never seen is far less unlikely.
-  static Parameters suited_to(StackSource source);
+  /// was never seen is far less unlikely. Without heights, no neighbour is believed for a height
+  /// that it has by chance.
+  static Parameters suited_to(StackSource source, bool has_stack_pointer);
 };
 
 struct ParameterDescriptor {

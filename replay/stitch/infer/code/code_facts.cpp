@@ -112,11 +112,10 @@ ProcedureId CodeFacts::procedure_for(Binary& binary, binary::CallGraph::Index no
   return procedure;
 }
 
-ProcedureId CodeFacts::procedure_at(LocationId location) {
+ProcedureId CodeFacts::find_procedure(LocationId location) {
   if (index(location) >= procedures_at_.size())
     procedures_at_.resize(locations_->size(), no_procedure);
   ProcedureId& procedure = procedures_at_[index(location)];
-  if (procedure != no_procedure) return procedure;
   const Location where = (*locations_)[location];
   Binary* binary = binary_of(where.module);
   const auto address = binary == nullptr ? std::nullopt : where.module->link_address(where.offset);

@@ -91,7 +91,12 @@ class CodeFacts {
                                                                   : examine(location);
   }
   /// The same without the cost of the frame's size.
-  ProcedureId procedure_at(LocationId location);
+  ProcedureId procedure_at(LocationId location) {
+    const std::size_t number = index(location);
+    return number < procedures_at_.size() && procedures_at_[number] != no_procedure
+               ? procedures_at_[number]
+               : find_procedure(location);
+  }
   ProcedureId procedure_for(Binary& binary, binary::CallGraph::Index node);
   LocationId locate(ProcedureId procedure, LinkAddress address);
   std::optional<binary::Instruction> instruction_at(LocationId location);
@@ -119,6 +124,10 @@ class CodeFacts {
   bool unwinds(ProcedureId procedure) { return reach_of(procedure).unwinds; }
   bool is_retpoline(ProcedureId procedure) const {
     return node_of(procedure) != nullptr && node_of(procedure)->is_retpoline;
+  }
+  /// It holds its binary's entry point.
+  bool is_entry(ProcedureId procedure) const {
+    return node_of(procedure)->range.contains(module_of(procedure)->code()->entry());
   }
   const Callers& callers_of(ProcedureId procedure);
   /// Whether nothing in the code rules out that a pointer leads to it.
@@ -167,6 +176,7 @@ class CodeFacts {
   };
 
   static bool is_loader(const binary::Module* module);
+  ProcedureId find_procedure(LocationId location);
   Place examine(LocationId location);
   std::uint32_t frame_bytes_at(Binary& binary, ProcedureId procedure, LinkAddress address) const;
   void add(std::unique_ptr<Binary> scanned);

@@ -83,11 +83,11 @@ bool CodeFacts::may_be_pointed_at(ProcedureId procedure) {
   const Binary* binary = binary_of(procedure);
   if (binary == nullptr) return true;
   const Callers& callers = callers_of(procedure);
-  const auto is_entry = [&](const Arrival& arrival) {
-    return node_of(arrival.caller)->range.contains(binary->module->code()->entry());
+  const auto is_first_call = [&](const Arrival& arrival) {
+    return binary_of(arrival.caller) == binary && is_entry(arrival.caller);
   };
   if (binary->shows_no_pointers)
-    return callers.entrances.size() > 1 || std::ranges::none_of(callers.direct, is_entry);
+    return callers.entrances.size() > 1 || std::ranges::none_of(callers.direct, is_first_call);
   // It runs, so something calls it: dlsym, a table of offsets, or code that is not at hand.
   return callers.is_pointed_at || callers.direct.empty();
 }

@@ -195,11 +195,29 @@ void Claimer::choose_site(Claim& claim, ProcedureId procedure, double least_conf
                         assured(chance) >= least_confidence;
 }
 
+// A few sightings can vouch for a frame that very many samples have lost. Another phase of the
+// program may then have it at the same height by other callers, and all those samples are wrong.
+double Claimer::unwatched_share(StateId id) const {
+  constexpr double samples_per_sighting = 10;
+  constexpr double harmless_share = 0.005;
+  const StateGraph::Node& node = (*knowledge_.graph)[id];
+  if (!node.has_rivals || parameters_->unwatched == 0) return 0;
+  const Evidence& evidence = *knowledge_.evidence;
+  double watched = harmless_share * evidence.sample_count();
+  for (const LinkId link : evidence[id].links) {
+    watched += samples_per_sighting *
+               (evidence[link].sightings.count + samples_per_sighting * evidence[link].witnessed);
+  }
+  const double lost = node.passed + node.junctions;
+  return lost / (lost + watched);
+}
+
 void Claimer::walk_outwards(double least_confidence) {
   const Evidence& evidence = *knowledge_.evidence;
   for (Walker& walker : walkers_) walker.front.assign(1, {0, 1});
   StateId state = walkers_[0].lattice->frames[0].state;
   bool has_rivals = false;
+  double unwatched = 0;
   for (double confidence = start_.chance; !evidence[state].is_root;) {
     for (Walker& walker : walkers_) walker.look_outwards(evidence);
     std::optional<Claim> claim = choose();
@@ -216,7 +234,9 @@ void Claimer::walk_outwards(double least_confidence) {
                         std::min(kept, 1.0), 1.0);
     confidence *= std::min<double>(claim->confidence, 1 - kept);
     has_rivals = has_rivals || (*knowledge_.graph)[state].has_rivals;
-    claim->confidence = static_cast<float>(assured(confidence, has_rivals));
+    unwatched = std::max(unwatched, unwatched_share(state));
+    claim->confidence = static_cast<float>(assured(confidence, has_rivals) *
+                                           (1 - parameters_->unwatched * unwatched));
     state = claim->state;
     choose_site(*claim, evidence[state].procedure, least_confidence);
     if (claim->confidence < least_confidence) {

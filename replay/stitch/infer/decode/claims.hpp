@@ -99,6 +99,7 @@ class Claimer {
   void fill_in(std::array<float, 3>& chances) const;
   std::optional<Claim> choose();
   void choose_site(Claim& claim, ProcedureId procedure, double least_confidence) const;
+  double unwatched_share(StateId id) const;
   void walk_outwards(double least_confidence);
   std::optional<std::int32_t> sure_callee_height() const;
   double chance_of_unseen_rivals(ProcedureId claimed) const;

@@ -16,6 +16,8 @@ constexpr double entry_survival = 0.7;
 constexpr double tiny_fresh_start = 1e-3;
 constexpr double nearly_one_stack = 0.95;
 constexpr std::uint32_t most_tested_steps = 200;
+/// Batches of repeats start at 4, 32, 256 and so on.
+constexpr int batch_doublings = 3;
 /// Added to each count of samples, so that a rare state's lift stays in bounds.
 constexpr double spare_samples = 0.5;
 
@@ -332,11 +334,15 @@ void Filter::step(const Knowledge& knowledge, const Glimpse& glimpse,
                   const std::shared_ptr<const Lattice>& fan, Belief& belief) {
   const Evidence& evidence = *knowledge.evidence;
   knowledge_ = knowledge;
-  habits_.note(evidence, glimpse.ring, glimpse.track);
+  const auto changed = std::mismatch(glimpse.ring.rbegin(), glimpse.ring.rend(),
+                                     belief.ring.rbegin(), belief.ring.rend())
+                           .first;
+  habits_.note(evidence, {glimpse.ring.begin(), changed.base()}, glimpse.track);
   const bool is_whole = glimpse.is_anchor && evidence[glimpse.junction].is_root;
   if (belief.lattice == nullptr || is_whole) {
     if (belief.lattice != nullptr && is_learning) learn_from_anchor(glimpse, belief);
-    belief = {.lattice = fan};
+    belief = Belief();
+    belief.lattice = fan;
     belief.remember(glimpse);
     has_anchors_ = has_anchors_ || is_whole;
     return;
@@ -345,12 +351,14 @@ void Filter::step(const Knowledge& knowledge, const Glimpse& glimpse,
   // Repeats are taken in ever larger batches, each before its samples.
   belief.repeats = is_repeat(belief, glimpse) ? belief.repeats + 1 : 0;
   const bool starts_batch =
-      std::has_single_bit(belief.repeats) && std::countr_zero(belief.repeats) % 2 == 0;
+      std::has_single_bit(belief.repeats) &&
+      std::countr_zero(belief.repeats) % batch_doublings == batch_doublings - 1;
   if (belief.repeats != 0 && !starts_batch && !is_learning) {
     belief.remember(glimpse);
     return;
   }
-  repeats_ = belief.repeats == 0 || is_learning ? 1 : 3.0 * belief.repeats;
+  repeats_ =
+      belief.repeats == 0 || is_learning ? 1 : ((1U << batch_doublings) - 1.0) * belief.repeats;
   const Lattice* bent =
       habits_.bend(*fan, evidence, *knowledge.graph, static_cast<float>(parameters_->habit));
   carry(glimpse, bent != nullptr ? *bent : *fan, belief);

@@ -60,8 +60,15 @@ class Filter {
     /// The samples in a row that have shown nothing new.
     std::uint32_t repeats = 0;
     std::uint32_t steps_since_anchor = 0;
-    /// What `glimpse` views, so a belief may be moved but not copied.
+    /// What `glimpse` views.
     std::vector<LinkId> ring;
+
+    Belief() = default;
+    Belief(Belief&&) = default;
+    Belief& operator=(Belief&&) = default;
+    Belief(const Belief&) = delete;
+    Belief& operator=(const Belief&) = delete;
+    ~Belief() = default;
 
     void remember(const Glimpse& last) {
       ring.assign(last.ring.begin(), last.ring.end());

@@ -65,14 +65,16 @@ bool CallerModel::add_frame(ProcedureId procedure, Position position) {
 }
 
 CallerModel::Spread CallerModel::spread_of(ProcedureId procedure) {
-  const auto [entry, is_new] = spreads_.try_emplace(procedure);
-  const Evidence::State* anywhere = is_new ? evidence_->seen(procedure, {}) : nullptr;
-  if (anywhere == nullptr || anywhere->seen_at.empty()) return entry->second;
+  const Evidence::State* anywhere = evidence_->seen(procedure, {});
+  if (anywhere == nullptr) return {};
+  if (index(procedure) >= spreads_.size()) spreads_.resize(index(procedure) + 1);
+  Spread& spread = spreads_[index(procedure)];
+  if (spread.unit != 0 || anywhere->seen_at.empty()) return spread;
   const double unseen = parameters_->new_position * static_cast<double>(anywhere->seen_at.size());
   double total = unseen;
   for (const StateId state : anywhere->seen_at)
     total += shares_.tempered((*evidence_)[state].sightings.count);
-  return entry->second = {unseen / total, 1 / total};
+  return spread = {unseen / total, 1 / total};
 }
 
 /// Outside a frame of unknown size, the caller may be at any height where it was seen, or anywhere.

@@ -94,7 +94,7 @@ class CallerModel {
   const Parameters* parameters_;
   CallerShares shares_;
   double switching_;
-  absl::flat_hash_map<ProcedureId, Spread> spreads_;
+  std::vector<Spread> spreads_;  // by function
   absl::flat_hash_map<std::pair<ProcedureId, std::uint64_t>, Fit> fits_;
   absl::flat_hash_set<std::pair<ProcedureId, std::uint64_t>> calling_frames_;
   /// The pointer calls of the frames that were seen, by the position of the frame that they make.

@@ -95,10 +95,6 @@ bool CallerShares::belongs(ProcedureId procedure) const {
          program_->binaries.end();
 }
 
-bool CallerShares::is_entry(ProcedureId procedure) const {
-  return code_->node_of(procedure)->range.contains(code_->module_of(procedure)->code()->entry());
-}
-
 bool CallerShares::is_handed_over(ProcedureId procedure) const {
   return std::ranges::find(startup_.handovers, procedure, &Startup::Handover::callee) !=
          startup_.handovers.end();
@@ -157,7 +153,7 @@ void CallerShares::add_direct_callers(ProcedureId procedure, Callers& callers) {
   const unsigned hops = arrivals.size() > most_followed_callers ? 0 : lively_hops;
   std::vector<std::pair<double, CodeFacts::Arrival>> weighed;
   for (const CodeFacts::Arrival& arrival : arrivals) {
-    if (belongs(arrival.caller) && !(program_->is_of_workers && is_entry(arrival.caller)))
+    if (belongs(arrival.caller) && !(program_->is_of_workers && code_->is_entry(arrival.caller)))
       weighed.emplace_back(parameters_->unseen_call * call_rate(arrival.caller, hops) +
                                doubted_weight(procedure, arrival.caller),
                            arrival);
@@ -235,7 +231,7 @@ CallerShares::Ancestry CallerShares::ancestry_of(ProcedureId procedure) {
   std::vector<ProcedureId> callers{procedure};
   Ancestry ancestry = Ancestry::closed;
   for (std::size_t next = 0; next < callers.size(); ++next) {
-    if (is_entry(callers[next])) return Ancestry::entry;
+    if (code_->is_entry(callers[next])) return Ancestry::entry;
     const CodeFacts::Callers& found = code_->callers_of(callers[next]);
     if (callers.size() + found.direct.size() > most_ancestors) return Ancestry::open;
     if (found.direct.empty() || found.is_pointed_at) ancestry = Ancestry::open;

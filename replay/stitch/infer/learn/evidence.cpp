@@ -5,6 +5,8 @@
 namespace lbrsim::replay::infer {
 namespace {
 
+constexpr LinkId no_link{~std::uint32_t{0}};
+
 void count(Evidence::Sightings& sightings, Evidence::SampleNumber sample) {
   const std::uint32_t last = std::exchange(sightings.last_sample, sample.own);
   if (sightings.count == 0) sightings.first_sample = sample.own;
@@ -31,7 +33,7 @@ StateId Evidence::intern(LocationId place, Position position) {
   return state_ids_[{facts.procedure, position.key()}] = id;
 }
 
-const Evidence::State* Evidence::seen(ProcedureId procedure, Position position) const {
+const Evidence::State* Evidence::seen_at(ProcedureId procedure, Position position) const {
   const auto found = state_ids_.find({procedure, position.key()});
   if (found == state_ids_.end() || (*this)[found->second].sightings.count == 0) return nullptr;
   return &(*this)[found->second];
@@ -59,6 +61,14 @@ std::span<const Evidence::Doubted> Evidence::doubted_callers(StateId callee) con
 std::int32_t Evidence::least_height(std::uint32_t scale) const {
   const auto found = least_heights_.find(scale);
   return found == least_heights_.end() ? 0 : found->second;
+}
+
+LinkId Evidence::link_after(LinkId inner, LocationId site) {
+  onward_.resize(links_.size(), no_link);
+  LinkId& onward = onward_[index(inner)];
+  if (onward == no_link || (*this)[onward].site != site)
+    onward = link_for((*this)[inner].caller, site);
+  return onward;
 }
 
 LinkId Evidence::link_for(StateId callee, LocationId site) {
@@ -93,6 +103,10 @@ LinkId Evidence::link_beyond(StateId callee, LocationId site, Position outer) {
 void Evidence::see(StateId id, SampleNumber sample) {
   State& state = states_[index(id)];
   State& anywhere = states_[index(state.anywhere)];
+  if (anywhere.sightings.count == 0) {
+    seen_.resize(std::max<std::size_t>(seen_.size(), index(state.procedure) + 1), no_state);
+    seen_[index(state.procedure)] = state.anywhere;
+  }
   if (state.sightings.count == 0 && state.position.is_known()) {
     anywhere.seen_at.push_back(id);
     if (state.position.is_unique() && !state.position.counts_from_top()) {
@@ -114,8 +128,11 @@ StateId Evidence::add(std::span<const LocationId> places, Position position, boo
   for (std::uint32_t newer = 0; newer + 1 < places.size(); ++newer) {
     const LocationId site = places[newer + 1];
     const bool is_beyond = position.is_known() && (*this)[state].position.key() != position.key();
-    links.push_back(is_beyond ? link_beyond(state, site, position.caller_at(code_->at(site)))
-                              : link_for(state, site));
+    if (is_beyond) {
+      links.push_back(link_beyond(state, site, position.caller_at(code_->at(site))));
+    } else {
+      links.push_back(newer == 0 ? link_for(state, site) : link_after(links.back(), site));
+    }
     Link& link = links_[index(links.back())];
     for (Link* counted : {&link, &links_[index(link.anywhere)]}) {
       count(counted->sightings, sample);

@@ -107,7 +107,11 @@ class Evidence {
 
   StateId intern(LocationId place, Position position);
   /// Null unless a ring has shown it.
-  const State* seen(ProcedureId procedure, Position position) const;
+  const State* seen(ProcedureId procedure, Position position) const {
+    const StateId anywhere = index(procedure) < seen_.size() ? seen_[index(procedure)] : no_state;
+    if (anywhere == no_state) return nullptr;
+    return position.is_known() ? seen_at(procedure, position) : &(*this)[anywhere];
+  }
   /// That call of the function, at any position. Null unless a ring has shown it.
   const Link* seen_call(ProcedureId callee, LocationId site) const;
   const State& operator[](StateId id) const { return states_[index(id)]; }
@@ -119,6 +123,8 @@ class Evidence {
   std::int32_t least_height(std::uint32_t scale) const;
 
  private:
+  const State* seen_at(ProcedureId procedure, Position position) const;
+  LinkId link_after(LinkId inner, LocationId site);
   LinkId link_for(StateId callee, LocationId site);
   LinkId link_beyond(StateId callee, LocationId site, Position outer);
   void see(StateId id, SampleNumber sample);
@@ -126,6 +132,10 @@ class Evidence {
   CodeFacts* code_;
   std::vector<State> states_;
   std::vector<Link> links_;
+  /// By function: its state anywhere, once it is seen.
+  std::vector<StateId> seen_;
+  /// By link: the next one outwards in the last sample that had both.
+  std::vector<LinkId> onward_;
   absl::flat_hash_map<std::pair<ProcedureId, std::uint64_t>, StateId> state_ids_;
   absl::flat_hash_map<std::pair<StateId, LocationId>, LinkId> link_ids_;
   absl::flat_hash_map<std::tuple<StateId, LocationId, StateId>, LinkId> links_beyond_;

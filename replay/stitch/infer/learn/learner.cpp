@@ -261,8 +261,8 @@ Position Learner::position_of_reading(const Observation& seen) const {
       track.name, seen, reading_, have_slots_moved_ && !track.model->stale.has_seen_breaks());
 }
 
-// In a recursion, a ring that doubt has cut can be joined to the chain at the wrong level. Where the
-// chain bears out the whole ring, it is taken only if it then says the same.
+// In a recursion, a ring that doubt has cut can be joined to the chain at the wrong level. Where
+// the chain bears out the whole ring, it is taken only if it then says the same.
 void Learner::join_chain(const Observation& seen, Walk walk, bool is_cut) {
   if (!is_cut || !walks_.confirms(seen, walk, whole_ring_)) {
     walks_.extend(seen, walk, reading_);

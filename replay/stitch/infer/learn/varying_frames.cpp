@@ -102,6 +102,10 @@ std::optional<std::uint32_t> VaryingFrames::size_of(Position bottom,
   if (places.size() < 2) return std::nullopt;
   History& history = histories_[code_->at(places[0]).procedure];
   const auto callers = places.subspan(1);
+  // Samples in a row mostly show one and the same frame.
+  if (history.last_bytes && history.last_bottom == bottom.key() &&
+      std::ranges::equal(history.last_callers, callers))
+    return history.last_bytes;
   const double unlisted_fit = list_sizes(bottom, callers, history);
   double new_sizes = 1 + history.total;
   for (const Size& size : history.sizes) new_sizes -= size.repeats();
@@ -114,7 +118,10 @@ std::optional<std::uint32_t> VaryingFrames::size_of(Position bottom,
   const auto best = std::ranges::max_element(tried_, {}, &Size::weight);
   if (best == tried_.end()) return std::nullopt;
   history.count(best->bytes, best->weight / total);
-  return best->weight >= sure_size * total ? std::optional(best->bytes) : std::nullopt;
+  if (best->weight < sure_size * total) return std::nullopt;
+  history.last_bottom = bottom.key();
+  history.last_callers.assign(callers.begin(), callers.end());
+  return history.last_bytes = best->bytes;
 }
 
 Position VaryingFrames::measure(Position first, Reading& reading) {

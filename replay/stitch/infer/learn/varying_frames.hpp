@@ -31,6 +31,10 @@ class VaryingFrames {
   struct History {
     std::vector<Size> sizes;
     double total = 0;
+    /// The last frame that was measured.
+    std::uint64_t last_bottom = 0;
+    std::vector<LocationId> last_callers;
+    std::optional<std::uint32_t> last_bytes;
 
     void count(std::uint32_t bytes, double chance);
   };

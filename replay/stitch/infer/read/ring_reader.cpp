@@ -105,14 +105,14 @@ void RingReader::learn_timing(const Observation& seen, Ring ring) {
 RingReader::ReturnedCall RingReader::call_that_led_to(ProcedureId callee, ProcedureId caller,
                                                       bool follows_jumps) {
   if (code_->is_retpoline(callee)) return {};
-  const std::span<const ProcedureId> reached =
-      follows_jumps ? code_->jumps_from(caller) : std::span(&caller, 1);
+  if (!follows_jumps) return code_->call_leading_to(callee, caller);
+  const std::span<const ProcedureId> reached = code_->jumps_from(caller);
   ReturnedCall found;
   for (const ProcedureId procedure : std::vector(reached.begin(), reached.end())) {
     const auto call = code_->call_leading_to(callee, procedure);
     if (!call) continue;
-    if (found.site) return {};
-    found = {call->site, call->is_exact};
+    if (found) return {};
+    found = call;
   }
   return found;
 }
@@ -142,16 +142,16 @@ void RingReader::start_after_step(const Observation& seen, Ring ring, Reading& r
   if (step.flow != binary::Flow::ret) return;
   ++reading.first_slot;
   const ReturnedCall call = ring.empty() ? ReturnedCall{} : call_returned_to(seen, ring[0]);
-  if (!call.site) {
+  if (!call) {
     selection.first = static_cast<std::uint16_t>(ring.size());
     reading.first_slot += selection.first;
     return;
   }
-  selection = {*call.site, true, call.is_exact};
-  reading.places[0] = *call.site;
+  selection = {call->site, true, call->is_exact};
+  reading.places[0] = call->site;
   reading.rests_on_first_entry =
-      code_->procedure_at(*call.site) != code_->procedure_at(seen.interrupted);
-  reading.first_top = top_of(*call.site, reading.first_top);
+      code_->procedure_at(call->site) != code_->procedure_at(seen.interrupted);
+  reading.first_top = top_of(call->site, reading.first_top);
   --reading.first_slot;
 }
 
@@ -177,10 +177,11 @@ void RingReader::start_at_interrupt(const Observation& seen, Ring ring, Reading&
       const ProcedureId running = code_->at(place).procedure;
       const ReturnedCall call =
           has_returned ? call_that_led_to(procedure, running, false) : ReturnedCall{};
-      if (call.site && !code_->is_only_caller(running, procedure)) break;
-      if (call.site || running == procedure) {
-        reading.selection = {call.site.value_or(LocationId{}), has_returned, call.is_exact, calls};
-        reading.places[0] = call.site.value_or(seen.leaf);
+      if (call && !code_->is_only_caller(running, procedure)) break;
+      if (call || running == procedure) {
+        reading.selection = {call ? call->site : LocationId{}, has_returned, call && call->is_exact,
+                             calls};
+        reading.places[0] = call ? call->site : seen.leaf;
         reading.first_top = top;
         return;
       }

@@ -54,10 +54,7 @@ class RingReader {
     bool recurses = false;
   };
 
-  struct ReturnedCall {
-    std::optional<LocationId> site;
-    bool is_exact = false;
-  };
+  using ReturnedCall = std::optional<CodeFacts::LeadingCall>;
 
   bool shows_later_call(LocationId leaf, Ring ring);
   LeafStep step_at(LocationId leaf);
