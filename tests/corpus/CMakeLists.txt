@@ -1,5 +1,5 @@
 # Only ./dev bench builds these; they are targets so that the lint reads them.
-add_executable(lbrsim_corpus EXCLUDE_FROM_ALL main.cpp fitting.cpp runs.cpp tables.cpp)
+add_executable(lbrsim_corpus EXCLUDE_FROM_ALL main.cpp failures.cpp fitting.cpp runs.cpp tables.cpp)
 lbrsim_configure(lbrsim_corpus)
 target_link_libraries(lbrsim_corpus PRIVATE lbrsim_validators)
 

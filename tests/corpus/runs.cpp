@@ -1,13 +1,12 @@
 #include "tests/corpus/runs.hpp"
 
-#include <fmt/core.h>
-
 #include <atomic>
 #include <future>
 #include <thread>
 
 #include "replay/capture/replay.hpp"
 #include "replay/stitch/held_out.hpp"
+#include "tests/corpus/failures.hpp"
 #include "validators/holdout/hold_out.hpp"
 #include "validators/score/case.hpp"
 #include "validators/score/scorer.hpp"
@@ -41,32 +40,6 @@ class Thinner {
   std::size_t credit_ = 0;
 };
 
-void classify(const replay::CallStack& answer, const replay::CallStack& truth,
-              const validators::Grade& grade, replay::Locations& locations, Figures& figures) {
-  const auto name = [&](std::span<const replay::Frame> frames, std::size_t number) {
-    return number < frames.size()
-               ? locations.function_at(frames[number].location).name.substr(0, 50)
-               : "nothing";
-  };
-  const std::size_t inner = grade.right_inner;
-  if (!grade.is_wrong()) {
-    if (!grade.is_whole())
-      ++figures.cut_at[name(truth.frames, inner) + " by " + name(truth.frames, inner + 1)];
-    return;
-  }
-  std::string kind = "root side";
-  std::string claim = fmt::format(
-      "{} for {}", name(answer.outer_calls, answer.outer_calls.size() - 1 - grade.right_outer),
-      name(truth.calls(), truth.calls().size() - 1 - grade.right_outer));
-  if (inner < answer.calls().size()) {
-    kind = answer.calls()[inner].origin == replay::Origin::lbr ? "stale entry" : "leaf side";
-    claim = fmt::format("{} by {} for {}", name(truth.frames, inner), name(answer.calls(), inner),
-                        name(truth.calls(), inner));
-  }
-  ++figures.wrong_by_kind[kind];
-  ++figures.wrong_by_claim[kind + ": " + claim];
-}
-
 Figures held_out_figures(const validators::Case& scored, const replay::ResolverOptions& options) {
   validators::HoldOut held(scored.capture, {.resolver = options});
   const std::span stitchers(&options.stitcher, 1);
@@ -85,7 +58,9 @@ Figures measure_one(const Run& run, const replay::infer::Parameters* parameters)
       replay::beside_capture({.stitcher = run.stitcher,
                               .past_only = run.past_only,
                               .withholds_stack_pointer = !run.has_stack_pointer,
-                              .settings = {.allows_gaps = true, .parameters = parameters},
+                              .settings = {.min_confidence = run.min_confidence,
+                                           .allows_gaps = true,
+                                           .parameters = parameters},
                               .withholds_frame_chain = !run.has_frame_chain,
                               .withholds_anchors = !run.has_anchors,
                               .shows_only_calls = true},
@@ -103,6 +78,7 @@ Figures measure_one(const Run& run, const replay::infer::Parameters* parameters)
   replay::Locations& locations = resolver.locations();
   validators::TrueStacks truths(scored.truth, resolver);
   validators::Scorer scorer(locations);
+  Failures failures(locations);
   Figures figures;
   while (const perfdata::Record* record = next()) {
     const replay::ResolvedSample* sample = resolver.consume(*record);
@@ -117,7 +93,7 @@ Figures measure_one(const Run& run, const replay::infer::Parameters* parameters)
                 .answer = &sample->stack,
                 .truth = truth,
                 .grade = grade});
-    classify(sample->stack, *truth, grade, locations, figures);
+    failures.add(sample->stack, *truth, grade);
   }
   const validators::Score score = scorer.finish(run.stitcher);
   const std::uint64_t samples = score.tally.samples();
@@ -129,9 +105,7 @@ Figures measure_one(const Run& run, const replay::infer::Parameters* parameters)
   figures.profile_error = 100 * score.profile_error;
   figures.confident_frames = static_cast<double>(score.confident.frames);
   figures.confident_right = 100 * score.confident.accuracy();
-  for (auto* counts : {&figures.wrong_by_kind, &figures.wrong_by_claim, &figures.cut_at}) {
-    for (auto& [name, count] : *counts) count *= 100 / figures.samples;
-  }
+  failures.write_to(figures);
   return figures;
 }
 

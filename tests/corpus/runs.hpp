@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -24,6 +25,7 @@ struct Run {
   bool has_frame_chain = true;
   /// Scores against what is held out, and not against the truth: anchors if it has them.
   bool holds_out = false;
+  std::optional<double> min_confidence;
 };
 
 /// In percent, but for the counts.
@@ -37,11 +39,16 @@ struct Figures {
   /// The frames with a confidence of 0.99 or more, and how many of them are right.
   double confident_frames = 0;
   double confident_right = 0;
-  /// The wrong samples by where their first false claim is, and by that claim.
-  std::map<std::string, double> wrong_by_kind;
-  std::map<std::string, double> wrong_by_claim;
-  /// The samples that are right but not whole, by the function at which their inner side stops.
-  std::map<std::string, double> cut_at;
+  /// The wrong samples, by where their first false claim is.
+  double wrong_in_entry = 0;
+  double wrong_from_leaf = 0;
+  double wrong_from_root = 0;
+  /// Those that are right but not whole, by the first call that their inner side lacks.
+  double stops_in_recursion = 0;
+  double stops_at_unrecorded = 0;
+  double stops_among_callers = 0;
+  /// The same by the names of that call's two functions.
+  std::map<std::string, double> stops;
 };
 
 /// On all cores.

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <fstream>
@@ -11,6 +11,9 @@
 
 namespace lbrsim::corpus {
 namespace {
+
+/// With this, `best` gives its likeliest stack wherever it has any.
+constexpr double boldest_confidence = 0.01;
 
 /// By program, then by seed.
 using Results = std::vector<std::vector<Figures>>;
@@ -89,29 +92,38 @@ std::string table(const std::vector<Column>& columns, std::span<const Program> s
          row("**Worst**", [&](const Column& column) { return summary(column, true); }) + rows(true);
 }
 
-/// The commonest wrong claim and the commonest stop of the programs that have many of either.
-std::string failures(const Results& results) {
+/// Of the first seed: a row for each program that is often wrong or cut, and the mean of all.
+std::string failures(const Results& best, const Results& boldest,
+                     std::span<const Program> shown = programs) {
   constexpr double least_wrong = 1;
   constexpr double most_whole = 85;
-  const auto commonest = [](const std::map<std::string, double>& shares) {
-    if (shares.empty()) return std::string();
-    const auto& [name, share] =
-        *std::ranges::max_element(shares, {}, [](const auto& pair) { return pair.second; });
-    return fmt::format("{:.1f}% `{}`", share, name);
-  };
   std::string text =
-      "| Program | Wrong: ring's entry | Leaf side | Root side | Commonest stop "
-      "|\n|---|--:|--:|--:|---|\n";
-  for (std::size_t number = 0; number < programs.size(); ++number) {
-    Figures figures = results[number].front();
-    if (programs.at(number).is_managed ||
-        (figures.wrong < least_wrong && figures.whole > most_whole))
-      continue;
-    text += fmt::format("| {} | {:.1f} | {:.1f} | {:.1f} | {} |\n", programs.at(number).name,
-                        figures.wrong_by_kind["stale entry"], figures.wrong_by_kind["leaf side"],
-                        figures.wrong_by_kind["root side"], commonest(figures.cut_at));
+      "| Program | Wrong: in an entry | from the leaf | from the root | Stops: in a recursion | at "
+      "an unrecorded call | among callers | Boldest: whole | wrong | Commonest stop |\n"
+      "|---|--:|--:|--:|--:|--:|--:|--:|--:|---|\n";
+  std::array<double, 8> means{};
+  const auto count = std::ranges::count(shown, false, &Program::is_managed);
+  for (std::size_t number = 0; number < shown.size(); ++number) {
+    if (shown[number].is_managed) continue;
+    const Figures& own = best[number].front();
+    const Figures& bold = boldest[number].front();
+    const std::array cells{own.wrong_in_entry,
+                           own.wrong_from_leaf,
+                           own.wrong_from_root,
+                           own.stops_in_recursion,
+                           own.stops_at_unrecorded,
+                           own.stops_among_callers,
+                           bold.whole,
+                           bold.wrong};
+    for (std::size_t cell = 0; cell < cells.size(); ++cell)
+      means.at(cell) += cells.at(cell) / static_cast<double>(count);
+    if (own.stops.empty() || (own.wrong < least_wrong && own.whole > most_whole)) continue;
+    const auto& [stop, share] =
+        *std::ranges::max_element(own.stops, {}, [](const auto& pair) { return pair.second; });
+    text += fmt::format("| {} | {:.1f} | {:.1f}% `{}` |\n", shown[number].name,
+                        fmt::join(cells, " | "), share, stop);
   }
-  return text;
+  return text + fmt::format("| **Mean of all** | {:.1f} | |\n", fmt::join(means, " | "));
 }
 
 void publish(const std::string& page, const std::string& marker, const std::string& content) {
@@ -212,6 +224,9 @@ void write_copies_table(const std::string& work, const std::string& page) {
                  {"With anchors, `best`: whole", &anchored, &F::whole},
                  {"wrong", &anchored, &F::wrong}},
                 recorded));
+  const Results boldest =
+      measure_all(work, {.stitcher = "best", .min_confidence = boldest_confidence}, 1, recorded);
+  publish(page, "copies-failures", failures(best, boldest, recorded));
 }
 
 void write_tables(const std::string& work, const std::string& page) {
@@ -232,7 +247,11 @@ void write_tables(const std::string& work, const std::string& page) {
                    {"recall", &best, &F::recall},
                    {"profile error", &best, &F::profile_error},
                    {"right at 0.99", &best, &F::confident_right}}));
-    publish(page, name + "-failures", failures(best));
+    const Results boldest = measure_all(
+        work,
+        {.stitcher = "best", .has_stack_pointer = is_advised, .min_confidence = boldest_confidence},
+        1);
+    publish(page, name + "-failures", failures(best, boldest));
     sparse.push_back(measure_all(
         work, {.stitcher = "safe", .has_stack_pointer = is_advised, .most_samples = few_samples}));
   }
