@@ -14,7 +14,7 @@ struct Parameters {
   double depth_power = 2.5;
   double unseen_call = 0.2;
   double crowding_power = 0.6;
-  double idle_call = 0.03;
+  double idle_call = 0.1;
   double twin_call = 0.1;
   double pointer_call = 0.05;
   double new_caller = 0.5;

@@ -30,7 +30,7 @@ void SelfCheck::offer(const RingSample& sample, const CallStack& stack, const Ve
   const Evidence& evidence = *verdict.knowledge.evidence;
   const bool is_rooted = evidence[verdict.lesson.junction].is_root;
   cut_ += is_rooted ? 0 : 1;
-  if (verdict.knowledge.has_coroutines && verdict.lesson.selection.is_broken) ++switched_;
+  if (verdict.knowledge.has_coroutines && verdict.lesson.has_break) ++switched_;
   const std::size_t stride = std::max(checked_stretch_samples, total / checked_stretches);
   if (offered_++ % stride >= checked_stretch_samples || tried_ == most_checked_samples) return;
   if (!trial_)

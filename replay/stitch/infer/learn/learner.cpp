@@ -281,6 +281,7 @@ bool Learner::read_ring(const Observation& seen, Sight sight, Lesson& lesson) {
   Selection& selection = reading_.selection;
   reader_.read(seen, ring, reading_);
   const std::size_t fitting = selection.size();
+  lesson.has_break = selection.is_broken;
   const bool has_chain = sight.walk.size() > 1 && !reader_.is_untimed();
   if (has_chain) whole_ring_ = reading_;
   stale.mend(seen.leaf, reading_, ring, track.name.stack, reader_);

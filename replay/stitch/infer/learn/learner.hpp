@@ -64,6 +64,8 @@ class Learner {
     std::uint16_t unchecked_end = 0;
     StackSource source = StackSource::ring;
     bool is_anchor = false;
+    /// Its ring has one, whether or not doubt has cut it sooner.
+    bool has_break = false;
   };
 
   Learner(Locations& locations, CodeFacts& code, const Parameters& parameters)

@@ -15,6 +15,9 @@ constexpr double lone_frame = 0.05;
 /// How much a frame that could not be measured speaks for sizes that are yet unknown.
 constexpr double unmeasured_share = 0.3;
 constexpr double sure_size = 0.95;
+/// A size that was only taken on trust counts as a repeat too, so many must not outweigh the
+/// callers.
+constexpr double repeat_power = 0.4;
 
 /// The chance of a size, for a function of which nothing is known.
 double first_chance_of(std::uint32_t bytes) {
@@ -111,8 +114,9 @@ std::optional<std::uint32_t> VaryingFrames::size_of(Position bottom,
   for (const Size& size : history.sizes) new_sizes -= size.repeats();
   double total = new_sizes * unlisted_fit;
   for (Size& size : tried_) {
-    size.weight = (size.repeats() + new_sizes * first_chance_of(size.bytes)) *
-                  fit_of(top_above(bottom, size.bytes), callers);
+    size.weight =
+        (std::pow(size.repeats(), repeat_power) + new_sizes * first_chance_of(size.bytes)) *
+        fit_of(top_above(bottom, size.bytes), callers);
     total += size.weight;
   }
   const auto best = std::ranges::max_element(tried_, {}, &Size::weight);

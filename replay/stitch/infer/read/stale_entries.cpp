@@ -76,7 +76,13 @@ double StaleEntries::chance_of_stale(EntryId entry, LocationId inner) {
       (counts_of(inner).breaks + hidden_break_share * counts_of(inner).hidden_breaks) *
       counts.stale / static_cast<double>(stale_total_);
   // Coroutines run the same code, so their entries fit each other's frames and few breaks show.
-  return std::min(most_stale_chance, (expected + counts.foreign) / (counts.fitting + 1));
+  // That harms nothing where the function has only one call.
+  const auto has_rivals = [&] {
+    const CodeFacts::Callers& callers = code_->callers_of(code_->procedure_at(inner));
+    return callers.is_pointed_at || callers.direct.size() != 1;
+  };
+  const double foreign = counts.foreign != 0 && has_rivals() ? counts.foreign : 0;
+  return std::min(most_stale_chance, (expected + foreign) / (counts.fitting + 1));
 }
 
 std::size_t StaleEntries::trusted_count(const Reading& reading, Ring ring, std::uint64_t stack,
