@@ -40,7 +40,8 @@ std::vector<std::string> PerfStitcher::obstacles() const {
   std::vector<std::string> reasons;
   if (lacks_index_) {
     reasons.emplace_back(
-        "the samples have no hw_idx, which perf's rule needs; Linux records it from 5.7 on");
+        "the samples have no hw_idx, which perf's rule needs; Architectural LBR has no slots, and "
+        "Linux records those of older CPUs from 5.7 on");
   }
   if (lacks_depth_) {
     reasons.emplace_back(

@@ -1,6 +1,7 @@
 #include "sim/case/case_info.hpp"
 
 #include <filesystem>
+#include <set>
 
 #include "base/errors.hpp"
 #include "base/files/input_file.hpp"
@@ -34,6 +35,17 @@ CaseInfo case_info_from(const Json& json) {
           .counts_branches = json.value("period_unit", "") == "branches"};
 }
 
+std::string advice_for(const std::string& folder) {
+  std::set<std::string> cases;
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
+    if (std::filesystem::exists(entry.path() / case_file::info, ignored))
+      cases.insert(entry.path());
+  }
+  return cases.empty() ? "'lbrsim run -o DIR' makes one"
+                       : "Name one of those inside it, such as " + *cases.begin();
+}
+
 }  // namespace
 
 std::string_view version() { return LBRSIM_VERSION; }
@@ -42,10 +54,10 @@ CaseInfo CaseInfo::load(const std::string& folder) {
   const std::string path = folder + "/" + case_file::info;
   std::error_code ignored;
   if (!std::filesystem::exists(path, ignored)) {
-    throw InputError::in_file(
-        folder, std::filesystem::exists(folder, ignored)
-                    ? "is not a case folder: it has no case.json. 'lbrsim run -o DIR' makes one"
-                    : "no such case folder");
+    if (!std::filesystem::exists(folder, ignored))
+      throw InputError::in_file(folder, "no such case folder");
+    throw InputError::in_file(folder,
+                              "is not a case folder: it has no case.json. " + advice_for(folder));
   }
   const std::string text = read_text_file(path, max_info_bytes);
   CaseInfo info;

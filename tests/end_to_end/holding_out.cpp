@@ -150,6 +150,7 @@ BOOST_AUTO_TEST_CASE(doctor_advises_the_cheapest_step_that_a_recording_lacks) {
   const std::string enough =
       output_in_folder("lbrsim run chain-43 --stitch none -o case >/dev/null; lbrsim doctor case");
   BOOST_TEST(has_match(enough, "safe finds 100.0% of the hidden calls"));
+  BOOST_TEST(contains(enough, "a good result is no proof"));
   BOOST_TEST(!contains(enough, "cheapest"));
 }
 

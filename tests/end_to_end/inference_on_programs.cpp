@@ -103,6 +103,27 @@ BOOST_AUTO_TEST_CASE(
   BOOST_TEST(contains(in_folder("lbrsim report -i case --stitch safe").err, "switches stacks"));
 }
 
+BOOST_AUTO_TEST_CASE(a_handler_that_leaves_by_a_jump_is_given_no_caller) {
+  trace(R"(
+    #include <csetjmp>
+    #include <csignal>
+    #include <cstdio>
+    sigjmp_buf back;
+    KEEP void give_up(int) { work(2000); siglongjmp(back, 1); }
+    KEEP void divide(int levels) { if (levels > 0) divide(levels - 1); else total = 7 / total; total = 1; }
+    int main() {
+      signal(SIGFPE, give_up);
+      for (volatile int round = 0; round < 3000; round = round + 1) {
+        dive(38);
+        if (!sigsetjmp(back, 1)) divide(round % 9);
+      }
+      printf("%ld", total);
+    })",
+        5000);
+  require_safe_to_be_safe();
+  BOOST_TEST(shares_of("best", false).wrong < 3);
+}
+
 BOOST_AUTO_TEST_CASE(what_an_interpreter_leaves_in_the_ring_of_generated_code_is_dropped) {
   trace(R"program(
     #include <sys/mman.h>
@@ -174,6 +195,20 @@ BOOST_AUTO_TEST_CASE(heights_go_on_beyond_a_frame_that_uses_alloca) {
   const Shares best = shares_of("best");
   BOOST_TEST(best.whole > 90);
   BOOST_TEST(best.wrong < 1);
+}
+
+BOOST_AUTO_TEST_CASE(a_new_phase_moves_the_callers_of_a_frame_that_uses_alloca) {
+  trace(R"(
+    #include <alloca.h>
+    #include <initializer_list>
+    volatile int bytes = 200;
+    KEEP void varying() { *(volatile char*)alloca(bytes) = 0; work(4000); total = 0; }
+    KEEP void above() { work(100); varying(); total = 1; }
+    KEEP void down(int levels) { if (levels > 0) down(levels - 1); else above(); total = 2; }
+    KEEP void phase(int levels) { for (int round = 0; round < 1500; ++round) down(levels); total = 3; }
+    int main() { for (int levels : {40, 60, 45}) phase(levels); })");
+  require_safe_to_be_safe();
+  BOOST_TEST(shares_of("best").whole > 90);
 }
 
 BOOST_AUTO_TEST_CASE(a_library_that_could_switch_stacks_and_never_does_costs_no_root) {

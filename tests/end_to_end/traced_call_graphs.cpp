@@ -274,6 +274,11 @@ BOOST_AUTO_TEST_CASE(flags_that_do_nothing_without_a_ring_get_a_warning) {
   BOOST_TEST(idle_flags("trace" + flags + "--call-graph lbr --call-graph fp -- true") == "");
 }
 
+BOOST_AUTO_TEST_CASE(scoring_their_folder_names_a_case_inside_it) {
+  output_of(trace("-o both --call-graph lbr --call-graph fp --stitch none -- true"));
+  BOOST_TEST(contains(in_folder("lbrsim score both").err, "such as both/fp"));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace lbrsim::test

@@ -259,6 +259,26 @@ BOOST_AUTO_TEST_CASE(a_few_copies_do_not_vouch_for_the_callers_of_a_frame_that_m
   BOOST_TEST(claimed(0.99) == 2U);
 }
 
+BOOST_AUTO_TEST_CASE(a_twin_that_finds_no_root_still_keeps_the_side_from_the_root_off_its_height) {
+  const auto at = [&](LocationId place, int height) {
+    return evidence.intern(place, Position::of(Position::Kind::height, height, 0));
+  };
+  const auto give = [&](StateId callee, std::vector<infer::StateGraph::Way> ways) {
+    graph.set(callee, {.ways = std::move(ways), .passed = 1000, .is_expanded = true});
+  };
+  for (int left = 10'000; left > 0; --left) see({leaf});
+  const StateId root = at(driver, 0);
+  const_cast<infer::Evidence::State&>(evidence[root]).is_root = true;  // NOLINT(*-const-cast)
+  give(at(helper, 32),
+       {{at(parse, 16), parse, 0.95F, 0.95F, 0.95F}, {at(render, 16), render, 0.05F, 0.05F, 1}});
+  give(at(parse, 16), {{root, driver, 1, 1, 1}});
+  const auto fan = infer::Fans(evidence, graph).from(at(helper, 32));
+  const infer::Claims claims =
+      infer::Claimer(parameters).claim(knowledge, {fan, fan, fan}, {}, {0.99, 0.99});
+  BOOST_TEST(claims.inner.empty());
+  BOOST_TEST(claims.outer.size() == 1U);
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace lbrsim::test

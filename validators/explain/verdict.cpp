@@ -36,6 +36,12 @@ std::size_t guessed_sites(const NamedStack& stack) {
                                   std::ranges::count(stack.outer_calls, false, is_exact));
 }
 
+std::string_view source_of(replay::Origin origin) {
+  if (origin == replay::Origin::lbr) return "the ring holds";
+  if (origin == replay::Origin::unwound) return "was unwound from the copy";
+  return origin == replay::Origin::frame_pointer ? "the chain holds" : "it added";
+}
+
 std::string verdict_on(const NamedStack& stack) {
   const std::size_t calls = call_count(stack) + stack.outer_calls.size();
   const std::string size = counted(calls, "call") + makeup_of(stack);
@@ -43,10 +49,8 @@ std::string verdict_on(const NamedStack& stack) {
   const Grade& grade = *stack.grade;
   const char* const claim = grade.claims_complete ? ", claimed whole" : "";
   if (const auto wrong = first_wrong_call(stack)) {
-    return fmt::format(
-        "wrong from call {} on, which {}; {}{}", *wrong,
-        stack.frames[*wrong].origin == replay::Origin::lbr ? "the ring holds" : "it added", size,
-        claim);
+    return fmt::format("wrong from call {} on, which {}; {}{}", *wrong,
+                       source_of(stack.frames[*wrong].origin), size, claim);
   }
   if (grade.right_outer < grade.outer) {
     return fmt::format("wrong beyond its gap, at call {} from the root; {}", grade.right_outer + 1,

@@ -139,9 +139,10 @@ std::string Narrator::why(const Claim& claim, StateId callee) const {
   const CodeFacts::Callers& callers = code_->callers_of(state.procedure);
   if (callers.direct.size() == 1 && !callers.is_pointed_at && claim.chances[0] > 0.999F)
     return "the code has no other call of the function";
-  std::string_view source = "no ring shows it, but the code allows it";
-  if (shows_it((*evidence_)[state.anywhere])) source = "a ring shows it";
-  if (state.position.is_known() && shows_it(state)) source = "a ring shows it at this position";
+  const char* witness = verdict_->lesson.source == StackSource::ring ? "ring" : "sample";
+  std::string source = fmt::format("no {} shows it, but the code allows it", witness);
+  if (shows_it((*evidence_)[state.anywhere])) source = fmt::format("a {} shows it", witness);
+  if (state.position.is_known() && shows_it(state)) source += " at this position";
   return fmt::format("{}{}: {}", source, claim.is_site_exact ? "" : ", and the site is a guess",
                      chances_text(claim));
 }

@@ -9,6 +9,8 @@ Parameters Parameters::suited_to(StackSource source, bool has_stack_pointer) {
     return has_stack_pointer ? Parameters{} : Parameters{.outer_blindness = 0.005};
   return {.pointer_call = 0.2,
           .same_position = 0.7,
+          .unsearched_fit = 0.3,
+          .straying = 0.4,
           .idle_function = 0.1,
           .blind_call = source == StackSource::copy ? 0.15 : 0.6,
           .site_blindness = 1,

@@ -273,6 +273,17 @@ double Claimer::chance_of_unseen_rivals(ProcedureId claimed) const {
   return chance;
 }
 
+// A rival that no sample shows seldom finds a root, and is a rival for its height all the same.
+double Claimer::chance_of_unrooted_twins(StateId claimed) const {
+  const Evidence& evidence = *knowledge_.evidence;
+  double chance = 0;
+  for (const auto& [state, mass] : unseen_frames_) {
+    if (state != claimed && evidence[state].position.key() == evidence[claimed].position.key())
+      chance += mass;
+  }
+  return chance;
+}
+
 // Any rival on the way may lead past a frame, but not past those that start the thread.
 bool Claimer::has_rivals_from_root(const Claim& claim) const {
   const StateGraph& graph = *knowledge_.graph;
@@ -293,6 +304,12 @@ void Claimer::walk_inwards(double least_confidence) {
   const double strays = std::lerp(parameters_->straying, 1, few) * (1 - rooted) / rooted;
   const bool is_placed = evidence[lattices_[0]->frames[0].state].position.counts_from_top();
   double stays = 1 - (1 - walkers_[0].rooted) * (is_placed ? 0 : 1 - knowledge_.same_stack);
+  unseen_frames_.clear();
+  for (const Lattice::Frame& frame : lattices_[0]->frames) {
+    const Evidence::State& state = evidence[frame.state];
+    if (frame.mass < 0.5 && state.position.is_unique() && state.sightings.count == 0)
+      unseen_frames_.push_back({frame.state, frame.mass});
+  }
   for (double confidence = start_.chance;;) {
     std::optional<Claim> claim = choose();
     if (!claim) return;
@@ -310,7 +327,8 @@ void Claimer::walk_inwards(double least_confidence) {
       confidence *= 1 - blind_from_root * parameters_->blind_call;
     confidence *= std::min<double>(
         claim->confidence,
-        1 - std::max(kept_doubt(doubt, unseen), parameters_->outer_blindness * doubt));
+        1 - std::max({kept_doubt(doubt, unseen), parameters_->outer_blindness * doubt,
+                      parameters_->blindness * chance_of_unrooted_twins(claim->state)}));
     claim->confidence = static_cast<float>(assured(confidence, has_rivals_from_root(*claim)));
     for (Walker& walker : walkers_) {
       walker.go_to(evidence[claim->state].procedure);

@@ -103,6 +103,7 @@ class Claimer {
   void walk_outwards(double least_confidence);
   std::optional<std::int32_t> sure_callee_height() const;
   double chance_of_unseen_rivals(ProcedureId claimed) const;
+  double chance_of_unrooted_twins(StateId claimed) const;
   bool has_rivals_from_root(const Claim& claim) const;
   void walk_inwards(double least_confidence);
   void remove_overlap();
@@ -111,6 +112,8 @@ class Claimer {
   const Parameters* parameters_;
   Knowledge knowledge_;
   std::array<Walker, 3> walkers_;
+  /// The unlikely frames of the fan that have a height at which no sample shows them.
+  std::vector<Lattice::Pass> unseen_frames_;
   /// The last answer, and what it was made from.
   Claims claims_;
   Lattices lattices_;

@@ -289,8 +289,8 @@ bool Learner::read_ring(const Observation& seen, Sight sight, Lesson& lesson) {
   if (selection.size() < fitting && selection.end < ring.size() && reading_.extension.count == 0)
     lesson.doubted = code_->procedure_at(entries_[ring[selection.end]].site);
   // A break that no jump explains is what a signal's handler and a coroutine leave.
-  const bool is_odd = selection.is_broken && !stale.follows_jump(ring[selection.end]);
   const ProcedureId last = code_->at(reading_.places.back()).procedure;
+  const bool is_odd = selection.is_broken && !stale.is_left_by_jump(ring[selection.end], last);
   // Where handlers run, their returns also break the rings of ordinary functions.
   const bool may_be_handler =
       is_odd && code_->may_be_pointed_at(last) &&

@@ -15,6 +15,8 @@ constexpr double lone_frame = 0.05;
 /// How much a frame that could not be measured speaks for sizes that are yet unknown.
 constexpr double unmeasured_share = 0.3;
 constexpr double sure_size = 0.95;
+/// Against a new size: the weight of a known one, with all callers at new heights.
+constexpr double new_phase = 0.5;
 /// A size that was only taken on trust counts as a repeat too, so many must not outweigh the
 /// callers.
 constexpr double repeat_power = 0.4;
@@ -89,15 +91,19 @@ double VaryingFrames::list_sizes(Position bottom, std::span<const LocationId> ca
   return novelty_of(*steadiest);
 }
 
-void VaryingFrames::History::count(std::uint32_t bytes, double chance) {
+// A frame at the same place is the same evidence, and counts only as far as it has become surer.
+void VaryingFrames::History::count(Position bottom, std::uint32_t bytes, double chance) {
+  const auto [earlier, is_new] = counted.try_emplace({bottom.key(), bytes});
+  const double gain = std::max(chance - earlier->second, 0.0);
+  earlier->second += gain;
   auto known = std::ranges::find(sizes, bytes, &Size::bytes);
   if (known == sizes.end()) {
     if (sizes.size() == most_remembered_sizes)
       sizes.erase(std::ranges::min_element(sizes, {}, &Size::weight));
     known = sizes.insert(sizes.end(), {bytes});
   }
-  known->weight += chance;
-  total += std::lerp(unmeasured_share, 1, chance);
+  known->weight += gain;
+  total += (is_new ? unmeasured_share : 0) + ((1 - unmeasured_share) * gain);
 }
 
 std::optional<std::uint32_t> VaryingFrames::size_of(Position bottom,
@@ -121,7 +127,12 @@ std::optional<std::uint32_t> VaryingFrames::size_of(Position bottom,
   }
   const auto best = std::ranges::max_element(tried_, {}, &Size::weight);
   if (best == tried_.end()) return std::nullopt;
-  history.count(best->bytes, best->weight / total);
+  const auto is_known = [&](const Size& size) { return size.weight >= sure_size; };
+  const auto known = std::ranges::find(history.sizes, best->bytes, &Size::bytes);
+  if (std::ranges::any_of(history.sizes, is_known) &&
+      (known == history.sizes.end() || !is_known(*known)))
+    total += new_phase;
+  history.count(bottom, best->bytes, best->weight / total);
   if (best->weight < sure_size * total) return std::nullopt;
   history.last_bottom = bottom.key();
   history.last_callers.assign(callers.begin(), callers.end());

@@ -31,12 +31,14 @@ class VaryingFrames {
   struct History {
     std::vector<Size> sizes;
     double total = 0;
+    /// The chance with which each size has counted, by its frame's bottom.
+    absl::flat_hash_map<std::pair<std::uint64_t, std::uint32_t>, double> counted;
     /// The last frame that was measured.
     std::uint64_t last_bottom = 0;
     std::vector<LocationId> last_callers;
     std::optional<std::uint32_t> last_bytes;
 
-    void count(std::uint32_t bytes, double chance);
+    void count(Position bottom, std::uint32_t bytes, double chance);
   };
 
   /// How much likelier the callers are to lie outside a frame at `own` than at any place.

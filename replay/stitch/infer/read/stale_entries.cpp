@@ -12,6 +12,8 @@ namespace {
 constexpr std::size_t counted_stale_entries = 8;
 /// Of the breaks at a function's callees, this part is taken to go on unseen at the function.
 constexpr double hidden_break_share = 0.5;
+/// Where fewer of its breaks show a landing, a function is rather a handler that leaves by a jump.
+constexpr double least_landing_share = 0.1;
 constexpr double sure_chance = 0.98;
 constexpr double trusted_chance = 0.93;
 constexpr double most_stale_chance = 0.5;
@@ -31,6 +33,24 @@ StaleEntries::ProcedureCounts& StaleEntries::counts_of(ProcedureId procedure) {
   const std::size_t number = index(procedure);
   if (number >= by_procedure_.size()) by_procedure_.resize(number + 1);
   return by_procedure_[number];
+}
+
+// What a jump leaves is the way down from the function in which it lands, or in whose callee.
+bool StaleEntries::shows_landing(Ring rest, ProcedureId procedure) {
+  if (code_->unwinds(code_->procedure_at((*entries_)[rest[0]].target))) return true;
+  for (std::size_t number = 0; number < rest.size(); ++number) {
+    const ProcedureId caller = code_->procedure_at((*entries_)[rest[number]].site);
+    if (caller == procedure) return true;
+    if (number + 1 < rest.size() &&
+        !code_->can_reach(code_->procedure_at((*entries_)[rest[number + 1]].target), caller))
+      break;
+  }
+  return false;
+}
+
+bool StaleEntries::is_left_by_jump(EntryId entry, ProcedureId last) {
+  const ProcedureCounts& counts = counts_of(last);
+  return follows_jump(entry) && counts.landings >= least_landing_share * counts.breaks;
 }
 
 void StaleEntries::survey(const Reading& reading, Ring ring, bool can_switch) {
@@ -61,6 +81,7 @@ void StaleEntries::survey(const Reading& reading, Ring ring, bool can_switch) {
   }
   const bool is_jump =
       follows_jump(rest[0]) || code_->unwinds(code_->procedure_at((*entries_)[rest[0]].target));
+  if (shows_landing(rest, last)) ++counts_of(last).landings;
   for (const EntryId entry : rest) {
     EntryCounts& counts = by_entry_[index(entry)];
     counts.follows_jump = counts.follows_jump || is_jump;

@@ -27,8 +27,8 @@ class StaleEntries {
 
   /// Cuts the reading at the first doubt of any weight.
   void keep_sure_part(Reading& reading, Ring ring, std::uint64_t stack);
-  /// It was seen among the entries that a longjmp or an exception left.
-  bool follows_jump(EntryId entry) const { return by_entry_[index(entry)].follows_jump; }
+  /// Whether a longjmp or an exception explains a break between `last` and that entry.
+  bool is_left_by_jump(EntryId entry, ProcedureId last);
   /// A ring broke at a function that the code never calls.
   bool has_seen_handler() const { return has_seen_handler_; }
   bool has_seen_breaks() const { return stale_total_ > 0; }
@@ -44,6 +44,8 @@ class StaleEntries {
 
   struct ProcedureCounts {
     std::uint32_t breaks = 0;
+    /// Those of them whose stale entries show that a jump has come to this frame.
+    std::uint32_t landings = 0;
     float hidden_breaks = 0;
     std::uint32_t frames = 0;
     std::uint32_t attested = 0;
@@ -54,6 +56,8 @@ class StaleEntries {
 
   ProcedureCounts& counts_of(ProcedureId procedure);
   ProcedureCounts& counts_of(LocationId place) { return counts_of(code_->at(place).procedure); }
+  bool follows_jump(EntryId entry) const { return by_entry_[index(entry)].follows_jump; }
+  bool shows_landing(Ring rest, ProcedureId procedure);
   double chance_of_stale(EntryId entry, LocationId inner);
   /// How many of the selected entries are right with at least that chance.
   std::size_t trusted_count(const Reading& reading, Ring ring, std::uint64_t stack, double chance);
