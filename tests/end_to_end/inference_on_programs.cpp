@@ -109,17 +109,16 @@ BOOST_AUTO_TEST_CASE(a_handler_that_leaves_by_a_jump_is_given_no_caller) {
     #include <csignal>
     #include <cstdio>
     sigjmp_buf back;
+    KEEP void down(int levels, void (*last)()) { if (levels > 0) down(levels - 1, last); else last(); total = 0; }
     KEEP void give_up(int) { work(2000); siglongjmp(back, 1); }
-    KEEP void divide(int levels) { if (levels > 0) divide(levels - 1); else total = 7 / total; total = 1; }
     int main() {
       signal(SIGFPE, give_up);
       for (volatile int round = 0; round < 3000; round = round + 1) {
-        dive(38);
-        if (!sigsetjmp(back, 1)) divide(round % 9);
+        down(38, [] { work(4000); });
+        if (!sigsetjmp(back, 1)) down(round % 9, [] { total = 7 / total; });
       }
       printf("%ld", total);
-    })",
-        5000);
+    })");
   require_safe_to_be_safe();
   BOOST_TEST(shares_of("best", false).wrong < 3);
 }
@@ -200,15 +199,16 @@ BOOST_AUTO_TEST_CASE(heights_go_on_beyond_a_frame_that_uses_alloca) {
 BOOST_AUTO_TEST_CASE(a_new_phase_moves_the_callers_of_a_frame_that_uses_alloca) {
   trace(R"(
     #include <alloca.h>
-    #include <initializer_list>
     volatile int bytes = 200;
     KEEP void varying() { *(volatile char*)alloca(bytes) = 0; work(4000); total = 0; }
-    KEEP void above() { work(100); varying(); total = 1; }
-    KEEP void down(int levels) { if (levels > 0) down(levels - 1); else above(); total = 2; }
-    KEEP void phase(int levels) { for (int round = 0; round < 1500; ++round) down(levels); total = 3; }
-    int main() { for (int levels : {40, 60, 45}) phase(levels); })");
+    KEEP void above(bool goes_on) { work(200); if (goes_on) varying(); total = 1; }
+    KEEP void down(int levels, bool goes_on) { if (levels > 0) down(levels - 1, goes_on); else above(goes_on); total = 2; }
+    int main() {
+      for (int round = 0; round < 30000; ++round) down(40, false), work(200);
+      for (int round = 0; round < 6000; ++round) down(60, true);
+    })");
   require_safe_to_be_safe();
-  BOOST_TEST(shares_of("best").whole > 90);
+  BOOST_TEST(shares_of("best").wrong < 5);
 }
 
 BOOST_AUTO_TEST_CASE(a_library_that_could_switch_stacks_and_never_does_costs_no_root) {

@@ -6,7 +6,8 @@ namespace lbrsim::replay::infer {
 
 Parameters Parameters::suited_to(StackSource source, bool has_stack_pointer) {
   if (source == StackSource::ring)
-    return has_stack_pointer ? Parameters{} : Parameters{.outer_blindness = 0.005};
+    return has_stack_pointer ? Parameters{}
+                             : Parameters{.stale_risk = 0.07, .outer_blindness = 0.005};
   return {.pointer_call = 0.2,
           .same_position = 0.7,
           .unsearched_fit = 0.3,
@@ -43,6 +44,8 @@ std::span<const ParameterDescriptor> parameter_table() {
       {"unsearched_fit", &P::unsearched_fit, 0, 10,
        "How well callers fit that were not followed, beside mere chance"},
       {"stale_fit", &P::stale_fit, 0, 100, "How readily a stale entry fits the code by chance"},
+      {"stale_risk", &P::stale_risk, 0.9, 0.9,
+       "A ring is cut where it has this chance of being stale"},
       {"ring_match", &P::ring_match, 1, 1e6,
        "The most that equal entries in two rings say for their being the same calls"},
       {"new_phase", &P::new_phase, 0, 0.5,

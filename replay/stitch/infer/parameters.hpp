@@ -23,6 +23,7 @@ struct Parameters {
   double same_position = 2;
   double unsearched_fit = 0.2;
   double stale_fit = 2;
+  double stale_risk = 0.05;
   double ring_match = 100;
   double new_phase = 0.025;
   double blindness = 0.7;
@@ -42,8 +43,8 @@ struct Parameters {
 
   /// A ring can show any call just after it is made. A copy never shows that of a frame which is
   /// longer than itself, nor a chain that of a frame without a frame pointer, so there a call that
-  /// was never seen is far less unlikely. Without heights, no neighbour is believed for a height
-  /// that it has by chance.
+  /// was never seen is far less unlikely. Without heights, none can be equal by chance,
+  /// and none can prove a doubted entry live.
   static Parameters suited_to(StackSource source, bool has_stack_pointer);
 };
 

@@ -22,6 +22,7 @@ constexpr double site_doubt_share = 0.05;
 /// The part of `blind_call` that a claim from the root bears, if no sample shows its frame.
 constexpr double blind_from_root = 0.4;
 constexpr double recursion_blindness = 0.05;
+constexpr double recursion_exit_doubt = 2;
 /// A thread is mostly past its start, and before its end.
 constexpr double starter_straying = 0.5;
 
@@ -224,10 +225,14 @@ void Claimer::walk_outwards(double least_confidence) {
     if (!claim || evidence.is_unproven(state, claim->site)) return;
     const double doubt = 1 - std::max(claim->chances[0], 0.0F);
     double kept = kept_doubt(doubt, (*knowledge_.graph)[state].unseen);
-    // Without heights, a neighbour's level of a recursion is easily taken for another.
-    if (!evidence[state].position.is_unique() &&
-        evidence[claim->state].procedure == evidence[state].procedure)
+    // Without heights, a neighbour's level of a recursion is easily taken for another. And rings
+    // show where a recursion starts far more often than they lose it.
+    const ProcedureId own = evidence[state].procedure;
+    if (!evidence[state].position.is_unique() && evidence[claim->state].procedure == own) {
       kept = std::max(kept, recursion_blindness * doubt);
+    } else if (!evidence[state].position.is_known() && walkers_[0].chance_of(own) > doubt / 2) {
+      kept = std::max(kept, std::min(recursion_exit_doubt * (1.0 - claim->confidence), 1.0));
+    }
     if (claims_.inner.empty() && start_.doubted &&
         start_.doubted != evidence[claim->state].procedure)
       kept = std::clamp(parameters_->against_doubted * (1.0 - claim->confidence),

@@ -8,6 +8,9 @@ namespace {
 
 constexpr std::size_t most_measured_heights = 32;
 constexpr std::size_t most_remembered_sizes = 8;
+constexpr std::uint32_t most_reuses = 8;
+/// Many frames come and go between two samples.
+constexpr double moves_per_seen_move = 2;
 constexpr double size_step = 16;
 constexpr double usual_frame_bytes = 512;
 /// That a frame is at a place where none was seen, though its callee was seen at its own.
@@ -39,6 +42,25 @@ Position top_above(Position bottom, std::uint32_t bytes) {
 
 }  // namespace
 
+void VaryingFrames::note(ProcedureId procedure, Position position) {
+  if (index(procedure) >= whereabouts_.size()) whereabouts_.resize(index(procedure) + 1);
+  Whereabouts& last = whereabouts_[index(procedure)];
+  ++last.sightings;
+  if (std::exchange(last.position, position.key()) != position.key()) ++last.moves;
+}
+
+// A wrong size makes sightings that speak for it. Only those that need no measuring can overrule
+// them, as when a new phase of the program has moved all the callers.
+double VaryingFrames::share_of(const Evidence::State& seen) const {
+  const double usual =
+      static_cast<double>(seen.sightings.count) / (*evidence_)[seen.anywhere].sightings.count;
+  const std::size_t number = index(seen.procedure);
+  if (number >= whereabouts_.size() || whereabouts_[number].sightings == 0) return usual;
+  const Whereabouts& last = whereabouts_[number];
+  const double moving = std::min(1.0, moves_per_seen_move * last.moves / last.sightings);
+  return std::lerp(last.position == seen.position.key() ? 1 : 0, usual, moving);
+}
+
 double VaryingFrames::fit_of(Position own, std::span<const LocationId> callers) const {
   double best = 0;
   double unseen = 1;
@@ -50,8 +72,7 @@ double VaryingFrames::fit_of(Position own, std::span<const LocationId> callers) 
     const Evidence::State* anywhere = evidence_->seen(place.procedure, {});
     if (anywhere == nullptr) continue;
     if (const Evidence::State* seen = evidence_->seen(place.procedure, own)) {
-      const double share =
-          (1 - novelty_of(*anywhere)) * seen->sightings.count / anywhere->sightings.count;
+      const double share = (1 - novelty_of(*anywhere)) * share_of(*seen);
       best = std::max(best, unseen * usual_heights * share);
     } else {
       unseen = std::min(unseen, novelty_of(*anywhere));
@@ -113,7 +134,7 @@ std::optional<std::uint32_t> VaryingFrames::size_of(Position bottom,
   const auto callers = places.subspan(1);
   // Samples in a row mostly show one and the same frame.
   if (history.last_bytes && history.last_bottom == bottom.key() &&
-      std::ranges::equal(history.last_callers, callers))
+      std::ranges::equal(history.last_callers, callers) && ++history.reuses % most_reuses != 0)
     return history.last_bytes;
   const double unlisted_fit = list_sizes(bottom, callers, history);
   double new_sizes = 1 + history.total;
@@ -133,7 +154,7 @@ std::optional<std::uint32_t> VaryingFrames::size_of(Position bottom,
       (known == history.sizes.end() || !is_known(*known)))
     total += new_phase;
   history.count(bottom, best->bytes, best->weight / total);
-  if (best->weight < sure_size * total) return std::nullopt;
+  if (best->weight < sure_size * total) return history.last_bytes = std::nullopt;
   history.last_bottom = bottom.key();
   history.last_callers.assign(callers.begin(), callers.end());
   return history.last_bytes = best->bytes;
@@ -141,6 +162,8 @@ std::optional<std::uint32_t> VaryingFrames::size_of(Position bottom,
 
 Position VaryingFrames::measure(Position first, Reading& reading) {
   const std::span<const LocationId> places = reading.places;
+  const bool is_first_sized = first.kind == Position::Kind::height;
+  if (is_first_sized) note(code_->procedure_at(places[0]), first);
   if (first.kind == Position::Kind::bottom) {
     const auto bytes = size_of(first, places);
     if (!bytes) return {};
@@ -151,7 +174,10 @@ Position VaryingFrames::measure(Position first, Reading& reading) {
   for (std::size_t number = 1; number < places.size() && position.kind == Position::Kind::height;
        ++number) {
     position = position.caller_at(code_->at(places[number]));
-    if (position.kind != Position::Kind::bottom) continue;
+    if (position.kind != Position::Kind::bottom) {
+      if (is_first_sized && !has_measured) note(code_->procedure_at(places[number]), position);
+      continue;
+    }
     const auto bytes = size_of(position, places.subspan(number));
     if (!bytes) break;
     if (!std::exchange(has_measured, true)) {

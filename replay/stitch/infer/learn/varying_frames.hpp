@@ -37,10 +37,21 @@ class VaryingFrames {
     std::uint64_t last_bottom = 0;
     std::vector<LocationId> last_callers;
     std::optional<std::uint32_t> last_bytes;
+    std::uint32_t reuses = 0;
 
     void count(Position bottom, std::uint32_t bytes, double chance);
   };
 
+  /// Where a function's frame was when it last needed no measuring, and how often that has changed.
+  struct Whereabouts {
+    std::uint64_t position = 0;
+    std::uint32_t sightings = 0;
+    std::uint32_t moves = 0;
+  };
+
+  void note(ProcedureId procedure, Position position);
+  /// The chance that a function is at a place where it was seen, if it is at any of them.
+  double share_of(const Evidence::State& seen) const;
   /// How much likelier the callers are to lie outside a frame at `own` than at any place.
   double fit_of(Position own, std::span<const LocationId> callers) const;
   /// Fills `tried_`, and returns the fit of all other sizes.
@@ -51,6 +62,7 @@ class VaryingFrames {
   CodeFacts* code_;
   const Evidence* evidence_;
   absl::flat_hash_map<ProcedureId, History> histories_;
+  std::vector<Whereabouts> whereabouts_;  // by function
   std::vector<Size> tried_;
 };
 

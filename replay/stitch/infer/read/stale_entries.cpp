@@ -15,7 +15,6 @@ constexpr double hidden_break_share = 0.5;
 /// Where fewer of its breaks show a landing, a function is rather a handler that leaves by a jump.
 constexpr double least_landing_share = 0.1;
 constexpr double sure_chance = 0.98;
-constexpr double trusted_chance = 0.93;
 constexpr double most_stale_chance = 0.5;
 /// How often a frame at a false address meets one of its function's true ones.
 constexpr double chance_meeting = 0.1;
@@ -191,7 +190,7 @@ void StaleEntries::mark_unsure_sites(Reading& reading, Ring ring) {
   double sound = 1;
   for (std::size_t number = 0; number < count && stale_total_ > 0; ++number) {
     sound *= 1 - chance_of_stale(ring[selection[number]], reading.places[number]);
-    if (sound >= trusted_chance) continue;
+    if (sound >= 1 - parameters_->stale_risk) continue;
     const auto call = code_->call_leading_to(code_->procedure_at(reading.places[number]),
                                              code_->procedure_at(reading.places[number + 1]));
     if (call && !call->is_exact) selection.unsure_sites |= 1U << number;
@@ -201,7 +200,7 @@ void StaleEntries::mark_unsure_sites(Reading& reading, Ring ring) {
 void StaleEntries::mend(LocationId leaf, Reading& reading, Ring ring, std::uint64_t stack,
                         RingReader& reader) {
   if (reading.selection.is_broken) skip_stale_run(reading, ring, reader);
-  const std::size_t trusted = trusted_count(reading, ring, stack, trusted_chance);
+  const std::size_t trusted = trusted_count(reading, ring, stack, 1 - parameters_->stale_risk);
   if (trusted == 0 && reading.selection.size() != 0 && reading.rests_on_first_entry) {
     reading.forget_calls(leaf, ring.size());
     return;
