@@ -53,7 +53,7 @@ std::span<const ParameterDescriptor> parameter_table() {
       {"blindness", &P::blindness, 0, 1,
        "The part of an unseen rival's chance that no neighbouring sample can remove"},
       {"outer_blindness", &P::outer_blindness, 0, 1,
-       "The same for any rival of a claim made from the root"},
+       "The same for the strongest rival of the claims made from the root"},
       {"few_samples", &P::few_samples, 1e-3, 1000,
        "With this many samples, time can take away half of any doubt at most"},
       {"straying", &P::straying, 1, 1,

@@ -21,13 +21,13 @@ struct Parameters {
   double unlisted_pointer = 0.1;
   double new_position = 1.5;
   double same_position = 2;
-  double unsearched_fit = 0.2;
+  double unsearched_fit = 0.25;
   double stale_fit = 2;
   double stale_risk = 0.05;
   double ring_match = 100;
   double new_phase = 0.025;
   double blindness = 0.7;
-  double outer_blindness = 0.02;
+  double outer_blindness = 0.08;
   double few_samples = 150;
   double straying = 0.12;
   double independence = 0.1;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <deque>
 
 #include "replay/stitch/infer/learn/learner.hpp"
@@ -36,8 +37,10 @@ class SampleStore {
       learned.links.reserve(std::max(batch.sights.entries.size(), batch.sights.steps.size()));
       batch.for_each([&](const Observation& seen, Sight sight) {
         learned.lessons.push_back(count(seen, sight, learned.links));
+        learned.share_last_links();
         learned.ends.push_back(static_cast<std::uint32_t>(learned.links.size()));
       });
+      learned.links.shrink_to_fit();
       batch = std::move(learned);
     }
   }
@@ -66,6 +69,15 @@ class SampleStore {
     std::vector<LinkId> links;
     /// Of each sample's entries, and later of its links.
     std::vector<std::uint32_t> ends;
+
+    /// Where samples are dense, one often has only the outer calls of the one before.
+    void share_last_links() {
+      const std::size_t count = lessons.back().link_count;
+      const auto earlier = std::span(links).first(links.size() - count);
+      if (count <= earlier.size() &&
+          std::ranges::equal(earlier.last(count), std::span(links).last(count)))
+        links.resize(earlier.size());
+    }
 
     template <typename Visit>
     void for_each(Visit&& visit) const {

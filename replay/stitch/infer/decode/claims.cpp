@@ -21,6 +21,8 @@ constexpr double site_doubt_share = 0.05;
 
 /// The part of `blind_call` that a claim from the root bears, if no sample shows its frame.
 constexpr double blind_from_root = 0.4;
+/// Enough to stop `safe`, and little to `best`.
+constexpr double most_outer_doubt = 0.02;
 constexpr double recursion_blindness = 0.05;
 constexpr double recursion_exit_doubt = 2;
 /// A thread is mostly past its start, and before its end.
@@ -315,6 +317,7 @@ void Claimer::walk_inwards(double least_confidence) {
     if (frame.mass < 0.5 && state.position.is_unique() && state.sightings.count == 0)
       unseen_frames_.push_back({frame.state, frame.mass});
   }
+  double most_doubt = 0;
   for (double confidence = start_.chance;;) {
     std::optional<Claim> claim = choose();
     if (!claim) return;
@@ -330,11 +333,13 @@ void Claimer::walk_inwards(double least_confidence) {
     const double doubt = claim->chances[0] == no_opinion ? 0 : 1 - claim->chances[0];
     if (evidence[claim->state].sightings.count == 0 && !is_starter)
       confidence *= 1 - blind_from_root * parameters_->blind_call;
-    confidence *= std::min<double>(
-        claim->confidence,
-        1 - std::max({kept_doubt(doubt, unseen), parameters_->outer_blindness * doubt,
-                      parameters_->blindness * chance_of_unrooted_twins(claim->state)}));
-    claim->confidence = static_cast<float>(assured(confidence, has_rivals_from_root(*claim)));
+    const double kept = std::max(kept_doubt(doubt, unseen),
+                                 parameters_->blindness * chance_of_unrooted_twins(claim->state));
+    confidence *= std::min<double>(claim->confidence, 1 - kept);
+    most_doubt = std::max(most_doubt, doubt);
+    claim->confidence = static_cast<float>(
+        assured(confidence, has_rivals_from_root(*claim)) *
+        (1 - std::min(parameters_->outer_blindness * most_doubt, most_outer_doubt)));
     for (Walker& walker : walkers_) {
       walker.go_to(evidence[claim->state].procedure);
       walker.look_inwards(evidence);

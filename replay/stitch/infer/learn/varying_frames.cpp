@@ -22,7 +22,7 @@ constexpr double sure_size = 0.95;
 constexpr double new_phase = 0.5;
 /// A size that was only taken on trust counts as a repeat too, so many must not outweigh the
 /// callers.
-constexpr double repeat_power = 0.4;
+constexpr double repeat_power = 0.55;
 
 /// The chance of a size, for a function of which nothing is known.
 double first_chance_of(std::uint32_t bytes) {
