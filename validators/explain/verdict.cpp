@@ -19,6 +19,12 @@ std::string makeup_of(const NamedStack& stack) {
   return text;
 }
 
+std::string_view source_of(replay::Origin origin) {
+  if (origin == replay::Origin::lbr) return "the ring holds";
+  if (origin == replay::Origin::unwound) return "was unwound from the copy";
+  return origin == replay::Origin::frame_pointer ? "the chain holds" : "it added";
+}
+
 }  // namespace
 
 std::size_t call_count(const NamedStack& stack) {
@@ -34,12 +40,6 @@ std::size_t guessed_sites(const NamedStack& stack) {
   constexpr auto is_exact = &NamedStack::Frame::exact_site;
   return static_cast<std::size_t>(std::ranges::count(stack.frames, false, is_exact) +
                                   std::ranges::count(stack.outer_calls, false, is_exact));
-}
-
-std::string_view source_of(replay::Origin origin) {
-  if (origin == replay::Origin::lbr) return "the ring holds";
-  if (origin == replay::Origin::unwound) return "was unwound from the copy";
-  return origin == replay::Origin::frame_pointer ? "the chain holds" : "it added";
 }
 
 std::string verdict_on(const NamedStack& stack) {

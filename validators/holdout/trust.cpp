@@ -34,9 +34,10 @@ void describe(const Results& results, replay::Diagnosis& diagnosis) {
                         format_share(score.found_calls, score.hidden_calls),
                         format_share(score.tally.wrong, score.samples)));
   }
-  if (kept)
+  if (kept) {
     diagnosis.findings.emplace_back(
         "", "the calls that were never recorded are harder, so a good result is no proof");
+  }
 }
 
 /// The steps are in the order of their bytes for each sample.

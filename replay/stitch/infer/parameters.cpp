@@ -5,9 +5,10 @@
 namespace lbrsim::replay::infer {
 
 Parameters Parameters::suited_to(StackSource source, bool has_stack_pointer) {
-  if (source == StackSource::ring)
+  if (source == StackSource::ring) {
     return has_stack_pointer ? Parameters{}
                              : Parameters{.stale_risk = 0.07, .outer_blindness = 0.005};
+  }
   return {.pointer_call = 0.2,
           .same_position = 0.7,
           .unsearched_fit = 0.3,

@@ -236,9 +236,10 @@ void Claimer::walk_outwards(double least_confidence) {
       kept = std::max(kept, std::min(recursion_exit_doubt * (1.0 - claim->confidence), 1.0));
     }
     if (claims_.inner.empty() && start_.doubted &&
-        start_.doubted != evidence[claim->state].procedure)
+        start_.doubted != evidence[claim->state].procedure) {
       kept = std::clamp(parameters_->against_doubted * (1.0 - claim->confidence),
                         std::min(kept, 1.0), 1.0);
+    }
     confidence *= std::min<double>(claim->confidence, 1 - kept);
     has_rivals = has_rivals || (*knowledge_.graph)[state].has_rivals;
     unwatched = std::max(unwatched, unwatched_share(state));
@@ -280,6 +281,16 @@ double Claimer::chance_of_unseen_rivals(ProcedureId claimed) const {
   return chance;
 }
 
+void Claimer::list_unseen_frames() {
+  const Evidence& evidence = *knowledge_.evidence;
+  unseen_frames_.clear();
+  for (const Lattice::Frame& frame : lattices_[0]->frames) {
+    const Evidence::State& state = evidence[frame.state];
+    if (frame.mass < 0.5 && state.position.is_unique() && state.sightings.count == 0)
+      unseen_frames_.push_back({frame.state, frame.mass});
+  }
+}
+
 // A rival that no sample shows seldom finds a root, and is a rival for its height all the same.
 double Claimer::chance_of_unrooted_twins(StateId claimed) const {
   const Evidence& evidence = *knowledge_.evidence;
@@ -311,12 +322,7 @@ void Claimer::walk_inwards(double least_confidence) {
   const double strays = std::lerp(parameters_->straying, 1, few) * (1 - rooted) / rooted;
   const bool is_placed = evidence[lattices_[0]->frames[0].state].position.counts_from_top();
   double stays = 1 - (1 - walkers_[0].rooted) * (is_placed ? 0 : 1 - knowledge_.same_stack);
-  unseen_frames_.clear();
-  for (const Lattice::Frame& frame : lattices_[0]->frames) {
-    const Evidence::State& state = evidence[frame.state];
-    if (frame.mass < 0.5 && state.position.is_unique() && state.sightings.count == 0)
-      unseen_frames_.push_back({frame.state, frame.mass});
-  }
+  list_unseen_frames();
   double most_doubt = 0;
   for (double confidence = start_.chance;;) {
     std::optional<Claim> claim = choose();

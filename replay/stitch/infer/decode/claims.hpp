@@ -103,6 +103,7 @@ class Claimer {
   void walk_outwards(double least_confidence);
   std::optional<std::int32_t> sure_callee_height() const;
   double chance_of_unseen_rivals(ProcedureId claimed) const;
+  void list_unseen_frames();
   double chance_of_unrooted_twins(StateId claimed) const;
   bool has_rivals_from_root(const Claim& claim) const;
   void walk_inwards(double least_confidence);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <ranges>
 
 namespace lbrsim::replay::infer {
 namespace {
@@ -334,9 +335,9 @@ void Filter::step(const Knowledge& knowledge, const Glimpse& glimpse,
                   const std::shared_ptr<const Lattice>& fan, Belief& belief) {
   const Evidence& evidence = *knowledge.evidence;
   knowledge_ = knowledge;
-  const auto changed = std::mismatch(glimpse.ring.rbegin(), glimpse.ring.rend(),
-                                     belief.ring.rbegin(), belief.ring.rend())
-                           .first;
+  const auto changed =
+      std::ranges::mismatch(glimpse.ring | std::views::reverse, belief.ring | std::views::reverse)
+          .in1;
   habits_.note(evidence, {glimpse.ring.begin(), changed.base()}, glimpse.track);
   const bool is_whole = glimpse.is_anchor && evidence[glimpse.junction].is_root;
   if (belief.lattice == nullptr || is_whole) {

@@ -153,10 +153,11 @@ void CallerShares::add_direct_callers(ProcedureId procedure, Callers& callers) {
   const unsigned hops = arrivals.size() > most_followed_callers ? 0 : lively_hops;
   std::vector<std::pair<double, CodeFacts::Arrival>> weighed;
   for (const CodeFacts::Arrival& arrival : arrivals) {
-    if (belongs(arrival.caller) && !(program_->is_of_workers && code_->is_entry(arrival.caller)))
+    if (belongs(arrival.caller) && !(program_->is_of_workers && code_->is_entry(arrival.caller))) {
       weighed.emplace_back(parameters_->unseen_call * call_rate(arrival.caller, hops) +
                                doubted_weight(procedure, arrival.caller),
                            arrival);
+    }
   }
   std::ranges::stable_sort(weighed, std::greater(), [](const auto& pair) { return pair.first; });
   absl::flat_hash_map<LocationId, std::size_t> seen;

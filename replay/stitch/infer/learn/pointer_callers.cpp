@@ -82,7 +82,10 @@ void CallerShares::add_pointer_callers(ProcedureId procedure, Callers& callers) 
       callers.pointers -= callers.weight_of(call);
     }
   };
-  if (callers.offsets.empty()) return add(likeliest_pointer_calls_);
+  if (callers.offsets.empty()) {
+    add(likeliest_pointer_calls_);
+    return;
+  }
   const bool is_unseen = std::ranges::all_of(callers.listed, &Caller::is_unseen);
   ByMatch chances{};
   for (const auto& [offset, slot] : slots_)
