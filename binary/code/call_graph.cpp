@@ -163,13 +163,16 @@ void CallGraph::add_import(const Relocation& relocation) {
   const bool is_pointer = relocation.type == R_X86_64_64;
   if (relocation.type != R_X86_64_JUMP_SLOT && relocation.type != R_X86_64_GLOB_DAT && !is_pointer)
     return;
-  const auto [entry, is_new] =
-      imports_.try_emplace(std::string(relocation.symbol), static_cast<Index>(nodes_.size()));
-  if (is_new) nodes_.push_back({.import = entry->first});
+  std::optional<Index> node = lookup(imports_, relocation.symbol);
+  if (!node) {
+    node = static_cast<Index>(nodes_.size());
+    nodes_.push_back({.import = std::string(relocation.symbol)});
+    imports_.emplace(nodes_.back().import, *node);
+  }
   if (is_pointer) {
-    nodes_[entry->second].address_taken = true;
+    nodes_[*node].address_taken = true;
   } else {
-    by_got_slot_[raw(relocation.slot)] = entry->second;
+    by_got_slot_[raw(relocation.slot)] = *node;
   }
 }
 

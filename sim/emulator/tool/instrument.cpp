@@ -39,8 +39,7 @@ bool may_follow(const IRStmt& write, const IRStmt& later, const IRTypeEnv& types
 }
 
 bool writes_stack_pointer(const IRStmt* statement) {
-  constexpr int stack_pointer_offset = offsetof(VexGuestAMD64State, guest_RSP);
-  return statement->tag == Ist_Put && statement->Ist.Put.offset == stack_pointer_offset;
+  return statement->tag == Ist_Put && statement->Ist.Put.offset == offset_of(Register::sp);
 }
 
 /// For `bt` and its kin, Valgrind lowers the stack pointer, stores there, and raises it again. The

@@ -105,7 +105,6 @@ class CallerShares {
 
   static void sort_by_weight(std::vector<Caller>& callers);
   bool belongs(ProcedureId procedure) const;
-  /// Its binary starts there, which no thread but a first one does.
   bool is_handed_over(ProcedureId procedure) const;
   /// Where its direct callers lead: only round in a circle, to where its binary starts, or
   /// elsewhere.

@@ -111,8 +111,8 @@ class Learner {
   void observe_walk(const RingSample& sample, const CallStack& stack, Observation& seen,
                     std::vector<Step>& steps);
   void read_walk(const Observation& seen, Walk walk);
-  /// Returns whether the last frame may be a signal's handler.
   void join_chain(const Observation& seen, Walk walk, bool is_cut);
+  /// Returns whether the last frame may be a signal's handler.
   bool read_ring(const Observation& seen, Sight sight, Lesson& lesson);
   Position position_of_reading(const Observation& seen) const;
   Evidence::View view_of(const Observation& seen, Walk walk) const;

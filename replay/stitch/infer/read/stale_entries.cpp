@@ -36,7 +36,6 @@ StaleEntries::ProcedureCounts& StaleEntries::counts_of(ProcedureId procedure) {
 
 // What a jump leaves is the way down from the function in which it lands, or in whose callee.
 bool StaleEntries::shows_landing(Ring rest, ProcedureId procedure) {
-  if (code_->unwinds(code_->procedure_at((*entries_)[rest[0]].target))) return true;
   for (std::size_t number = 0; number < rest.size(); ++number) {
     const ProcedureId caller = code_->procedure_at((*entries_)[rest[number]].site);
     if (caller == procedure) return true;
@@ -78,9 +77,9 @@ void StaleEntries::survey(const Reading& reading, Ring ring, bool can_switch) {
     ++by_entry_[index(entry)].stale;
     ++stale_total_;
   }
-  const bool is_jump =
-      follows_jump(rest[0]) || code_->unwinds(code_->procedure_at((*entries_)[rest[0]].target));
-  if (shows_landing(rest, last)) ++counts_of(last).landings;
+  const bool has_unwound = code_->unwinds(code_->procedure_at((*entries_)[rest[0]].target));
+  const bool is_jump = has_unwound || follows_jump(rest[0]);
+  if (has_unwound || shows_landing(rest, last)) ++counts_of(last).landings;
   for (const EntryId entry : rest) {
     EntryCounts& counts = by_entry_[index(entry)];
     counts.follows_jump = counts.follows_jump || is_jump;

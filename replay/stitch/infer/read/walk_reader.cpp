@@ -237,16 +237,20 @@ void WalkReader::mark_changed_sites(const Joint& joint, Reading& reading) {
   }
 }
 
+std::optional<WalkReader::Joint> WalkReader::joint_beside_ring(const Observation& seen, Walk walk,
+                                                               const Reading& reading) {
+  load(seen, walk);
+  return places_.size() < 2 ? std::nullopt : choose_joint(reading);
+}
+
 void WalkReader::extend(const Observation& seen, Walk walk, Reading& reading) {
   if (walk.size() < 2 || code_->at(reading.places.back()).is_root) return;
-  load(seen, walk);
-  const auto joint = places_.size() < 2 ? std::nullopt : choose_joint(reading);
+  const auto joint = joint_beside_ring(seen, walk, reading);
   if (joint && joint->chance >= least_chance_beside_ring) take_chain(*joint, reading);
 }
 
 bool WalkReader::confirms(const Observation& seen, Walk walk, const Reading& reading) {
-  load(seen, walk);
-  const auto joint = places_.size() < 2 ? std::nullopt : choose_joint(reading);
+  const auto joint = joint_beside_ring(seen, walk, reading);
   return joint && joint->kept == reading.places.size() && joint->matches >= least_detached_calls;
 }
 

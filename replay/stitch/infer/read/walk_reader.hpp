@@ -49,6 +49,8 @@ class WalkReader {
   void try_survivor(const Reading& reading, std::size_t frame, Joint joint);
   void list_joints(const Reading& reading);
   std::optional<Joint> choose_joint(const Reading& reading);
+  std::optional<Joint> joint_beside_ring(const Observation& seen, Walk walk,
+                                         const Reading& reading);
   /// Adds the steps from `next` on.
   void follow(std::size_t next, bool is_direct, Reading& reading);
   void take_chain(const Joint& joint, Reading& reading);
