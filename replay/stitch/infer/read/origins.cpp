@@ -68,10 +68,12 @@ void Origins::lay_over(Stack& stack) {
           1.0 / static_cast<double>(std::ranges::count(marks, mark.scale, &Mark::scale));
     }
   }
+  // Threads can run the same calls under different entry functions, whose frames then coincide
+  // though their tops do not.
   for (auto& [origin, count] : votes) {
     const auto first = first_origins_.find({stack.image, origin.scale});
-    if (first != first_origins_.end() && (first->second - origin.address) % page_bytes == 0)
-      count += page_votes;
+    if (first == first_origins_.end()) continue;
+    count = (first->second - origin.address) % page_bytes == 0 ? count + page_votes : 0;
   }
   for (const auto& [origin, count] : votes) {
     const auto is_rival = [&, chosen = origin, least = count / 2](const auto& other) {
