@@ -10,15 +10,17 @@ namespace {
 /// Two callers with equal frames take turns, and no ring or short copy ever shows which runs.
 constexpr const char* twin_callers = R"(
   KEEP void leaf(int number) { work(400 + number % 7); total = 1; }
-  KEEP void shared(int number) {
+  KEEP void shared() {
     volatile char buffer[2000];
-    buffer[number % 2000] = 1;
-    dive(40);
-    for (int round = 0; round < 30; ++round) leaf(number);
+    for (int number = 0; number < 150; ++number) {
+      dive(40);
+      buffer[number] = 1;
+      for (int round = 0; round < 30; ++round) leaf(number);
+    }
     total = buffer[0];
   }
-  KEEP void first() { for (int number = 0; number < 150; ++number) shared(number); total = 2; }
-  KEEP void second() { for (int number = 0; number < 150; ++number) shared(number); total = 3; }
+  KEEP void first() { shared(); total = 2; }
+  KEEP void second() { shared(); total = 3; }
   int main() { first(); second(); }
 )";
 
