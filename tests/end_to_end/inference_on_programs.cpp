@@ -240,6 +240,72 @@ BOOST_AUTO_TEST_CASE(the_threads_of_a_pool_reach_their_root) {
   BOOST_TEST(shares_of("best").whole > 95);
 }
 
+BOOST_AUTO_TEST_CASE(a_thread_does_not_get_the_entry_of_another_that_runs_the_same_calls) {
+  trace(R"(
+    #include <pthread.h>
+    KEEP void inner(int levels) { dive(levels); work(1000); }
+    KEEP void middle(int levels) { for (int round = 0; round < 9; ++round) inner(levels), work(300); }
+    KEEP void outer(int levels) { for (int round = 0; round < 9; ++round) middle(levels), work(2000); }
+    KEEP void shared(int levels) { for (int round = 0; round < 60; ++round) outer(levels), work(9000); }
+    void* shallow(void*) { shared(5); return nullptr; }
+    void* deep(void*) { volatile char room[100]{}; shared(50 + room[0]); return nullptr; }
+    int main() {
+      pthread_t threads[2];
+      pthread_create(threads, nullptr, shallow, nullptr);
+      pthread_create(threads + 1, nullptr, deep, nullptr);
+      for (pthread_t thread : threads) pthread_join(thread, nullptr);
+    })");
+  require_safe_to_be_safe();
+  BOOST_TEST(shares_of("safe").recall > 90);
+}
+
+BOOST_AUTO_TEST_CASE(a_constructor_and_an_exit_handler_are_not_put_under_main) {
+  trace(R"(
+    #include <cstdlib>
+    KEEP void down(int levels) { if (levels > 0) down(levels - 1); else work(3000); total = 0; }
+    __attribute__((constructor)) void before() { for (int round = 0; round < 400; ++round) down(60); }
+    void after() { for (int round = 0; round < 400; ++round) down(60); }
+    int main() {
+      atexit(after);
+      for (int round = 0; round < 4000; ++round) { down(round % 50); work(300); }
+    })");
+  require_safe_to_be_safe();
+  const Shares best = shares_of("best");
+  BOOST_TEST(best.wrong < 1);
+  BOOST_TEST(best.whole > 80);
+}
+
+BOOST_AUTO_TEST_CASE(a_stale_call_that_jumps_through_a_pointer_does_not_pass_for_a_live_one) {
+  trace(R"program(
+    void* back[5];
+    void (*volatile next)();
+    extern "C" void apply();
+    asm(".text; apply: .cfi_startproc; jmp *next(%rip); .cfi_endproc");
+    KEEP void fail() { __builtin_longjmp(back, 1); }
+    KEEP void attempt() { next = fail; apply(); total = 1; }
+    KEEP void task() { if (!__builtin_setjmp(back)) attempt(); work(1500); }
+    KEEP void serve() { work(500); next = task; apply(); work(500); }
+    int main() { for (int round = 0; round < 9000; ++round) serve(), dive(40); })program");
+  BOOST_TEST(shares_of("none").wrong > 50);
+  require_safe_to_be_safe();
+}
+
+BOOST_AUTO_TEST_CASE(a_return_that_may_be_to_a_tail_called_function_costs_only_that_frame) {
+  compile(R"(
+    KEEP void mark_all(int levels);
+    KEEP void mark(int levels) {
+      if (levels == 2) { mark(0); total = 1; }
+      if (levels > 2) mark_all(levels);
+    }
+    KEEP void mark_all(int levels) { for (int n = 0; n < 30; ++n) mark(n == total ? levels - 1 : 0); total = 99; }
+    int main() { for (int round = 0; round < 300000; ++round) mark(5); })",
+          "-O2");
+  trace_with("--precise --user-regs sp");
+  require_safe_to_be_safe();
+  BOOST_TEST(shares_of("best").wrong < 1);
+  BOOST_TEST(shares_of("safe").recall > 97);
+}
+
 BOOST_AUTO_TEST_CASE(a_recursion_with_two_sites_gets_every_function_and_its_depth) {
   trace(R"(
     KEEP long walk(int levels, unsigned turns) {

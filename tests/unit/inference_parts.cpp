@@ -36,6 +36,10 @@ struct InferenceParts {
   LocationId place(std::uint64_t number) { return locations.intern({nullptr, FileOffset{number}}); }
   StateId state(LocationId function) { return evidence.intern(function, {}); }
 
+  void make_root(StateId id) {
+    const_cast<infer::Evidence::State&>(evidence[id]).is_root = true;  // NOLINT(*-const-cast)
+  }
+
   /// Counts a ring as a sighting of its own, and returns its links.
   std::vector<infer::LinkId> see(const std::vector<LocationId>& places, Position position = {}) {
     std::vector<infer::LinkId> links;
@@ -268,7 +272,7 @@ BOOST_AUTO_TEST_CASE(a_twin_that_finds_no_root_still_keeps_the_side_from_the_roo
   };
   for (int left = 10'000; left > 0; --left) see({leaf});
   const StateId root = at(driver, 0);
-  const_cast<infer::Evidence::State&>(evidence[root]).is_root = true;  // NOLINT(*-const-cast)
+  make_root(root);
   give(at(helper, 32),
        {{at(parse, 16), parse, 0.95F, 0.95F, 0.95F}, {at(render, 16), render, 0.05F, 0.05F, 1}});
   give(at(parse, 16), {{root, driver, 1, 1, 1}});
@@ -277,6 +281,29 @@ BOOST_AUTO_TEST_CASE(a_twin_that_finds_no_root_still_keeps_the_side_from_the_roo
       infer::Claimer(parameters).claim(knowledge, {fan, fan, fan}, {}, {0.99, 0.99});
   BOOST_TEST(claims.inner.empty());
   BOOST_TEST(claims.outer.size() == 1U);
+}
+
+BOOST_AUTO_TEST_CASE(an_outer_call_is_doubted_if_the_fan_is_too_coarse_to_hold_its_rival) {
+  for (int left = 10'000; left > 0; --left) see({leaf});
+  make_root(state(driver));
+  give_callers(leaf, {{helper, 1}}, 500);
+  give_callers(helper, {{parse, 1}}, 500);
+  give_callers(parse, {{driver, 1}}, 250);
+  const auto past = fan_from(leaf);
+  give_callers(leaf, {{helper, 0.15F}}, 500);
+  const auto fan = fan_from(leaf);
+  parameters.few_samples = 1;
+  // The past knows its root, and no longer its inner calls.
+  auto rooted = std::make_shared<infer::Lattice>(*past);
+  rooted->calls[0].scale(0.15F);
+  const auto outer_calls = [&](float samples_under_root) {
+    give_callers(driver, {}, samples_under_root);
+    return infer::Claimer(parameters)
+        .claim(knowledge, {fan, rooted, fan}, {}, {0.99, 0.99})
+        .outer.size();
+  };
+  BOOST_TEST(outer_calls(500) == 3U);
+  BOOST_TEST(outer_calls(1000) == 1U);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

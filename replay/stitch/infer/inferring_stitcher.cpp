@@ -84,7 +84,8 @@ class InferringStitcher : public Stitcher {
     std::optional<Verdict> verdict = whole_.next(stack.user_frames().front().location);
     if (!verdict) verdict = past_.next(sample, stack);
     const Selection& selection = verdict->lesson.selection;
-    const Start start{selection.is_doubtful ? doubtful_start : 1, verdict->lesson.doubted};
+    const Start start{selection.is_doubtful ? doubtful_start : 1, verdict->lesson.doubted,
+                      &learner_.main_span(), verdict->outside_main};
     const Claims& claims = claimer_.claim(verdict->knowledge, verdict->lattices, start, demands_);
     if (explanation_ != nullptr && explanation_->is_wanted) {
       Narrator narrator(*explanation_, *locations_, code_, *verdict);
@@ -108,6 +109,7 @@ class InferringStitcher : public Stitcher {
     if (verdict->lesson.unchecked_end != 0 && demands_.whole > unchecked_entry)
       open_gap_in_generated_code(verdict->lesson, stack);
     if (selection.late_risk > most_risk) open_gap(0, changed_in_late_ring, stack);
+    if (selection.returned_risk > most_risk) open_gap(0, 1, stack);
     if (extension.is_detached) open_gap(0, 0, stack);
     // The frames that are added beyond a joint take the other half of the risk.
     if (extension.risk > std::max(most_risk / 2, 1L))
@@ -201,7 +203,7 @@ class InferringStitcher : public Stitcher {
     }
     if (!selection.has_returned_call) return true;
     const Claim claim{.site = selection.returned_call,
-                      .confidence = 1,
+                      .confidence = 1 - (static_cast<float>(selection.returned_risk) / 100),
                       .is_site_exact = selection.is_returned_site_exact};
     if (!append(sample.thread, {&claim, 1}, stack.frames)) {
       stack.frames.resize(first_call);

@@ -83,8 +83,11 @@ void Narrator::tell_of_ring(const RingSample& sample, const CallStack& stack) {
     explanation_->add(
         "Doubts all callers: a signal, a coroutine or a thunk may have led to the last frame.");
   }
-  if (selection.has_returned_call)
-    explanation_->add(1, "it had returned when the ring was noted, and the code shows it");
+  if (selection.has_returned_call) {
+    explanation_->add(
+        1, fmt::format("it had returned when the ring was noted, and the code shows it{}",
+                       selection.returned_risk != 0 ? ", unless its function had jumped on" : ""));
+  }
   if (selection.stale_count != 0) {
     explanation_->add(fmt::format("Skips calls {} to {} of the ring, which a jump has left stale.",
                                   selection.stale_first + 1,
@@ -128,6 +131,11 @@ void Narrator::tell_of_start() {
     where = "at a known address in a stack whose top is unknown";
   }
   explanation_->add(fmt::format("Starts from {}, {}.", function_of(junction.some_site), where));
+  if (const auto [before, after] = verdict_->outside_main; before || after) {
+    explanation_->add(fmt::format("Doubts main: {} could have made this sample and all {} it.",
+                                  before ? "a constructor" : "an exit handler",
+                                  before ? "before" : "after"));
+  }
 }
 
 std::string Narrator::why(const Claim& claim, StateId callee) const {

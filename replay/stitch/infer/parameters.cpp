@@ -6,8 +6,7 @@ namespace lbrsim::replay::infer {
 
 Parameters Parameters::suited_to(StackSource source, bool has_stack_pointer) {
   if (source == StackSource::ring) {
-    return has_stack_pointer ? Parameters{}
-                             : Parameters{.stale_risk = 0.07, .outer_blindness = 0.005};
+    return has_stack_pointer ? Parameters{} : Parameters{.stale_risk = 0.07};
   }
   return {.pointer_call = 0.2,
           .same_position = 0.7,

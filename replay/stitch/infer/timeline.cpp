@@ -52,7 +52,10 @@ Verdict PastTimeline::next(const RingSample& sample, const CallStack& stack) {
   const Knowledge knowledge = model.knowledge();
   filter_.step(knowledge, glimpse_of(lesson, links_, model.evidence, learner_->sample_count()), fan,
                belief);
-  return {lesson, links_, knowledge, {fan, belief.lattice, fan}};
+  // Only later samples could say that `main` is still running.
+  const bool may_be_early =
+      learner_->sides_of(seen.track, learner_->sample_count())[MainSpan::before];
+  return {lesson, links_, knowledge, {fan, belief.lattice, fan}, {may_be_early, false}};
 }
 
 void PastTimeline::forget(ThreadSerial thread) {
@@ -180,7 +183,8 @@ std::optional<Verdict> WholeTimeline::next(LocationId leaf) {
   return Verdict{lesson,
                  samples_.links(number),
                  learner_->model_of(lesson.track).knowledge(),
-                 {block_.fans[place], block_.pasts[place], block_.futures[place]}};
+                 {block_.fans[place], block_.pasts[place], block_.futures[place]},
+                 learner_->sides_of(lesson.track, number + 1)};
 }
 
 }  // namespace lbrsim::replay::infer

@@ -14,6 +14,7 @@ struct Verdict {
   std::span<const LinkId> links;
   Knowledge knowledge;
   Claimer::Lattices lattices{};
+  MainSpan::Sides outside_main{};
 };
 
 /// By track.

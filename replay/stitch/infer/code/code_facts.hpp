@@ -119,6 +119,8 @@ class CodeFacts {
   }
   /// Those of them that start a frame and make calls.
   std::vector<ProcedureId> frames_made_by(ProcedureId callee);
+  /// It starts within another function's frame.
+  bool is_cold_part(ProcedureId procedure);
   bool may_jump_anywhere(ProcedureId procedure) { return reach_of(procedure).is_open; }
   /// It leaves by a jump to an outer frame, as longjmp does.
   bool unwinds(ProcedureId procedure) { return reach_of(procedure).unwinds; }

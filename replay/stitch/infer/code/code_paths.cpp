@@ -134,14 +134,15 @@ std::optional<std::uint32_t> CodeFacts::offset_of_call(LocationId site) {
   return address ? MethodTables::offset_of_call(*where.module->code(), *address) : std::nullopt;
 }
 
-// A part that starts within a frame is the cold part of another function.
+bool CodeFacts::is_cold_part(ProcedureId procedure) {
+  return at(locate(procedure, node_of(procedure)->range.start)).frame_bytes != return_address_bytes;
+}
+
 std::vector<ProcedureId> CodeFacts::frames_made_by(ProcedureId callee) {
   const auto reached = jumps_from(callee);
   std::vector<ProcedureId> frames(reached.begin(), reached.end());
   std::erase_if(frames, [&](ProcedureId procedure) {
-    const binary::CallGraph::Node& node = *node_of(procedure);
-    return node.call_count == 0 ||
-           at(locate(procedure, node.range.start)).frame_bytes != return_address_bytes;
+    return node_of(procedure)->call_count == 0 || is_cold_part(procedure);
   });
   return frames;
 }

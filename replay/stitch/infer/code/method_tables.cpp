@@ -26,22 +26,29 @@ std::uint64_t value_of(const binary::Relocation& relocation, const binary::CallG
 
 }  // namespace
 
+std::vector<std::uint64_t> words_in(const binary::ElfFile& elf, const binary::Section& section,
+                                    const binary::CallGraph& graph) {
+  const auto bytes = elf.bytes_at(section.range.start);
+  std::vector<std::uint64_t> words(std::min(bytes.size(), section.range.size()) / word_bytes);
+  std::memcpy(words.data(), bytes.data(), words.size() * word_bytes);
+  // Most linkers also write a table's own addresses in their places.
+  if (std::ranges::count(words, 0) == 0) return words;
+  for (const binary::Section& relocations : elf.sections()) {
+    elf.for_each_relocation(relocations, [&](const binary::Relocation& relocation) {
+      const std::uint64_t number = (relocation.slot - section.range.start) / word_bytes;
+      if (number < words.size()) words[number] = value_of(relocation, graph);
+    });
+  }
+  return words;
+}
+
 MethodTables::MethodTables(const binary::ElfFile& elf, const binary::CallGraph& graph) {
   const bool is_movable = elf.link_address(FileOffset{}) == LinkAddress{};
   for (const binary::Section& section : elf.sections()) {
     const bool holds_tables =
         section.name == ".data.rel.ro" || (section.name == ".rodata" && !is_movable);
     if (!holds_tables || raw(section.range.start) % word_bytes != 0) continue;
-    const auto bytes = elf.bytes_at(section.range.start);
-    std::vector<std::uint64_t> words(std::min(bytes.size(), section.range.size()) / word_bytes);
-    std::memcpy(words.data(), bytes.data(), words.size() * word_bytes);
-    for (const binary::Section& relocations : elf.sections()) {
-      elf.for_each_relocation(relocations, [&](const binary::Relocation& relocation) {
-        const std::uint64_t number = (relocation.slot - section.range.start) / word_bytes;
-        if (number < words.size()) words[number] = value_of(relocation, graph);
-      });
-    }
-    read(words, graph);
+    read(words_in(elf, section, graph), graph);
   }
   std::ranges::sort(methods_);
   methods_.erase(std::ranges::unique(methods_).begin(), methods_.end());

@@ -7,6 +7,10 @@
 
 namespace lbrsim::replay::infer {
 
+/// A table of pointers, as the dynamic linker would fill it in.
+std::vector<std::uint64_t> words_in(const binary::ElfFile& elf, const binary::Section& section,
+                                    const binary::CallGraph& graph);
+
 /// Where a binary's functions lie in the tables by which C++ and Rust call methods. Such a call
 /// names its offset in the table, so few calls can lead to any one method.
 class MethodTables {

@@ -1,5 +1,7 @@
 #include "replay/stitch/infer/code/startup.hpp"
 
+#include <elf.h>
+
 #include <algorithm>
 #include <array>
 
@@ -116,7 +118,55 @@ void add_runtime_handovers(CodeFacts& code, ProcedureId main, Startup& startup) 
   }
 }
 
+std::vector<ProcedureId> functions_listed_in(CodeFacts& code, CodeFacts::Binary& binary,
+                                             std::uint32_t section_type) {
+  const binary::ElfFile& elf = *binary.module->code();
+  std::vector<ProcedureId> functions;
+  for (const binary::Section& section : elf.sections()) {
+    if (section.type != section_type) continue;
+    for (const std::uint64_t word : words_in(elf, section, binary.graph)) {
+      if (const auto node = binary.graph.find(LinkAddress{word}))
+        functions.push_back(code.procedure_for(binary, *node));
+    }
+  }
+  return functions;
+}
+
+/// The function whose address is loaded last before that call.
+std::optional<ProcedureId> pointer_passed_at(CodeFacts& code, CodeFacts::Binary& binary,
+                                             LinkAddress site) {
+  constexpr std::uint64_t most_argument_bytes = 48;
+  for (std::uint64_t back = 1; back <= most_argument_bytes; ++back) {
+    const auto load =
+        binary::decode_instruction(binary.module->code()->bytes_at(site - back), raw(site - back));
+    if (!load || !load->constant) continue;
+    const auto node = binary.graph.find(LinkAddress{*load->constant});
+    if (node && raw(binary.graph[*node].range.start) == *load->constant)
+      return code.procedure_for(binary, *node);
+  }
+  return std::nullopt;
+}
+
 }  // namespace
+
+std::vector<ProcedureId> constructors_in(CodeFacts& code, CodeFacts::Binary& binary) {
+  return functions_listed_in(code, binary, SHT_INIT_ARRAY);
+}
+
+std::vector<ProcedureId> exit_handlers_in(CodeFacts& code, CodeFacts::Binary& binary) {
+  std::vector<ProcedureId> handlers = functions_listed_in(code, binary, SHT_FINI_ARRAY);
+  if (const auto exit = binary.graph.exported("exit"))
+    handlers.push_back(code.procedure_for(binary, *exit));
+  const auto registry = binary.graph.imported("__cxa_atexit");
+  if (!registry) return handlers;
+  for (const CodeFacts::Arrival& call :
+       code.callers_of(code.procedure_for(binary, *registry)).direct) {
+    if (code.binary_of(call.caller) != &binary) continue;
+    if (const auto handler = pointer_passed_at(code, binary, call.site))
+      handlers.push_back(*handler);
+  }
+  return handlers;
+}
 
 Startup process_startup(CodeFacts& code, CodeFacts::Binary& program) {
   const auto entry = program.graph.find(program.module->code()->entry());

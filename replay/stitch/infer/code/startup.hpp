@@ -27,4 +27,8 @@ Startup process_startup(CodeFacts& code, CodeFacts::Binary& program);
 Startup thread_startup(CodeFacts& code, std::span<CodeFacts::Binary* const> binaries,
                        bool has_clone3);
 
+/// The functions of a binary that run before `main`; and after it, with `exit` itself.
+std::vector<ProcedureId> constructors_in(CodeFacts& code, CodeFacts::Binary& binary);
+std::vector<ProcedureId> exit_handlers_in(CodeFacts& code, CodeFacts::Binary& binary);
+
 }  // namespace lbrsim::replay::infer

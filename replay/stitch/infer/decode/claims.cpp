@@ -27,6 +27,10 @@ constexpr double recursion_blindness = 0.05;
 constexpr double recursion_exit_doubt = 2;
 /// A thread is mostly past its start, and before its end.
 constexpr double starter_straying = 0.5;
+/// The most of a fan's mass that a rival can have, and still be left out of it.
+constexpr double missable_rival = 0.1;
+/// For a sample that a constructor or an exit handler explains as well.
+constexpr double within_main = 0.6;
 
 double odds_of(double chance) {
   const double bounded = std::clamp(chance, 1e-3, 1 - least_doubt);
@@ -215,12 +219,20 @@ double Claimer::unwatched_share(StateId id) const {
   return lost / (lost + watched);
 }
 
+double Claimer::chance_beside_handlers(StateId claimed) const {
+  const bool is_sure =
+      start_.main_span == nullptr ||
+      start_.main_span->can_run((*knowledge_.evidence)[claimed].procedure, start_.outside_main);
+  return is_sure ? 1 : within_main;
+}
+
 void Claimer::walk_outwards(double least_confidence) {
   const Evidence& evidence = *knowledge_.evidence;
   for (Walker& walker : walkers_) walker.front.assign(1, {0, 1});
   StateId state = walkers_[0].lattice->frames[0].state;
   bool has_rivals = false;
   double unwatched = 0;
+  double beside_handlers = 1;
   for (double confidence = start_.chance; !evidence[state].is_root;) {
     for (Walker& walker : walkers_) walker.look_outwards(evidence);
     std::optional<Claim> claim = choose();
@@ -243,7 +255,8 @@ void Claimer::walk_outwards(double least_confidence) {
     confidence *= std::min<double>(claim->confidence, 1 - kept);
     has_rivals = has_rivals || (*knowledge_.graph)[state].has_rivals;
     unwatched = std::max(unwatched, unwatched_share(state));
-    claim->confidence = static_cast<float>(assured(confidence, has_rivals) *
+    beside_handlers = std::min(beside_handlers, chance_beside_handlers(claim->state));
+    claim->confidence = static_cast<float>(assured(confidence, has_rivals) * beside_handlers *
                                            (1 - parameters_->unwatched * unwatched));
     state = claim->state;
     choose_site(*claim, evidence[state].procedure, least_confidence);
@@ -311,6 +324,20 @@ bool Claimer::has_rivals_from_root(const Claim& claim) const {
          });
 }
 
+// An outer call can end unseen, and another take its place; only a starter's stays. Where few of
+// the fan's walks reach a root, they can miss a rival that the graph as a whole has.
+double Claimer::doubt_of_phase(StateId claimed, double fans_doubt) const {
+  const StateGraph& graph = *knowledge_.graph;
+  if (claims_.outer.empty() || graph[claims_.outer.back().state].is_starter) return 0;
+  const StateId caller = claims_.outer.back().state;
+  const auto way = std::ranges::find(graph[claimed].ways, caller, &StateGraph::Way::caller);
+  if (way == graph[claimed].ways.end() || graph[caller].passed <= 0) return fans_doubt;
+  const double flow = way->chance * (graph[claimed].passed + graph[claimed].junctions);
+  const double rooted = std::max(walkers_[0].rooted, least_doubt);
+  return std::max(fans_doubt, std::min(1 - flow / graph[caller].passed,
+                                       missable_rival * (1 - rooted) / rooted));
+}
+
 void Claimer::walk_inwards(double least_confidence) {
   const Evidence& evidence = *knowledge_.evidence;
   for (Walker& walker : walkers_) walker.start_at_roots(evidence);
@@ -330,7 +357,7 @@ void Claimer::walk_inwards(double least_confidence) {
     if (!claims_.outer.empty() && evidence.is_unproven(claim->state, claims_.outer.back().site))
       return;
     if (claims_.outer.empty() && evidence[claim->state].is_in_loader) stays = rooted;
-    confidence *= stays;
+    confidence *= stays * (claims_.outer.empty() ? chance_beside_handlers(claim->state) : 1);
     const bool is_starter = (*knowledge_.graph)[claim->state].is_starter;
     stays = is_starter && evidence[claim->state].is_root
                 ? 1
@@ -342,7 +369,7 @@ void Claimer::walk_inwards(double least_confidence) {
     const double kept = std::max(kept_doubt(doubt, unseen),
                                  parameters_->blindness * chance_of_unrooted_twins(claim->state));
     confidence *= std::min<double>(claim->confidence, 1 - kept);
-    most_doubt = std::max(most_doubt, doubt);
+    most_doubt = std::max(most_doubt, doubt_of_phase(claim->state, doubt));
     claim->confidence = static_cast<float>(
         assured(confidence, has_rivals_from_root(*claim)) *
         (1 - std::min(parameters_->outer_blindness * most_doubt, most_outer_doubt)));

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "replay/stitch/infer/decode/filter.hpp"
+#include "replay/stitch/infer/read/main_span.hpp"
 
 namespace lbrsim::replay::infer {
 
@@ -31,6 +32,9 @@ struct Start {
   double chance = 1;
   /// The caller by an entry that may be stale.
   std::optional<ProcedureId> doubted;
+  /// Null if `main` is not in doubt.
+  MainSpan* main_span = nullptr;
+  MainSpan::Sides outside_main{};
 
   bool operator==(const Start&) const = default;
 };
@@ -100,12 +104,14 @@ class Claimer {
   std::optional<Claim> choose();
   void choose_site(Claim& claim, ProcedureId procedure, double least_confidence) const;
   double unwatched_share(StateId id) const;
+  double chance_beside_handlers(StateId claimed) const;
   void walk_outwards(double least_confidence);
   std::optional<std::int32_t> sure_callee_height() const;
   double chance_of_unseen_rivals(ProcedureId claimed) const;
   void list_unseen_frames();
   double chance_of_unrooted_twins(StateId claimed) const;
   bool has_rivals_from_root(const Claim& claim) const;
+  double doubt_of_phase(StateId claimed, double fans_doubt) const;
   void walk_inwards(double least_confidence);
   void remove_overlap();
   void close_gap();

@@ -9,6 +9,7 @@
 #include "replay/stitch/infer/learn/caller_model.hpp"
 #include "replay/stitch/infer/learn/varying_frames.hpp"
 #include "replay/stitch/infer/read/call_targets.hpp"
+#include "replay/stitch/infer/read/main_span.hpp"
 #include "replay/stitch/infer/read/origins.hpp"
 #include "replay/stitch/infer/read/stale_entries.hpp"
 #include "replay/stitch/infer/read/walk_reader.hpp"
@@ -88,6 +89,9 @@ class Learner {
   void keep_up(std::uint32_t track, StateId junction);
 
   ProgramModel& model_of(std::uint32_t track) { return *tracks_[track].model; }
+  /// Whether the sample of that number may be before `main`, and after it.
+  MainSpan::Sides sides_of(std::uint32_t track, std::size_t sample) const;
+  MainSpan& main_span() { return main_span_; }
   /// Its number may then go to another thread.
   std::optional<std::uint32_t> end_track(ThreadSerial thread);
   std::uint32_t sample_count() const { return sample_count_; }
@@ -100,6 +104,7 @@ class Learner {
     Origins::StackName name;
     std::uint32_t last_sample = 0;
     std::size_t mapping_count = 0;
+    MainSpan::Bounds in_main;
   };
 
   std::uint32_t track_of(const Thread& thread);
@@ -125,6 +130,7 @@ class Learner {
   RingReader reader_{*code_, entries_};
   WalkReader walks_{*code_, *locations_, entries_};
   CallTargets targets_{*locations_, entries_};
+  MainSpan main_span_{*code_};
   std::deque<ProgramModel> models_;
   absl::flat_hash_map<std::pair<binary::Module*, bool>, ProgramModel*> models_by_program_;
   std::vector<Track> tracks_;

@@ -25,6 +25,8 @@ struct Selection {
   bool is_doubtful = false;
   /// In percent: the chance that the ring is of a later call of the leaf's function.
   std::uint8_t late_risk = 0;
+  /// That the returned call was in another function, to which its own had jumped.
+  std::uint8_t returned_risk = 0;
 
   std::size_t size() const { return std::size_t{end} - first - stale_count; }
   /// The place in the ring of the selected entry of that number.

@@ -13,6 +13,10 @@ constexpr std::uint64_t frame_alignment = 16;
 constexpr std::size_t most_calls_in_skid = 6;
 
 constexpr double recursion_risk = 0.2;
+/// In percent: that a function has jumped on to its cold part or through a pointer; or by a tail
+/// call.
+constexpr std::uint8_t unlikely_jump_risk = 10;
+constexpr std::uint8_t even_risk = 50;
 
 Address above(Address stack_pointer, std::uint32_t bytes) {
   const bool is_known = raw(stack_pointer) != 0 && bytes != CodeFacts::unknown_size;
@@ -102,28 +106,32 @@ void RingReader::learn_timing(const Observation& seen, Ring ring) {
     late_stack_pointer_.add(raw(late) % frame_alignment == 0, raw(early) % frame_alignment == 0);
 }
 
-RingReader::ReturnedCall RingReader::call_that_led_to(ProcedureId callee, ProcedureId caller,
-                                                      bool follows_jumps) {
-  if (code_->is_retpoline(callee)) return {};
-  if (!follows_jumps) return code_->call_leading_to(callee, caller);
-  const std::span<const ProcedureId> reached = code_->jumps_from(caller);
-  ReturnedCall found;
-  for (const ProcedureId procedure : std::vector(reached.begin(), reached.end())) {
-    const auto call = code_->call_leading_to(callee, procedure);
-    if (!call) continue;
-    if (found) return {};
-    found = call;
-  }
-  return found;
+RingReader::ReturnedCall RingReader::call_that_led_to(ProcedureId callee, ProcedureId caller) {
+  return code_->is_retpoline(callee) ? ReturnedCall{} : code_->call_leading_to(callee, caller);
 }
 
-// The function that `entry` called may have jumped on. The interrupt mostly shows that it has not.
-RingReader::ReturnedCall RingReader::call_returned_to(const Observation& seen, EntryId entry) {
+// The function that `entry` called may have jumped on. The interrupt mostly shows that it has not,
+// unless the other function has called it afresh.
+RingReader::Return RingReader::return_to(const Observation& seen, EntryId entry) {
   const ProcedureId callee = code_->at(seen.leaf).procedure;
   const ProcedureId called = code_->procedure_at((*entries_)[entry].target);
-  const ProcedureId running = code_->at(seen.interrupted).procedure;
-  if (running == called) return call_that_led_to(callee, called, false);
-  return code_->may_jump_anywhere(called) ? ReturnedCall{} : call_that_led_to(callee, called, true);
+  const bool has_stayed = code_->at(seen.interrupted).procedure == called;
+  Return found{call_that_led_to(callee, called)};
+  if (!has_stayed && code_->may_jump_anywhere(called)) found.risk = unlikely_jump_risk;
+  const std::span<const ProcedureId> reached = code_->jumps_from(called);
+  for (const ProcedureId other : std::vector(reached.begin(), reached.end())) {
+    const ReturnedCall call = other == called ? ReturnedCall{} : call_that_led_to(callee, other);
+    if (!call || (has_stayed && !code_->call_leading_to(called, other))) continue;
+    if (found.call) {
+      found.risk =
+          std::max(found.risk, code_->is_cold_part(other) ? unlikely_jump_risk : even_risk);
+    } else {
+      found.call = call;
+    }
+  }
+  // Nearly any function has a call through a pointer that would do.
+  if (found.risk != 0 && found.call && !code_->target_of(found.call->site)) return {};
+  return found;
 }
 
 // The state is that after the sampled instruction: a call has its entry, and a return has lost one.
@@ -141,17 +149,19 @@ void RingReader::start_after_step(const Observation& seen, Ring ring, Reading& r
   if (!ring.empty() && (*entries_)[ring[0]].site == seen.leaf) selection.first = 1;
   if (step.flow != binary::Flow::ret) return;
   ++reading.first_slot;
-  const ReturnedCall call = ring.empty() ? ReturnedCall{} : call_returned_to(seen, ring[0]);
+  const auto [call, risk] = ring.empty() ? Return{} : return_to(seen, ring[0]);
   if (!call) {
     selection.first = static_cast<std::uint16_t>(ring.size());
     reading.first_slot += selection.first;
     return;
   }
-  selection = {call->site, true, call->is_exact};
+  selection = {call->site, true, call->is_exact && risk == 0};
+  selection.returned_risk = risk;
   reading.places[0] = call->site;
   reading.rests_on_first_entry =
       code_->procedure_at(call->site) != code_->procedure_at(seen.interrupted);
-  reading.first_top = top_of(call->site, reading.first_top);
+  // One false height costs the samples around it more than a true one gives.
+  reading.first_top = risk != 0 ? Address{} : top_of(call->site, reading.first_top);
   --reading.first_slot;
 }
 
@@ -176,7 +186,7 @@ void RingReader::start_at_interrupt(const Observation& seen, Ring ring, Reading&
     for (std::uint16_t calls = 0; calls <= most_calls_in_skid; ++calls) {
       const ProcedureId running = code_->at(place).procedure;
       const ReturnedCall call =
-          has_returned ? call_that_led_to(procedure, running, false) : ReturnedCall{};
+          has_returned ? call_that_led_to(procedure, running) : ReturnedCall{};
       if (call && !code_->is_only_caller(running, procedure)) break;
       if (call || running == procedure) {
         reading.selection = {call ? call->site : LocationId{}, has_returned, call && call->is_exact,

@@ -56,11 +56,17 @@ class RingReader {
 
   using ReturnedCall = std::optional<CodeFacts::LeadingCall>;
 
+  struct Return {
+    ReturnedCall call;
+    /// In percent: the chance that it was to another function.
+    std::uint8_t risk = 0;
+  };
+
   bool shows_later_call(LocationId leaf, Ring ring);
   LeafStep step_at(LocationId leaf);
   bool leads_to(EntryId entry, LocationId place);
-  ReturnedCall call_that_led_to(ProcedureId callee, ProcedureId caller, bool follows_jumps);
-  ReturnedCall call_returned_to(const Observation& seen, EntryId entry);
+  ReturnedCall call_that_led_to(ProcedureId callee, ProcedureId caller);
+  Return return_to(const Observation& seen, EntryId entry);
   void read_as(bool is_ring_late, const Observation& seen, Ring ring, Reading& reading);
   double chance_of_reentry(ProcedureId procedure) const;
   void start_after_step(const Observation& seen, Ring ring, Reading& reading);

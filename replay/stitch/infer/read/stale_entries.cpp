@@ -14,6 +14,8 @@ constexpr std::size_t counted_stale_entries = 8;
 constexpr double hidden_break_share = 0.5;
 /// Where fewer of its breaks show a landing, a function is rather a handler that leaves by a jump.
 constexpr double least_landing_share = 0.1;
+/// With fewer broken rings than this, a loose fit is not worth a look.
+constexpr double least_broken_share = 0.02;
 constexpr double sure_chance = 0.98;
 constexpr double most_stale_chance = 0.5;
 /// How often a frame at a false address meets one of its function's true ones.
@@ -70,6 +72,7 @@ void StaleEntries::survey(const Reading& reading, Ring ring, bool can_switch) {
   if (!selection.is_broken) return;
   const ProcedureId last = code_->at(reading.places.back()).procedure;
   ++counts_of(last).breaks;
+  ++broken_count_;
   has_seen_handler_ = has_seen_handler_ ||
                       (code_->node_of(last) != nullptr && code_->callers_of(last).direct.empty());
   const Ring rest = ring.subspan(selection.end);
@@ -87,9 +90,26 @@ void StaleEntries::survey(const Reading& reading, Ring ring, bool can_switch) {
   }
 }
 
-double StaleEntries::chance_of_stale(EntryId entry, LocationId inner) {
-  const EntryCounts counts = by_entry_[index(entry)];
-  if (counts.stale + counts.foreign == 0 || code_->at((*entries_)[entry].site).is_root) return 0;
+// A function that jumps through a pointer fits nearly any frame, so its stale entry shows no break.
+// What shows is that the entries lead down from that very frame's function.
+double StaleEntries::chance_of_loose_fit(Ring rest, LocationId place) {
+  const double broken = broken_count_ / static_cast<double>(ring_count_);
+  if (broken < least_broken_share) return 0;
+  const ProcedureId inner = code_->procedure_at(place);
+  const ProcedureId called = code_->procedure_at((*entries_)[rest[0]].target);
+  if (called == inner || code_->node_of(called) == nullptr ||
+      std::ranges::binary_search(code_->jumps_from(called), inner))
+    return 0;
+  if (shows_landing(rest, inner)) return broken;
+  const EntryCounts counts = by_entry_[index(rest[0])];
+  return broken * counts.stale / (counts.stale + counts.fitting + 1);
+}
+
+double StaleEntries::chance_of_stale(Ring rest, LocationId inner) {
+  const double loose = std::min(most_stale_chance, chance_of_loose_fit(rest, inner));
+  const EntryCounts counts = by_entry_[index(rest[0])];
+  if (counts.stale + counts.foreign == 0 || code_->at((*entries_)[rest[0]].site).is_root)
+    return loose;
   const double expected =
       parameters_->stale_fit *
       (counts_of(inner).breaks + hidden_break_share * counts_of(inner).hidden_breaks) *
@@ -101,7 +121,7 @@ double StaleEntries::chance_of_stale(EntryId entry, LocationId inner) {
     return callers.is_pointed_at || callers.direct.size() != 1;
   };
   const double foreign = counts.foreign != 0 && has_rivals() ? counts.foreign : 0;
-  return std::min(most_stale_chance, (expected + foreign) / (counts.fitting + 1));
+  return std::min(most_stale_chance, loose + (expected + foreign) / (counts.fitting + 1));
 }
 
 std::size_t StaleEntries::trusted_count(const Reading& reading, Ring ring, std::uint64_t stack,
@@ -114,7 +134,8 @@ std::size_t StaleEntries::trusted_count(const Reading& reading, Ring ring, std::
   double support = 1;
   Address top = reading.first_top;
   for (std::size_t number = 0; number < count; ++number) {
-    const double stale = chance_of_stale(ring[reading.selection[number]], reading.places[number]);
+    const double stale =
+        chance_of_stale(ring.subspan(reading.selection[number]), reading.places[number]);
     weights_.push_back(sound * stale);
     if (stale > 0) support = 1;
     sound *= 1 - stale;
@@ -188,7 +209,7 @@ void StaleEntries::mark_unsure_sites(Reading& reading, Ring ring) {
       std::min<std::size_t>(selection.size(), std::numeric_limits<std::uint32_t>::digits);
   double sound = 1;
   for (std::size_t number = 0; number < count && stale_total_ > 0; ++number) {
-    sound *= 1 - chance_of_stale(ring[selection[number]], reading.places[number]);
+    sound *= 1 - chance_of_stale(ring.subspan(selection[number]), reading.places[number]);
     if (sound >= 1 - parameters_->stale_risk) continue;
     const auto call = code_->call_leading_to(code_->procedure_at(reading.places[number]),
                                              code_->procedure_at(reading.places[number + 1]));

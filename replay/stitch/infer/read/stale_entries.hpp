@@ -58,7 +58,9 @@ class StaleEntries {
   ProcedureCounts& counts_of(LocationId place) { return counts_of(code_->at(place).procedure); }
   bool follows_jump(EntryId entry) const { return by_entry_[index(entry)].follows_jump; }
   bool shows_landing(Ring rest, ProcedureId procedure);
-  double chance_of_stale(EntryId entry, LocationId inner);
+  /// Both are for the first entry of `rest`.
+  double chance_of_loose_fit(Ring rest, LocationId place);
+  double chance_of_stale(Ring rest, LocationId inner);
   /// How many of the selected entries are right with at least that chance.
   std::size_t trusted_count(const Reading& reading, Ring ring, std::uint64_t stack, double chance);
   void mark_unsure_sites(Reading& reading, Ring ring);
@@ -73,6 +75,7 @@ class StaleEntries {
   bool has_seen_handler_ = false;
   std::uint64_t stale_total_ = 0;
   std::uint32_t ring_count_ = 0;
+  std::uint32_t broken_count_ = 0;
   std::vector<double> weights_;
 };
 
