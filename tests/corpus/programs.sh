@@ -3,6 +3,8 @@
 
 inputs=$here/../benchmarks/inputs
 examples=/usr/share/doc/zlib1g-dev/examples
+# shellcheck source=tests/corpus/other_programs.sh
+source "$here/other_programs.sh"
 programs=(
   cc1plus python3 cc1 bash gdb job_pool calculator rg jq node
   sqlite3 cmake clang perl rustc make python_pool retry_loop tclsh clang_format gofmt jdeps
@@ -45,6 +47,7 @@ describe() {
     gofmt) period=100000 command=(gofmt -l "$(go env GOROOT)/src/go/types/") ;;
     node) period=100000 command=(npm ls --global --offline --no-update-notifier) ;;
     jdeps) period=200000 command=(jdeps -summary -m java.logging) ;;
+    *) describe_other "$1" ;;
   esac
 }
 

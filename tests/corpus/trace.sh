@@ -23,7 +23,10 @@ trace() {
 mkdir -p "$2"
 cd "$2"
 [[ -f clock.tcl ]] || prepare
+[[ -f graph.dot ]] || prepare_others
 [[ -x lua_mixed ]] || build_with_frame_pointers
 for seed in "${@:3}"; do
-  for program in "${programs[@]}" "${framed_programs[@]}"; do trace "$program" "$seed"; done
+  for program in "${programs[@]}" "${other_programs[@]}" "${framed_programs[@]}"; do
+    trace "$program" "$seed"
+  done
 done
