@@ -140,12 +140,24 @@ WholeTimeline::Lattices WholeTimeline::go_forwards(std::size_t first, const Latt
   return pasts;
 }
 
+void WholeTimeline::start_fans(std::size_t first) {
+  later_fans_ = std::async(on_second_core, &WholeTimeline::fans_from, this, first, block_samples);
+}
+
 WholeTimeline::Block WholeTimeline::filter_block(std::size_t first) {
-  Block block{first, fans_from(first, block_samples)};
+  if (first == 0) {
+    next_fans_ = fans_from(0, block_samples);
+    start_fans(next_fans_.size());
+  }
+  Block block{first, std::move(next_fans_)};
   auto pasts =
       std::async(on_second_core, &WholeTimeline::go_forwards, this, first, std::cref(block.fans));
   const std::size_t end = first + block.fans.size();
-  const Lattices run_up = fans_from(end, run_up_samples);
+  next_fans_ = later_fans_.get();
+  start_fans(end + next_fans_.size());
+  const auto run_up =
+      std::span(next_fans_)
+          .first((next_fans_.size() * run_up_samples + block_samples - 1) / block_samples);
   Beliefs beliefs;
   backwards_.forget_habits();
   for (std::size_t count = run_up.size(); count-- > 0;)
@@ -170,6 +182,7 @@ std::optional<Verdict> WholeTimeline::next(LocationId leaf) {
   if (next_ == samples_.size() || samples_.lesson(next_).leaf != leaf) {
     next_ = samples_.size();
     coming_ = {};
+    later_fans_ = {};
     return std::nullopt;
   }
   if (next_ == block_.first + block_.fans.size()) {

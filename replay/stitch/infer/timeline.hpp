@@ -70,6 +70,7 @@ class WholeTimeline {
   std::shared_ptr<const Lattice> step(Filter& filter, std::size_t number,
                                       const std::shared_ptr<const Lattice>& fan, Beliefs& beliefs);
   Lattices go_forwards(std::size_t first, const Lattices& fans);
+  void start_fans(std::size_t first);
   Block filter_block(std::size_t first);
   void start_block(std::size_t first);
 
@@ -83,6 +84,9 @@ class WholeTimeline {
   bool has_learned_ = false;
   Beliefs beliefs_;
   Block block_;
+  /// Those of the two blocks after the last that was filtered.
+  Lattices next_fans_;
+  std::future<Lattices> later_fans_;
   /// Last, so that its work ends before anything that it uses.
   std::future<Block> coming_;
 };
