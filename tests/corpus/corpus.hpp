@@ -9,7 +9,7 @@ namespace lbrsim::corpus {
 /// One of the programs that trace.sh traces.
 struct Program {
   std::string_view name;
-  /// The parameters are fitted on these alone.
+  /// The parameters are chosen on these alone.
   bool is_fitted = false;
   /// Its runtime generates code or moves stacks. It has rows of its own, outside the means.
   bool is_managed = false;
@@ -25,19 +25,41 @@ inline constexpr auto programs = std::to_array<Program>({
     {"calculator", true},
     {"rg", true},
     {"jq", true},
-    {"sqlite3"},
-    {"cmake"},
-    {"clang"},
-    {"perl"},
-    {"rustc"},
-    {"make"},
-    {"python_pool"},
-    {"retry_loop"},
-    {"tclsh"},
-    {"clang_format"},
-    {"node", false, true},
-    {"gofmt", false, true},
-    {"jdeps", false, true},
+    {"sqlite3", true},
+    {"cmake", true},
+    {"clang", true},
+    {"perl", true},
+    {"rustc", true},
+    {"make", true},
+    {"python_pool", true},
+    {"retry_loop", true},
+    {"tclsh", true},
+    {"clang_format", true},
+    {"ruby"},
+    {"php"},
+    {"gawk"},
+    {"m4"},
+    {"xsltproc"},
+    {"lld"},
+    {"doxygen"},
+    {"dot"},
+    {"ocamlopt"},
+    {"vim"},
+    {"z3"},
+    {"gs"},
+    {"swipl"},
+    {"emacs"},
+    {"R"},
+    {"f951"},
+    {"zsh"},
+    {"clang_tidy"},
+    {"protoc"},
+    {"cppcheck"},
+    {"bat"},
+    {"sassc"},
+    {"node", true, true},
+    {"gofmt", true, true},
+    {"jdeps", true, true},
 });
 
 inline constexpr auto framed_programs = std::to_array<Program>({
@@ -60,7 +82,8 @@ inline std::string folder_of(const std::string& work, const Program& program, un
 void write_tables(const std::string& work, const std::string& page);
 /// The same for what record.sh has recorded.
 void write_copies_table(const std::string& work, const std::string& page);
-/// Prints better values for the parameters, and what each is worth.
+/// Print better values for the parameters, and what each is worth: for rings, and for copies.
 void fit(const std::string& work);
+void fit_copies(const std::string& work);
 
 }  // namespace lbrsim::corpus

@@ -19,18 +19,16 @@ constexpr double step_factor = 2.5;
 constexpr double least_gain = 0.15;
 constexpr std::size_t fitted_samples = 2500;
 
-std::vector<Run> fitted_runs(const std::string& work) {
-  std::vector<Run> runs;
-  for (const Program& program : programs) {
-    if (!program.is_fitted) continue;
-    const std::string folder = folder_of(work, program, 1);
-    runs.push_back({folder, "safe", true, few_samples});
-    runs.push_back({folder, "safe", true, fitted_samples});
-    runs.push_back({folder, "safe", false, fitted_samples});
-    runs.push_back({folder, "best", true, fitted_samples});
-  }
-  return runs;
-}
+/// Of the programs on which parameters may be chosen, those that load quickly and differ most.
+constexpr auto fitted_programs = std::to_array<Program>({{"cc1plus"},
+                                                         {"python3"},
+                                                         {"cc1"},
+                                                         {"bash"},
+                                                         {"gdb"},
+                                                         {"job_pool"},
+                                                         {"calculator"},
+                                                         {"rg"},
+                                                         {"jq"}});
 
 double merit_of(std::span<const Run> runs, const Parameters& parameters) {
   const std::vector<Figures> figures = measure(runs, &parameters);
@@ -44,11 +42,12 @@ double merit_of(std::span<const Run> runs, const Parameters& parameters) {
   return sum / static_cast<double>(runs.size());
 }
 
-}  // namespace
-
-void fit(const std::string& work) {
-  const std::vector<Run> runs = fitted_runs(work);
-  Parameters best;
+/// `likes` are the runs to make of each program.
+void fit_from(Parameters best, const std::string& work, std::initializer_list<Run> likes) {
+  std::vector<Run> runs;
+  for (const Program& program : fitted_programs) {
+    for (const Run& like : likes) runs.emplace_back(like).folder = folder_of(work, program, 1);
+  }
   double best_merit = merit_of(runs, best);
   fmt::print(
       "The merit is {:.2f}.\n\n| Parameter | Value | Fitted | Worth | Meaning "
@@ -75,6 +74,22 @@ void fit(const std::string& work) {
     (void)std::fflush(stdout);
   }
   fmt::print("\nWith the fitted values it is {:.2f}.\n", best_merit);
+}
+
+}  // namespace
+
+void fit(const std::string& work) {
+  fit_from({}, work,
+           {{.stitcher = "safe", .most_samples = few_samples},
+            {.stitcher = "safe", .most_samples = fitted_samples},
+            {.stitcher = "safe", .has_stack_pointer = false, .most_samples = fitted_samples},
+            {.stitcher = "best", .most_samples = fitted_samples}});
+}
+
+void fit_copies(const std::string& work) {
+  fit_from(Parameters::suited_to(replay::StackSource::copy, true), work,
+           {{.stitcher = "safe", .most_samples = fitted_samples},
+            {.stitcher = "best", .most_samples = fitted_samples}});
 }
 
 }  // namespace lbrsim::corpus

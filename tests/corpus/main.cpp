@@ -13,8 +13,12 @@ int main(int count, char** values) try {
     lbrsim::corpus::write_copies_table(words[1], words[2]);
   } else if (words.size() == 2 && words[0] == "fit") {
     lbrsim::corpus::fit(words[1]);
+  } else if (words.size() == 2 && words[0] == "fit-copies") {
+    lbrsim::corpus::fit_copies(words[1]);
   } else {
-    fmt::print(stderr, "usage: lbrsim_corpus tables|copies WORK_FOLDER PAGE | fit WORK_FOLDER\n");
+    fmt::print(
+        stderr,
+        "usage: lbrsim_corpus tables|copies WORK_FOLDER PAGE | fit|fit-copies WORK_FOLDER\n");
     return 2;
   }
 } catch (const std::exception& error) {

@@ -12,7 +12,8 @@ source "$here/programs.sh"
 mkdir -p "$2"
 cd "$2"
 [[ -f clock.tcl ]] || prepare
-for program in cc1plus_O1 "${programs[@]}"; do
+[[ -f graph.dot ]] || prepare_others
+for program in cc1plus_O1 "${programs[@]}" "${other_programs[@]}"; do
   # Code without unwind rules has no truth.
   [[ ! -d $program.1 && ! $program =~ ^(node|gofmt|jdeps)$ ]] || continue
   describe "$program"

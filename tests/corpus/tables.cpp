@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <fstream>
 #include <functional>
+#include <numeric>
 #include <sstream>
 #include <stdexcept>
 
@@ -73,23 +74,32 @@ std::string table(const std::vector<Column>& columns, std::span<const Program> s
     }
     return text;
   };
-  const auto summary = [&](const Column& column, bool is_worst) {
+  const auto values_of = [&](const Column& column, bool has_fitted) {
     std::vector<double> values;
     for (std::size_t number = 0; number < shown.size(); ++number) {
-      if (!shown[number].is_managed) values.push_back(column.of(number));
+      if (!shown[number].is_managed && (has_fitted || !shown[number].is_fitted))
+        values.push_back(column.of(number));
     }
-    double sum = 0;
-    for (const double value : values) sum += value;
-    const auto [least, most] = std::ranges::minmax(values);
-    const double worst = column.is_harm() ? most : least;
-    return column.cell(is_worst ? worst : sum / static_cast<double>(values.size()));
+    return values;
+  };
+  const auto mean = [&](const std::string& name, bool has_fitted) {
+    return row(name, [&](const Column& column) {
+      const std::vector<double> values = values_of(column, has_fitted);
+      return column.cell(std::reduce(values.begin(), values.end()) /
+                         static_cast<double>(values.size()));
+    });
+  };
+  const auto worst = [&](const Column& column) {
+    const auto [least, most] = std::ranges::minmax(values_of(column, true));
+    return column.cell(column.is_harm() ? most : least);
   };
   std::string rule = "|---|";
   for (std::size_t left = columns.size(); left > 0; --left) rule += "--:|";
+  const bool has_fitted = std::ranges::any_of(shown, &Program::is_fitted);
   return row("Program", [](const Column& column) { return fmt::format(" {} |", column.title); }) +
-         rule + "\n" + rows(false) +
-         row("**Mean**", [&](const Column& column) { return summary(column, false); }) +
-         row("**Worst**", [&](const Column& column) { return summary(column, true); }) + rows(true);
+         rule + "\n" + rows(false) + mean("**Mean**", true) +
+         (has_fitted ? mean("Mean of those without †", false) : "") + row("**Worst**", worst) +
+         rows(true);
 }
 
 /// Of the first seed: a row for each program that is often wrong or cut, and the mean of all.
@@ -203,10 +213,8 @@ void publish_held_out(const std::string& work, const std::string& page) {
 
 void write_copies_table(const std::string& work, const std::string& page) {
   using F = Figures;
-  std::vector<Program> recorded{{"cc1plus_O1"}};
-  for (const Program& program : programs) {
-    if (!program.is_managed) recorded.push_back({program.name});
-  }
+  std::vector<Program> recorded{{"cc1plus_O1", true}};
+  std::ranges::copy_if(programs, std::back_inserter(recorded), std::not_fn(&Program::is_managed));
   const Results cut = measure_all(work, {.stitcher = "none"}, 1, recorded);
   const Results safe = measure_all(work, {.stitcher = "safe"}, 1, recorded);
   const Results best = measure_all(work, {.stitcher = "best"}, 1, recorded);
