@@ -103,7 +103,11 @@ class AccountWriter {
         sample.tid, sample.thread_name, sample.time / second, sample.time % second,
         sample.is_in_kernel ? ", in the kernel" : "", sample.targets.size(),
         sample.ring_depth ? fmt::format(" of {}", *sample.ring_depth) : "");
-    text += sample.hw_index ? fmt::format(", hw_idx {}", *sample.hw_index) : ", no hw_idx";
+    if (sample.hw_index) {
+      text += fmt::format(", hw_idx {}", *sample.hw_index);
+    } else if (!sample.targets.empty()) {
+      text += ", no hw_idx";
+    }
     text += sample.stack_pointer ? fmt::format(", stack pointer {:#x}", *sample.stack_pointer)
                                  : ", no stack pointer";
     return text +
