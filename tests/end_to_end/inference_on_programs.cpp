@@ -275,6 +275,48 @@ BOOST_AUTO_TEST_CASE(a_constructor_and_an_exit_handler_are_not_put_under_main) {
   BOOST_TEST(best.whole > 80);
 }
 
+BOOST_AUTO_TEST_CASE(the_destructors_of_a_static_object_and_of_a_threads_key_are_told_apart) {
+  compile(R"(
+    #include <pthread.h>
+    KEEP void down(int levels) { if (levels > 0) down(levels - 1); else work(3000); total = 0; }
+    KEEP void rounds(int count, int levels) { while (count-- > 0) down(levels + count % 30); }
+    struct Static { ~Static() { rounds(500, 50); total = 1; } Static() { rounds(500, 50); } } whole;
+    pthread_key_t key;
+    void* serve(void*) {
+      pthread_setspecific(key, &key);
+      for (int round = 0; round < 60; ++round) rounds(30, 5), work(3000);
+      return nullptr;
+    }
+    int main() {
+      pthread_key_create(&key, [](void*) { rounds(500, 50); total = 2; });
+      for (int round = 0; round < 60; ++round) rounds(30, 5), work(3000);
+      pthread_t thread;
+      pthread_create(&thread, nullptr, serve, nullptr);
+      pthread_join(thread, nullptr);
+    })",
+          "-O2");
+  trace_with("--precise --user-regs sp");
+  require_safe_to_be_safe();
+  const Shares best = shares_of("best");
+  BOOST_TEST(best.wrong < 5);
+  BOOST_TEST(best.whole > 60);
+}
+
+BOOST_AUTO_TEST_CASE(the_threads_of_a_static_program_reach_their_root) {
+  compile(R"(
+    #include <pthread.h>
+    void* serve(void*) { for (int round = 0; round < 3000; ++round) dive(40), work(1000); return nullptr; }
+    int main() {
+      pthread_t thread;
+      pthread_create(&thread, nullptr, serve, nullptr);
+      pthread_join(thread, nullptr);
+    })",
+          "-static");
+  trace_with("--precise --user-regs sp");
+  require_safe_to_be_safe();
+  BOOST_TEST(shares_of("best").whole > 95);
+}
+
 BOOST_AUTO_TEST_CASE(a_stale_call_that_jumps_through_a_pointer_does_not_pass_for_a_live_one) {
   trace(R"program(
     void* back[5];

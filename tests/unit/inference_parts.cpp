@@ -131,6 +131,18 @@ BOOST_AUTO_TEST_CASE(a_position_picks_the_caller_that_was_seen_just_outside_it) 
   BOOST_TEST(chance_of_caller(parse, helper, at_depth(5)) > 0.95);
 }
 
+BOOST_AUTO_TEST_CASE(a_sighting_says_little_among_heights_whose_callers_keep_changing) {
+  const auto at = [](int level) { return Position::of(Position::Kind::height, 64 * level, 0); };
+  for (int level = 0; level < 100; ++level) {
+    see({helper, parse}, at(level));
+    see({helper, level < 50 || level % 2 == 0 ? parse : render}, at(level));
+  }
+  infer::Ambiguity ambiguity(evidence);
+  BOOST_TEST(ambiguity.chance_of_new_caller(code.procedure_at(helper), at(30)) == 0);
+  BOOST_TEST(ambiguity.chance_of_new_caller(code.procedure_at(helper), at(90)) > 0.15);
+  BOOST_TEST(chance_of_caller(parse, helper, at(90)) < 0.85);
+}
+
 BOOST_AUTO_TEST_CASE(an_entry_that_was_cut_off_in_doubt_is_a_rival_of_those_that_were_learned) {
   for (int left = 20; left > 0; --left) see({helper, parse}, at_depth(5));
   BOOST_TEST(chance_of_caller(parse, helper, at_depth(5)) > 0.95);
@@ -293,6 +305,7 @@ BOOST_AUTO_TEST_CASE(an_outer_call_is_doubted_if_the_fan_is_too_coarse_to_hold_i
   give_callers(leaf, {{helper, 0.15F}}, 500);
   const auto fan = fan_from(leaf);
   parameters.few_samples = 1;
+  const double ended_phase = std::exchange(parameters.ended_phase, 0);
   // The past knows its root, and no longer its inner calls.
   auto rooted = std::make_shared<infer::Lattice>(*past);
   rooted->calls[0].scale(0.15F);
@@ -304,6 +317,9 @@ BOOST_AUTO_TEST_CASE(an_outer_call_is_doubted_if_the_fan_is_too_coarse_to_hold_i
   };
   BOOST_TEST(outer_calls(500) == 3U);
   BOOST_TEST(outer_calls(1000) == 1U);
+  // So few walks lead there that even a call without rivals may be of another phase.
+  parameters.ended_phase = ended_phase;
+  BOOST_TEST(outer_calls(500) == 1U);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -132,9 +132,9 @@ void Narrator::tell_of_start() {
   }
   explanation_->add(fmt::format("Starts from {}, {}.", function_of(junction.some_site), where));
   if (const auto [before, after] = verdict_->outside_main; before || after) {
-    explanation_->add(fmt::format("Doubts main: {} could have made this sample and all {} it.",
-                                  before ? "a constructor" : "an exit handler",
-                                  before ? "before" : "after"));
+    explanation_->add(fmt::format(
+        "Doubts the thread's main function: {} could have made this sample and all {} it.",
+        before ? "a constructor" : "a destructor or an exit handler", before ? "before" : "after"));
   }
 }
 

@@ -28,6 +28,7 @@ struct Parameters {
   double new_phase = 0.025;
   double blindness = 0.7;
   double outer_blindness = 0.08;
+  double ended_phase = 0.2;
   double few_samples = 150;
   double straying = 0.12;
   double independence = 0.1;
@@ -43,8 +44,7 @@ struct Parameters {
 
   /// A ring can show any call just after it is made. A copy never shows that of a frame which is
   /// longer than itself, nor a chain that of a frame without a frame pointer, so there a call that
-  /// was never seen is far less unlikely. Without heights, none can be equal by chance,
-  /// and none can prove a doubted entry live.
+  /// was never seen is far less unlikely. Without heights, none can prove a doubted entry live.
   static Parameters suited_to(StackSource source, bool has_stack_pointer);
 };
 

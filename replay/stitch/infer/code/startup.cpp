@@ -24,6 +24,26 @@ std::vector<ProcedureId> within_calls(CodeFacts& code, ProcedureId start, unsign
   return found;
 }
 
+bool is_static(const CodeFacts::Binary& binary) {
+  return binary.graph.exported("__libc_start_main") == std::nullopt &&
+         binary.module->code()->section(".interp") == nullptr &&
+         binary.module->code()->section(".gnu.version_r") == nullptr;
+}
+
+/// A function of the C library. A static program has it among its symbols, under some alias.
+std::optional<ProcedureId> defined_in(CodeFacts& code, CodeFacts::Binary& binary,
+                                      const std::string& name) {
+  std::optional<binary::CallGraph::Index> node = binary.graph.exported(name);
+  if (!node && is_static(binary)) {
+    const std::array aliases{name, "__" + name, "___" + name, "__" + name + "_2_1"};
+    for (const binary::Symbol& symbol : binary.module->symbols().symbols()) {
+      if (std::ranges::count(aliases, symbol.linker_name) != 0)
+        node = binary.graph.find(symbol.range.start);
+    }
+  }
+  return node ? std::optional(code.procedure_for(binary, *node)) : std::nullopt;
+}
+
 /// As in `exit(main(...))`.
 bool passes_result_on(CodeFacts& code, ProcedureId procedure, LinkAddress site) {
   constexpr std::array<std::uint8_t, 3> result_to_argument_and_call{0x89, 0xc7, 0xe8};
@@ -132,19 +152,52 @@ std::vector<ProcedureId> functions_listed_in(CodeFacts& code, CodeFacts::Binary&
   return functions;
 }
 
-/// The function whose address is loaded last before that call.
+/// As `lea` or `mov` of a constant to rdi, rsi or rdx.
+bool loads_argument(std::span<const std::uint8_t> code) {
+  constexpr std::array<std::uint8_t, 2> lea{0x48, 0x8d};
+  constexpr std::array<std::uint8_t, 3> lea_operands{0x3d, 0x35, 0x15};
+  constexpr std::array<std::uint8_t, 3> moves{0xbf, 0xbe, 0xba};
+  return code.size() > lea.size() && (std::ranges::equal(code.first(lea.size()), lea)
+                                          ? std::ranges::count(lea_operands, code[lea.size()])
+                                          : std::ranges::count(moves, code[0])) != 0;
+}
+
+/// The function whose address is the last to become an argument before that call.
 std::optional<ProcedureId> pointer_passed_at(CodeFacts& code, CodeFacts::Binary& binary,
                                              LinkAddress site) {
-  constexpr std::uint64_t most_argument_bytes = 48;
+  constexpr std::uint64_t most_argument_bytes = 64;
   for (std::uint64_t back = 1; back <= most_argument_bytes; ++back) {
+    const auto bytes = binary.module->code()->bytes_at(site - back);
     const auto load =
-        binary::decode_instruction(binary.module->code()->bytes_at(site - back), raw(site - back));
+        loads_argument(bytes) ? binary::decode_instruction(bytes, raw(site - back)) : std::nullopt;
     if (!load || !load->constant) continue;
     const auto node = binary.graph.find(LinkAddress{*load->constant});
     if (node && raw(binary.graph[*node].range.start) == *load->constant)
       return code.procedure_for(binary, *node);
   }
   return std::nullopt;
+}
+
+std::optional<ProcedureId> c_function(CodeFacts& code, CodeFacts::Binary& binary,
+                                      const std::string& name) {
+  const auto import = binary.graph.imported(name);
+  return import ? code.procedure_for(binary, *import) : defined_in(code, binary, name);
+}
+
+void add_pointers_passed_to(CodeFacts& code, CodeFacts::Binary& binary, const std::string& name,
+                            std::vector<ProcedureId>& found) {
+  const auto callee = c_function(code, binary, name);
+  if (!callee) return;
+  const CodeFacts::Callers& callers = code.callers_of(*callee);
+  for (const CodeFacts::Arrival& call : callers.direct) {
+    if (code.binary_of(call.caller) != &binary) continue;
+    if (const auto pointer = pointer_passed_at(code, binary, call.site)) found.push_back(*pointer);
+  }
+  for (const ProcedureId jumper : std::span(callers.entrances).subspan(1)) {
+    if (code.binary_of(jumper) != &binary) continue;
+    const std::vector<ProcedureId> pointers = code.pointers_in(jumper);
+    if (!pointers.empty()) found.push_back(pointers.back());
+  }
 }
 
 }  // namespace
@@ -155,17 +208,24 @@ std::vector<ProcedureId> constructors_in(CodeFacts& code, CodeFacts::Binary& bin
 
 std::vector<ProcedureId> exit_handlers_in(CodeFacts& code, CodeFacts::Binary& binary) {
   std::vector<ProcedureId> handlers = functions_listed_in(code, binary, SHT_FINI_ARRAY);
-  if (const auto exit = binary.graph.exported("exit"))
-    handlers.push_back(code.procedure_for(binary, *exit));
-  const auto registry = binary.graph.imported("__cxa_atexit");
-  if (!registry) return handlers;
-  for (const CodeFacts::Arrival& call :
-       code.callers_of(code.procedure_for(binary, *registry)).direct) {
-    if (code.binary_of(call.caller) != &binary) continue;
-    if (const auto handler = pointer_passed_at(code, binary, call.site))
-      handlers.push_back(*handler);
+  for (const char* name : {"exit", "__call_tls_dtors"}) {
+    if (const auto runner = defined_in(code, binary, name)) handlers.push_back(*runner);
   }
+  for (const char* name : {"__cxa_atexit", "__cxa_thread_atexit", "pthread_key_create"})
+    add_pointers_passed_to(code, binary, name, handlers);
   return handlers;
+}
+
+std::vector<ProcedureId> main_functions_in(CodeFacts& code, CodeFacts::Binary& binary) {
+  std::vector<ProcedureId> functions;
+  if (const auto entry = binary.graph.find(binary.module->code()->entry()))
+    functions = code.pointers_in(code.procedure_for(binary, *entry));
+  // A loop that starts threads mostly loads their function's address well before.
+  if (const auto create = c_function(code, binary, "pthread_create")) {
+    for (const CodeFacts::Arrival& call : code.callers_of(*create).direct)
+      std::ranges::copy(code.pointers_in(call.caller), std::back_inserter(functions));
+  }
+  return functions;
 }
 
 Startup process_startup(CodeFacts& code, CodeFacts::Binary& program) {
@@ -191,8 +251,7 @@ Startup thread_startup(CodeFacts& code, std::span<CodeFacts::Binary* const> bina
   Startup startup;
   std::optional<ProcedureId> create;
   for (CodeFacts::Binary* binary : binaries) {
-    if (const auto found = binary->graph.exported("pthread_create"))
-      create = code.procedure_for(*binary, *found);
+    if (const auto found = defined_in(code, *binary, "pthread_create")) create = found;
   }
   for (CodeFacts::Binary* binary : binaries) {
     if (!create || binary == code.binary_of(*create))
@@ -202,7 +261,8 @@ Startup thread_startup(CodeFacts& code, std::span<CodeFacts::Binary* const> bina
   if (!create) return startup;
   std::vector<ProcedureId> entries;
   for (const CodeFacts::Arrival& arrival : code.callers_of(*create).direct) {
-    if (code.binary_of(arrival.caller) != code.binary_of(*create) && is_used(code, arrival.caller))
+    const CodeFacts::Binary* binary = code.binary_of(arrival.caller);
+    if ((binary != code.binary_of(*create) || is_static(*binary)) && is_used(code, arrival.caller))
       std::ranges::copy(code.pointers_in(arrival.caller), std::back_inserter(entries));
   }
   for (const ProcedureId helper : within_calls(code, *create, 1)) {

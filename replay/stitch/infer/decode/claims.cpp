@@ -29,6 +29,8 @@ constexpr double recursion_exit_doubt = 2;
 constexpr double starter_straying = 0.5;
 /// The most of a fan's mass that a rival can have, and still be left out of it.
 constexpr double missable_rival = 0.1;
+/// A few walks that reach a root are tie enough.
+constexpr double untied_power = 6;
 /// For a sample that a constructor or an exit handler explains as well.
 constexpr double within_main = 0.6;
 
@@ -226,6 +228,24 @@ double Claimer::chance_beside_handlers(StateId claimed) const {
   return is_sure ? 1 : within_main;
 }
 
+double Claimer::doubt_beyond_time(StateId callee, const Claim& claim) const {
+  const Evidence::State& own = (*knowledge_.evidence)[callee];
+  const ProcedureId caller = (*knowledge_.evidence)[claim.state].procedure;
+  const double timeless = 1 - std::max(claim.chances[0], 0.0F);
+  const double timed = 1.0 - claim.confidence;
+  double kept = kept_doubt(timeless, (*knowledge_.graph)[callee].unseen);
+  // Without heights, a neighbour's level of a recursion is easily taken for another. And rings
+  // show where a recursion starts far more often than they lose it.
+  if (!own.position.is_unique() && caller == own.procedure) {
+    kept = std::max(kept, recursion_blindness * timeless);
+  } else if (!own.position.is_known() && walkers_[0].chance_of(own.procedure) > timeless / 2) {
+    kept = std::max(kept, recursion_exit_doubt * timed);
+  }
+  if (claims_.inner.empty() && start_.doubted && start_.doubted != caller)
+    kept = std::max(kept, parameters_->against_doubted * timed);
+  return std::min(kept, 1.0);
+}
+
 void Claimer::walk_outwards(double least_confidence) {
   const Evidence& evidence = *knowledge_.evidence;
   for (Walker& walker : walkers_) walker.front.assign(1, {0, 1});
@@ -237,22 +257,7 @@ void Claimer::walk_outwards(double least_confidence) {
     for (Walker& walker : walkers_) walker.look_outwards(evidence);
     std::optional<Claim> claim = choose();
     if (!claim || evidence.is_unproven(state, claim->site)) return;
-    const double doubt = 1 - std::max(claim->chances[0], 0.0F);
-    double kept = kept_doubt(doubt, (*knowledge_.graph)[state].unseen);
-    // Without heights, a neighbour's level of a recursion is easily taken for another. And rings
-    // show where a recursion starts far more often than they lose it.
-    const ProcedureId own = evidence[state].procedure;
-    if (!evidence[state].position.is_unique() && evidence[claim->state].procedure == own) {
-      kept = std::max(kept, recursion_blindness * doubt);
-    } else if (!evidence[state].position.is_known() && walkers_[0].chance_of(own) > doubt / 2) {
-      kept = std::max(kept, std::min(recursion_exit_doubt * (1.0 - claim->confidence), 1.0));
-    }
-    if (claims_.inner.empty() && start_.doubted &&
-        start_.doubted != evidence[claim->state].procedure) {
-      kept = std::clamp(parameters_->against_doubted * (1.0 - claim->confidence),
-                        std::min(kept, 1.0), 1.0);
-    }
-    confidence *= std::min<double>(claim->confidence, 1 - kept);
+    confidence *= std::min<double>(claim->confidence, 1 - doubt_beyond_time(state, *claim));
     has_rivals = has_rivals || (*knowledge_.graph)[state].has_rivals;
     unwatched = std::max(unwatched, unwatched_share(state));
     beside_handlers = std::min(beside_handlers, chance_beside_handlers(claim->state));
@@ -325,17 +330,23 @@ bool Claimer::has_rivals_from_root(const Claim& claim) const {
 }
 
 // An outer call can end unseen, and another take its place; only a starter's stays. Where few of
-// the fan's walks reach a root, they can miss a rival that the graph as a whole has.
+// the fan's walks reach a root, they can miss a rival that the graph as a whole has. Where next to
+// none does, nothing ties the sample to the phase in which a ring showed that call.
 double Claimer::doubt_of_phase(StateId claimed, double fans_doubt) const {
   const StateGraph& graph = *knowledge_.graph;
   if (claims_.outer.empty() || graph[claims_.outer.back().state].is_starter) return 0;
   const StateId caller = claims_.outer.back().state;
-  const auto way = std::ranges::find(graph[claimed].ways, caller, &StateGraph::Way::caller);
-  if (way == graph[claimed].ways.end() || graph[caller].passed <= 0) return fans_doubt;
-  const double flow = way->chance * (graph[claimed].passed + graph[claimed].junctions);
   const double rooted = std::max(walkers_[0].rooted, least_doubt);
-  return std::max(fans_doubt, std::min(1 - flow / graph[caller].passed,
-                                       missable_rival * (1 - rooted) / rooted));
+  double rivals = fans_doubt;
+  const auto way = std::ranges::find(graph[claimed].ways, caller, &StateGraph::Way::caller);
+  if (way != graph[claimed].ways.end() && graph[caller].passed > 0) {
+    const double flow = way->chance * (graph[claimed].passed + graph[claimed].junctions);
+    rivals = std::max(
+        rivals, std::min(1 - flow / graph[caller].passed, missable_rival * (1 - rooted) / rooted));
+  }
+  const double sightings = std::max((*knowledge_.evidence)[claimed].sightings.count, 1U);
+  return std::min(parameters_->outer_blindness * rivals, most_outer_doubt) +
+         parameters_->ended_phase * std::pow(1 - rooted, untied_power) / sightings;
 }
 
 void Claimer::walk_inwards(double least_confidence) {
@@ -370,9 +381,8 @@ void Claimer::walk_inwards(double least_confidence) {
                                  parameters_->blindness * chance_of_unrooted_twins(claim->state));
     confidence *= std::min<double>(claim->confidence, 1 - kept);
     most_doubt = std::max(most_doubt, doubt_of_phase(claim->state, doubt));
-    claim->confidence = static_cast<float>(
-        assured(confidence, has_rivals_from_root(*claim)) *
-        (1 - std::min(parameters_->outer_blindness * most_doubt, most_outer_doubt)));
+    claim->confidence =
+        static_cast<float>(assured(confidence, has_rivals_from_root(*claim)) * (1 - most_doubt));
     for (Walker& walker : walkers_) {
       walker.go_to(evidence[claim->state].procedure);
       walker.look_inwards(evidence);

@@ -105,6 +105,8 @@ class Claimer {
   void choose_site(Claim& claim, ProcedureId procedure, double least_confidence) const;
   double unwatched_share(StateId id) const;
   double chance_beside_handlers(StateId claimed) const;
+  /// In a claim from the leaf's side: what no neighbouring sample can remove.
+  double doubt_beyond_time(StateId callee, const Claim& claim) const;
   void walk_outwards(double least_confidence);
   std::optional<std::int32_t> sure_callee_height() const;
   double chance_of_unseen_rivals(ProcedureId claimed) const;

@@ -41,6 +41,7 @@ CallerModel::CallerModel(CodeFacts& code, const Evidence& evidence, const Progra
       evidence_(&evidence),
       parameters_(&parameters),
       shares_(code, evidence, program, parameters),
+      ambiguity_(evidence),
       switching_(shares_.chance_of_switching()) {
   for (const auto [procedure, height] : shares_.outer_frames())
     add_frame(procedure, Position::of(Position::Kind::height, height, 0));
@@ -243,7 +244,7 @@ void CallerModel::allow_for_false_height(ProcedureId procedure, Candidates& cand
 
 // Doubt falls on some calls more than on others. Those are never learned, and would otherwise lose
 // to any caller that rings are trusted to show.
-double CallerModel::doubted_weight(StateId id) const {
+double CallerModel::weight_of_doubted_rivals(StateId id) const {
   const Evidence::State& state = (*evidence_)[id];
   double weight = 0;
   for (const auto& [procedure, count] : evidence_->doubted_callers(id)) {
@@ -266,6 +267,33 @@ double CallerModel::blind_weight(ProcedureId procedure, std::span<const Candidat
   const bool was_seen =
       likeliest->position.is_known() && evidence_->seen(caller, likeliest->position) != nullptr;
   return parameters_->blind_call * (was_seen ? if_frame_was_seen : 1) * likeliest->weight;
+}
+
+// The callers that were seen elsewhere get what the likeliest must leave to others.
+void CallerModel::allow_for_ambiguity(ProcedureId procedure, Position position,
+                                      Candidates& candidates) {
+  const double others = ambiguity_.chance_of_new_caller(procedure, position);
+  if (others == 0 || candidates.known.empty()) return;
+  const ProcedureId likeliest =
+      code_->procedure_at(std::ranges::max(candidates.known, {}, &Candidate::weight).site);
+  double missing = -candidates.total();
+  for (const Candidate& known : candidates.known)
+    missing += code_->procedure_at(known.site) == likeliest ? known.weight / (1 - others) : 0;
+  if (missing <= 0) return;
+  const std::size_t first = candidates.known.size();
+  double total = 0;
+  for (const CallerShares::Caller& caller : shares_.of(procedure).listed) {
+    const CodeFacts::Place place = code_->at(caller.site);
+    const Position outer = position.caller_at(place);
+    if (caller.is_unseen || place.procedure == likeliest ||
+        (outer.counts_from_top() && outer.value < 0))
+      continue;
+    const double weight = caller.weight * spread_of(place.procedure).elsewhere;
+    candidates.known.push_back({caller.site, outer, weight});
+    total += weight;
+  }
+  for (Candidate& rival : std::span(candidates.known).subspan(first))
+    rival.weight *= missing / total;
 }
 
 CallerModel::Candidates CallerModel::candidates(ProcedureId procedure, Position position) {
@@ -292,9 +320,12 @@ CallerModel::Candidates CallerModel::candidates(ProcedureId procedure, Position 
         .weight += parameters_->same_position * shares_.weight_of(link);
   }
   if (seen != nullptr && !seen->links.empty())
-    result.unknown += doubted_weight((*evidence_)[seen->links[0]].callee);
+    result.unknown += weight_of_doubted_rivals((*evidence_)[seen->links[0]].callee);
   add_twins(procedure, result);
-  if (position.kind == Position::Kind::height) allow_for_false_height(procedure, result);
+  if (position.kind == Position::Kind::height) {
+    allow_for_ambiguity(procedure, position, result);
+    allow_for_false_height(procedure, result);
+  }
   result.unknown += blind_weight(procedure, result.known);
   // No call leads to where a coroutine starts.
   if (shares_.of(procedure).is_only_pointed_at && !position.counts_from_top())

@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_set.h>
 
+#include "replay/stitch/infer/learn/ambiguity.hpp"
 #include "replay/stitch/infer/learn/caller_shares.hpp"
 
 namespace lbrsim::replay::infer {
@@ -78,8 +79,9 @@ class CallerModel {
   void add_twin_callers(ProcedureId callee, Candidate likely, Candidates& candidates);
   void add_twin_site(ProcedureId callee, Candidate likely, Candidates& candidates);
   void add_twins(ProcedureId callee, Candidates& candidates);
+  void allow_for_ambiguity(ProcedureId procedure, Position position, Candidates& candidates);
   void allow_for_false_height(ProcedureId procedure, Candidates& candidates);
-  double doubted_weight(StateId id) const;
+  double weight_of_doubted_rivals(StateId id) const;
   double blind_weight(ProcedureId procedure, std::span<const Candidate> candidates);
   Spread spread_of(ProcedureId procedure);
   double fit_of(const CodeFacts::Place& place, Position position, Search search);
@@ -93,6 +95,7 @@ class CallerModel {
   const Evidence* evidence_;
   const Parameters* parameters_;
   CallerShares shares_;
+  Ambiguity ambiguity_;
   double switching_;
   std::vector<Spread> spreads_;  // by function
   absl::flat_hash_map<std::pair<ProcedureId, std::uint64_t>, Fit> fits_;

@@ -46,6 +46,24 @@ const Evidence::Link* Evidence::seen_call(ProcedureId callee, LocationId site) c
   return found == link_ids_.end() ? nullptr : &(*this)[found->second];
 }
 
+absl::InlinedVector<std::pair<StateId, std::uint32_t>, 4> Evidence::sightings_by_caller(
+    StateId id) const {
+  absl::InlinedVector<std::pair<StateId, std::uint32_t>, 4> counts;
+  for (const LinkId link : (*this)[id].links)
+    counts.emplace_back((*this)[link].caller, (*this)[link].sightings.count);
+  std::ranges::sort(counts);
+  std::size_t kept = 0;
+  for (const auto& [caller, count] : counts) {
+    if (kept != 0 && counts[kept - 1].first == caller) {
+      counts[kept - 1].second += count;
+    } else {
+      counts[kept++] = {caller, count};
+    }
+  }
+  counts.resize(kept);
+  return counts;
+}
+
 void Evidence::doubt(StateId callee, ProcedureId caller) {
   if ((*this)[callee].anywhere != callee) doubt((*this)[callee].anywhere, caller);
   std::vector<Doubted>& callers = doubted_[callee];

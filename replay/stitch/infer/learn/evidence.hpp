@@ -114,6 +114,7 @@ class Evidence {
   }
   /// That call of the function, at any position. Null unless a ring has shown it.
   const Link* seen_call(ProcedureId callee, LocationId site) const;
+  absl::InlinedVector<std::pair<StateId, std::uint32_t>, 4> sightings_by_caller(StateId id) const;
   const State& operator[](StateId id) const { return states_[index(id)]; }
   const Link& operator[](LinkId id) const { return links_[index(id)]; }
   std::span<const State> states() const { return states_; }

@@ -83,7 +83,6 @@ std::optional<std::uint32_t> Learner::end_track(ThreadSerial thread) {
 }
 
 MainSpan::Sides Learner::sides_of(std::uint32_t track, std::size_t sample) const {
-  if (tracks_[track].model->program.is_of_workers) return {};
   return tracks_[track].in_main.sides_of(static_cast<std::uint32_t>(sample));
 }
 
@@ -328,8 +327,8 @@ Learner::Lesson Learner::count(const Observation& seen, Sight sight, std::vector
   lesson.extension = reading_.extension;
   lesson.link_count = static_cast<std::uint16_t>(reading_.places.size() - 1);
   ++sample_count_;
-  if (!track.model->program.is_of_workers)
-    main_span_.widen(track.in_main, sample_count_, reading_.places);
+  main_span_.learn(track.in_main, sample_count_, reading_.places,
+                   !track.model->program.is_of_workers);
   Position position = position_of_reading(seen);
   if (has_ring) position = track.model->varying.measure(position, reading_);
   lesson.junction = evidence.add(reading_.places, position, may_be_handler,

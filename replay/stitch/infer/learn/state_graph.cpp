@@ -17,23 +17,21 @@ constexpr double first_look_share = 0.001;
 constexpr double least_gain = 0.02;
 
 // Callers that come in long runs belong to phases of the program.
-float habit_of(const Evidence& evidence, const Evidence::State& state) {
+float habit_of(const Evidence& evidence, StateId state) {
   constexpr double first_habit = 0.5;
-  absl::flat_hash_map<StateId, std::uint64_t> sightings;
-  for (const LinkId id : state.links)
-    sightings[evidence[id].caller] += evidence[id].sightings.count;
+  const auto sightings = evidence.sightings_by_caller(state);
   if (sightings.size() < 2) return 0;
   std::uint64_t total = 0;
   std::uint64_t squares = 0;
   for (const auto& [caller, count] : sightings) {
     total += count;
-    squares += count * count;
+    squares += std::uint64_t{count} * count;
   }
   const double by_chance =
       1 + static_cast<double>(total * total - squares) / static_cast<double>(total);
   // Each caller's first sighting is a change in any order.
   const auto forced = static_cast<double>(sightings.size());
-  const double changes = std::max(state.caller_changes - forced, 0.0) + 1 - first_habit;
+  const double changes = std::max(evidence[state].caller_changes - forced, 0.0) + 1 - first_habit;
   return static_cast<float>(std::max(1 - changes / (std::max(by_chance - forced, 0.0) + 1), 0.0));
 }
 
@@ -84,7 +82,7 @@ void StateGraph::expand(Evidence& evidence, CallerModel& model, StateId state) {
   for (Way& way : ways) way.cumulative = cumulative += way.chance;
   at(state).ways = std::move(ways);
   at(state).has_rivals = model.has_rivals(evidence[state].procedure);
-  at(state).habit = habit_of(evidence, evidence[state]);
+  at(state).habit = habit_of(evidence, state);
   at(state).unseen = static_cast<float>(unseen / total);
 }
 
