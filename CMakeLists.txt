@@ -85,7 +85,7 @@ lbrsim_unit(lbrsim_perfdata all)
 lbrsim_unit(lbrsim_binary all)
 lbrsim_unit(lbrsim_replay reports MATCHING "replay/(export|history|report|script)/")
 lbrsim_unit(lbrsim_replay streams MATCHING "replay/(live|trace)/")
-lbrsim_unit(lbrsim_replay engine MATCHING "replay/stitch/infer/")
+lbrsim_unit(lbrsim_replay engine HOT MATCHING "replay/stitch/infer/")
 lbrsim_unit(lbrsim_replay resolver)
 add_subdirectory(replay/library)
 
