@@ -34,11 +34,14 @@ std::optional<Address> MemoryMap::address_of(LocationId location) const {
     return Address{raw(place.offset)};
   const auto found = by_module_.find(place.module);
   if (found == by_module_.end()) return std::nullopt;
+  // A program may also map its own file to read it.
+  std::optional<Address> address;
   for (const binary::Mapping& mapping : std::views::reverse(found->second)) {
-    if (place.offset - mapping.offset < mapping.end - mapping.start)
-      return mapping.start + (place.offset - mapping.offset);
+    if (place.offset - mapping.offset >= mapping.end - mapping.start) continue;
+    if (mapping.is_executable) return mapping.start + (place.offset - mapping.offset);
+    if (!address) address = mapping.start + (place.offset - mapping.offset);
   }
-  return std::nullopt;
+  return address;
 }
 
 LocationId MemoryMap::locate_slowly(Address address, bool is_return_address) {

@@ -39,6 +39,16 @@ BOOST_AUTO_TEST_CASE(a_new_mapping_splits_what_it_covers) {
   BOOST_TEST(place(1, 1, 1300) == "/later+0");
 }
 
+BOOST_AUTO_TEST_CASE(code_keeps_its_address_when_its_file_is_also_mapped_as_data) {
+  map(1, 1000, 300, "/program");
+  const replay::ResolvedSample& sample = *resolver.consume(sample_at(1, 1150, 1));
+  replay::MemoryMap& memory = sample.thread->memory();
+  binary::Mapping data = *memory.space().find(Address{1150});
+  data = {Address{5000}, Address{5300}, data.offset, data.module, false};
+  memory.map(data);
+  BOOST_TEST(raw(memory.address_of(sample.leaf.location).value()) == 1150U);
+}
+
 BOOST_AUTO_TEST_CASE(threads_share_mappings_and_a_forked_child_has_a_copy) {
   map(1, 1000, 100, "/parent");
   resolver.consume(perfdata::Fork{{1, 2}, 1, 1});
