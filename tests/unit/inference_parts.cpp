@@ -320,6 +320,18 @@ BOOST_AUTO_TEST_CASE(an_outer_call_is_doubted_if_the_fan_is_too_coarse_to_hold_i
   // So few walks lead there that even a call without rivals may be of another phase.
   parameters.ended_phase = ended_phase;
   BOOST_TEST(outer_calls(500) == 1U);
+  // A starter's call stays, and its function too unless that can jump on.
+  const auto calls_under_starter = [&](bool may_jump_on) {
+    graph.set(state(driver), {.passed = 500, .is_expanded = true, .is_starter = true});
+    infer::StateGraph::Node node = graph[state(parse)];
+    node.may_jump_on = may_jump_on;
+    graph.set(state(parse), node);
+    return infer::Claimer(parameters)
+        .claim(knowledge, {fan, rooted, fan}, {}, {0.99, 0.99})
+        .outer.size();
+  };
+  BOOST_TEST(calls_under_starter(false) == 2U);
+  BOOST_TEST(calls_under_starter(true) == 1U);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

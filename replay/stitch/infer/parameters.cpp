@@ -55,7 +55,7 @@ std::span<const ParameterDescriptor> parameter_table() {
       {"outer_blindness", &P::outer_blindness, 0, 1,
        "The same for the strongest rival of the claims made from the root"},
       {"ended_phase", &P::ended_phase, 0, 1,
-       "The doubt in an outer call that was seen once, if no walk from the sample leads there"},
+       "The doubt in an outer call if no walk from the sample leads there"},
       {"few_samples", &P::few_samples, 1e-3, 1000,
        "With this many samples, time can take away half of any doubt at most"},
       {"straying", &P::straying, 1, 1,

@@ -329,13 +329,16 @@ bool Claimer::has_rivals_from_root(const Claim& claim) const {
          });
 }
 
-// An outer call can end unseen, and another take its place; only a starter's stays. Where few of
-// the fan's walks reach a root, they can miss a rival that the graph as a whole has. Where next to
-// none does, nothing ties the sample to the phase in which a ring showed that call.
+// An outer call can end unseen, and another take its place. A starter's stays, but a tail call can
+// change its function. Where few of the fan's walks reach a root, they can miss a rival that the
+// graph as a whole has. Where next to none does, nothing ties the sample to the phase in which a
+// ring showed that call.
 double Claimer::doubt_of_phase(StateId claimed, double fans_doubt) const {
   const StateGraph& graph = *knowledge_.graph;
-  if (claims_.outer.empty() || graph[claims_.outer.back().state].is_starter) return 0;
+  if (claims_.outer.empty()) return 0;
   const StateId caller = claims_.outer.back().state;
+  const bool may_jump_on = graph[claimed].may_jump_on && !graph[claimed].is_starter;
+  if (graph[caller].is_starter && !may_jump_on) return 0;
   const double rooted = std::max(walkers_[0].rooted, least_doubt);
   double rivals = fans_doubt;
   const auto way = std::ranges::find(graph[claimed].ways, caller, &StateGraph::Way::caller);
@@ -344,9 +347,10 @@ double Claimer::doubt_of_phase(StateId claimed, double fans_doubt) const {
     rivals = std::max(
         rivals, std::min(1 - flow / graph[caller].passed, missable_rival * (1 - rooted) / rooted));
   }
-  const double sightings = std::max((*knowledge_.evidence)[claimed].sightings.count, 1U);
-  return std::min(parameters_->outer_blindness * rivals, most_outer_doubt) +
-         parameters_->ended_phase * std::pow(1 - rooted, untied_power) / sightings;
+  const double blind = graph[caller].is_starter
+                           ? parameters_->blindness * rivals
+                           : std::min(parameters_->outer_blindness * rivals, most_outer_doubt);
+  return blind + parameters_->ended_phase * std::pow(1 - rooted, untied_power);
 }
 
 void Claimer::walk_inwards(double least_confidence) {
@@ -367,7 +371,7 @@ void Claimer::walk_inwards(double least_confidence) {
     if (!claim) return;
     if (!claims_.outer.empty() && evidence.is_unproven(claim->state, claims_.outer.back().site))
       return;
-    if (claims_.outer.empty() && evidence[claim->state].is_in_loader) stays = rooted;
+    if (claims_.outer.empty() && evidence[claim->state].is_in_loader) stays = walkers_[0].rooted;
     confidence *= stays * (claims_.outer.empty() ? chance_beside_handlers(claim->state) : 1);
     const bool is_starter = (*knowledge_.graph)[claim->state].is_starter;
     stays = is_starter && evidence[claim->state].is_root

@@ -49,6 +49,9 @@ class CallerModel {
            !CodeFacts::is_generated(code_->module_of(procedure));
   }
   bool has_rivals(ProcedureId procedure) { return !shares_.of(procedure).is_narrow; }
+  bool may_jump_on(ProcedureId procedure) const {
+    return code_->node_of(procedure) != nullptr && code_->frames_made_by(procedure).size() > 1;
+  }
   double chance_of_switching() const { return switching_; }
   void forget_fits() { fits_.clear(); }
   Candidates candidates(ProcedureId procedure, Position position);

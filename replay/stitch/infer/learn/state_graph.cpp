@@ -82,6 +82,7 @@ void StateGraph::expand(Evidence& evidence, CallerModel& model, StateId state) {
   for (Way& way : ways) way.cumulative = cumulative += way.chance;
   at(state).ways = std::move(ways);
   at(state).has_rivals = model.has_rivals(evidence[state].procedure);
+  at(state).may_jump_on = model.may_jump_on(evidence[state].procedure);
   at(state).habit = habit_of(evidence, state);
   at(state).unseen = static_cast<float>(unseen / total);
 }

@@ -39,6 +39,8 @@ class StateGraph {
     bool is_expanded = false;
     /// The code has other callers for its function, whatever its position says of them.
     bool has_rivals = false;
+    /// Its frame can pass to another function that makes calls, by a tail call.
+    bool may_jump_on = false;
     /// It only starts the thread's own code.
     bool is_starter = false;
   };
