@@ -334,6 +334,23 @@ BOOST_AUTO_TEST_CASE(an_outer_call_is_doubted_if_the_fan_is_too_coarse_to_hold_i
   BOOST_TEST(calls_under_starter(true) == 1U);
 }
 
+BOOST_AUTO_TEST_CASE(a_process_does_not_start_with_outer_calls_that_only_later_samples_show) {
+  for (int left = 10'000; left > 0; --left) see({leaf});
+  see({helper, parse, driver});
+  make_root(state(driver));
+  give_callers(leaf, {{helper, 0.5F}, {parse, 0.5F}}, 500);
+  give_callers(helper, {{parse, 1}}, 250);
+  give_callers(parse, {{driver, 1}}, 500);
+  const auto fan = fan_from(leaf);
+  const auto outer_calls = [&](std::uint32_t early_number) {
+    return infer::Claimer(parameters)
+        .claim(knowledge, {fan, fan, fan}, {.early_number = early_number}, {0.99, 0.99})
+        .outer.size();
+  };
+  BOOST_TEST(outer_calls(0) == 2U);
+  BOOST_TEST(outer_calls(5) == 1U);
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace lbrsim::test

@@ -26,6 +26,8 @@ constexpr std::size_t changed_at_joint = 8;
 constexpr Demands safe_demands{0.99, 0.99};
 // A stack that is whole is worth more risk than one more frame of a part.
 constexpr Demands best_demands{0.7, 0.92};
+// There most samples stop at the same few frames, so one false claim is made in all of them.
+constexpr Demands best_demands_without_heights{0.7, 0.97};
 
 std::optional<Address> address_in(const Thread& thread, const Locations& locations,
                                   LocationId site) {
@@ -60,8 +62,8 @@ class InferringStitcher : public Stitcher {
   void configure(const StitcherSettings& settings) override {
     has_parameters_ = settings.parameters != nullptr;
     if (has_parameters_) parameters_ = *settings.parameters;
-    if (settings.min_confidence && boldness_ == Boldness::best)
-      demands_ = {*settings.min_confidence, *settings.min_confidence};
+    has_demands_ = settings.min_confidence && boldness_ == Boldness::best;
+    if (has_demands_) demands_ = {*settings.min_confidence, *settings.min_confidence};
     allows_gaps_ = settings.allows_gaps;
     learner_.set_has_clone3(settings.has_clone3);
     check_.set_has_clone3(settings.has_clone3);
@@ -85,7 +87,7 @@ class InferringStitcher : public Stitcher {
     if (!verdict) verdict = past_.next(sample, stack);
     const Selection& selection = verdict->lesson.selection;
     const Start start{selection.is_doubtful ? doubtful_start : 1, verdict->lesson.doubted,
-                      &learner_.main_span(), verdict->outside_main};
+                      &learner_.main_span(), verdict->outside_main, verdict->early_number};
     const Claims& claims = claimer_.claim(verdict->knowledge, verdict->lattices, start, demands_);
     if (explanation_ != nullptr && explanation_->is_wanted) {
       Narrator narrator(*explanation_, *locations_, code_, *verdict);
@@ -118,8 +120,12 @@ class InferringStitcher : public Stitcher {
 
  private:
   void choose_parameters(const RingSample& sample) {
-    if (!sample.is_anchor && !std::exchange(has_parameters_, true))
-      parameters_ = Parameters::suited_to(sample.source, sample.stack_pointer.has_value());
+    if (sample.is_anchor) return;
+    const bool has_stack_pointer = sample.stack_pointer.has_value();
+    if (!std::exchange(has_parameters_, true))
+      parameters_ = Parameters::suited_to(sample.source, has_stack_pointer);
+    if (!std::exchange(has_demands_, true) && boldness_ == Boldness::best && !has_stack_pointer)
+      demands_ = best_demands_without_heights;
   }
 
   /// Interpreters push and pop return addresses by hand, which leaves entries stale or missing.
@@ -224,6 +230,7 @@ class InferringStitcher : public Stitcher {
   Parameters parameters_;
   Demands demands_ = boldness_ == Boldness::safe ? safe_demands : best_demands;
   bool has_parameters_ = false;
+  bool has_demands_ = false;
   bool allows_gaps_ = true;
   bool looks_ahead_ = false;
 

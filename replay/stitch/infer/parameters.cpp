@@ -8,7 +8,8 @@ Parameters Parameters::suited_to(StackSource source, bool has_stack_pointer) {
   if (source == StackSource::ring) {
     return has_stack_pointer ? Parameters{} : Parameters{.stale_risk = 0.07};
   }
-  return {.pointer_call = 0.2,
+  return {.depth_power = 2.5,
+          .pointer_call = 0.2,
           .same_position = 0.7,
           .unsearched_fit = 0.3,
           .straying = 0.4,
@@ -29,6 +30,9 @@ std::span<const ParameterDescriptor> parameter_table() {
        "That weight falls with this power of the calls in its function"},
       {"idle_call", &P::idle_call, 0, 10,
        "The weight of all the calls to a function from code never seen to run"},
+      {"recursion_entry", &P::recursion_entry, 0, 1,
+       "Without a position: the added odds that a recursion's tail call is from its outermost "
+       "level"},
       {"twin_call", &P::twin_call, 0, 10,
        "The odds of unseen callers with the frame size of one seen once, if pointers lead to all"},
       {"pointer_call", &P::pointer_call, 1e-6, 10,

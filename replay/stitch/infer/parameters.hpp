@@ -11,10 +11,11 @@ namespace lbrsim::replay::infer {
 /// again, and shows what each is worth.
 struct Parameters {
   double count_power = 0.36;
-  double depth_power = 2.5;
+  double depth_power = 1;
   double unseen_call = 0.2;
   double crowding_power = 0.6;
   double idle_call = 0.1;
+  double recursion_entry = 0.015;
   double twin_call = 0.1;
   double pointer_call = 0.05;
   double new_caller = 0.5;

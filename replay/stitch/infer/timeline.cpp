@@ -197,7 +197,8 @@ std::optional<Verdict> WholeTimeline::next(LocationId leaf) {
                  samples_.links(number),
                  learner_->model_of(lesson.track).knowledge(),
                  {block_.fans[place], block_.pasts[place], block_.futures[place]},
-                 learner_->sides_of(lesson.track, number + 1)};
+                 learner_->sides_of(lesson.track, number + 1),
+                 lesson.is_early ? static_cast<std::uint32_t>(number + 1) : 0};
 }
 
 }  // namespace lbrsim::replay::infer

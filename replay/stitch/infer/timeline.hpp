@@ -15,6 +15,8 @@ struct Verdict {
   Knowledge knowledge;
   Claimer::Lattices lattices{};
   MainSpan::Sides outside_main{};
+  /// Its number, if it is among the first of its process. Otherwise 0.
+  std::uint32_t early_number = 0;
 };
 
 /// By track.

@@ -246,6 +246,13 @@ double Claimer::doubt_beyond_time(StateId callee, const Claim& claim) const {
   return std::min(kept, 1.0);
 }
 
+// A process starts with phases of its own, which are too short to be seen.
+double Claimer::doubt_of_start(StateId claimed) const {
+  const std::uint32_t first_seen = (*knowledge_.evidence)[claimed].sightings.first_sample;
+  const bool is_yet_unseen = start_.early_number != 0 && first_seen > start_.early_number;
+  return is_yet_unseen && !(*knowledge_.graph)[claimed].is_starter ? most_outer_doubt : 0;
+}
+
 void Claimer::walk_outwards(double least_confidence) {
   const Evidence& evidence = *knowledge_.evidence;
   for (Walker& walker : walkers_) walker.front.assign(1, {0, 1});
@@ -350,7 +357,8 @@ double Claimer::doubt_of_phase(StateId claimed, double fans_doubt) const {
   const double blind = graph[caller].is_starter
                            ? parameters_->blindness * rivals
                            : std::min(parameters_->outer_blindness * rivals, most_outer_doubt);
-  return blind + parameters_->ended_phase * std::pow(1 - rooted, untied_power);
+  return blind + doubt_of_start(claimed) +
+         parameters_->ended_phase * std::pow(1 - rooted, untied_power);
 }
 
 void Claimer::walk_inwards(double least_confidence) {

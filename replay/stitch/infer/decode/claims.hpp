@@ -35,6 +35,8 @@ struct Start {
   /// Null if `main` is not in doubt.
   MainSpan* main_span = nullptr;
   MainSpan::Sides outside_main{};
+  /// The sample's number, if it is among the first of its process.
+  std::uint32_t early_number = 0;
 
   bool operator==(const Start&) const = default;
 };
@@ -107,6 +109,7 @@ class Claimer {
   double chance_beside_handlers(StateId claimed) const;
   /// In a claim from the leaf's side: what no neighbouring sample can remove.
   double doubt_beyond_time(StateId callee, const Claim& claim) const;
+  double doubt_of_start(StateId claimed) const;
   void walk_outwards(double least_confidence);
   std::optional<std::int32_t> sure_callee_height() const;
   double chance_of_unseen_rivals(ProcedureId claimed) const;

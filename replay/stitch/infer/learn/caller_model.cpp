@@ -1,6 +1,7 @@
 #include "replay/stitch/infer/learn/caller_model.hpp"
 
 #include <algorithm>
+#include <functional>
 
 namespace lbrsim::replay::infer {
 namespace {
@@ -296,6 +297,37 @@ void CallerModel::allow_for_ambiguity(ProcedureId procedure, Position position,
     rival.weight *= missing / total;
 }
 
+bool CallerModel::is_seen_recursive(ProcedureId procedure) const {
+  constexpr std::size_t most_searched = 16;
+  const Evidence::State* own = evidence_->seen(procedure, {});
+  if (own == nullptr) return false;
+  std::vector<StateId> found{own->anywhere};
+  for (std::size_t next = 0; next < std::min(found.size(), most_searched); ++next) {
+    for (const LinkId link : (*evidence_)[found[next]].links) {
+      const StateId caller = (*evidence_)[link].caller;
+      if (caller == own->anywhere) return true;
+      if (found.size() < most_searched && std::ranges::count(found, caller) == 0)
+        found.push_back(caller);
+    }
+  }
+  return false;
+}
+
+// A recursion that ends in a tail call leaves no frame of its own at its outermost level. Rings
+// show that level far less often than the others, and only a position tells them apart.
+void CallerModel::allow_for_entry(ProcedureId procedure, Candidates& candidates) {
+  const CodeFacts::Callers& callers = code_->callers_of(procedure);
+  if (candidates.known.empty() ||
+      std::ranges::none_of(std::span(callers.entrances).subspan(1),
+                           std::bind_front(&CallerModel::is_seen_recursive, this)))
+    return;
+  const ProcedureId likeliest =
+      code_->procedure_at(std::ranges::max(candidates.known, {}, &Candidate::weight).site);
+  if (std::ranges::any_of(callers.direct,
+                          [&](const auto& call) { return call.caller != likeliest; }))
+    candidates.unknown += parameters_->recursion_entry * candidates.total();
+}
+
 CallerModel::Candidates CallerModel::candidates(ProcedureId procedure, Position position) {
   Candidates result;
   const Evidence::State* seen =
@@ -321,6 +353,7 @@ CallerModel::Candidates CallerModel::candidates(ProcedureId procedure, Position 
   }
   if (seen != nullptr && !seen->links.empty())
     result.unknown += weight_of_doubted_rivals((*evidence_)[seen->links[0]].callee);
+  if (!position.is_known()) allow_for_entry(procedure, result);
   add_twins(procedure, result);
   if (position.kind == Position::Kind::height) {
     allow_for_ambiguity(procedure, position, result);

@@ -85,6 +85,8 @@ class CallerModel {
   void allow_for_ambiguity(ProcedureId procedure, Position position, Candidates& candidates);
   void allow_for_false_height(ProcedureId procedure, Candidates& candidates);
   double weight_of_doubted_rivals(StateId id) const;
+  bool is_seen_recursive(ProcedureId procedure) const;
+  void allow_for_entry(ProcedureId procedure, Candidates& candidates);
   double blind_weight(ProcedureId procedure, std::span<const Candidate> candidates);
   Spread spread_of(ProcedureId procedure);
   double fit_of(const CodeFacts::Place& place, Position position, Search search);

@@ -18,6 +18,7 @@ constexpr std::size_t most_mapped_modules = 256;
 constexpr std::size_t most_unseen_bytes = 12 << 20;
 constexpr std::size_t most_entries = 4096;
 constexpr std::size_t most_steps = 16'384;
+constexpr std::uint32_t early_samples = 64;
 /// In a program that can switch stacks.
 constexpr double same_stack_chance = 0.5;
 /// Sets the names of workers' stacks apart from those of first threads, which go by their image.
@@ -327,6 +328,7 @@ Learner::Lesson Learner::count(const Observation& seen, Sight sight, std::vector
   lesson.extension = reading_.extension;
   lesson.link_count = static_cast<std::uint16_t>(reading_.places.size() - 1);
   ++sample_count_;
+  lesson.is_early = ++track.sample_count <= early_samples && !track.model->program.is_of_workers;
   main_span_.learn(track.in_main, sample_count_, reading_.places,
                    !track.model->program.is_of_workers);
   Position position = position_of_reading(seen);

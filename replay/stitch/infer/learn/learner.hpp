@@ -67,6 +67,8 @@ class Learner {
     bool is_anchor = false;
     /// Its ring has one, whether or not doubt has cut it sooner.
     bool has_break = false;
+    /// It is among the first of its process.
+    bool is_early = false;
   };
 
   Learner(Locations& locations, CodeFacts& code, const Parameters& parameters)
@@ -103,6 +105,7 @@ class Learner {
     ProgramModel* model = nullptr;
     Origins::StackName name;
     std::uint32_t last_sample = 0;
+    std::uint32_t sample_count = 0;
     std::size_t mapping_count = 0;
     MainSpan::Bounds in_main;
   };
