@@ -348,6 +348,22 @@ BOOST_AUTO_TEST_CASE(a_return_that_may_be_to_a_tail_called_function_costs_only_t
   BOOST_TEST(shares_of("safe").recall > 97);
 }
 
+BOOST_AUTO_TEST_CASE(a_recursions_outermost_tail_call_is_not_taken_for_an_inner_one) {
+  compile(R"program(
+    KEEP void finish(int levels) { if (levels > 0) dive(40); else dive(29); work(levels > 0 ? 9000 : 30); total = 1; }
+    KEEP void visit(int levels) {
+      #pragma GCC unroll 150
+      for (int part = 0; part < 150; ++part) if (levels > 0) visit(0), total = part;
+      finish(levels);
+    }
+    asm(".text; .rept 20000; .cfi_startproc; ret; .cfi_endproc; .endr");
+    void (*volatile job)() = [] { for (int round = 0; round < 500; ++round) visit(1), total = 3; };
+    int main() { job(); return total == 0; })program",
+          "-O2");
+  trace_with("--precise --user-regs sp");
+  require_safe_to_be_safe();
+}
+
 BOOST_AUTO_TEST_CASE(a_recursion_with_two_sites_gets_every_function_and_its_depth) {
   trace(R"(
     KEEP long walk(int levels, unsigned turns) {

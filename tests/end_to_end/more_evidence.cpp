@@ -153,6 +153,18 @@ BOOST_AUTO_TEST_CASE(anchors_tell_twin_callers_apart_and_count_in_no_profile) {
   BOOST_TEST(!contains(counts.err, "--event"));
 }
 
+BOOST_AUTO_TEST_CASE(short_copies_of_the_loader_reach_its_root) {
+  compile(R"(
+    #include <iostream>
+    int main() { std::cerr << ""; }
+  )");
+  trace_with("--call-graph dwarf,1024", 1000);
+  BOOST_TEST(shares_with({.stitcher = "none"}).whole < 50);
+  const Shares best = shares_with({.stitcher = "best"});
+  BOOST_TEST(best.whole > 70);
+  BOOST_TEST(best.wrong < 2);
+}
+
 BOOST_AUTO_TEST_CASE(an_anchor_does_not_teach_that_the_end_of_a_coroutine_is_a_caller) {
   compile(R"(
     #include <ucontext.h>

@@ -21,8 +21,8 @@ constexpr double site_doubt_share = 0.05;
 
 /// The part of `blind_call` that a claim from the root bears, if no sample shows its frame.
 constexpr double blind_from_root = 0.4;
-/// Enough to stop `safe`, and little to `best`.
-constexpr double most_outer_doubt = 0.02;
+/// Enough to stop `safe`, and `best` only where it has no heights.
+constexpr double most_outer_doubt = 0.035;
 constexpr double recursion_blindness = 0.05;
 constexpr double recursion_exit_doubt = 2;
 /// A thread is mostly past its start, and before its end.
@@ -222,9 +222,9 @@ double Claimer::unwatched_share(StateId id) const {
 }
 
 double Claimer::chance_beside_handlers(StateId claimed) const {
-  const bool is_sure =
-      start_.main_span == nullptr ||
-      start_.main_span->can_run((*knowledge_.evidence)[claimed].procedure, start_.outside_main);
+  const Evidence::State& state = (*knowledge_.evidence)[claimed];
+  const bool is_sure = start_.main_span == nullptr || state.is_in_loader ||
+                       start_.main_span->can_run(state.procedure, start_.outside_main);
   return is_sure ? 1 : within_main;
 }
 

@@ -213,7 +213,9 @@ double CallerShares::pointer_weight(ProcedureId procedure, const Callers& caller
     double sightings = 0;
     for (const LinkId link : seen == nullptr ? std::span<const LinkId>() : seen->links)
       sightings += (*evidence_)[link].sightings.count;
-    return parameters_->new_caller * known / (sightings + 1);
+    // A stub's slow path, which stays and gets lost, is taken from anywhere.
+    return parameters_->new_caller * known /
+           ((binary == nullptr ? sightings : tempered(sightings)) + 1);
   }
   if (is_handed_over(procedure) || !code_->may_be_pointed_at(procedure))
     return weight * unshown_pointer;
