@@ -132,7 +132,9 @@ BOOST_AUTO_TEST_CASE(a_position_picks_the_caller_that_was_seen_just_outside_it) 
 }
 
 BOOST_AUTO_TEST_CASE(a_sighting_says_little_among_heights_whose_callers_keep_changing) {
-  const auto at = [](int level) { return Position::of(Position::Kind::height, 64 * level, 0); };
+  const auto at = [](std::int64_t level) {
+    return Position::of(Position::Kind::height, 64 * level, 0);
+  };
   for (int level = 0; level < 100; ++level) {
     see({helper, parse}, at(level));
     see({helper, level < 50 || level % 2 == 0 ? parse : render}, at(level));

@@ -46,7 +46,7 @@ BOOST_AUTO_TEST_CASE(code_keeps_its_address_when_its_file_is_also_mapped_as_data
   binary::Mapping data = *memory.space().find(Address{1150});
   data = {Address{5000}, Address{5300}, data.offset, data.module, false};
   memory.map(data);
-  BOOST_TEST(raw(memory.address_of(sample.leaf.location).value()) == 1150U);
+  BOOST_TEST((memory.address_of(sample.leaf.location) == Address{1150}));
 }
 
 BOOST_AUTO_TEST_CASE(threads_share_mappings_and_a_forked_child_has_a_copy) {

@@ -27,11 +27,4 @@ Startup process_startup(CodeFacts& code, CodeFacts::Binary& program);
 Startup thread_startup(CodeFacts& code, std::span<CodeFacts::Binary* const> binaries,
                        bool has_clone3);
 
-/// The functions of a binary that run before `main`; and after it or a thread's function, with
-/// the C library's that call those.
-std::vector<ProcedureId> constructors_in(CodeFacts& code, CodeFacts::Binary& binary);
-std::vector<ProcedureId> exit_handlers_in(CodeFacts& code, CodeFacts::Binary& binary);
-/// Its `main`, and those that it may pass to pthread_create.
-std::vector<ProcedureId> main_functions_in(CodeFacts& code, CodeFacts::Binary& binary);
-
 }  // namespace lbrsim::replay::infer

@@ -66,6 +66,12 @@ class Claimer {
                       Demands demands);
 
  private:
+  static constexpr std::uint32_t no_call = ~std::uint32_t{0};
+  /// Stands for the chance in a lattice that does not hold the claims so far.
+  static constexpr float no_opinion = -1;
+  /// Less doubt than this is rounding, or ways that were too light to follow.
+  static constexpr double least_doubt = 1e-6;
+
   /// The frames at which one lattice can be after the claims so far, with chances that add up to 1.
   using Front = std::vector<std::pair<std::uint32_t, double>>;
 
@@ -97,6 +103,7 @@ class Claimer {
     void go_to(ProcedureId procedure);
   };
 
+  static double odds_of(double chance);
   double combined(const std::array<float, 3>& chances) const;
   /// Near 1 with very few samples, and near 0 with many.
   double scarcity() const;
@@ -117,6 +124,7 @@ class Claimer {
   double chance_of_unrooted_twins(StateId claimed) const;
   bool has_rivals_from_root(const Claim& claim) const;
   double doubt_of_phase(StateId claimed, double fans_doubt) const;
+  double chance_of_root(StateId root, double on_own_stack) const;
   void walk_inwards(double least_confidence);
   void remove_overlap();
   void close_gap();

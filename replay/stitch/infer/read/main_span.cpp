@@ -4,7 +4,7 @@
 #include <limits>
 #include <ranges>
 
-#include "replay/stitch/infer/code/startup.hpp"
+#include "replay/stitch/infer/code/c_library.hpp"
 
 namespace lbrsim::replay::infer {
 namespace {
