@@ -26,7 +26,7 @@ constexpr std::size_t changed_at_joint = 8;
 constexpr Demands safe_demands{0.99, 0.99};
 // A stack that is whole is worth more risk than one more frame of a part.
 constexpr Demands best_demands{0.7, 0.92};
-// There most samples stop at the same few frames, so one false claim is made in all of them.
+// Without heights most samples stop at the same few frames, and share any false claim there.
 constexpr Demands best_demands_without_heights{0.7, 0.97};
 
 std::optional<Address> address_in(const Thread& thread, const Locations& locations,

@@ -270,13 +270,16 @@ double CallerModel::blind_weight(ProcedureId procedure, std::span<const Candidat
   return parameters_->blind_call * (was_seen ? if_frame_was_seen : 1) * likeliest->weight;
 }
 
+ProcedureId CallerModel::likeliest_of(const Candidates& candidates) const {
+  return code_->procedure_at(std::ranges::max(candidates.known, {}, &Candidate::weight).site);
+}
+
 // The callers that were seen elsewhere get what the likeliest must leave to others.
 void CallerModel::allow_for_ambiguity(ProcedureId procedure, Position position,
                                       Candidates& candidates) {
   const double others = ambiguity_.chance_of_new_caller(procedure, position);
   if (others == 0 || candidates.known.empty()) return;
-  const ProcedureId likeliest =
-      code_->procedure_at(std::ranges::max(candidates.known, {}, &Candidate::weight).site);
+  const ProcedureId likeliest = likeliest_of(candidates);
   double missing = -candidates.total();
   for (const Candidate& known : candidates.known)
     missing += code_->procedure_at(known.site) == likeliest ? known.weight / (1 - others) : 0;
@@ -302,7 +305,7 @@ bool CallerModel::is_seen_recursive(ProcedureId procedure) const {
   const Evidence::State* own = evidence_->seen(procedure, {});
   if (own == nullptr) return false;
   std::vector<StateId> found{own->anywhere};
-  for (std::size_t next = 0; next < std::min(found.size(), most_searched); ++next) {
+  for (std::size_t next = 0; next < found.size(); ++next) {
     for (const LinkId link : (*evidence_)[found[next]].links) {
       const StateId caller = (*evidence_)[link].caller;
       if (caller == own->anywhere) return true;
@@ -321,8 +324,7 @@ void CallerModel::allow_for_entry(ProcedureId procedure, Candidates& candidates)
       std::ranges::none_of(std::span(callers.entrances).subspan(1),
                            std::bind_front(&CallerModel::is_seen_recursive, this)))
     return;
-  const ProcedureId likeliest =
-      code_->procedure_at(std::ranges::max(candidates.known, {}, &Candidate::weight).site);
+  const ProcedureId likeliest = likeliest_of(candidates);
   if (std::ranges::any_of(callers.direct,
                           [&](const auto& call) { return call.caller != likeliest; }))
     candidates.unknown += parameters_->recursion_entry * candidates.total();

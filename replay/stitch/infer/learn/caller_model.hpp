@@ -82,6 +82,8 @@ class CallerModel {
   void add_twin_callers(ProcedureId callee, Candidate likely, Candidates& candidates);
   void add_twin_site(ProcedureId callee, Candidate likely, Candidates& candidates);
   void add_twins(ProcedureId callee, Candidates& candidates);
+  /// The function of the heaviest that is named. There must be one.
+  ProcedureId likeliest_of(const Candidates& candidates) const;
   void allow_for_ambiguity(ProcedureId procedure, Position position, Candidates& candidates);
   void allow_for_false_height(ProcedureId procedure, Candidates& candidates);
   double weight_of_doubted_rivals(StateId id) const;
