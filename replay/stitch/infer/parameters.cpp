@@ -25,6 +25,8 @@ std::span<const ParameterDescriptor> parameter_table() {
       {"count_power", &P::count_power, 1, 1, "Sightings count by this power of their number"},
       {"depth_power", &P::depth_power, 0, 4,
        "A call counts by this power of how near it was ever seen to being lost"},
+      {"shallow_power", &P::shallow_power, 0, 20,
+       "The further power against the likeliest call, once many samples have shown it"},
       {"unseen_call", &P::unseen_call, 1e-6, 10, "The weight of a call that only the code shows"},
       {"crowding_power", &P::crowding_power, 0, 3,
        "That weight falls with this power of the calls in its function"},

@@ -12,6 +12,7 @@ namespace lbrsim::replay::infer {
 struct Parameters {
   double count_power = 0.36;
   double depth_power = 1;
+  double shallow_power = 7;
   double unseen_call = 0.2;
   double crowding_power = 0.6;
   double idle_call = 0.1;
@@ -51,7 +52,7 @@ struct Parameters {
 
 struct ParameterDescriptor {
   std::string_view name;
-  double Parameters::* value;
+  double Parameters::*value;
   /// The value at which the model does without this parameter's idea.
   double neutral;
   double most;

@@ -28,6 +28,11 @@ constexpr std::size_t most_pointer_calls_at_position = 64;
 constexpr double usual_slack_bytes = 256;
 constexpr std::size_t most_tried_heights = 64;
 constexpr double least_twinned_share = 0.05;
+/// In entries.
+constexpr double near_ring_end = 24;
+constexpr double samples_that_show_depth = 100;
+/// A shallow call that keeps these odds is left as it is.
+constexpr double clear_odds = 4;
 
 double chance_fit(Position position) {
   if (position.kind == Position::Kind::depth) return 1.0 / position.scale;
@@ -330,6 +335,42 @@ void CallerModel::allow_for_entry(ProcedureId procedure, Candidates& candidates)
     candidates.unknown += parameters_->recursion_entry * candidates.total();
 }
 
+// A call that many samples show, and always far from the ring's end, seldom goes deep.
+double CallerModel::chance_of_going_deep(ProcedureId callee, const Evidence::State* seen,
+                                         LocationId site) const {
+  const Evidence::Link* link = evidence_->seen_call(callee, site);
+  if (link == nullptr) return 1;
+  for (const LinkId id : seen == nullptr ? std::span<const LinkId>() : seen->links) {
+    if ((*evidence_)[id].site == site) link = &(*evidence_)[id];
+  }
+  const double nearness = std::min(1.0, (link->deepest + 1.0) / near_ring_end);
+  return std::pow(nearness, parameters_->shallow_power * link->samples /
+                                (link->samples + samples_that_show_depth));
+}
+
+// Where such a call seems lost all the same, its rivals gain on it. They get no more than even
+// odds, since any call can go deep in a new phase.
+void CallerModel::allow_for_shallowness(ProcedureId procedure, const Evidence::State* seen,
+                                        Candidates& candidates) const {
+  if (candidates.known.empty()) return;
+  const ProcedureId likeliest = likeliest_of(candidates);
+  const auto is_likeliest = [&](const Candidate& known) {
+    return code_->procedure_at(known.site) == likeliest;
+  };
+  double own = 0;
+  double deep = 0;
+  double deep_rivals = candidates.unknown;
+  for (const Candidate& known : candidates.known) {
+    own += is_likeliest(known) ? known.weight : 0;
+    (is_likeliest(known) ? deep : deep_rivals) +=
+        known.weight * chance_of_going_deep(procedure, seen, known.site);
+  }
+  const double rivals = candidates.total() - own;
+  if (deep >= clear_odds * deep_rivals || rivals <= 0) return;
+  const double kept = std::min(rivals * std::max(deep / deep_rivals, 1.0) / own, 1.0);
+  for (Candidate& known : candidates.known) known.weight *= is_likeliest(known) ? kept : 1;
+}
+
 CallerModel::Candidates CallerModel::candidates(ProcedureId procedure, Position position) {
   Candidates result;
   const Evidence::State* seen =
@@ -357,6 +398,7 @@ CallerModel::Candidates CallerModel::candidates(ProcedureId procedure, Position 
     result.unknown += weight_of_doubted_rivals((*evidence_)[seen->links[0]].callee);
   if (!position.is_known()) allow_for_entry(procedure, result);
   add_twins(procedure, result);
+  allow_for_shallowness(procedure, seen, result);
   if (position.kind == Position::Kind::height) {
     allow_for_ambiguity(procedure, position, result);
     allow_for_false_height(procedure, result);

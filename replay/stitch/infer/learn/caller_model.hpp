@@ -89,6 +89,10 @@ class CallerModel {
   double weight_of_doubted_rivals(StateId id) const;
   bool is_seen_recursive(ProcedureId procedure) const;
   void allow_for_entry(ProcedureId procedure, Candidates& candidates);
+  double chance_of_going_deep(ProcedureId callee, const Evidence::State* seen,
+                              LocationId site) const;
+  void allow_for_shallowness(ProcedureId procedure, const Evidence::State* seen,
+                             Candidates& candidates) const;
   double blind_weight(ProcedureId procedure, std::span<const Candidate> candidates);
   Spread spread_of(ProcedureId procedure);
   double fit_of(const CodeFacts::Place& place, Position position, Search search);

@@ -54,6 +54,8 @@ class Evidence {
     Sightings sightings;
     /// The most entries that were ever newer than it.
     std::uint32_t deepest = 0;
+    /// Those that show it, in a row or not.
+    std::uint32_t samples = 0;
     /// The samples in which an anchor shows it, or a chain beyond the ring. Unlike sightings, they
     /// say how often it is among the lost calls.
     std::uint32_t witnessed = 0;
