@@ -249,17 +249,23 @@ void CallerModel::allow_for_false_height(ProcedureId procedure, Candidates& cand
 }
 
 // Doubt falls on some calls more than on others. Those are never learned, and would otherwise lose
-// to any caller that rings are trusted to show.
-double CallerModel::weight_of_doubted_rivals(StateId id) const {
-  const Evidence::State& state = (*evidence_)[id];
-  double weight = 0;
-  for (const auto& [procedure, count] : evidence_->doubted_callers(id)) {
-    const auto is_same = [&, doubted = procedure](LinkId link) {
-      return (*evidence_)[(*evidence_)[link].caller].procedure == doubted;
-    };
-    if (std::ranges::none_of(state.links, is_same)) weight += shares_.tempered(count);
+// to any that rings are trusted to show. In a function that is a known caller they are rivals only
+// for the site.
+void CallerModel::allow_for_doubted_calls(const Evidence::State& seen, Candidates& candidates) {
+  for (const auto [site, samples] : evidence_->doubted_calls((*evidence_)[seen.links[0]].callee)) {
+    const CodeFacts::Place place = code_->at(site);
+    const double weight = parameters_->doubted_call * shares_.tempered(samples);
+    if (std::ranges::none_of(seen.links, [&](LinkId link) {
+          return (*evidence_)[(*evidence_)[link].caller].procedure == place.procedure;
+        })) {
+      candidates.unknown += seen.position.is_known() ? weight : 0;
+      continue;
+    }
+    const double own = weight_in(place.procedure, candidates);
+    scale(place.procedure, own / (own + weight), candidates);
+    candidates.known.push_back(
+        {site, seen.position.caller_at(place), weight * own / (own + weight)});
   }
-  return parameters_->doubted_call * weight;
 }
 
 // Among enough chains that only the code shows, one fits any height by chance.
@@ -279,15 +285,25 @@ ProcedureId CallerModel::likeliest_of(const Candidates& candidates) const {
   return code_->procedure_at(std::ranges::max(candidates.known, {}, &Candidate::weight).site);
 }
 
+double CallerModel::weight_in(ProcedureId caller, const Candidates& candidates) const {
+  double weight = 0;
+  for (const Candidate& known : candidates.known)
+    weight += code_->procedure_at(known.site) == caller ? known.weight : 0;
+  return weight;
+}
+
+void CallerModel::scale(ProcedureId caller, double factor, Candidates& candidates) const {
+  for (Candidate& known : candidates.known)
+    known.weight *= code_->procedure_at(known.site) == caller ? factor : 1;
+}
+
 // The callers that were seen elsewhere get what the likeliest must leave to others.
 void CallerModel::allow_for_ambiguity(ProcedureId procedure, Position position,
                                       Candidates& candidates) {
   const double others = ambiguity_.chance_of_new_caller(procedure, position);
   if (others == 0 || candidates.known.empty()) return;
   const ProcedureId likeliest = likeliest_of(candidates);
-  double missing = -candidates.total();
-  for (const Candidate& known : candidates.known)
-    missing += code_->procedure_at(known.site) == likeliest ? known.weight / (1 - others) : 0;
+  const double missing = weight_in(likeliest, candidates) / (1 - others) - candidates.total();
   if (missing <= 0) return;
   const std::size_t first = candidates.known.size();
   double total = 0;
@@ -354,21 +370,16 @@ void CallerModel::allow_for_shallowness(ProcedureId procedure, const Evidence::S
                                         Candidates& candidates) const {
   if (candidates.known.empty()) return;
   const ProcedureId likeliest = likeliest_of(candidates);
-  const auto is_likeliest = [&](const Candidate& known) {
-    return code_->procedure_at(known.site) == likeliest;
-  };
-  double own = 0;
   double deep = 0;
   double deep_rivals = candidates.unknown;
   for (const Candidate& known : candidates.known) {
-    own += is_likeliest(known) ? known.weight : 0;
-    (is_likeliest(known) ? deep : deep_rivals) +=
+    (code_->procedure_at(known.site) == likeliest ? deep : deep_rivals) +=
         known.weight * chance_of_going_deep(procedure, seen, known.site);
   }
-  const double rivals = candidates.total() - own;
-  if (deep >= clear_odds * deep_rivals || rivals <= 0) return;
-  const double kept = std::min(rivals * std::max(deep / deep_rivals, 1.0) / own, 1.0);
-  for (Candidate& known : candidates.known) known.weight *= is_likeliest(known) ? kept : 1;
+  if (deep >= clear_odds * deep_rivals) return;
+  const double own = weight_in(likeliest, candidates);
+  const double wanted = (candidates.total() - own) * std::max(deep / deep_rivals, 1.0);
+  if (wanted > 0 && wanted < own) scale(likeliest, wanted / own, candidates);
 }
 
 CallerModel::Candidates CallerModel::candidates(ProcedureId procedure, Position position) {
@@ -394,8 +405,9 @@ CallerModel::Candidates CallerModel::candidates(ProcedureId procedure, Position 
     (same == result.known.end() ? result.known.emplace_back(Candidate{link.site, outer}) : *same)
         .weight += parameters_->same_position * shares_.weight_of(link);
   }
-  if (seen != nullptr && !seen->links.empty())
-    result.unknown += weight_of_doubted_rivals((*evidence_)[seen->links[0]].callee);
+  if (const Evidence::State* own = position.is_known() ? seen : evidence_->seen(procedure, {});
+      own != nullptr && !own->links.empty())
+    allow_for_doubted_calls(*own, result);
   if (!position.is_known()) allow_for_entry(procedure, result);
   add_twins(procedure, result);
   allow_for_shallowness(procedure, seen, result);

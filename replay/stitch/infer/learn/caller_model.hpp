@@ -84,9 +84,11 @@ class CallerModel {
   void add_twins(ProcedureId callee, Candidates& candidates);
   /// The function of the heaviest that is named. There must be one.
   ProcedureId likeliest_of(const Candidates& candidates) const;
+  double weight_in(ProcedureId caller, const Candidates& candidates) const;
+  void scale(ProcedureId caller, double factor, Candidates& candidates) const;
   void allow_for_ambiguity(ProcedureId procedure, Position position, Candidates& candidates);
   void allow_for_false_height(ProcedureId procedure, Candidates& candidates);
-  double weight_of_doubted_rivals(StateId id) const;
+  void allow_for_doubted_calls(const Evidence::State& seen, Candidates& candidates);
   bool is_seen_recursive(ProcedureId procedure) const;
   void allow_for_entry(ProcedureId procedure, Candidates& candidates);
   double chance_of_going_deep(ProcedureId callee, const Evidence::State* seen,

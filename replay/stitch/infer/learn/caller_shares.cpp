@@ -141,11 +141,12 @@ double CallerShares::chance_of_switching() {
 double CallerShares::doubted_weight(ProcedureId callee, ProcedureId caller) const {
   const Evidence::State* seen = evidence_->seen(callee, {});
   if (seen == nullptr) return 0;
-  const auto doubted = evidence_->doubted_callers(seen->anywhere);
-  const auto found = std::ranges::find(doubted, caller, &Evidence::Doubted::first);
-  return found == doubted.end() ? 0
-                                : parameters_->doubted_call * tempered(found->second) /
-                                      code_->node_of(caller)->call_count;
+  std::uint32_t count = 0;
+  for (const auto [site, samples] : evidence_->doubted_calls(seen->anywhere))
+    count += code_->procedure_at(site) == caller ? samples : 0;
+  return count == 0
+             ? 0
+             : parameters_->doubted_call * tempered(count) / code_->node_of(caller)->call_count;
 }
 
 void CallerShares::add_direct_callers(ProcedureId procedure, Callers& callers) {

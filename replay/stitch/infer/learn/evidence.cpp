@@ -64,14 +64,14 @@ absl::InlinedVector<std::pair<StateId, std::uint32_t>, 4> Evidence::sightings_by
   return counts;
 }
 
-void Evidence::doubt(StateId callee, ProcedureId caller) {
-  if ((*this)[callee].anywhere != callee) doubt((*this)[callee].anywhere, caller);
-  std::vector<Doubted>& callers = doubted_[callee];
-  const auto same = std::ranges::find(callers, caller, &Doubted::first);
-  ++(same == callers.end() ? callers.emplace_back(caller, 0) : *same).second;
+void Evidence::doubt(StateId callee, LocationId site) {
+  if ((*this)[callee].anywhere != callee) doubt((*this)[callee].anywhere, site);
+  std::vector<Doubted>& calls = doubted_[callee];
+  const auto same = std::ranges::find(calls, site, &Doubted::site);
+  ++(same == calls.end() ? calls.emplace_back(Doubted{site}) : *same).samples;
 }
 
-std::span<const Evidence::Doubted> Evidence::doubted_callers(StateId callee) const {
+std::span<const Evidence::Doubted> Evidence::doubted_calls(StateId callee) const {
   const auto found = doubted_.find(callee);
   return found == doubted_.end() ? std::span<const Doubted>() : found->second;
 }

@@ -90,12 +90,14 @@ class Evidence {
     if ((*this)[link].anywhere != link) ++links_[index((*this)[link].anywhere)].witnessed;
   }
 
-  using Doubted = std::pair<ProcedureId, std::uint32_t>;
+  struct Doubted {
+    LocationId site{};
+    std::uint32_t samples = 0;
+  };
 
   /// For the call at which a ring was cut, though it fits the code.
-  void doubt(StateId callee, ProcedureId caller);
-  /// The functions of those calls, each with its number of samples.
-  std::span<const Doubted> doubted_callers(StateId callee) const;
+  void doubt(StateId callee, LocationId site);
+  std::span<const Doubted> doubted_calls(StateId callee) const;
 
   /// For a call whose target has no code. One sighting that leads straight there proves it.
   void note_check(LinkId link, bool is_straight) {

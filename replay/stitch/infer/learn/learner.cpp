@@ -292,7 +292,7 @@ bool Learner::read_ring(const Observation& seen, Sight sight, Lesson& lesson) {
   stale.mend(seen.leaf, reading_, ring, track.name.stack, reader_);
   if (has_chain) join_chain(seen, sight.walk, selection.size() < fitting);
   if (selection.size() < fitting && selection.end < ring.size() && reading_.extension.count == 0)
-    lesson.doubted = code_->procedure_at(entries_[ring[selection.end]].site);
+    lesson.doubted = entries_[ring[selection.end]].site;
   // A break that no jump explains is what a signal's handler and a coroutine leave.
   const ProcedureId last = code_->at(reading_.places.back()).procedure;
   const bool is_odd = selection.is_broken && !stale.is_left_by_jump(ring[selection.end], last);

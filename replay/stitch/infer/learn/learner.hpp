@@ -54,8 +54,8 @@ class Learner {
     LocationId leaf{};
     std::uint32_t track = 0;
     StateId junction{};
-    /// The function of the entry at which doubt has cut the ring, though it fits the code.
-    std::optional<ProcedureId> doubted;
+    /// The call at which doubt has cut the ring, though it fits the code.
+    std::optional<LocationId> doubted;
     std::uint16_t link_count = 0;
     std::uint16_t slot = 0;
     /// 0 if the slot is unknown.
