@@ -206,10 +206,12 @@ void CallerModel::add_twin_callers(ProcedureId callee, Candidate likely, Candida
   }
 }
 
-// Where calls can stay out of sight, a pointer to the callee may reach the caller's other calls
-// too.
+// A pointer to the callee may reach the caller's other calls too. Beside a direct call, that counts
+// only where calls can stay out of sight.
 void CallerModel::add_twin_site(ProcedureId callee, Candidate likely, Candidates& candidates) {
-  if (parameters_->blind_call == 0 || !code_->callers_of(callee).is_pointed_at) return;
+  if (!code_->callers_of(callee).is_pointed_at ||
+      (parameters_->blind_call == 0 && !code_->is_pointer_call(likely.site)))
+    return;
   const auto calls = shares_.pointer_calls_in(code_->procedure_at(likely.site));
   const auto other =
       std::ranges::find_if(calls, [&](const auto& call) { return call.site != likely.site; });
