@@ -6,7 +6,7 @@ namespace lbrsim::replay::infer {
 
 Parameters Parameters::suited_to(StackSource source, bool has_stack_pointer) {
   if (source == StackSource::ring) {
-    return has_stack_pointer ? Parameters{} : Parameters{.stale_risk = 0.07};
+    return has_stack_pointer ? Parameters{} : Parameters{.level_share = 0.85, .stale_risk = 0.07};
   }
   return {.depth_power = 2.5,
           .pointer_call = 0.2,
@@ -27,6 +27,8 @@ std::span<const ParameterDescriptor> parameter_table() {
        "A call counts by this power of how near it was ever seen to being lost"},
       {"shallow_power", &P::shallow_power, 0, 20,
        "The further power against the likeliest call, once many samples have shown it"},
+      {"level_share", &P::level_share, 0, 1,
+       "The part of a seen call's weight that goes by its levels in a recursion"},
       {"unseen_call", &P::unseen_call, 1e-6, 10, "The weight of a call that only the code shows"},
       {"crowding_power", &P::crowding_power, 0, 3,
        "That weight falls with this power of the calls in its function"},

@@ -13,6 +13,7 @@ struct Parameters {
   double count_power = 0.36;
   double depth_power = 1;
   double shallow_power = 7;
+  double level_share = 0;
   double unseen_call = 0.2;
   double crowding_power = 0.6;
   double idle_call = 0.1;
@@ -46,7 +47,8 @@ struct Parameters {
 
   /// A ring can show any call just after it is made. A copy never shows that of a frame which is
   /// longer than itself, nor a chain that of a frame without a frame pointer, so there a call that
-  /// was never seen is far less unlikely. Without heights, none can prove a doubted entry live.
+  /// was never seen is far less unlikely. Without heights, none can prove a doubted entry live,
+  /// or tell the levels of a recursion apart.
   static Parameters suited_to(StackSource source, bool has_stack_pointer);
 };
 

@@ -11,6 +11,8 @@ constexpr LocationId unknown_site = Turnover::no_site;
 /// With less doubt than this, the code leaves no other way.
 constexpr double least_rival = 2e-5;
 constexpr double most_unobserved = 0.02;
+/// That a call was learned from stale entries, if all rings are broken.
+constexpr double stale_lessons = 0.006;
 /// A site is claimed only if it adds less doubt than this part of what is allowed.
 constexpr double site_doubt_share = 0.05;
 
@@ -142,7 +144,8 @@ double Claimer::scarcity() const {
 // Few samples cannot show that a rival is rare. Where signals come, an unseen one is such a rival.
 double Claimer::assured(double chance, bool has_rivals) const {
   if (!has_rivals && chance > 1 - least_rival && !knowledge_.is_disturbed) return chance;
-  const double unobserved = parameters_->rare_events / knowledge_.evidence->sample_count();
+  const double unobserved = parameters_->rare_events / knowledge_.evidence->sample_count() +
+                            stale_lessons * knowledge_.broken_share * knowledge_.broken_share;
   return chance * (1 - std::min(unobserved, most_unobserved));
 }
 
@@ -224,7 +227,7 @@ double Claimer::doubt_beyond_time(StateId callee, const Claim& claim) const {
   if (!own.position.is_unique() && caller == own.procedure) {
     kept = std::max(kept, recursion_blindness * timeless);
   } else if (!own.position.is_known() && walkers_[0].chance_of(own.procedure) > timeless / 2) {
-    kept = std::max(kept, recursion_exit_doubt * timed);
+    kept = std::max({kept, recursion_exit_doubt * timed, parameters_->blindness * timeless});
   }
   if (claims_.inner.empty() && start_.doubted && start_.doubted != caller)
     kept = std::max(kept, parameters_->against_doubted * timed);

@@ -40,6 +40,8 @@ struct Knowledge {
   /// Rings have broken where no jump explains it, as signals and switches of stack make them.
   bool is_disturbed = false;
   bool has_coroutines = false;
+  /// Of all rings.
+  double broken_share = 0;
 };
 
 /// Carries what is believed of a thread's stack from one sample to its neighbour.

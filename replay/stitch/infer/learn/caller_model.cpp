@@ -30,7 +30,7 @@ constexpr std::size_t most_tried_heights = 64;
 constexpr double least_twinned_share = 0.05;
 /// In entries.
 constexpr double near_ring_end = 24;
-constexpr double samples_that_show_depth = 100;
+constexpr double samples_that_show_depth = 30;
 /// A shallow call that keeps these odds is left as it is.
 constexpr double clear_odds = 4;
 

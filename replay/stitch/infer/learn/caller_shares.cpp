@@ -149,6 +149,27 @@ double CallerShares::doubted_weight(ProcedureId callee, ProcedureId caller) cons
              : parameters_->doubted_call * tempered(count) / code_->node_of(caller)->call_count;
 }
 
+// A recursion's call is lost once for each level, though a sample is only one sighting of it. That
+// moves weight among the calls that were seen, and takes none from the others.
+void CallerShares::add_seen_callers(const Evidence::State& seen, Callers& callers) const {
+  const auto levels_of = [](const Evidence::Link& link) {
+    return static_cast<double>(link.entries) / std::max(link.samples, 1U);
+  };
+  double once = 0;
+  double by_level = 0;
+  for (const LinkId id : seen.links) {
+    const Evidence::Link& link = (*evidence_)[id];
+    once +=
+        callers.listed.emplace_back(Caller{link.site, static_cast<float>(weight_of(link))}).weight;
+    by_level += callers.listed.back().weight * levels_of(link);
+  }
+  for (std::size_t number = 0; number < seen.links.size() && by_level > 0; ++number) {
+    const double factor = levels_of((*evidence_)[seen.links[number]]) * once / by_level;
+    callers.listed[number].weight *=
+        static_cast<float>(std::lerp(1, factor, parameters_->level_share));
+  }
+}
+
 void CallerShares::add_direct_callers(ProcedureId procedure, Callers& callers) {
   const auto& arrivals = code_->callers_of(procedure).direct;
   const unsigned hops = arrivals.size() > most_followed_callers ? 0 : lively_hops;
@@ -252,10 +273,7 @@ const CallerShares::Callers& CallerShares::of(ProcedureId procedure) {
   Callers& callers = entry->second;
   if (!is_new) return callers;
   const Evidence::State* seen = evidence_->seen(procedure, {});
-  for (const LinkId link : seen == nullptr ? std::span<const LinkId>() : seen->links) {
-    callers.listed.push_back(
-        {(*evidence_)[link].site, static_cast<float>(weight_of((*evidence_)[link]))});
-  }
+  if (seen != nullptr) add_seen_callers(*seen, callers);
   for (const Startup::Handover& handover : startup_.handovers) {
     if (handover.callee == procedure && !callers.lists(handover.site)) {
       const bool was_seen = seen != nullptr && !seen->links.empty();

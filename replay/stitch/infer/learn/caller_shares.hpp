@@ -114,6 +114,7 @@ class CallerShares {
   double liveliness(ProcedureId procedure, unsigned hops);
   double call_rate(ProcedureId caller, unsigned hops);
   double doubted_weight(ProcedureId callee, ProcedureId caller) const;
+  void add_seen_callers(const Evidence::State& seen, Callers& callers) const;
   void add_direct_callers(ProcedureId procedure, Callers& callers);
   void add_tail_callers(ProcedureId procedure, Callers& callers);
   double pointer_weight(ProcedureId procedure, const Callers& callers);

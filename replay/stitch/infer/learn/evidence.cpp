@@ -154,6 +154,7 @@ StateId Evidence::add(std::span<const LocationId> places, Position position, boo
     Link& link = links_[index(links.back())];
     for (Link* counted : {&link, &links_[index(link.anywhere)]}) {
       if (counted->sightings.last_sample != sample.own) ++counted->samples;
+      ++counted->entries;
       count(counted->sightings, sample);
       counted->deepest = std::max(counted->deepest, static_cast<std::uint32_t>(entry));
     }

@@ -54,8 +54,9 @@ class Evidence {
     Sightings sightings;
     /// The most entries that were ever newer than it.
     std::uint32_t deepest = 0;
-    /// Those that show it, in a row or not.
+    /// Those that show it, in a row or not; and its entries in them, which a recursion multiplies.
     std::uint32_t samples = 0;
+    std::uint32_t entries = 0;
     /// The samples in which an anchor shows it, or a chain beyond the ring. Unlike sightings, they
     /// say how often it is among the lost calls.
     std::uint32_t witnessed = 0;

@@ -34,9 +34,12 @@ bool is_code_file(const binary::Mapping& mapping) {
 }  // namespace
 
 Knowledge ProgramModel::knowledge() const {
-  return {&evidence, &graph,
-          std::lerp(1, same_stack_chance, program.has_unknown_code ? 1 : switching), is_disturbed,
-          switching == 1};
+  return {&evidence,
+          &graph,
+          std::lerp(1, same_stack_chance, program.has_unknown_code ? 1 : switching),
+          is_disturbed,
+          switching == 1,
+          stale.broken_share()};
 }
 
 ProgramModel& Learner::model_for(const Thread& thread) {

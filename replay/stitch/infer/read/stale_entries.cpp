@@ -16,6 +16,8 @@ constexpr double hidden_break_share = 0.5;
 constexpr double least_landing_share = 0.1;
 /// With fewer broken rings than this, a loose fit is not worth a look.
 constexpr double least_broken_share = 0.02;
+/// If all rings were broken, such an entry would start as if seen stale this often.
+constexpr double added_stale_entries = 2;
 constexpr double sure_chance = 0.98;
 constexpr double most_stale_chance = 0.5;
 /// How often a frame at a false address meets one of its function's true ones.
@@ -93,7 +95,7 @@ void StaleEntries::survey(const Reading& reading, Ring ring, bool can_switch) {
 // A function that jumps through a pointer fits nearly any frame, so its stale entry shows no break.
 // What shows is that the entries lead down from that very frame's function.
 double StaleEntries::chance_of_loose_fit(Ring rest, LocationId place) {
-  const double broken = broken_count_ / static_cast<double>(ring_count_);
+  const double broken = broken_share();
   if (broken < least_broken_share) return 0;
   const ProcedureId inner = code_->procedure_at(place);
   const ProcedureId called = code_->procedure_at((*entries_)[rest[0]].target);
@@ -102,7 +104,8 @@ double StaleEntries::chance_of_loose_fit(Ring rest, LocationId place) {
     return 0;
   if (shows_landing(rest, inner)) return broken;
   const EntryCounts counts = by_entry_[index(rest[0])];
-  return broken * counts.stale / (counts.stale + counts.fitting + 1);
+  return broken * (counts.stale + added_stale_entries * broken) /
+         (counts.stale + counts.fitting + 1);
 }
 
 double StaleEntries::chance_of_stale(Ring rest, LocationId inner) {

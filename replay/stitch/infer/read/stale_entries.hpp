@@ -2,6 +2,8 @@
 
 #include <absl/container/flat_hash_set.h>
 
+#include <algorithm>
+
 #include "replay/stitch/infer/parameters.hpp"
 #include "replay/stitch/infer/read/ring_reader.hpp"
 
@@ -32,6 +34,7 @@ class StaleEntries {
   /// A ring broke at a function that the code never calls.
   bool has_seen_handler() const { return has_seen_handler_; }
   bool has_seen_breaks() const { return stale_total_ > 0; }
+  double broken_share() const { return broken_count_ / std::max<double>(ring_count_, 1); }
 
  private:
   struct EntryCounts {
