@@ -59,6 +59,12 @@ class CallGraph {
     const Index found = search(address);
     return found == no_node ? std::nullopt : std::optional(found);
   }
+  std::optional<Index> starting_at(std::uint64_t address) const {
+    if (ranges_.empty() || address > raw(ranges_.back().start)) return std::nullopt;
+    const Index found = search(LinkAddress{address});
+    if (found == no_node || raw(ranges_[found].start) != address) return std::nullopt;
+    return found;
+  }
   /// Where a call or a jump leads, if the code says.
   std::optional<Index> target_of(const Instruction& branch) const;
   /// Absent for an ifunc too, whose real target is chosen at run time.
@@ -79,15 +85,9 @@ class CallGraph {
   void add_import(const Relocation& relocation);
   void add_branches(std::span<const Scan> scans);
   template <typename T, typename ForEach>
-  void fill(std::vector<T> Node::* list, ForEach for_each);
+  void fill(std::vector<T> Node::*list, ForEach for_each);
   /// GCC would return an optional through memory, at a third of the search's cost.
   Index search(LinkAddress address) const;
-  std::optional<Index> starting_at(std::uint64_t address) const {
-    if (ranges_.empty() || address > raw(ranges_.back().start)) return std::nullopt;
-    const Index found = search(LinkAddress{address});
-    if (found == no_node || raw(ranges_[found].start) != address) return std::nullopt;
-    return found;
-  }
 
   std::vector<Node> nodes_;  // those with a range come first, sorted by it
   /// The same ranges, close together for searching.

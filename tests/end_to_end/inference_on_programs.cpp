@@ -3,29 +3,9 @@
 #include "perfdata/read/reader.hpp"
 #include "perfdata/write/writer.hpp"
 #include "tests/property/generated_case.hpp"
-#include "tests/support/traced_source.hpp"
+#include "tests/support/traced_program.hpp"
 
 namespace lbrsim::test {
-namespace {
-
-struct TracedProgram : TracedSource {
-  /// With the advised recording.
-  void trace(const std::string& source, int period = usual_period) const {
-    compile(source);
-    trace_with("--precise --user-regs sp", period);
-  }
-
-  Shares shares_of(const std::string& stitcher, bool has_stack_pointer = true) const {
-    return shares_with({.stitcher = stitcher, .withholds_stack_pointer = !has_stack_pointer});
-  }
-
-  void require_safe_to_be_safe() const {
-    BOOST_TEST(shares_of("safe").wrong <= 0.5);
-    BOOST_TEST(shares_of("safe", false).wrong <= 1);
-  }
-};
-
-}  // namespace
 
 BOOST_FIXTURE_TEST_SUITE(inference_on_programs, TracedProgram)
 
@@ -144,46 +124,6 @@ BOOST_AUTO_TEST_CASE(what_an_interpreter_leaves_in_the_ring_of_generated_code_is
   require_safe_to_be_safe();
 }
 
-BOOST_AUTO_TEST_CASE(two_callers_of_one_size_leave_a_gap_under_the_programs_own_root) {
-  trace(R"(
-    KEEP void far_way() { dive(60); total = 1; }
-    KEEP void near_way() { work(300); dive(4); total = 2; }
-    int main() { for (int round = 0; round < 6000; ++round) { far_way(); near_way(); } })");
-  require_safe_to_be_safe();
-  BOOST_TEST(shares_of("safe").recall > 90);
-  BOOST_TEST(shares_of("best").wrong < 5);
-}
-
-BOOST_AUTO_TEST_CASE(a_method_that_no_ring_shows_is_a_rival_of_its_sibling_that_one_does) {
-  trace(R"(
-    KEEP void shared(int levels, int rounds) { while (rounds-- > 0) { dive(levels); work(500); } }
-    struct Pass { virtual void run() = 0; };
-    template <int Levels, int Rounds>
-    struct Some : Pass { KEEP void run() override { shared(Levels, Rounds); total = Levels; } };
-    Some<25, 30> shallow;
-    Some<60, 3000> deep;
-    // Among so many functions, one that no ring shows is next to certain not to run.
-    asm(".text; .rept 20000; .cfi_startproc; ret; .cfi_endproc; .endr");
-    Pass* volatile passes[] = {&shallow, &deep};
-    int main() { for (Pass* pass : passes) pass->run(); })");
-  require_safe_to_be_safe();
-  BOOST_TEST(shares_of("safe").recall > shares_of("none").recall);
-}
-
-BOOST_AUTO_TEST_CASE(each_phase_gets_the_caller_that_its_own_samples_show) {
-  trace(R"(
-    KEEP void shared(int number) {
-      if (number % 100 == 0) work(8000);
-      for (int round = 0; round < 8; ++round) { dive(60); work(1000); }
-    }
-    KEEP void first() { for (int number = 0; number < 900; ++number) shared(number); total = 1; }
-    KEEP void second() { for (int number = 0; number < 900; ++number) shared(number); total = 2; }
-    int main() { first(); second(); })");
-  const Shares best = shares_of("best");
-  BOOST_TEST(best.whole > 85);
-  BOOST_TEST(best.wrong < 5);
-}
-
 BOOST_AUTO_TEST_CASE(heights_go_on_beyond_a_frame_that_uses_alloca) {
   trace(R"(
     volatile int bytes = 200;
@@ -240,68 +180,6 @@ BOOST_AUTO_TEST_CASE(the_threads_of_a_pool_reach_their_root) {
   BOOST_TEST(shares_of("best").whole > 95);
 }
 
-BOOST_AUTO_TEST_CASE(a_thread_does_not_get_the_entry_of_another_that_runs_the_same_calls) {
-  trace(R"(
-    #include <pthread.h>
-    KEEP void inner(int levels) { dive(levels); work(1000); }
-    KEEP void middle(int levels) { for (int round = 0; round < 9; ++round) inner(levels), work(300); }
-    KEEP void outer(int levels) { for (int round = 0; round < 9; ++round) middle(levels), work(2000); }
-    KEEP void shared(int levels) { for (int round = 0; round < 60; ++round) outer(levels), work(9000); }
-    void* shallow(void*) { shared(5); return nullptr; }
-    void* deep(void*) { volatile char room[100]{}; shared(50 + room[0]); return nullptr; }
-    int main() {
-      pthread_t threads[2];
-      pthread_create(threads, nullptr, shallow, nullptr);
-      pthread_create(threads + 1, nullptr, deep, nullptr);
-      for (pthread_t thread : threads) pthread_join(thread, nullptr);
-    })");
-  require_safe_to_be_safe();
-  BOOST_TEST(shares_of("safe").recall > 90);
-}
-
-BOOST_AUTO_TEST_CASE(a_constructor_and_an_exit_handler_are_not_put_under_main) {
-  trace(R"(
-    #include <cstdlib>
-    KEEP void down(int levels) { if (levels > 0) down(levels - 1); else work(3000); total = 0; }
-    __attribute__((constructor)) void before() { for (int round = 0; round < 400; ++round) down(60); }
-    void after() { for (int round = 0; round < 400; ++round) down(60); }
-    int main() {
-      atexit(after);
-      for (int round = 0; round < 4000; ++round) { down(round % 50); work(300); }
-    })");
-  require_safe_to_be_safe();
-  const Shares best = shares_of("best");
-  BOOST_TEST(best.wrong < 1);
-  BOOST_TEST(best.whole > 80);
-}
-
-BOOST_AUTO_TEST_CASE(the_destructors_of_a_static_object_and_of_a_threads_key_are_told_apart) {
-  compile(R"(
-    #include <pthread.h>
-    KEEP void down(int levels) { if (levels > 0) down(levels - 1); else work(3000); total = 0; }
-    KEEP void rounds(int count, int levels) { while (count-- > 0) down(levels + count % 30); }
-    struct Static { ~Static() { rounds(500, 50); total = 1; } Static() { rounds(500, 50); } } whole;
-    pthread_key_t key;
-    void* serve(void*) {
-      pthread_setspecific(key, &key);
-      for (int round = 0; round < 60; ++round) rounds(30, 5), work(3000);
-      return nullptr;
-    }
-    int main() {
-      pthread_key_create(&key, [](void*) { rounds(500, 50); total = 2; });
-      for (int round = 0; round < 60; ++round) rounds(30, 5), work(3000);
-      pthread_t thread;
-      pthread_create(&thread, nullptr, serve, nullptr);
-      pthread_join(thread, nullptr);
-    })",
-          "-O2");
-  trace_with("--precise --user-regs sp");
-  require_safe_to_be_safe();
-  const Shares best = shares_of("best");
-  BOOST_TEST(best.wrong < 5);
-  BOOST_TEST(best.whole > 60);
-}
-
 BOOST_AUTO_TEST_CASE(the_threads_of_a_static_program_reach_their_root) {
   compile(R"(
     #include <pthread.h>
@@ -346,22 +224,6 @@ BOOST_AUTO_TEST_CASE(a_return_that_may_be_to_a_tail_called_function_costs_only_t
   require_safe_to_be_safe();
   BOOST_TEST(shares_of("best").wrong < 1);
   BOOST_TEST(shares_of("safe").recall > 97);
-}
-
-BOOST_AUTO_TEST_CASE(a_recursions_outermost_tail_call_is_not_taken_for_an_inner_one) {
-  compile(R"program(
-    KEEP void finish(int levels) { if (levels > 0) dive(40); else dive(29); work(levels > 0 ? 9000 : 30); total = 1; }
-    KEEP void visit(int levels) {
-      #pragma GCC unroll 150
-      for (int part = 0; part < 150; ++part) if (levels > 0) visit(0), total = part;
-      finish(levels);
-    }
-    asm(".text; .rept 20000; .cfi_startproc; ret; .cfi_endproc; .endr");
-    void (*volatile job)() = [] { for (int round = 0; round < 500; ++round) visit(1), total = 3; };
-    int main() { job(); return total == 0; })program",
-          "-O2");
-  trace_with("--precise --user-regs sp");
-  require_safe_to_be_safe();
 }
 
 BOOST_AUTO_TEST_CASE(a_recursion_with_two_sites_gets_every_function_and_its_depth) {

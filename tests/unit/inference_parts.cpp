@@ -121,6 +121,16 @@ BOOST_AUTO_TEST_CASE(a_caller_seen_a_hundred_times_as_often_is_far_less_than_tha
   BOOST_TEST((odds > 2 && odds < 20), odds);
 }
 
+BOOST_AUTO_TEST_CASE(without_heights_a_recursions_call_counts_once_for_each_level) {
+  parameters = infer::Parameters::suited_to(replay::StackSource::ring, false);
+  std::vector places(30, helper);
+  places.push_back(driver);
+  for (int left = 100; left > 0; --left) see(places);
+  const double way_in = chance_of_caller(driver, helper, {});
+  BOOST_TEST(way_in < 0.15);
+  BOOST_TEST(way_in > 0.03);
+}
+
 BOOST_AUTO_TEST_CASE(a_position_picks_the_caller_that_was_seen_just_outside_it) {
   for (int left = 20; left > 0; --left) {
     see({helper, parse}, at_depth(5));
@@ -149,7 +159,7 @@ BOOST_AUTO_TEST_CASE(an_entry_that_was_cut_off_in_doubt_is_a_rival_of_those_that
   for (int left = 20; left > 0; --left) see({helper, parse}, at_depth(5));
   BOOST_TEST(chance_of_caller(parse, helper, at_depth(5)) > 0.95);
   for (int left = 20; left > 0; --left)
-    evidence.doubt(evidence.intern(helper, at_depth(5)), code.procedure_at(render));
+    evidence.doubt(evidence.intern(helper, at_depth(5)), render);
   BOOST_TEST(chance_of_caller(parse, helper, at_depth(5)) < 0.5);
 }
 

@@ -41,8 +41,7 @@ std::optional<ProcedureId> pointer_passed_at(CodeFacts& code, CodeFacts::Binary&
     const auto load =
         loads_argument(bytes) ? binary::decode_instruction(bytes, raw(site - back)) : std::nullopt;
     if (!load || !load->constant) continue;
-    const auto node = binary.graph.find(LinkAddress{*load->constant});
-    if (node && raw(binary.graph[*node].range.start) == *load->constant)
+    if (const auto node = binary.graph.starting_at(*load->constant))
       return code.procedure_for(binary, *node);
   }
   return std::nullopt;

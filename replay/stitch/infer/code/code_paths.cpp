@@ -288,8 +288,7 @@ std::vector<ProcedureId> CodeFacts::pointers_in(ProcedureId procedure) {
   std::vector<ProcedureId> pointers;
   Binary* binary = binary_of(procedure);
   for (const LinkAddress constant : constants_in(procedure)) {
-    const auto found = binary->graph.find(constant);
-    if (found && binary->graph[*found].range.start == constant)
+    if (const auto found = binary->graph.starting_at(raw(constant)))
       pointers.push_back(procedure_for(*binary, *found));
   }
   return pointers;

@@ -81,6 +81,7 @@ class CallerModel {
 
   void add_twin_callers(ProcedureId callee, Candidate likely, Candidates& candidates);
   void add_twin_site(ProcedureId callee, Candidate likely, Candidates& candidates);
+  std::optional<LocationId> unseen_site_beside(LocationId site, ProcedureId callee);
   void add_twins(ProcedureId callee, Candidates& candidates);
   /// The function of the heaviest that is named. There must be one.
   ProcedureId likeliest_of(const Candidates& candidates) const;
@@ -96,6 +97,9 @@ class CallerModel {
   void allow_for_shallowness(ProcedureId procedure, const Evidence::State* seen,
                              Candidates& candidates) const;
   double blind_weight(ProcedureId procedure, std::span<const Candidate> candidates);
+  /// `seen` is null unless a ring shows the function at that height or depth.
+  void add_doubts(ProcedureId procedure, Position position, const Evidence::State* seen,
+                  Candidates& candidates);
   Spread spread_of(ProcedureId procedure);
   double fit_of(const CodeFacts::Place& place, Position position, Search search);
   double fit_of_root(Position position) const;

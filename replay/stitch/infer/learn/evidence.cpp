@@ -158,6 +158,7 @@ StateId Evidence::add(std::span<const LocationId> places, Position position, boo
       count(counted->sightings, sample);
       counted->deepest = std::max(counted->deepest, static_cast<std::uint32_t>(entry));
     }
+    deepest_ = std::max(deepest_, link.deepest);
     const std::uint32_t bytes =
         view.frame_bytes.empty() ? CodeFacts::unknown_size : view.frame_bytes[newer];
     const bool is_sized = bytes != CodeFacts::unknown_size;

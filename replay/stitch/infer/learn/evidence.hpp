@@ -125,6 +125,8 @@ class Evidence {
   std::span<const State> states() const { return states_; }
   std::span<const Link> links() const { return links_; }
   std::uint32_t sample_count() const { return sample_count_; }
+  /// That of any link.
+  std::uint32_t deepest() const { return deepest_; }
   /// The outermost height seen from an origin that is not the stack's top.
   std::int32_t least_height(std::uint32_t scale) const;
 
@@ -149,6 +151,7 @@ class Evidence {
   absl::flat_hash_map<StateId, std::vector<Doubted>> doubted_;
   absl::flat_hash_map<std::uint32_t, std::int32_t> least_heights_;
   std::uint32_t sample_count_ = 0;
+  std::uint32_t deepest_ = 0;
 };
 
 }  // namespace lbrsim::replay::infer
