@@ -9,6 +9,7 @@ Parameters Parameters::suited_to(StackSource source, bool has_stack_pointer) {
     return has_stack_pointer ? Parameters{} : Parameters{.level_share = 0.85, .stale_risk = 0.07};
   }
   return {.depth_power = 2.5,
+          .shallow_power = 0,
           .pointer_call = 0.2,
           .same_position = 0.7,
           .unsearched_fit = 0.3,
