@@ -25,7 +25,9 @@ constexpr std::size_t changed_in_late_ring = 64;
 constexpr std::size_t changed_at_joint = 8;
 constexpr Demands safe_demands{0.99, 0.99};
 // A stack that is whole is worth more risk than one more frame of a part.
-constexpr Demands best_demands{0.7, 0.92};
+constexpr Demands best_demands{0.7, 0.95};
+// Their chances already allow for calls that no sample can show.
+constexpr Demands best_demands_without_rings{0.7, 0.92};
 // Without heights most samples stop at the same few frames, and share any false claim there.
 constexpr Demands best_demands_without_heights{0.7, 0.97};
 
@@ -125,8 +127,9 @@ class InferringStitcher : public Stitcher {
     const bool has_stack_pointer = sample.stack_pointer.has_value();
     if (!std::exchange(has_parameters_, true))
       parameters_ = Parameters::suited_to(sample.source, has_stack_pointer);
-    if (!std::exchange(has_demands_, true) && boldness_ == Boldness::best && !has_stack_pointer)
-      demands_ = best_demands_without_heights;
+    if (std::exchange(has_demands_, true) || boldness_ != Boldness::best) return;
+    if (sample.source != StackSource::ring) demands_ = best_demands_without_rings;
+    if (!has_stack_pointer) demands_ = best_demands_without_heights;
   }
 
   /// Interpreters push and pop return addresses by hand, which leaves entries stale or missing.

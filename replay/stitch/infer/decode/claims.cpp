@@ -221,7 +221,10 @@ double Claimer::doubt_beyond_time(StateId callee, const Claim& claim) const {
   const ProcedureId caller = (*knowledge_.evidence)[claim.state].procedure;
   const double timeless = 1 - std::max(claim.chances[0], 0.0F);
   const double timed = 1.0 - claim.confidence;
-  double kept = kept_doubt(timeless, (*knowledge_.graph)[callee].unseen);
+  // For a function that no sample shows, neighbours only repeat the same guess.
+  double kept = knowledge_.evidence->seen(caller, {}) == nullptr
+                    ? timeless
+                    : kept_doubt(timeless, (*knowledge_.graph)[callee].unseen);
   // Without heights, a neighbour's level of a recursion is easily taken for another. And rings
   // show where a recursion starts far more often than they lose it.
   if (!own.position.is_unique() && caller == own.procedure) {

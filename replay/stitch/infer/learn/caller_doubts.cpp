@@ -191,17 +191,21 @@ bool CallerModel::is_seen_recursive(ProcedureId procedure) const {
   return false;
 }
 
-// A recursion that ends in a tail call leaves no frame of its own at its outermost level. Rings
-// show that level far less often than the others, and only a position tells them apart.
-void CallerModel::allow_for_entry(ProcedureId procedure, Candidates& candidates) {
+// Only a position tells a recursion's outermost level from the others. Rings seldom show it if the
+// recursion ends in a tail call, which leaves no frame of its own there. And of a recursion that
+// they do not show at all, nothing says that it ever ends.
+void CallerModel::allow_for_entry(ProcedureId procedure, Position position,
+                                  Candidates& candidates) {
+  if (candidates.known.empty() || position.counts_from_top()) return;
   const CodeFacts::Callers& callers = code_->callers_of(procedure);
-  if (candidates.known.empty() ||
-      std::ranges::none_of(std::span(callers.entrances).subspan(1),
-                           std::bind_front(&CallerModel::is_seen_recursive, this)))
-    return;
-  const ProcedureId likeliest = likeliest_of(candidates);
-  if (std::ranges::any_of(callers.direct,
-                          [&](const auto& call) { return call.caller != likeliest; }))
+  const Candidate likeliest = std::ranges::max(candidates.known, {}, &Candidate::weight);
+  const bool ends_recursion =
+      !position.is_known() &&
+      std::ranges::any_of(std::span(callers.entrances).subspan(1),
+                          std::bind_front(&CallerModel::is_seen_recursive, this));
+  const ProcedureId caller = code_->procedure_at(likeliest.site);
+  if ((ends_recursion || likeliest.is_unseen) &&
+      std::ranges::any_of(callers.direct, [&](const auto& call) { return call.caller != caller; }))
     candidates.unknown += parameters_->recursion_entry * candidates.total();
 }
 
@@ -246,7 +250,7 @@ void CallerModel::add_doubts(ProcedureId procedure, Position position, const Evi
   if (const Evidence::State* own = position.is_known() ? seen : evidence_->seen(procedure, {});
       own != nullptr && !own->links.empty())
     allow_for_doubted_calls(*own, candidates);
-  if (!position.is_known()) allow_for_entry(procedure, candidates);
+  allow_for_entry(procedure, position, candidates);
   add_twins(procedure, candidates);
   allow_for_shallowness(procedure, seen, candidates);
   if (position.kind == Position::Kind::height) {

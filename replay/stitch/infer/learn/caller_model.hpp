@@ -91,7 +91,7 @@ class CallerModel {
   void allow_for_false_height(ProcedureId procedure, Candidates& candidates);
   void allow_for_doubted_calls(const Evidence::State& seen, Candidates& candidates);
   bool is_seen_recursive(ProcedureId procedure) const;
-  void allow_for_entry(ProcedureId procedure, Candidates& candidates);
+  void allow_for_entry(ProcedureId procedure, Position position, Candidates& candidates);
   double chance_of_going_deep(ProcedureId callee, const Evidence::State* seen,
                               LocationId site) const;
   void allow_for_shallowness(ProcedureId procedure, const Evidence::State* seen,

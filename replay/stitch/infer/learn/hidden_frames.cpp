@@ -9,6 +9,21 @@
 #include "replay/stitch/infer/learn/caller_shares.hpp"
 
 namespace lbrsim::replay::infer {
+namespace {
+
+// A function that makes many calls, and is called from few places, is a part of the program's work.
+// One that is called from everywhere is a small service.
+double weight_to_stay(CodeFacts& code, const CodeFacts::Call& call) {
+  constexpr double leaf_calls = 0.1;
+  if (!call.target) return 1;
+  std::uint32_t calls = 0;
+  for (const ProcedureId frame : code.frames_made_by(*call.target))
+    calls = std::max(calls, code.node_of(frame)->call_count);
+  const std::size_t callers = std::max<std::size_t>(code.callers_of(*call.target).direct.size(), 1);
+  return (calls + leaf_calls) / static_cast<double>(callers);
+}
+
+}  // namespace
 
 // The outermost frames are on the stack all the time, and no ring need ever show them.
 void CallerShares::descend_from_roots() {
@@ -39,10 +54,12 @@ void CallerShares::descend_from_roots() {
       if (code_->procedure_at(handover.site) == procedure)
         enter(frame, handover.site, handover.callee, 1);
     }
-    const double part =
-        is_starter(procedure) ? 0 : share / std::max(code_->node_of(procedure)->call_count, 1U);
+    double total = 0;
+    for (const CodeFacts::Call& call : code_->calls_in(procedure))
+      total += weight_to_stay(*code_, call);
+    const double part = is_starter(procedure) ? 0 : share / total;
     for (const CodeFacts::Call& call : code_->calls_in(procedure)) {
-      if (call.target) enter(frame, call.site, *call.target, part);
+      if (call.target) enter(frame, call.site, *call.target, part * weight_to_stay(*code_, call));
     }
   }
 }
