@@ -251,6 +251,22 @@ BOOST_AUTO_TEST_CASE(claims_end_where_their_chance_falls_below_the_demand) {
   BOOST_TEST(bold.inner[2].confidence == 0.75F, boost::test_tools::tolerance(0.003F));
 }
 
+BOOST_AUTO_TEST_CASE(the_small_doubts_in_the_levels_of_one_recursion_do_not_add_up) {
+  constexpr int levels = 40;
+  for (int left = 1000; left > 0; --left) see({leaf});
+  const auto level = [&](int number) {
+    return evidence.intern(helper,
+                           Position::of(Position::Kind::height, std::int64_t{64} * number, 0));
+  };
+  for (int number = levels; number > 0; --number)
+    graph.set(level(number), {.ways = {{level(number - 1), helper, 0.99F, 0.99F, 0.99F}}});
+  const auto fan = infer::Fans(evidence, graph).from(level(levels));
+  infer::Claimer claimer(parameters);
+  const infer::Claims& claims = claimer.claim(knowledge, {fan, fan, fan}, {}, {0.9, 0.9});
+  BOOST_REQUIRE(claims.inner.size() == levels);
+  BOOST_TEST(claims.inner.back().confidence < claims.inner.front().confidence);
+}
+
 BOOST_AUTO_TEST_CASE(few_samples_vouch_only_for_calls_that_have_no_rival) {
   for (int left = 100; left > 0; --left) see({leaf});
   give_callers(leaf, {{helper, 1}}, 100);

@@ -6,7 +6,9 @@ namespace lbrsim::replay::infer {
 
 Parameters Parameters::suited_to(StackSource source, bool has_stack_pointer) {
   if (source == StackSource::ring) {
-    return has_stack_pointer ? Parameters{} : Parameters{.level_share = 0.85, .stale_risk = 0.07};
+    return has_stack_pointer
+               ? Parameters{}
+               : Parameters{.level_share = 0.85, .stale_risk = 0.07, .exit_blindness = 0.7};
   }
   return {.depth_power = 2.5,
           .shallow_power = 0,
@@ -63,6 +65,8 @@ std::span<const ParameterDescriptor> parameter_table() {
        "The part of an unseen rival's chance that no neighbouring sample can remove"},
       {"outer_blindness", &P::outer_blindness, 0, 1,
        "The same for the strongest rival of the claims made from the root"},
+      {"exit_blindness", &P::exit_blindness, 0, 1,
+       "Without a position: the same for the doubt that a recursion ends at this level"},
       {"ended_phase", &P::ended_phase, 0, 1,
        "The doubt in an outer call if no walk from the sample leads there"},
       {"few_samples", &P::few_samples, 1e-3, 1000,

@@ -31,6 +31,7 @@ struct Parameters {
   double new_phase = 0.025;
   double blindness = 0.7;
   double outer_blindness = 0.08;
+  double exit_blindness = 0;
   double ended_phase = 0.2;
   double few_samples = 150;
   double straying = 0.12;

@@ -16,6 +16,7 @@ constexpr double stale_lessons = 0.006;
 /// A site is claimed only if it adds less doubt than this part of what is allowed.
 constexpr double site_doubt_share = 0.05;
 
+constexpr double most_repeated_doubt = 0.03;
 constexpr double recursion_blindness = 0.05;
 constexpr double recursion_exit_doubt = 2;
 /// For a sample that a constructor or an exit handler explains as well.
@@ -230,14 +231,25 @@ double Claimer::doubt_beyond_time(StateId callee, const Claim& claim) const {
   if (!own.position.is_unique() && caller == own.procedure) {
     kept = std::max(kept, recursion_blindness * timeless);
   } else if (!own.position.is_known() && walkers_[0].chance_of(own.procedure) > timeless / 2) {
-    kept = std::max({kept, recursion_exit_doubt * timed, parameters_->blindness * timeless});
+    kept = std::max({kept, recursion_exit_doubt * timed, parameters_->exit_blindness * timeless});
   }
   if (claims_.inner.empty() && start_.doubted && start_.doubted != caller)
     kept = std::max(kept, parameters_->against_doubted * timed);
   return std::min(kept, 1.0);
 }
 
+// Where heights bear out each level of a recursion, its small doubts are mostly one and the same:
+// whether the function has some other caller at all.
+double Claimer::new_part_of(double doubt, StateId callee, StateId caller) {
+  const Evidence::State& own = (*knowledge_.evidence)[callee];
+  if (doubt < least_rival || doubt > most_repeated_doubt || !own.position.counts_from_top() ||
+      !own.position.is_unique())
+    return doubt;
+  return doubt / ++doubted_calls_[{own.procedure, (*knowledge_.evidence)[caller].procedure}];
+}
+
 void Claimer::walk_outwards(double least_confidence) {
+  doubted_calls_.clear();
   const Evidence& evidence = *knowledge_.evidence;
   for (Walker& walker : walkers_) walker.front.assign(1, {0, 1});
   StateId state = walkers_[0].lattice->frames[0].state;
@@ -248,7 +260,8 @@ void Claimer::walk_outwards(double least_confidence) {
     for (Walker& walker : walkers_) walker.look_outwards(evidence);
     std::optional<Claim> claim = choose();
     if (!claim || evidence.is_unproven(state, claim->site)) return;
-    confidence *= std::min<double>(claim->confidence, 1 - doubt_beyond_time(state, *claim));
+    const double doubt = std::max(1.0 - claim->confidence, doubt_beyond_time(state, *claim));
+    confidence *= 1 - new_part_of(doubt, state, claim->state);
     has_rivals = has_rivals || (*knowledge_.graph)[state].has_rivals;
     unwatched = std::max(unwatched, unwatched_share(state));
     beside_handlers = std::min(beside_handlers, chance_beside_handlers(claim->state));

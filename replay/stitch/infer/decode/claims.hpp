@@ -116,6 +116,7 @@ class Claimer {
   double chance_beside_handlers(StateId claimed) const;
   /// In a claim from the leaf's side: what no neighbouring sample can remove.
   double doubt_beyond_time(StateId callee, const Claim& claim) const;
+  double new_part_of(double doubt, StateId callee, StateId caller);
   double doubt_of_start(StateId claimed) const;
   void walk_outwards(double least_confidence);
   std::optional<std::int32_t> sure_callee_height() const;
@@ -134,6 +135,8 @@ class Claimer {
   std::array<Walker, 3> walkers_;
   /// The unlikely frames of the fan that have a height at which no sample shows them.
   std::vector<Lattice::Pass> unseen_frames_;
+  /// On the way outwards: how often each callee and caller have left a small doubt.
+  absl::flat_hash_map<std::pair<ProcedureId, ProcedureId>, unsigned> doubted_calls_;
   /// The last answer, and what it was made from.
   Claims claims_;
   Lattices lattices_;
