@@ -110,7 +110,7 @@ ExitCode dispatch(std::span<const CommandUsage> commands, std::span<char*> words
     return ExitCode::bad_input;
   }
   const std::string_view name = words[1];
-  if (name == "--version" || name == "--help" || name == "-h") {
+  if (name == "--version" || name == "--help" || name == "-h" || name == "help") {
     print(name == "--version" ? fmt::format("lbrsim {}\n", sim::version())
                               : program_help(commands));
     return ExitCode::success;

@@ -59,7 +59,7 @@ void declare_depth_flags(Arguments& arguments, replay::ResolverOptions& options)
 
 void declare_min_confidence(Arguments& arguments, std::optional<double>& confidence) {
   arguments.option("--min-confidence", "P",
-                   "Let best claim frames only while all are right with this chance, as in 0.9",
+                   "Let best claim frames only while all are right with this chance, as in 0.99",
                    [&](const std::string& text) { confidence = replay::confidence_in(text); });
 }
 

@@ -30,6 +30,7 @@ BOOST_FIXTURE_TEST_SUITE(command_line, Scratch)
 
 BOOST_AUTO_TEST_CASE(every_command_has_a_help_that_fits_and_names_an_unknown_flag) {
   BOOST_TEST(command_names().size() == 19U);
+  BOOST_TEST(output_of(lbrsim({"help"})) == output_of(lbrsim({"--help"})));
   for (const std::string& command : command_names()) {
     const std::string help = output_of(lbrsim({command, "--help"}));
     BOOST_TEST(contains(help, "Usage: lbrsim " + command));

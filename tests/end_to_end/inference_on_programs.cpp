@@ -238,6 +238,11 @@ BOOST_AUTO_TEST_CASE(a_recursion_with_two_sites_gets_every_function_and_its_dept
   BOOST_TEST(shares_of("best").whole > 95);
 }
 
+BOOST_AUTO_TEST_CASE(a_warning_among_several_stitchers_names_the_one_that_did_nothing) {
+  trace("int main() { for (int round = 0; round < 3000; ++round) dive(40); }");
+  BOOST_TEST(contains(in_folder("lbrsim score case").err, "perf: not stitched"));
+}
+
 BOOST_AUTO_TEST_CASE(one_core_gives_the_same_answers_as_two) {
   simulate("deep");
   const std::string line = R"(lbrsim script -i case --stitch best --format jsonl | cksum)";

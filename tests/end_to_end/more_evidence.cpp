@@ -202,6 +202,39 @@ BOOST_AUTO_TEST_CASE(a_copy_that_ends_too_soon_is_completed_through_a_frame_of_a
   BOOST_TEST(has_match(table, "^dwarf .*\nsafe .*\nbest "));
 }
 
+BOOST_AUTO_TEST_CASE(explain_does_not_call_a_copy_a_ring) {
+  compile("int main() { for (int round = 0; round < 3000; ++round) dive(9); }");
+  trace_with("--call-graph dwarf,512");
+  const std::string account = output_in_folder("lbrsim explain case --sample 100");
+  BOOST_TEST(has_match(account, "^recorded: [0-9]+ calls"), account);
+  BOOST_TEST(!has_match(account, "\\bring\\b"), account);
+}
+
+BOOST_AUTO_TEST_CASE(a_command_that_a_table_leads_to_is_found_among_many_small_services) {
+  compile(R"(
+    template <int Number> KEEP void service() {
+      if constexpr (Number % 25 != 0) service<Number - 1>(), work(1), work(2), work(3);
+      total = Number;
+    }
+    template <int Count> [[gnu::always_inline]] inline void services() {
+      if constexpr (Count > 0) service<Count>(), services<Count - 1>();
+    }
+    KEEP int command() { volatile char room[2000]; room[0] = 1; work(30'000'000); return room[0]; }
+    int (*volatile table[])() = {command};
+    KEEP void dispatch() { volatile char room[2000]; room[0] = 1; if (total < 0) services<50>(); total = table[0](); }
+    KEEP void run() { volatile char room[2000]; room[0] = 1; if (total < 0) services<300>(); dispatch(); total = 0; }
+    void (*volatile idle)() = [] {};
+    KEEP void unused() {
+      #pragma GCC unroll 100
+      for (int number = 0; number < 100; ++number) idle();
+    }
+    int main() { work(300'000); if (total < 0) services<300>(); run(); total = 0; })");
+  trace_with("--call-graph dwarf,1024");
+  const Shares best = shares_with({.stitcher = "best"});
+  BOOST_TEST(best.whole > 95);
+  BOOST_TEST(best.wrong < 1);
+}
+
 BOOST_AUTO_TEST_CASE(every_view_unwinds_copies_as_perf_does) {
   SKIP_WITHOUT_PERF();
   compile(R"(

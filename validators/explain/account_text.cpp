@@ -58,11 +58,16 @@ void for_each_shown(const std::vector<bool>& shown, const Line& line, const Note
   }
 }
 
+/// Its calls are from a chain or a copy.
+bool is_unwound(const SampleAccount& sample) {
+  return sample.targets.empty() && call_count(sample.ring) != 0;
+}
+
 class AccountWriter {
  public:
   AccountWriter(const SampleAccount& account, const sim::CaseInfo& info, bool shows_all)
       : account_(&account), info_(&info), shows_all_(shows_all) {
-    columns_.emplace_back("ring", account.ring);
+    columns_.emplace_back(is_unwound(account) ? "recorded" : "ring", account.ring);
     if (account.truth) columns_.emplace_back("truth", *account.truth, false);
     for (const SampleAccount::Answer& answer : account.answers) {
       const replay::StitcherDescriptor* ours = replay::find_stitcher(answer.resolver);
@@ -86,7 +91,9 @@ class AccountWriter {
     const auto any_stack = [&](auto has) {
       return std::ranges::any_of(columns_, has, &StackColumn::stack);
     };
-    std::string text = "  + added to the ring   ! the first wrong call, and all outside it\n";
+    std::string text =
+        fmt::format("  + added to {}   ! the first wrong call, and all outside it\n",
+                    is_unwound(*account_) ? "what was recorded" : "the ring");
     if (any_stack([](const NamedStack& stack) { return guessed_sites(stack) > 0; }))
       text += "  f+? a call somewhere in f: the site is a guess\n";
     if (any_stack([](const NamedStack& stack) { return !stack.outer_calls.empty(); }))
@@ -97,12 +104,15 @@ class AccountWriter {
   std::string heading() const {
     constexpr std::uint64_t second = 1'000'000'000;
     const SampleAccount& sample = *account_;
-    std::string text = fmt::format(
-        "{} ({}, {}), sample {}: thread {} ({}) at {}.{:09} s{}\nring: {}{} entries",
-        printable(info_->name), printable(info_->source), printable(info_->cpu), sample.number,
-        sample.tid, sample.thread_name, sample.time / second, sample.time % second,
-        sample.is_in_kernel ? ", in the kernel" : "", sample.targets.size(),
-        sample.ring_depth ? fmt::format(" of {}", *sample.ring_depth) : "");
+    std::string text =
+        fmt::format("{} ({}, {}), sample {}: thread {} ({}) at {}.{:09} s{}\n",
+                    printable(info_->name), printable(info_->source), printable(info_->cpu),
+                    sample.number, sample.tid, sample.thread_name, sample.time / second,
+                    sample.time % second, sample.is_in_kernel ? ", in the kernel" : "");
+    text += is_unwound(sample)
+                ? "recorded: " + counted(call_count(sample.ring), "call")
+                : fmt::format("ring: {}{} entries", sample.targets.size(),
+                              sample.ring_depth ? fmt::format(" of {}", *sample.ring_depth) : "");
     if (sample.hw_index) {
       text += fmt::format(", hw_idx {}", *sample.hw_index);
     } else if (!sample.targets.empty()) {

@@ -127,10 +127,6 @@ Score HoldOut::score(const replay::ResolverOptions& options) {
   score.hidden_calls = hidden;
   score.found_calls = std::min(found, hidden);
   score.warnings = resolver.warnings("'lbrsim doctor' says more");
-  // Several stitchers are scored at once, and the others have stitched.
-  for (std::string& warning : score.warnings) {
-    if (warning.starts_with("not stitched")) warning.insert(0, options.stitcher + ": ");
-  }
   return score;
 }
 

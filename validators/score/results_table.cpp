@@ -158,8 +158,10 @@ std::vector<Score> Results::all_scores() const {
 std::vector<std::string> Results::warnings() const {
   std::vector<std::string> all;
   for (const Score& score : all_scores()) {
-    for (const std::string& warning : score.warnings) {
-      if (std::ranges::find(all, warning) == all.end()) all.push_back(warning);
+    for (std::string warning : score.warnings) {
+      // The other stitchers have stitched.
+      if (warning.starts_with("not stitched")) warning.insert(0, printable(score.stitcher) + ": ");
+      if (std::ranges::find(all, warning) == all.end()) all.push_back(std::move(warning));
     }
     for (const std::string& doubt : doubts_about(score))
       all.push_back(printable(score.stitcher) + ": " + doubt);

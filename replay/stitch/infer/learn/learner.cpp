@@ -228,6 +228,7 @@ void Learner::survey(const Observation& seen, Sight sight) {
 void Learner::read_walk(const Observation& seen, Walk walk) { walks_.read(seen, walk, reading_); }
 
 void Learner::place(const Observation& seen, Sight sight) {
+  if (raw(seen.stack_pointer) == 0 && !have_slots_moved_) return;
   const Track& track = tracks_[seen.track];
   ProgramModel& model = *track.model;
   if (seen.source == StackSource::ring) {
