@@ -30,6 +30,27 @@ BOOST_AUTO_TEST_CASE(what_an_exception_leaves_in_the_ring_is_not_learned_as_a_ca
   BOOST_TEST(shares_of("best").wrong <= shares_of("none").wrong + 0.5);
 }
 
+BOOST_AUTO_TEST_CASE(a_recursion_that_returns_by_exceptions_gets_no_levels_beyond_the_stacks_top) {
+  trace(R"(
+    struct Node { virtual long value(long depth) = 0; };
+    Node* body;
+    struct Return : Node { Node* part; long value(long depth) override { throw part->value(depth); } };
+    struct Sum : Node { Node* part; long value(long depth) override { return depth > 0 ? part->value(depth - 1) + 1 : 0; } };
+    struct Call : Node {
+      KEEP long value(long depth) override {
+        try { return body->value(depth) + 1; } catch (long result) { return result; }
+      }
+    };
+    int main() {
+      Return first; Sum second; Call third;
+      body = &first, first.part = &second, second.part = &third;
+      for (int round = 0; round < 150; ++round) total = third.value(30 + round % 14), work(40'000);
+    })");
+  BOOST_TEST(shares_of("none").wrong > 20);
+  BOOST_TEST(shares_of("safe").wrong <= 2);
+  BOOST_TEST(shares_of("best").wrong <= 5);
+}
+
 BOOST_AUTO_TEST_CASE(a_stale_entry_of_the_right_function_does_not_pass_for_the_right_site) {
   trace(R"(
     #include <csetjmp>

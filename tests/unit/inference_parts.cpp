@@ -267,6 +267,24 @@ BOOST_AUTO_TEST_CASE(the_small_doubts_in_the_levels_of_one_recursion_do_not_add_
   BOOST_TEST(claims.inner.back().confidence < claims.inner.front().confidence);
 }
 
+BOOST_AUTO_TEST_CASE(only_slots_let_a_neighbour_say_where_a_cycle_of_calls_ends) {
+  parameters = infer::Parameters::suited_to(replay::StackSource::ring, false);
+  for (int left = 1000; left > 0; --left) see({leaf, helper, parse, driver});
+  give_callers(parse, {{helper, 1}}, 20);
+  give_callers(helper, {{driver, 1}}, 20);
+  give_callers(driver, {}, 20);
+  const auto neighbour = fan_from(helper);
+  give_callers(helper, {{parse, 0.85F}, {driver, 0.15F}}, 20);
+  const auto fan = fan_from(helper);
+  const auto claim_count = [&](bool has_slot) {
+    return infer::Claimer(parameters)
+        .claim(knowledge, {fan, neighbour, fan}, {.has_slot = has_slot}, {0.7, 0.7})
+        .inner.size();
+  };
+  BOOST_TEST(claim_count(true) == 1U);
+  BOOST_TEST(claim_count(false) == 0U);
+}
+
 BOOST_AUTO_TEST_CASE(few_samples_vouch_only_for_calls_that_have_no_rival) {
   for (int left = 100; left > 0; --left) see({leaf});
   give_callers(leaf, {{helper, 1}}, 100);

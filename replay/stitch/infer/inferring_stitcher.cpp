@@ -88,8 +88,12 @@ class InferringStitcher : public Stitcher {
     std::optional<Verdict> verdict = whole_.next(stack.user_frames().front().location);
     if (!verdict) verdict = past_.next(sample, stack);
     const Selection& selection = verdict->lesson.selection;
-    Start start{selection.is_doubtful ? doubtful_start : 1, std::nullopt, &learner_.main_span(),
-                verdict->outside_main, verdict->early_number};
+    Start start{selection.is_doubtful ? doubtful_start : 1,
+                std::nullopt,
+                &learner_.main_span(),
+                verdict->outside_main,
+                verdict->early_number,
+                verdict->lesson.ring_depth != 0};
     if (const auto site = verdict->lesson.doubted) start.doubted = code_.procedure_at(*site);
     const Claims& claims = claimer_.claim(verdict->knowledge, verdict->lattices, start, demands_);
     if (explanation_ != nullptr && explanation_->is_wanted) {

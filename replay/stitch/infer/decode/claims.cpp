@@ -217,6 +217,17 @@ double Claimer::chance_beside_handlers(StateId claimed) const {
   return is_sure ? 1 : within_main;
 }
 
+// Most of the doubt is that the function calls itself; or it is great, and the fan has the function
+// again further out. Slots tell the levels of such a longer cycle apart.
+bool Claimer::leaves_recursion(ProcedureId callee, double doubt) const {
+  const Walker& fan = walkers_[0];
+  if (fan.chance_of(callee) > doubt / 2) return true;
+  if (doubt < 0.5 || start_.has_slot || fan.front.empty()) return false;
+  return std::ranges::any_of(
+      fan.lattice->frames | std::views::drop(fan.front.front().first + 1),
+      [&](const auto& frame) { return (*knowledge_.evidence)[frame.state].procedure == callee; });
+}
+
 double Claimer::doubt_beyond_time(StateId callee, const Claim& claim) const {
   const Evidence::State& own = (*knowledge_.evidence)[callee];
   const ProcedureId caller = (*knowledge_.evidence)[claim.state].procedure;
@@ -230,7 +241,7 @@ double Claimer::doubt_beyond_time(StateId callee, const Claim& claim) const {
   // show where a recursion starts far more often than they lose it.
   if (!own.position.is_unique() && caller == own.procedure) {
     kept = std::max(kept, recursion_blindness * timeless);
-  } else if (!own.position.is_known() && walkers_[0].chance_of(own.procedure) > timeless / 2) {
+  } else if (!own.position.is_known() && leaves_recursion(own.procedure, timeless)) {
     kept = std::max({kept, recursion_exit_doubt * timed, parameters_->exit_blindness * timeless});
   }
   if (claims_.inner.empty() && start_.doubted && start_.doubted != caller)

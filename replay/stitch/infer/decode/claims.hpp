@@ -37,6 +37,7 @@ struct Start {
   MainSpan::Sides outside_main{};
   /// The sample's number, if it is among the first of its process.
   std::uint32_t early_number = 0;
+  bool has_slot = false;
 
   bool operator==(const Start&) const = default;
 };
@@ -114,6 +115,7 @@ class Claimer {
   void choose_site(Claim& claim, ProcedureId procedure, double least_confidence) const;
   double unwatched_share(StateId id) const;
   double chance_beside_handlers(StateId claimed) const;
+  bool leaves_recursion(ProcedureId callee, double doubt) const;
   /// In a claim from the leaf's side: what no neighbouring sample can remove.
   double doubt_beyond_time(StateId callee, const Claim& claim) const;
   double new_part_of(double doubt, StateId callee, StateId caller);

@@ -233,6 +233,7 @@ void Learner::place(const Observation& seen, Sight sight) {
   ProgramModel& model = *track.model;
   if (seen.source == StackSource::ring) {
     reader_.read(seen, sight.ring, reading_);
+    if (model.stale.has_seen_breaks()) model.overruns.learn(position_of_reading(seen), reading_);
     model.stale.keep_sure_part(reading_, sight.ring, track.name.stack);
   } else {
     read_walk(seen, sight.walk);
@@ -294,6 +295,8 @@ bool Learner::read_ring(const Observation& seen, Sight sight, Lesson& lesson) {
   const bool has_chain = sight.walk.size() > 1 && !reader_.is_untimed();
   if (has_chain) whole_ring_ = reading_;
   stale.mend(seen.leaf, reading_, ring, track.name.stack, reader_);
+  if (stale.has_seen_breaks())
+    reading_.keep(track.model->overruns.trusted_count(position_of_reading(seen), reading_));
   if (has_chain) join_chain(seen, sight.walk, selection.size() < fitting);
   if (selection.size() < fitting && selection.end < ring.size() && reading_.extension.count == 0)
     lesson.doubted = entries_[ring[selection.end]].site;

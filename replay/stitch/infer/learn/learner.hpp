@@ -11,6 +11,7 @@
 #include "replay/stitch/infer/read/call_targets.hpp"
 #include "replay/stitch/infer/read/main_span.hpp"
 #include "replay/stitch/infer/read/origins.hpp"
+#include "replay/stitch/infer/read/overruns.hpp"
 #include "replay/stitch/infer/read/stale_entries.hpp"
 #include "replay/stitch/infer/read/walk_reader.hpp"
 #include "replay/stitch/stitcher.hpp"
@@ -20,7 +21,11 @@ namespace lbrsim::replay::infer {
 /// All that is learned of one program.
 struct ProgramModel {
   ProgramModel(CodeFacts& code, const Entries& entries, const Parameters& parameters)
-      : stale(code, entries, parameters), origins(code), evidence(code), varying(code, evidence) {}
+      : stale(code, entries, parameters),
+        overruns(code),
+        origins(code),
+        evidence(code),
+        varying(code, evidence) {}
 
   Knowledge knowledge() const;
   std::vector<binary::Module*> modules_to_scan() const;
@@ -30,6 +35,7 @@ struct ProgramModel {
   std::vector<binary::Module*> modules;
   std::vector<binary::Module*> mapped_modules;
   StaleEntries stale;
+  Overruns overruns;
   Origins origins;
   Evidence evidence;
   VaryingFrames varying;

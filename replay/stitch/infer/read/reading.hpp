@@ -75,6 +75,11 @@ struct Reading {
   /// Only the newest selected entry says which function the returned call is in.
   bool rests_on_first_entry = false;
 
+  /// Of the selected entries.
+  void keep(std::size_t count) {
+    selection.keep(count);
+    places.resize(count + 1);
+  }
   /// Leaves only the leaf, at no known position.
   void forget_calls(LocationId leaf, std::size_t ring_size) {
     const auto end = static_cast<std::uint16_t>(ring_size);

@@ -25,11 +25,6 @@ constexpr double chance_meeting = 0.1;
 /// Frames that are attested together say much the same, so all of them count no more than this.
 constexpr double most_support = 30;
 
-void keep(Reading& reading, std::size_t count) {
-  reading.selection.keep(count);
-  reading.places.resize(count + 1);
-}
-
 }  // namespace
 
 StaleEntries::ProcedureCounts& StaleEntries::counts_of(ProcedureId procedure) {
@@ -164,7 +159,7 @@ std::size_t StaleEntries::trusted_count(const Reading& reading, Ring ring, std::
 }
 
 void StaleEntries::keep_sure_part(Reading& reading, Ring ring, std::uint64_t stack) {
-  keep(reading, trusted_count(reading, ring, stack, sure_chance));
+  reading.keep(trusted_count(reading, ring, stack, sure_chance));
 }
 
 void StaleEntries::attest(const Reading& reading, std::uint64_t stack) {
@@ -228,7 +223,7 @@ void StaleEntries::mend(LocationId leaf, Reading& reading, Ring ring, std::uint6
     reading.forget_calls(leaf, ring.size());
     return;
   }
-  keep(reading, trusted);
+  reading.keep(trusted);
   mark_unsure_sites(reading, ring);
 }
 
