@@ -321,6 +321,27 @@ BOOST_AUTO_TEST_CASE(a_few_copies_do_not_vouch_for_the_callers_of_a_frame_that_m
   BOOST_TEST(claimed(0.99) == 2U);
 }
 
+BOOST_AUTO_TEST_CASE(a_few_copies_do_not_vouch_from_the_root_for_a_frame_that_most_have_lost) {
+  parameters = infer::Parameters::suited_to(replay::StackSource::copy, true);
+  parameters.straying = parameters.outer_blindness = 0;
+  for (int left = 10'000; left > 0; --left) see({leaf});
+  make_root(state(driver));
+  see({helper, parse, driver});
+  give_callers(leaf, {{helper, 0.8F}}, 10'000);
+  give_callers(helper, {{parse, 1}}, 10'000);
+  give_callers(parse, {{driver, 1}}, 10'000);
+  give_callers(driver, {}, 10'000);
+  const auto fan = fan_from(leaf);
+  const auto outer_calls = [&] {
+    return infer::Claimer(parameters)
+        .claim(knowledge, {fan, fan, fan}, {}, {0.99, 0.99})
+        .outer.size();
+  };
+  BOOST_TEST(outer_calls() == 1U);
+  for (int left = 5000; left > 0; --left) see({helper, parse, driver});
+  BOOST_TEST(outer_calls() == 3U);
+}
+
 BOOST_AUTO_TEST_CASE(a_twin_that_finds_no_root_still_keeps_the_side_from_the_root_off_its_height) {
   const auto at = [&](LocationId place, int height) {
     return evidence.intern(place, Position::of(Position::Kind::height, height, 0));

@@ -199,7 +199,7 @@ double Claimer::unwatched_share(StateId id) const {
   constexpr double samples_per_sighting = 10;
   constexpr double harmless_share = 0.005;
   const StateGraph::Node& node = (*knowledge_.graph)[id];
-  if (!node.has_rivals || parameters_->unwatched == 0) return 0;
+  if (parameters_->unwatched == 0) return 0;
   const Evidence& evidence = *knowledge_.evidence;
   double watched = harmless_share * evidence.sample_count();
   for (const LinkId link : evidence[id].links) {
@@ -274,7 +274,8 @@ void Claimer::walk_outwards(double least_confidence) {
     const double doubt = std::max(1.0 - claim->confidence, doubt_beyond_time(state, *claim));
     confidence *= 1 - new_part_of(doubt, state, claim->state);
     has_rivals = has_rivals || (*knowledge_.graph)[state].has_rivals;
-    unwatched = std::max(unwatched, unwatched_share(state));
+    if ((*knowledge_.graph)[state].has_rivals)
+      unwatched = std::max(unwatched, unwatched_share(state));
     beside_handlers = std::min(beside_handlers, chance_beside_handlers(claim->state));
     claim->confidence = static_cast<float>(assured(confidence, has_rivals) * beside_handlers *
                                            (1 - parameters_->unwatched * unwatched));

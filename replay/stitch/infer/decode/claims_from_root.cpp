@@ -19,6 +19,8 @@ constexpr double starter_straying = 0.5;
 constexpr double missable_rival = 0.1;
 /// A few walks that reach a root are tie enough.
 constexpr double untied_power = 6;
+/// Unless this many do, a few copies of one phase cannot vouch for the outer calls of another.
+constexpr double closely_tied = 0.97;
 
 }  // namespace
 
@@ -105,7 +107,9 @@ double Claimer::doubt_of_phase(StateId claimed, double fans_doubt) const {
   const double blind = graph[caller].is_starter
                            ? parameters_->blindness * rivals
                            : std::min(parameters_->outer_blindness * rivals, most_outer_doubt);
-  return blind + doubt_of_start(claimed) +
+  const double unwatched =
+      rooted < closely_tied && !graph[caller].is_starter ? unwatched_share(claimed) : 0;
+  return std::max(blind, parameters_->unwatched * unwatched) + doubt_of_start(claimed) +
          parameters_->ended_phase * std::pow(1 - rooted, untied_power);
 }
 
