@@ -85,7 +85,7 @@ class CallGraph {
   void add_import(const Relocation& relocation);
   void add_branches(std::span<const Scan> scans);
   template <typename T, typename ForEach>
-  void fill(std::vector<T> Node::*list, ForEach for_each);
+  void fill(std::vector<T> Node::* list, ForEach for_each);
   /// GCC would return an optional through memory, at a third of the search's cost.
   Index search(LinkAddress address) const;
 

@@ -3,6 +3,14 @@
 #include "tests/support/traced_program.hpp"
 
 namespace lbrsim::test {
+namespace {
+
+/// Among so many functions, one that no ring shows is next to certain not to run.
+std::string in_large_program(const std::string& source) {
+  return source + R"(asm(".text; .rept 20000; .cfi_startproc; ret; .cfi_endproc; .endr");)";
+}
+
+}  // namespace
 
 BOOST_FIXTURE_TEST_SUITE(inference_of_rivals, TracedProgram)
 
@@ -17,17 +25,15 @@ BOOST_AUTO_TEST_CASE(two_callers_of_one_size_leave_a_gap_under_the_programs_own_
 }
 
 BOOST_AUTO_TEST_CASE(a_method_that_no_ring_shows_is_a_rival_of_its_sibling_that_one_does) {
-  trace(R"(
+  trace(in_large_program(R"(
     KEEP void shared(int levels, int rounds) { while (rounds-- > 0) { dive(levels); work(500); } }
     struct Pass { virtual void run() = 0; };
     template <int Levels, int Rounds>
     struct Some : Pass { KEEP void run() override { shared(Levels, Rounds); total = Levels; } };
     Some<25, 30> shallow;
     Some<60, 3000> deep;
-    // Among so many functions, one that no ring shows is next to certain not to run.
-    asm(".text; .rept 20000; .cfi_startproc; ret; .cfi_endproc; .endr");
     Pass* volatile passes[] = {&shallow, &deep};
-    int main() { for (Pass* pass : passes) pass->run(); })");
+    int main() { for (Pass* pass : passes) pass->run(); })"));
   require_safe_to_be_safe();
   BOOST_TEST(shares_of("safe").recall > shares_of("none").recall);
 }
@@ -109,16 +115,15 @@ BOOST_AUTO_TEST_CASE(the_destructors_of_a_static_object_and_of_a_threads_key_are
 }
 
 BOOST_AUTO_TEST_CASE(a_recursions_outermost_tail_call_is_not_taken_for_an_inner_one) {
-  compile(R"program(
+  compile(in_large_program(R"program(
     KEEP void finish(int levels) { if (levels > 0) dive(40); else dive(29); work(levels > 0 ? 9000 : 30); total = 1; }
     KEEP void visit(int levels) {
       #pragma GCC unroll 150
       for (int part = 0; part < 150; ++part) if (levels > 0) visit(0), total = part;
       finish(levels);
     }
-    asm(".text; .rept 20000; .cfi_startproc; ret; .cfi_endproc; .endr");
     void (*volatile job)() = [] { for (int round = 0; round < 500; ++round) visit(1), total = 3; };
-    int main() { job(); return total == 0; })program",
+    int main() { job(); return total == 0; })program"),
           "-O2");
   trace_with("--precise --user-regs sp");
   require_safe_to_be_safe();

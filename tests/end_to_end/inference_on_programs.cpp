@@ -6,12 +6,16 @@
 #include "tests/support/traced_program.hpp"
 
 namespace lbrsim::test {
+namespace {
+
+/// It takes over 20,000 samples to tell safe's 0.3% of wrong stacks from 0.5%.
+constexpr int short_period = 2000;
+
+}  // namespace
 
 BOOST_FIXTURE_TEST_SUITE(inference_on_programs, TracedProgram)
 
 BOOST_AUTO_TEST_CASE(what_an_exception_leaves_in_the_ring_is_not_learned_as_a_caller) {
-  // It takes over 20,000 samples to tell safe's 0.3% of wrong stacks from 0.5%.
-  constexpr int period = 2000;
   trace(R"(
     KEEP void check(int levels, bool fails) {
       if (levels > 0) check(levels - 1, fails); else if (fails) throw 1;
@@ -21,7 +25,7 @@ BOOST_AUTO_TEST_CASE(what_an_exception_leaves_in_the_ring_is_not_learned_as_a_ca
     int main() {
       for (int number = 0; number < 3000; ++number) try { serve(number); } catch (int) { total = 1; }
     })",
-        period);
+        short_period);
   require_safe_to_be_safe();
   BOOST_TEST(shares_of("safe").whole > 95);
   // Without the binaries no break shows, but a stale entry still must not spread to other samples.

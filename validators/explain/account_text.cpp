@@ -91,9 +91,8 @@ class AccountWriter {
     const auto any_stack = [&](auto has) {
       return std::ranges::any_of(columns_, has, &StackColumn::stack);
     };
-    std::string text =
-        fmt::format("  + added to {}   ! the first wrong call, and all outside it\n",
-                    is_unwound(*account_) ? "what was recorded" : "the ring");
+    std::string text = fmt::format("  + added to {}   ! the first wrong call, and all outside it\n",
+                                   is_unwound(*account_) ? "what was recorded" : "the ring");
     if (any_stack([](const NamedStack& stack) { return guessed_sites(stack) > 0; }))
       text += "  f+? a call somewhere in f: the site is a guess\n";
     if (any_stack([](const NamedStack& stack) { return !stack.outer_calls.empty(); }))

@@ -55,7 +55,7 @@ struct Parameters {
 
 struct ParameterDescriptor {
   std::string_view name;
-  double Parameters::*value;
+  double Parameters::* value;
   /// The value at which the model does without this parameter's idea.
   double neutral;
   double most;
