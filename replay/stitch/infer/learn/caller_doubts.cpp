@@ -14,7 +14,7 @@ constexpr double false_height = 1e-4;
 constexpr double least_twinned_share = 0.05;
 constexpr double twin_site_share = 0.05;
 /// Where a function has more, they are mostly of different kinds.
-constexpr std::size_t few_pointer_calls = 4;
+constexpr std::size_t most_alike_pointer_calls = 4;
 /// Of the longest ring.
 constexpr double near_end = 0.75;
 constexpr double samples_that_show_depth = 30;
@@ -50,12 +50,12 @@ void CallerModel::add_twin_site(ProcedureId callee, Candidate likely, Candidates
     candidates.known.push_back({other->site, likely.position, 0, likely.is_unseen});
 }
 
-std::optional<LocationId> CallerModel::unseen_site_beside(LocationId site, ProcedureId callee) {
+std::optional<LocationId> CallerModel::other_site_like(LocationId site, ProcedureId callee) {
   const ProcedureId caller = code_->procedure_at(site);
   const auto pointer_calls = shares_.pointer_calls_in(caller);
   const auto own = std::ranges::find(pointer_calls, site, &CallerShares::Caller::site);
   const bool is_direct = own == pointer_calls.end();
-  if (!is_direct && pointer_calls.size() > few_pointer_calls) return std::nullopt;
+  if (!is_direct && pointer_calls.size() > most_alike_pointer_calls) return std::nullopt;
   for (const CallerShares::Caller& call : is_direct ? shares_.of(callee).listed : pointer_calls) {
     const bool is_alike = is_direct ? call.is_unseen && code_->procedure_at(call.site) == caller &&
                                           !code_->is_pointer_call(call.site)
@@ -82,7 +82,7 @@ void CallerModel::add_twins(ProcedureId callee, Candidates& candidates) {
                     static_cast<double>(twins.size() + 1);
     }
     // However often one of a function's calls is seen, another like it may be the one that stays.
-    if (const auto site = unseen_site_beside(likely.site, callee)) {
+    if (const auto site = other_site_like(likely.site, callee)) {
       const double weight = twin_site_share * likely.weight;
       candidates.known[number].weight -= weight;
       candidates.known.push_back({*site, likely.position, weight, likely.is_unseen});

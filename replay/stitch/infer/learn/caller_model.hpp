@@ -81,7 +81,7 @@ class CallerModel {
 
   void add_twin_callers(ProcedureId callee, Candidate likely, Candidates& candidates);
   void add_twin_site(ProcedureId callee, Candidate likely, Candidates& candidates);
-  std::optional<LocationId> unseen_site_beside(LocationId site, ProcedureId callee);
+  std::optional<LocationId> other_site_like(LocationId site, ProcedureId callee);
   void add_twins(ProcedureId callee, Candidates& candidates);
   /// The function of the heaviest that is named. There must be one.
   ProcedureId likeliest_of(const Candidates& candidates) const;

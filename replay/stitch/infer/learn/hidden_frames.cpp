@@ -100,12 +100,12 @@ void CallerShares::spread_junctions() {
 
 std::map<ProcedureId, double> CallerShares::possible_pointer_callers() {
   // In a small program any call through a pointer is worth naming.
-  constexpr std::size_t few_in_program = 48;
+  constexpr std::size_t few_pointer_calls = 48;
   std::map<ProcedureId, double> callers(hidden_.begin(), hidden_.end());
   for (const auto& [procedure, runs] : running_)
     callers[procedure] = std::max(callers[procedure], 1.0);
   CodeFacts::Binary* binary = program_->executable;
-  if (binary != nullptr && binary->pointer_call_count <= few_in_program) {
+  if (binary != nullptr && binary->pointer_call_count <= few_pointer_calls) {
     for (binary::CallGraph::Index node = 0; node < binary->graph.nodes().size(); ++node) {
       const auto& calls = binary->graph[node].pointer_calls;
       if (!calls.empty() && !binary->module->is_root(calls.front()))
