@@ -38,8 +38,8 @@ std::span<const ParameterDescriptor> parameter_table() {
       {"idle_call", &P::idle_call, 0, 10,
        "The weight of all the calls to a function from code never seen to run"},
       {"recursion_entry", &P::recursion_entry, 0, 1,
-       "Without a position: the added odds that a recursion's tail call is from its outermost "
-       "level"},
+       "Without a position: the added odds that an unseen call, or a recursion's tail call, is "
+       "false"},
       {"twin_call", &P::twin_call, 0, 10,
        "The odds of unseen callers with the frame size of one seen once, if pointers lead to all"},
       {"pointer_call", &P::pointer_call, 1e-6, 10,

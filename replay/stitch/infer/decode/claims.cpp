@@ -253,8 +253,7 @@ double Claimer::doubt_beyond_time(StateId callee, const Claim& claim) const {
 // whether the function has some other caller at all.
 double Claimer::new_part_of(double doubt, StateId callee, StateId caller) {
   const Evidence::State& own = (*knowledge_.evidence)[callee];
-  if (doubt < least_rival || doubt > most_repeated_doubt || !own.position.counts_from_top() ||
-      !own.position.is_unique())
+  if (doubt < least_rival || doubt > most_repeated_doubt || !own.position.counts_from_top())
     return doubt;
   return doubt / ++doubted_calls_[{own.procedure, (*knowledge_.evidence)[caller].procedure}];
 }

@@ -204,9 +204,7 @@ void Claimer::close_gap() {
   const Position reached =
       evidence[inner.empty() ? lattices_[0]->frames[0].state : inner.back().state].position;
   const Claim& next = claims_.outer.back();
-  if (!reached.counts_from_top() || reached.kind != Position::Kind::height ||
-      next.callee_height != reached.value)
-    return;
+  if (!reached.is_height_from_top() || next.callee_height != reached.value) return;
   const float confidence = (inner.empty() ? 1 : inner.back().confidence) * next.confidence;
   for (Claim claim : claims_.outer | std::views::reverse) {
     claim.confidence = confidence;

@@ -227,7 +227,7 @@ double CallerModel::chance_of_going_deep(ProcedureId callee, const Evidence::Sta
 // odds, since any call can go deep in a new phase.
 void CallerModel::allow_for_shallowness(ProcedureId procedure, const Evidence::State* seen,
                                         Candidates& candidates) const {
-  if (candidates.known.empty()) return;
+  if (candidates.known.empty() || parameters_->shallow_power == 0) return;
   const ProcedureId likeliest = likeliest_of(candidates);
   double deep = 0;
   double deep_rivals = candidates.unknown;

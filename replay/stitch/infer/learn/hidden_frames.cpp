@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
+#include <numeric>
 #include <queue>
 
 #include "replay/stitch/infer/learn/caller_shares.hpp"
@@ -54,12 +55,15 @@ void CallerShares::descend_from_roots() {
       if (code_->procedure_at(handover.site) == procedure)
         enter(frame, handover.site, handover.callee, 1);
     }
-    double total = 0;
-    for (const CodeFacts::Call& call : code_->calls_in(procedure))
-      total += weight_to_stay(*code_, call);
-    const double part = is_starter(procedure) ? 0 : share / total;
-    for (const CodeFacts::Call& call : code_->calls_in(procedure)) {
-      if (call.target) enter(frame, call.site, *call.target, part * weight_to_stay(*code_, call));
+    const std::vector<CodeFacts::Call>& calls = code_->calls_in(procedure);
+    std::vector<double> weights;
+    std::ranges::transform(calls, std::back_inserter(weights),
+                           [&](const auto& call) { return weight_to_stay(*code_, call); });
+    const double part =
+        is_starter(procedure) ? 0 : share / std::accumulate(weights.begin(), weights.end(), 0.0);
+    for (std::size_t number = 0; number < calls.size(); ++number) {
+      if (const auto target = calls[number].target)
+        enter(frame, calls[number].site, *target, part * weights[number]);
     }
   }
 }

@@ -295,8 +295,8 @@ bool Learner::read_ring(const Observation& seen, Sight sight, Lesson& lesson) {
   const bool has_chain = sight.walk.size() > 1 && !reader_.is_untimed();
   if (has_chain) whole_ring_ = reading_;
   stale.mend(seen.leaf, reading_, ring, track.name.stack, reader_);
-  if (stale.has_seen_breaks())
-    reading_.keep(track.model->overruns.trusted_count(position_of_reading(seen), reading_));
+  if (Overruns& overruns = track.model->overruns; overruns.has_found_any())
+    reading_.keep(overruns.trusted_count(position_of_reading(seen), reading_));
   if (has_chain) join_chain(seen, sight.walk, selection.size() < fitting);
   if (selection.size() < fitting && selection.end < ring.size() && reading_.extension.count == 0)
     lesson.doubted = entries_[ring[selection.end]].site;

@@ -9,10 +9,6 @@ namespace {
 /// Of all rings. Cutting costs far more than so few stale ones do.
 constexpr double harmless_share = 0.005;
 
-bool is_measured_from_top(Position position) {
-  return position.kind == Position::Kind::height && position.counts_from_top();
-}
-
 }  // namespace
 
 void Overruns::learn_outermost(const Reading& reading) {
@@ -34,7 +30,7 @@ void Overruns::learn(Position first, const Reading& reading) {
   }
   Position position = first;
   for (auto frame = reading.places.begin() + 1;
-       frame != reading.places.end() && is_measured_from_top(position); ++frame) {
+       frame != reading.places.end() && position.is_height_from_top(); ++frame) {
     const CodeFacts::Place place = code_->at(*frame);
     position = position.caller_at(place);
     if (position.value >= 0 || std::find(reading.places.begin(), frame, *frame) == frame) continue;
@@ -45,14 +41,14 @@ void Overruns::learn(Position first, const Reading& reading) {
 
 std::size_t Overruns::trusted_count(Position first, const Reading& reading) {
   const std::size_t count = reading.places.size() - 1;
-  if (overruns_.empty() || is_rooted(reading)) return count;
+  if (is_rooted(reading)) return count;
   Position position = first;
   for (std::size_t number = 0; number < count; ++number) {
     const ProcedureId procedure = code_->procedure_at(reading.places[number]);
     const auto found = overruns_.find(procedure);
     if (found != overruns_.end() && found->second.rings > harmless_share * ring_count_) {
       const auto least = outermost_.find(procedure);
-      if (least == outermost_.end() || !is_measured_from_top(position) ||
+      if (least == outermost_.end() || !position.is_height_from_top() ||
           position.value <= least->second)
         return number;
     }

@@ -18,6 +18,7 @@ class Overruns {
 
   /// `first` is the position of the reading's first frame.
   void learn(Position first, const Reading& reading);
+  bool has_found_any() const { return !overruns_.empty(); }
   /// How many of the selected entries lie inside the outermost level at which such a recursion
   /// is sure to have been.
   std::size_t trusted_count(Position first, const Reading& reading);

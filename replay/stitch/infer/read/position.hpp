@@ -38,6 +38,8 @@ struct Position {
   /// No stack has two frames at such a position.
   bool is_unique() const { return kind >= Kind::height; }
   bool counts_from_top() const { return is_unique() && scale == 0; }
+  /// The same, and it is the frame's top that is known.
+  bool is_height_from_top() const { return kind == Kind::height && scale == 0; }
 
   /// That of the frame which made this one by the call at `site`.
   Position caller_at(const CodeFacts::Place& site) const {
