@@ -187,7 +187,8 @@ void Resolver::add_copied_stack(const perfdata::Sample& sample) {
     copy.loses_popped_registers = true;
   }
   MemoryMap& memory = resolved_.thread->memory();
-  unwinder_.unwind(sampled_registers(sample), copy, memory.space(), unwound_);
+  const binary::FrameRegisters registers = sampled_registers(sample);
+  unwinder_.unwind(registers, copy, memory.space(), unwound_);
   hold_out_of_copy();
   CallStack& stack = resolved_.stack;
   stack.kernel_frames = stack.frames.size();
@@ -206,7 +207,9 @@ void Resolver::add_copied_stack(const perfdata::Sample& sample) {
                            ? 0
                            : std::max(resolved_.event->attr.sample_stack_user,
                                       static_cast<std::uint32_t>(copy.bytes.size())),
-         .is_anchor = resolved_.is_anchor});
+         .is_anchor = resolved_.is_anchor,
+         .copy = copy.bytes,
+         .registers = &registers});
   }
   if (options_.shows_only_calls)
     std::erase_if(stack.frames, [](const Frame& frame) { return frame.origin == Origin::no_call; });

@@ -85,6 +85,22 @@ void describe_stack_write(const ZydisDecodedInstruction& decoded, Instruction& i
   }
 }
 
+std::optional<Instruction::StackAddress> stack_address_of(const ZydisDecodedInstruction& decoded) {
+  constexpr unsigned rbp_number = 5;
+  if (decoded.operand_width != 64 || (decoded.attributes & ZYDIS_ATTRIB_HAS_MODRM) == 0)
+    return std::nullopt;
+  const auto& raw = decoded.raw;
+  if (decoded.mnemonic == ZYDIS_MNEMONIC_MOV && raw.modrm.mod == 3 && raw.imm[0].size == 0) {
+    const bool reads_rsp = (decoded.opcode & 2U) == 0 ? reg_is_rsp(decoded) : rm_is_rsp(decoded);
+    return reads_rsp ? std::optional(Instruction::StackAddress{}) : std::nullopt;
+  }
+  if (decoded.mnemonic != ZYDIS_MNEMONIC_LEA || raw.rex.B != 0 || reg_is_rsp(decoded))
+    return std::nullopt;
+  const unsigned base = raw.modrm.rm == rsp_number ? raw.sib.base : raw.modrm.rm;
+  if (base != rsp_number && (base != rbp_number || raw.modrm.mod == 0)) return std::nullopt;
+  return Instruction::StackAddress{static_cast<std::int32_t>(raw.disp.value), base == rbp_number};
+}
+
 }  // namespace
 
 std::optional<Instruction> decode_instruction(std::span<const std::uint8_t> code,
@@ -100,6 +116,7 @@ std::optional<Instruction> decode_instruction(std::span<const std::uint8_t> code
   instruction.is_far = is_far(decoded);
   instruction.is_transactional = decoded.meta.isa_ext == ZYDIS_ISA_EXT_RTM;
   describe_stack_write(decoded, instruction);
+  instruction.stack_address = stack_address_of(decoded);
   instruction.displacement = {decoded.raw.disp.offset,
                               static_cast<std::uint8_t>(decoded.raw.disp.size / 8)};
   instruction.immediate = {decoded.raw.imm[0].offset,

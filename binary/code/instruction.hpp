@@ -59,6 +59,14 @@ struct Instruction {
   Field immediate;
   /// The byte before the displacement only names registers: any other would be as valid there.
   bool has_free_index_byte = false;
+
+  /// An address that is put in a register, and so may be handed on.
+  struct StackAddress {
+    std::int32_t offset = 0;
+    /// If not, it counts from the stack pointer.
+    bool is_from_frame_pointer = false;
+  };
+  std::optional<StackAddress> stack_address;
 };
 
 /// Absent if `code` does not start with a valid instruction.

@@ -42,6 +42,9 @@ struct RingSample {
   bool is_anchor = false;
   /// The thread may have moved on by the interrupt, even if it was found at the same ip.
   bool is_precise = false;
+  /// For a copy: its bytes, from the stack pointer on, and the registers that it was taken with.
+  Bytes copy;
+  const binary::FrameRegisters* registers = nullptr;
 };
 
 namespace infer {

@@ -42,7 +42,7 @@ std::string advice_for(const std::string& folder) {
     if (std::filesystem::exists(entry.path() / case_file::info, ignored))
       cases.insert(entry.path());
   }
-  return cases.empty() ? "'lbrsim run -o DIR' makes one"
+  return cases.empty() ? "'lbrsim run', 'trace' and 'record --truth' each make one with -o DIR"
                        : "Name one of those inside it, such as " + *cases.begin();
 }
 

@@ -9,7 +9,7 @@ namespace lbrsim::corpus {
 /// One of the programs that trace.sh traces.
 struct Program {
   std::string_view name;
-  /// The parameters are chosen on these alone.
+  /// The parameters for rings are chosen on these alone.
   bool is_fitted = false;
   /// Its runtime generates code or moves stacks. It has rows of its own, outside the means.
   bool is_managed = false;
@@ -61,6 +61,15 @@ inline constexpr auto programs = std::to_array<Program>({
     {"gofmt", true, true},
     {"jdeps", true, true},
 });
+
+/// Only record.sh runs these.
+inline constexpr auto recorded_programs = std::to_array<Program>(
+    {{"apt"},     {"as"},          {"bison"},   {"ctags"},      {"cvc5"},      {"git"},
+     {"gnuplot"}, {"gold"},        {"groff"},   {"llc"},        {"gfortran"},  {"lua"},
+     {"nasm"},    {"objdump"},     {"openssl"}, {"opt"},        {"pdftotext"}, {"xmllint"},
+     {"yosys"},   {"tcc"},         {"glslang"}, {"wasm_opt"},   {"swig"},      {"duktape"},
+     {"bc"},      {"berkeley_db"}, {"sparse"},  {"uncrustify"}, {"tidy"},      {"cmark"},
+     {"mutool"},  {"imagemagick"}, {"rsvg"},    {"cbindgen"},   {"sd"}});
 
 inline constexpr auto framed_programs = std::to_array<Program>({
     {"lua_fp"},

@@ -213,8 +213,11 @@ void publish_held_out(const std::string& work, const std::string& page) {
 
 void write_copies_table(const std::string& work, const std::string& page) {
   using F = Figures;
-  std::vector<Program> recorded{{"cc1plus_O1", true}};
-  std::ranges::copy_if(programs, std::back_inserter(recorded), std::not_fn(&Program::is_managed));
+  std::vector<Program> recorded{{"cc1plus_O1"}};
+  for (const Program& program : programs) {
+    if (!program.is_managed) recorded.push_back({program.name});
+  }
+  recorded.insert(recorded.end(), recorded_programs.begin(), recorded_programs.end());
   const Results cut = measure_all(work, {.stitcher = "none"}, 1, recorded);
   const Results safe = measure_all(work, {.stitcher = "safe"}, 1, recorded);
   const Results best = measure_all(work, {.stitcher = "best"}, 1, recorded);

@@ -95,12 +95,16 @@ BOOST_AUTO_TEST_CASE(a_method_lies_at_the_offset_that_its_calls_name) {
       KEEP int Shape::edge() { return 9; }
       extern "C" KEEP int by_method(Shape* shape) { return shape->edge() + 1; }
       extern "C" KEEP int by_pointer(int (*function)()) { return function() + 1; }
+      extern "C" KEEP int by_load(int (**table)()) { return table[3] ? table[3]() + 1 : 0; }
+      struct Square : Shape { int sides() override; };
+      KEEP int Square::sides() { return 4; }
       int main() {})",
             flags + std::string(" -fno-devirtualize"));
     const MethodTables tables(*elf, *graph);
     const auto offset_of = [&](const std::string& name) {
       const auto methods = tables.of(index_of(name));
-      return methods.size() == 1 ? methods[0].offset : 0;
+      return !methods.empty() && methods.front().offset == methods.back().offset ? methods[0].offset
+                                                                                 : 0;
     };
     const auto offset_in = [&](const std::string& name) {
       return MethodTables::offset_of_call(*elf, node(name).pointer_calls.at(0));
@@ -109,8 +113,28 @@ BOOST_AUTO_TEST_CASE(a_method_lies_at_the_offset_that_its_calls_name) {
     BOOST_TEST(offset_of("_ZN5Shape4edgeEv") == 16U);
     BOOST_TEST(tables.of(index_of("by_method")).empty());
     BOOST_TEST(offset_in("by_method").value_or(0) == 16U);
+    BOOST_TEST(offset_in("by_load").value_or(0) == 24U);
     BOOST_TEST(!offset_in("by_pointer"));
+    const std::vector square{index_of("_ZN6Square5sidesEv"), index_of("_ZN5Shape4areaEv"),
+                             index_of("_ZN5Shape4edgeEv")};
+    BOOST_TEST(std::ranges::equal(tables.table_at(ranges.at("_ZTV6Square").start + 16U), square));
   }
+}
+
+BOOST_AUTO_TEST_CASE(an_address_in_the_frame_is_told_from_other_arithmetic) {
+  const auto taken_by = [](const std::vector<std::uint8_t>& bytes) -> std::string {
+    const auto taken =
+        binary::decode_instruction(bytes, 0).value_or(binary::Instruction{}).stack_address;
+    if (!taken) return "none";
+    return (taken->is_from_frame_pointer ? "rbp " : "rsp ") + std::to_string(taken->offset);
+  };
+  BOOST_TEST(taken_by({0x48, 0x8d, 0x7c, 0x24, 0x18}) == "rsp 24");  // lea rdi, [rsp+24]
+  BOOST_TEST(taken_by({0x4c, 0x8d, 0x45, 0xd0}) == "rbp -48");       // lea r8, [rbp-48]
+  BOOST_TEST(taken_by({0x48, 0x89, 0xe6}) == "rsp 0");               // mov rsi, rsp
+  BOOST_TEST(taken_by({0x49, 0x8d, 0x7c, 0x24, 0x18}) == "none");    // lea rdi, [r12+24]
+  BOOST_TEST(taken_by({0x48, 0x8d, 0x3d, 0, 0, 0, 0}) == "none");    // lea rdi, [rip]
+  BOOST_TEST(taken_by({0x48, 0x8d, 0x65, 0xd8}) == "none");          // lea rsp, [rbp-40]
+  BOOST_TEST(taken_by({0x48, 0x8b, 0x7c, 0x24, 0x18}) == "none");    // mov rdi, [rsp+24]
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -154,7 +154,10 @@ BOOST_AUTO_TEST_CASE(heights_go_on_beyond_a_frame_that_uses_alloca) {
     volatile int bytes = 200;
     KEEP void scratch() { *(volatile char*)__builtin_alloca(bytes) = 1; work(2000); }
     KEEP void descend(int levels) { if (levels > 0) descend(levels - 1); else scratch(); work(10); }
-    int main() { for (int round = 0; round < 6000; ++round) descend(round * 7 % 100); })");
+    int main() {
+      work(100'000);  // only a stack without that frame shows where the top is
+      for (int round = 0; round < 6000; ++round) descend(round * 7 % 100);
+    })");
   BOOST_TEST(shares_of("none").whole < 40);
   const Shares best = shares_of("best");
   BOOST_TEST(best.whole > 90);

@@ -24,6 +24,7 @@ struct InferenceParts {
   infer::Evidence evidence{code};
   infer::StateGraph graph;
   infer::Parameters parameters;
+  infer::Contexts contexts{code, evidence, parameters};
   infer::Knowledge knowledge{&evidence, &graph};
   std::uint32_t sample_count = 0;
 
@@ -67,7 +68,7 @@ struct InferenceParts {
   }
 
   std::shared_ptr<const infer::Lattice> fan_from(LocationId junction) {
-    return infer::Fans(evidence, graph).from(state(junction));
+    return infer::Fans(evidence, graph, contexts).from(state(junction));
   }
 
   double mass_of(const infer::Lattice& lattice, LocationId function) {
@@ -260,7 +261,7 @@ BOOST_AUTO_TEST_CASE(the_small_doubts_in_the_levels_of_one_recursion_do_not_add_
   };
   for (int number = levels; number > 0; --number)
     graph.set(level(number), {.ways = {{level(number - 1), helper, 0.99F, 0.99F, 0.99F}}});
-  const auto fan = infer::Fans(evidence, graph).from(level(levels));
+  const auto fan = infer::Fans(evidence, graph, contexts).from(level(levels));
   infer::Claimer claimer(parameters);
   const infer::Claims& claims = claimer.claim(knowledge, {fan, fan, fan}, {}, {0.9, 0.9});
   BOOST_REQUIRE(claims.inner.size() == levels);
@@ -355,7 +356,7 @@ BOOST_AUTO_TEST_CASE(a_twin_that_finds_no_root_still_keeps_the_side_from_the_roo
   give(at(helper, 32),
        {{at(parse, 16), parse, 0.95F, 0.95F, 0.95F}, {at(render, 16), render, 0.05F, 0.05F, 1}});
   give(at(parse, 16), {{root, driver, 1, 1, 1}});
-  const auto fan = infer::Fans(evidence, graph).from(at(helper, 32));
+  const auto fan = infer::Fans(evidence, graph, contexts).from(at(helper, 32));
   const infer::Claims claims =
       infer::Claimer(parameters).claim(knowledge, {fan, fan, fan}, {}, {0.99, 0.99});
   BOOST_TEST(claims.inner.empty());

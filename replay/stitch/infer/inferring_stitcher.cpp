@@ -27,7 +27,7 @@ constexpr Demands safe_demands{0.99, 0.99};
 // A stack that is whole is worth more risk than one more frame of a part.
 constexpr Demands best_demands{0.7, 0.95};
 // Their chances already allow for calls that no sample can show.
-constexpr Demands best_demands_without_rings{0.7, 0.92};
+constexpr Demands best_demands_for_chains{0.7, 0.92};
 // Without heights most samples stop at the same few frames, and share any false claim there.
 constexpr Demands best_demands_without_heights{0.7, 0.97};
 
@@ -132,7 +132,7 @@ class InferringStitcher : public Stitcher {
     if (!std::exchange(has_parameters_, true))
       parameters_ = Parameters::suited_to(sample.source, has_stack_pointer);
     if (std::exchange(has_demands_, true) || boldness_ != Boldness::best) return;
-    if (sample.source != StackSource::ring) demands_ = best_demands_without_rings;
+    if (sample.source == StackSource::frame_pointers) demands_ = best_demands_for_chains;
     if (!has_stack_pointer) demands_ = best_demands_without_heights;
   }
 

@@ -10,16 +10,41 @@ Parameters Parameters::suited_to(StackSource source, bool has_stack_pointer) {
                ? Parameters{}
                : Parameters{.level_share = 0.85, .stale_risk = 0.07, .exit_blindness = 0.7};
   }
-  return {.depth_power = 2.5,
+  if (source == StackSource::frame_pointers) {
+    return {.depth_power = 2.5,
+            .shallow_power = 0,
+            .pointer_call = 0.2,
+            .same_position = 0.7,
+            .unsearched_fit = 0.3,
+            .straying = 0.4,
+            .idle_function = 0.1,
+            .blind_call = 0.6,
+            .site_blindness = 1,
+            .unwatched = 0.015};
+  }
+  return {.count_power = 0.28,
+          .depth_power = 0,
           .shallow_power = 0,
-          .pointer_call = 0.2,
-          .same_position = 0.7,
-          .unsearched_fit = 0.3,
+          .pointer_call = 0.1,
+          .new_position = 0.4,
           .straying = 0.4,
-          .idle_function = 0.1,
-          .blind_call = source == StackSource::copy ? 0.15 : 0.6,
+          .idle_function = 0.006,
+          .blind_call = 0.03,
           .site_blindness = 1,
-          .unwatched = 0.015};
+          .unwatched = 0.015,
+          .wariness = 30,
+          .reference_power = 1.8,
+          .context_power = 1,
+          .handed_out = 50,
+          .seen_neighbour = 10,
+          .seen_class = 30,
+          .dispatch_call = 0.006,
+          .forwarded_call = 0.2,
+          .stay_power = 0.9,
+          .false_height = 1e-7,
+          .coincidence = 0.04,
+          .guessed_running = 0.4,
+          .lost_running = 0.4};
 }
 
 std::span<const ParameterDescriptor> parameter_table() {
@@ -93,6 +118,34 @@ std::span<const ParameterDescriptor> parameter_table() {
        "The factor on the doubt in a caller, if an entry cut off as stale names another"},
       {"unwatched", &P::unwatched, 0, 0.5,
        "The doubt in the callers of a frame that is lost far more often than it is seen"},
+      {"wariness", &P::wariness, 1, 1000,
+       "The factor on any doubt, until that reaches `unwatched`"},
+      {"reference_power", &P::reference_power, 0, 5,
+       "The power to which a copy's pointers into the lost frames count"},
+      {"context_power", &P::context_power, 0, 2,
+       "The power to which the call that a function is making speaks for its own caller"},
+      {"handed_out", &P::handed_out, 1, 1000,
+       "The odds for a caller that takes the address of what its callee is calling"},
+      {"seen_neighbour", &P::seen_neighbour, 0, 100,
+       "How many times `idle_function` a function gains that lies next to one that was seen"},
+      {"seen_class", &P::seen_class, 0, 300, "The same if it shares a table of methods with one"},
+      {"dispatch_call", &P::dispatch_call, 0, 0.1,
+       "The least chance of a call through a pointer that was seen to lead elsewhere"},
+      {"forwarded_call", &P::forwarded_call, 0, 1,
+       "The weight of a call to a function that jumps on through a pointer, beside a call through "
+       "one"},
+      {"stay_power", &P::stay_power, 1, 1,
+       "An unseen pointer call counts by this power of the samples that may have lost its "
+       "function"},
+      {"coincidence", &P::coincidence, 1, 10,
+       "The factor on the chance that a frame which nothing speaks for fits a height"},
+      {"guessed_running", &P::guessed_running, 1, 1,
+       "How much an unseen function runs that lost samples must pass, beside one seen as often"},
+      {"lost_running", &P::lost_running, 0, 1,
+       "The same for a function that was also seen, but seldom"},
+      {"false_height", &P::false_height, 0, 0.1,
+       "The chance that a height is wrong, as beyond a stale entry or a frame that was measured "
+       "wrongly"},
   });
   return table;
 }

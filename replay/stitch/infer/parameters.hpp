@@ -45,6 +45,19 @@ struct Parameters {
   double rare_events = 2.3;
   double against_doubted = 20;
   double unwatched = 0;
+  double wariness = 1;
+  double reference_power = 0;
+  double context_power = 0;
+  double handed_out = 1;
+  double seen_neighbour = 0;
+  double seen_class = 0;
+  double dispatch_call = 0;
+  double forwarded_call = 0;
+  double stay_power = 1;
+  double false_height = 1e-4;
+  double coincidence = 1;
+  double guessed_running = 1;
+  double lost_running = 0;
 
   /// A ring can show any call just after it is made. A copy never shows that of a frame which is
   /// longer than itself, nor a chain that of a frame without a frame pointer, so there a call that

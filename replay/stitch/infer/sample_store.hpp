@@ -82,10 +82,12 @@ class SampleStore {
     template <typename Visit>
     void for_each(Visit&& visit) const {
       Walk walks(sights.steps);
+      std::span references(sights.references);
       for (std::size_t number = 0, start = 0; number < ends.size(); start = ends[number++]) {
         const Observation& seen = observations[number];
         visit(seen, Sight{Ring(sights.entries).subspan(start, ends[number] - start),
-                          walks.first(seen.walk_size)});
+                          walks.first(seen.walk_size), references.first(seen.reference_count)});
+        references = references.subspan(seen.reference_count);
         walks = walks.subspan(seen.walk_size);
       }
     }

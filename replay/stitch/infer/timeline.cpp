@@ -38,16 +38,17 @@ Glimpse glimpse_of(const Learner::Lesson& lesson, std::span<const LinkId> ring,
 Verdict PastTimeline::next(const RingSample& sample, const CallStack& stack) {
   sights_.entries.clear();
   sights_.steps.clear();
+  sights_.references.clear();
   links_.clear();
   const Observation seen = learner_->observe(sample, stack, sights_);
-  const Sight sight{sights_.entries, sights_.steps};
+  const Sight sight{sights_.entries, sights_.steps, sights_.references};
   learner_->time(seen, sight);
   learner_->survey(seen, sight);
   learner_->place(seen, sight);
   const Learner::Lesson lesson = learner_->count(seen, sight, links_);
   learner_->keep_up(seen.track, lesson.junction);
   ProgramModel& model = learner_->model_of(seen.track);
-  const auto fan = model.fans.from(lesson.junction);
+  const auto fan = model.fans.from(lesson.junction, links_);
   Filter::Belief& belief = beliefs_[seen.track];
   const Knowledge knowledge = model.knowledge();
   filter_.step(knowledge, glimpse_of(lesson, links_, model.evidence, learner_->sample_count()), fan,
@@ -86,8 +87,10 @@ WholeTimeline::Lattices WholeTimeline::fans_from(std::size_t first, std::size_t 
   for (std::size_t frames = 0; first + fans.size() < samples_.size() && fans.size() < most &&
                                frames < most_block_frames * most / block_samples;
        frames += fans.back()->frames.size()) {
-    const Learner::Lesson& lesson = samples_.lesson(first + fans.size());
-    fans.push_back(learner_->model_of(lesson.track).fans.from(lesson.junction));
+    const std::size_t number = first + fans.size();
+    const Learner::Lesson& lesson = samples_.lesson(number);
+    fans.push_back(
+        learner_->model_of(lesson.track).fans.from(lesson.junction, samples_.links(number)));
   }
   return fans;
 }

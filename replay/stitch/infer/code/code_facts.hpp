@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/node_hash_map.h>
+#include <absl/functional/function_ref.h>
 
 #include <memory>
 #include <vector>
@@ -134,6 +135,8 @@ class CodeFacts {
   const Callers& callers_of(ProcedureId procedure);
   /// Whether nothing in the code rules out that a pointer leads to it.
   bool may_be_pointed_at(ProcedureId procedure);
+  /// Where it stands itself in tables of methods.
+  std::span<const MethodTables::Method> table_entries(ProcedureId procedure);
   /// The offsets in tables of methods by which a call can lead to it. Empty if it is in none.
   std::vector<std::uint32_t> method_offsets(ProcedureId procedure);
   /// Up to `most` calls through one of those offsets, in the functions that lie nearest to this
@@ -157,9 +160,13 @@ class CodeFacts {
   const std::vector<Call>& calls_in(ProcedureId procedure);
   /// One that names `callee` if there is such, or else one that may get there through a pointer.
   std::optional<LeadingCall> call_leading_to(ProcedureId callee, ProcedureId caller);
+  void for_each_instruction(ProcedureId procedure,
+                            absl::FunctionRef<void(LinkAddress, const binary::Instruction&)> visit);
   std::vector<LinkAddress> constants_in(ProcedureId procedure);
   /// The functions whose addresses it computes.
   std::vector<ProcedureId> pointers_in(ProcedureId procedure);
+  /// The methods in the tables whose addresses it computes, as a constructor does.
+  std::vector<ProcedureId> methods_in(ProcedureId procedure);
 
  private:
   static constexpr ProcedureId no_procedure{~std::uint32_t{0}};
@@ -184,8 +191,7 @@ class CodeFacts {
   void add(std::unique_ptr<Binary> scanned);
   template <typename Neighbours>
   std::vector<ProcedureId> closure(ProcedureId start, Neighbours neighbours);
-  template <typename Visit>
-  void for_each_instruction(ProcedureId procedure, Visit visit);
+  static const MethodTables& tables_of(Binary& binary);
   bool is_named_unwinder(Binary& binary, const binary::CallGraph::Node& node);
   const Reach& reach_of(ProcedureId procedure);
   bool can_jump(ProcedureId called, ProcedureId procedure);

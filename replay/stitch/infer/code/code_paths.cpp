@@ -92,48 +92,6 @@ bool CodeFacts::may_be_pointed_at(ProcedureId procedure) {
   return callers.is_pointed_at || callers.direct.empty();
 }
 
-std::vector<std::uint32_t> CodeFacts::method_offsets(ProcedureId procedure) {
-  std::vector<std::uint32_t> offsets;
-  for (const ProcedureId entrance : callers_of(procedure).entrances) {
-    Binary* binary = binary_of(entrance);
-    if (binary == nullptr || !node_of(entrance)->address_taken) continue;
-    if (!binary->methods) binary->methods.emplace(*binary->module->code(), binary->graph);
-    const auto methods = binary->methods->of(procedures_[index(entrance)].node);
-    for (const MethodTables::Method method : methods) {
-      if (std::ranges::count(offsets, method.offset) == 0) offsets.push_back(method.offset);
-    }
-  }
-  return offsets;
-}
-
-std::vector<CodeFacts::Arrival> CodeFacts::method_calls_near(ProcedureId procedure,
-                                                             std::span<const std::uint32_t> offsets,
-                                                             std::size_t most) {
-  constexpr std::uint32_t most_distance = 2000;
-  const Procedure own = procedures_[index(procedure)];
-  const binary::CallGraph& graph = own.binary->graph;
-  std::vector<Arrival> calls;
-  for (std::uint32_t step = 2; step < 2 * most_distance && calls.size() < most; ++step) {
-    const binary::CallGraph::Index node =
-        step % 2 == 0 ? own.node + (step / 2) : own.node - (step / 2);
-    if (node >= graph.nodes().size()) continue;
-    for (const LinkAddress site : graph[node].pointer_calls) {
-      const auto offset = MethodTables::offset_of_call(*own.module->code(), site);
-      if (offset && std::ranges::count(offsets, *offset) != 0)
-        calls.push_back({procedure_for(*own.binary, node), site});
-    }
-  }
-  return calls;
-}
-
-std::optional<std::uint32_t> CodeFacts::offset_of_call(LocationId site) {
-  const Location where = (*locations_)[site];
-  const auto address = binary_of(procedure_at(site)) == nullptr
-                           ? std::nullopt
-                           : where.module->link_address(where.offset);
-  return address ? MethodTables::offset_of_call(*where.module->code(), *address) : std::nullopt;
-}
-
 bool CodeFacts::is_cold_part(ProcedureId procedure) {
   return at(locate(procedure, node_of(procedure)->range.start)).frame_bytes != return_address_bytes;
 }
@@ -232,8 +190,8 @@ bool CodeFacts::can_jump(ProcedureId called, ProcedureId procedure) {
   return entry->second = (reach.is_open && may_be_pointed_at(procedure)) || is_dynamic_linker;
 }
 
-template <typename Visit>
-void CodeFacts::for_each_instruction(ProcedureId procedure, Visit visit) {
+void CodeFacts::for_each_instruction(
+    ProcedureId procedure, absl::FunctionRef<void(LinkAddress, const binary::Instruction&)> visit) {
   const binary::CallGraph::Node* node = node_of(procedure);
   if (node == nullptr) return;
   const binary::ElfFile& elf = *module_of(procedure)->code();
@@ -274,24 +232,6 @@ std::optional<CodeFacts::LeadingCall> CodeFacts::call_leading_to(ProcedureId cal
     is_named = is_named || names_it;
   }
   return leading_calls_[{callee, caller}] = found;
-}
-
-std::vector<LinkAddress> CodeFacts::constants_in(ProcedureId procedure) {
-  std::vector<LinkAddress> constants;
-  for_each_instruction(procedure, [&](LinkAddress, const binary::Instruction& instruction) {
-    if (instruction.constant) constants.push_back(LinkAddress{*instruction.constant});
-  });
-  return constants;
-}
-
-std::vector<ProcedureId> CodeFacts::pointers_in(ProcedureId procedure) {
-  std::vector<ProcedureId> pointers;
-  Binary* binary = binary_of(procedure);
-  for (const LinkAddress constant : constants_in(procedure)) {
-    if (const auto found = binary->graph.starting_at(raw(constant)))
-      pointers.push_back(procedure_for(*binary, *found));
-  }
-  return pointers;
 }
 
 }  // namespace lbrsim::replay::infer

@@ -18,6 +18,8 @@ class MethodTables {
   struct Method {
     binary::CallGraph::Index node = 0;
     std::uint32_t offset = 0;
+    /// Numbers its table within the binary.
+    std::uint32_t table = 0;
 
     auto operator<=>(const Method&) const = default;
   };
@@ -27,14 +29,24 @@ class MethodTables {
   /// Empty for a function that is in no table.
   std::span<const Method> of(binary::CallGraph::Index node) const;
 
-  /// The offset from a register at which the call at `site` finds its target. Absent if it goes
-  /// through anything else.
+  /// The methods of the table that starts at that address, or just after it.
+  std::span<const binary::CallGraph::Index> table_at(LinkAddress address) const;
+
+  /// The offset from a register at which the call at `site` finds its target, itself or by a load
+  /// just before it. Absent if it goes through anything else.
   static std::optional<std::uint32_t> offset_of_call(const binary::ElfFile& elf, LinkAddress site);
 
  private:
-  void read(std::span<const std::uint64_t> words, const binary::CallGraph& graph);
+  struct Table {
+    LinkAddress start{};
+    std::vector<binary::CallGraph::Index> methods;
+  };
+
+  void read(LinkAddress address, std::span<const std::uint64_t> words,
+            const binary::CallGraph& graph);
 
   std::vector<Method> methods_;
+  std::vector<Table> tables_;
 };
 
 }  // namespace lbrsim::replay::infer

@@ -145,6 +145,9 @@ double Claimer::scarcity() const {
 // Few samples cannot show that a rival is rare. Where signals come, an unseen one is such a rival.
 double Claimer::assured(double chance, bool has_rivals) const {
   if (!has_rivals && chance > 1 - least_rival && !knowledge_.is_disturbed) return chance;
+  // Where copies are all there is, the model's small doubts are too small.
+  chance =
+      std::min(chance, 1 - std::min(parameters_->wariness * (1 - chance), parameters_->unwatched));
   const double unobserved = parameters_->rare_events / knowledge_.evidence->sample_count() +
                             stale_lessons * knowledge_.broken_share * knowledge_.broken_share;
   return chance * (1 - std::min(unobserved, most_unobserved));
@@ -244,6 +247,8 @@ double Claimer::doubt_beyond_time(StateId callee, const Claim& claim) const {
   } else if (!own.position.is_known() && leaves_recursion(own.procedure, timeless)) {
     kept = std::max({kept, recursion_exit_doubt * timed, parameters_->exit_blindness * timeless});
   }
+  // Nor can they say which phase has a frame that is lost far more often than it is seen.
+  kept = std::max(kept, parameters_->blindness * unwatched_share(callee) * timeless);
   if (claims_.inner.empty() && start_.doubted && start_.doubted != caller)
     kept = std::max(kept, parameters_->against_doubted * timed);
   return std::min(kept, 1.0);

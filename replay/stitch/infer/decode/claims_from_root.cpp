@@ -21,6 +21,8 @@ constexpr double missable_rival = 0.1;
 constexpr double untied_power = 6;
 /// Unless this many do, a few copies of one phase cannot vouch for the outer calls of another.
 constexpr double closely_tied = 0.97;
+/// Nor if more than this part of the samples leave the outer frame by other calls.
+constexpr double most_other_phases = 0.05;
 
 }  // namespace
 
@@ -98,17 +100,18 @@ double Claimer::doubt_of_phase(StateId claimed, double fans_doubt) const {
   if (graph[caller].is_starter && !may_jump_on) return 0;
   const double rooted = std::max(walkers_[0].rooted, least_doubt);
   double rivals = fans_doubt;
+  double other_phases = 0;
   const auto way = std::ranges::find(graph[claimed].ways, caller, &StateGraph::Way::caller);
   if (way != graph[claimed].ways.end() && graph[caller].passed > 0) {
     const double flow = way->chance * (graph[claimed].passed + graph[claimed].junctions);
-    rivals = std::max(
-        rivals, std::min(1 - flow / graph[caller].passed, missable_rival * (1 - rooted) / rooted));
+    other_phases = 1 - flow / graph[caller].passed;
+    rivals = std::max(rivals, std::min(other_phases, missable_rival * (1 - rooted) / rooted));
   }
   const double blind = graph[caller].is_starter
                            ? parameters_->blindness * rivals
                            : std::min(parameters_->outer_blindness * rivals, most_outer_doubt);
-  const double unwatched =
-      rooted < closely_tied && !graph[caller].is_starter ? unwatched_share(claimed) : 0;
+  const bool is_vouched = rooted >= closely_tied && other_phases < most_other_phases;
+  const double unwatched = is_vouched || graph[caller].is_starter ? 0 : unwatched_share(claimed);
   return std::max(blind, parameters_->unwatched * unwatched) + doubt_of_start(claimed) +
          parameters_->ended_phase * std::pow(1 - rooted, untied_power);
 }

@@ -51,8 +51,26 @@ std::uint32_t Fans::add_mass(StateId state, double mass) {
   return number;
 }
 
-void Fans::flow_along(const StateGraph::Way& way, double flow) {
-  draft_.add_call(add_mass(way.caller, flow), way.site, flow, way.site_chance / way.chance);
+void Fans::flow_along(StateId callee, const StateGraph::Way& way, double flow) {
+  const std::uint32_t number = add_mass(way.caller, flow);
+  const double site_share = way.site_chance / way.chance;
+  draft_.add_call(number, way.site, flow, site_share);
+  if (Open& caller = open_[number]; flow * site_share > caller.call_flow) {
+    caller.call = {way.site, (*evidence_)[callee].procedure};
+    caller.call_flow = flow * site_share;
+  }
+}
+
+std::span<const StateGraph::Way> Fans::ways_from(const Open& frame) {
+  const StateGraph::Node& node = (*graph_)[frame.state];
+  if (frame.call_flow == 0 || !contexts_->matter_at(node)) return node.ways;
+  ways_ = node.ways;
+  StateGraph::reweigh(ways_, std::min(frame.call_flow / frame.mass, 1.0),
+                      [&](const StateGraph::Way& way) {
+                        return contexts_->lift_of(*graph_, frame.state, frame.call,
+                                                  (*evidence_)[way.caller].procedure);
+                      });
+  return ways_;
 }
 
 // Unlikely ways are not all followed: their mass moves on in grains, along ways drawn by their
@@ -73,10 +91,10 @@ void Fans::close(std::uint32_t number) {
     frame.mass = std::exchange(carried_, 0);
   }
   draft_.add_frame(frame.state, frame.mass);
-  std::span<const StateGraph::Way> ways = (*graph_)[frame.state].ways;
+  std::span<const StateGraph::Way> ways = ways_from(frame);
   double followed = 0;
   for (; !ways.empty() && frame.mass * ways.front().chance >= grain; ways = ways.subspan(1)) {
-    flow_along(ways.front(), frame.mass * ways.front().chance);
+    flow_along(frame.state, ways.front(), frame.mass * ways.front().chance);
     followed = ways.front().cumulative;
   }
   if (ways.empty()) return;
@@ -88,17 +106,22 @@ void Fans::close(std::uint32_t number) {
     const auto way = std::ranges::lower_bound(ways.first(ways.size() - 1),
                                               followed + rest * (drawn + dice_) / grains, {},
                                               &StateGraph::Way::cumulative);
-    flow_along(*way, frame.mass * rest / grains);
+    flow_along(frame.state, *way, frame.mass * rest / grains);
   }
 }
 
-void Fans::unroll(StateId junction) {
+void Fans::unroll(StateId junction, std::optional<LinkId> inner) {
   open_.clear();
   open_by_state_.resize(evidence_->states().size());
   draft_.clear();
   dice_ = carried_ = 0;
   light_count_ = 0;
-  add_mass(junction, 1);
+  Open& first = open_[add_mass(junction, 1)];
+  if (inner) {
+    const Evidence::Link& link = (*evidence_)[*inner];
+    first.call = {link.site, (*evidence_)[link.callee].procedure};
+    first.call_flow = 1;
+  }
   for (std::size_t wandering = 0; !queue_.empty();) {
     const std::uint32_t number = queue_.top().second;
     queue_.pop();
@@ -115,16 +138,19 @@ void Fans::unroll(StateId junction) {
   for (Lattice::Call& call : draft_.calls) call.caller = open_[call.caller].place;
 }
 
-std::shared_ptr<const Lattice> Fans::from(StateId junction) {
-  if (const auto found = fans_.find(junction); found != fans_.end()) return found->second;
+std::shared_ptr<const Lattice> Fans::from(StateId junction, std::span<const LinkId> links) {
+  std::optional<LinkId> inner;
+  if (!links.empty() && contexts_->matter_at((*graph_)[junction]))
+    inner = (*evidence_)[links.back()].anywhere;
+  if (const auto found = fans_.find({junction, inner}); found != fans_.end()) return found->second;
   if (kept_frames_ > most_kept_frames) forget();
-  unroll(junction);
+  unroll(junction, inner);
   Lattice fan;
   const double grain = grain_at((*evidence_)[junction].position);
   condenser_.condense(draft_, *evidence_, std::max(least_kept_frame, 1.01 * grain), fan);
   condenser_.add_passes(std::max(least_kept_pass, grain / 2), fan);
   kept_frames_ += fan.frames.size() + fan.passes.size();
-  return fans_[junction] = std::make_shared<const Lattice>(fan);
+  return fans_[{junction, inner}] = std::make_shared<const Lattice>(fan);
 }
 
 }  // namespace lbrsim::replay::infer

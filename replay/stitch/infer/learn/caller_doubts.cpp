@@ -9,8 +9,6 @@
 namespace lbrsim::replay::infer {
 namespace {
 
-/// That a height is wrong, as beyond a stale entry or a frame that was measured wrongly.
-constexpr double false_height = 1e-4;
 constexpr double least_twinned_share = 0.05;
 constexpr double twin_site_share = 0.05;
 /// Where a function has more, they are mostly of different kinds.
@@ -71,9 +69,9 @@ void CallerModel::add_twins(ProcedureId callee, Candidates& candidates) {
     const Candidate likely = candidates.known[number];
     if (likely.weight < least_twinned_share * total) continue;
     const Evidence::Link* link = evidence_->seen_call(callee, likely.site);
-    if (link == nullptr && code_->is_pointer_call(likely.site)) continue;
+    const bool is_guess = link == nullptr && code_->is_pointer_call(likely.site);
     const std::size_t first = candidates.known.size();
-    add_twin_callers(callee, likely, candidates);
+    if (!is_guess) add_twin_callers(callee, likely, candidates);
     add_twin_site(callee, likely, candidates);
     const auto twins = std::span(candidates.known).subspan(first);
     const double sightings = link == nullptr ? 1 : link->sightings.count;
@@ -94,7 +92,8 @@ void CallerModel::add_twins(ProcedureId callee, Candidates& candidates) {
 // rules out.
 void CallerModel::allow_for_false_height(ProcedureId procedure, Candidates& candidates) {
   const CallerShares::Callers& callers = shares_.of(procedure);
-  const double weight = callers.total * false_height / usual_heights;
+  const double weight =
+      callers.total * parameters_->false_height * parameters_->coincidence / usual_heights;
   if (callers.is_narrow) {
     candidates.known.push_back({callers.listed[0].site, {}, weight, callers.listed[0].is_unseen});
   } else {

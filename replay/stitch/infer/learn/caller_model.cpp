@@ -25,11 +25,6 @@ constexpr std::size_t most_pointer_calls_at_position = 64;
 constexpr double usual_slack_bytes = 256;
 constexpr std::size_t most_tried_heights = 64;
 
-double chance_fit(Position position) {
-  if (position.kind == Position::Kind::depth) return 1.0 / position.scale;
-  return position.is_known() ? 1 / usual_heights : 1;
-}
-
 }  // namespace
 
 CallerModel::CallerModel(CodeFacts& code, const Evidence& evidence, const Program& program,
@@ -60,6 +55,11 @@ bool CallerModel::add_frame(ProcedureId procedure, Position position) {
     if (calls.size() < most_pointer_calls_at_position) calls.push_back(call);
   }
   return true;
+}
+
+double CallerModel::chance_fit(Position position) const {
+  if (position.kind == Position::Kind::depth) return 1.0 / position.scale;
+  return position.is_known() ? parameters_->coincidence / usual_heights : 1;
 }
 
 CallerModel::Spread CallerModel::spread_of(ProcedureId procedure) {

@@ -54,6 +54,9 @@ class CallerModel {
   }
   double chance_of_switching() const { return switching_; }
   void forget_fits() { fits_.clear(); }
+  void work_out_fit(const Evidence::State& state) {
+    fit_of(code_->at(state.some_site), state.position, {});
+  }
   Candidates candidates(ProcedureId procedure, Position position);
 
  private:
@@ -100,6 +103,8 @@ class CallerModel {
   /// `seen` is null unless a ring shows the function at that height or depth.
   void add_doubts(ProcedureId procedure, Position position, const Evidence::State* seen,
                   Candidates& candidates);
+  /// The fit of a function of which nothing is known.
+  double chance_fit(Position position) const;
   Spread spread_of(ProcedureId procedure);
   double fit_of(const CodeFacts::Place& place, Position position, Search search);
   double fit_of_root(Position position) const;

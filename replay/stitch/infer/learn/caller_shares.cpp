@@ -14,7 +14,7 @@ constexpr double possible_pointer = 0.5;
 constexpr double surely_running = 0.05;
 constexpr std::size_t few_callers = 2;
 constexpr std::size_t most_followed_callers = 200;
-constexpr std::size_t most_unseen_callers = 48;
+constexpr std::size_t most_unseen_callers = 200;
 /// Constructors and exit handlers can be rivals of `main`, however long it runs.
 constexpr double most_handed_liveliness = 2;
 /// How many of a binary's functions run through pointers, unseen.
@@ -27,7 +27,11 @@ constexpr double narrow_share = 0.99;
 
 CallerShares::CallerShares(CodeFacts& code, const Evidence& evidence, const Program& program,
                            const Parameters& parameters)
-    : code_(&code), evidence_(&evidence), program_(&program), parameters_(&parameters) {
+    : code_(&code),
+      evidence_(&evidence),
+      program_(&program),
+      parameters_(&parameters),
+      company_(code, evidence, parameters) {
   for (std::size_t count = 0; count < tempered_counts_.size(); ++count)
     tempered_counts_[count] = tempered(static_cast<double>(count));
   if (program.is_of_workers) {
@@ -107,8 +111,8 @@ double CallerShares::call_rate(ProcedureId caller, unsigned hops) {
 
 // Only a step to one of many callers counts as a hop, so that a long chain is followed to its end.
 double CallerShares::liveliness(ProcedureId procedure, unsigned hops) {
-  const double idle = parameters_->idle_function;
   if (const auto found = running_.find(procedure); found != running_.end()) return found->second;
+  const double idle = parameters_->idle_function * company_.lift_of(procedure);
   if (hops == 0) return idle;
   const auto [entry, is_new] = liveliness_.try_emplace({procedure, hops}, idle);
   if (!is_new || chain_length_ > most_followed_callers) return entry->second;

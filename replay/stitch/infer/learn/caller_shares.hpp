@@ -7,6 +7,7 @@
 #include <map>
 
 #include "replay/stitch/infer/code/startup.hpp"
+#include "replay/stitch/infer/learn/company.hpp"
 #include "replay/stitch/infer/learn/evidence.hpp"
 #include "replay/stitch/infer/parameters.hpp"
 
@@ -122,6 +123,8 @@ class CallerShares {
   void spread_junctions();
   /// Each with the number of samples for which it may stay on the stack unseen.
   std::map<ProcedureId, double> possible_pointer_callers();
+  /// By function: its direct calls of those that only pass them on through a pointer.
+  absl::flat_hash_map<ProcedureId, std::vector<LinkAddress>> forwarded_calls();
   void rank_pointer_calls();
   void count_matches();
   void add_pointer_callers(ProcedureId procedure, Callers& callers);
@@ -132,6 +135,7 @@ class CallerShares {
   const Program* program_;
   const Parameters* parameters_;
   std::array<double, 256> tempered_counts_{};
+  Company company_;
   Startup startup_;
   absl::flat_hash_set<ProcedureId> starters_;
   std::vector<LocationId> staying_calls_;

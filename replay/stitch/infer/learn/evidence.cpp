@@ -7,12 +7,6 @@ namespace {
 
 constexpr LinkId no_link{~std::uint32_t{0}};
 
-void count(Evidence::Sightings& sightings, Evidence::SampleNumber sample) {
-  const std::uint32_t last = std::exchange(sightings.last_sample, sample.own);
-  if (sightings.count == 0) sightings.first_sample = sample.own;
-  if (sightings.count == 0 || (last != sample.own && last != sample.previous)) ++sightings.count;
-}
-
 }  // namespace
 
 StateId Evidence::intern(LocationId place, Position position) {
@@ -132,8 +126,8 @@ void Evidence::see(StateId id, SampleNumber sample) {
       least = std::min(least, state.position.value);
     }
   }
-  count(state.sightings, sample);
-  count(anywhere.sightings, sample);
+  state.sightings.add(sample);
+  anywhere.sightings.add(sample);
 }
 
 StateId Evidence::add(std::span<const LocationId> places, Position position, bool is_broken,
@@ -155,7 +149,7 @@ StateId Evidence::add(std::span<const LocationId> places, Position position, boo
     for (Link* counted : {&link, &links_[index(link.anywhere)]}) {
       if (counted->sightings.last_sample != sample.own) ++counted->samples;
       ++counted->entries;
-      count(counted->sightings, sample);
+      counted->sightings.add(sample);
       counted->deepest = std::max(counted->deepest, static_cast<std::uint32_t>(entry));
     }
     deepest_ = std::max(deepest_, link.deepest);

@@ -19,11 +19,23 @@ enum class LinkId : std::uint32_t {};
 /// What one program's rings show about who calls whom, and where on the stack.
 class Evidence {
  public:
+  /// Numbers count from 1. `previous` is that of the same thread's last sample.
+  struct SampleNumber {
+    std::uint32_t own = 1;
+    std::uint32_t previous = 0;
+  };
+
   /// Samples in a row are one sighting, since they may well show one and the same call.
   struct Sightings {
     std::uint32_t count = 0;
     std::uint32_t first_sample = 0;
     std::uint32_t last_sample = 0;
+
+    void add(SampleNumber sample) {
+      const std::uint32_t last = std::exchange(last_sample, sample.own);
+      if (count == 0) first_sample = sample.own;
+      if (count == 0 || (last != sample.own && last != sample.previous)) ++count;
+    }
   };
 
   struct State {
@@ -60,12 +72,6 @@ class Evidence {
     /// The samples in which an anchor shows it, or a chain beyond the ring. Unlike sightings, they
     /// say how often it is among the lost calls.
     std::uint32_t witnessed = 0;
-  };
-
-  /// Numbers count from 1. `previous` is that of the same thread's last sample.
-  struct SampleNumber {
-    std::uint32_t own = 1;
-    std::uint32_t previous = 0;
   };
 
   /// How far out a sample could see, where that is not a matter of a ring's entries.

@@ -1,8 +1,6 @@
-// The part of CallerShares that finds the frames which no ring shows, and their calls through
-// pointers.
+// The part of CallerShares that finds the frames which no ring shows.
 
 #include <algorithm>
-#include <cmath>
 #include <deque>
 #include <numeric>
 #include <queue>
@@ -94,87 +92,14 @@ void CallerShares::spread_junctions() {
   for (const auto& [procedure, samples] : passed) {
     if (samples < least_spread) continue;
     const double bounded = std::min<double>(samples, evidence_->sample_count());
-    running_.try_emplace(procedure, tempered(bounded));
+    double& runs = running_.try_emplace(procedure, parameters_->guessed_running * tempered(bounded))
+                       .first->second;
+    runs = std::max(runs, parameters_->lost_running * tempered(bounded));
     if (evidence_->seen(procedure, {}) == nullptr)
       hidden_[procedure] = std::max(hidden_[procedure], bounded);
   }
   callers_.clear();
   liveliness_.clear();
-}
-
-std::map<ProcedureId, double> CallerShares::possible_pointer_callers() {
-  // In a small program any call through a pointer is worth naming.
-  constexpr std::size_t few_pointer_calls = 48;
-  std::map<ProcedureId, double> callers(hidden_.begin(), hidden_.end());
-  for (const auto& [procedure, runs] : running_)
-    callers[procedure] = std::max(callers[procedure], 1.0);
-  CodeFacts::Binary* binary = program_->executable;
-  if (binary != nullptr && binary->pointer_call_count <= few_pointer_calls) {
-    for (binary::CallGraph::Index node = 0; node < binary->graph.nodes().size(); ++node) {
-      const auto& calls = binary->graph[node].pointer_calls;
-      if (!calls.empty() && !binary->module->is_root(calls.front()))
-        callers.try_emplace(code_->procedure_for(*binary, node), 1);
-    }
-  }
-  for (auto& [procedure, samples] : callers) {
-    if (is_starter(procedure)) samples = hidden_pointer;
-  }
-  std::erase_if(callers, [&](const auto& pair) { return code_->node_of(pair.first) == nullptr; });
-  return callers;
-}
-
-// A pointer call is likely to have unseen targets if its function stays on the stack, and if the
-// targets that were seen are many or none.
-void CallerShares::rank_pointer_calls() {
-  constexpr std::size_t most_listed = 8;
-  struct Targets {
-    double count = 0;
-    double sightings = 0;
-  };
-  absl::flat_hash_map<LocationId, Targets> targets;
-  for (const Evidence::Link& link : evidence_->links()) {
-    if ((*evidence_)[link.callee].position.is_known()) continue;
-    targets[link.site].count += 1;
-    targets[link.site].sightings += link.sightings.count;
-  }
-  for (const Startup::Handover& handover : startup_.handovers)
-    targets[handover.site] = {1, 1 / hidden_pointer};
-  has_pointer_calls_ = program_->has_unknown_code;
-  std::size_t call_count = program_->has_unknown_code ? 1 : 0;
-  for (CodeFacts::Binary* binary : program_->binaries) {
-    call_count += binary->pointer_call_count;
-    if (!binary->switchers.empty() ||
-        binary->pointer_call_count > code_->thread_roots_in(*binary).size())
-      has_pointer_calls_ = true;
-  }
-  std::vector<Caller> all;
-  double total = 0;
-  for (const auto& [procedure, stays] : possible_pointer_callers()) {
-    const binary::CallGraph::Node& node = *code_->node_of(procedure);
-    const double runs = running_.contains(procedure) ? std::max(running_[procedure], stays) : stays;
-    for (const LinkAddress address : node.pointer_calls) {
-      const LocationId site = code_->locate(procedure, address);
-      const Targets seen = targets[site];
-      const double weight = seen.count == 0
-                                ? stays / std::pow(node.call_count, parameters_->crowding_power)
-                                : runs * seen.count / (seen.count + seen.sightings);
-      all.push_back({site, static_cast<float>(weight), true, code_->offset_of_call(site)});
-      total += weight;
-    }
-  }
-  if (call_count > all.size()) total /= 1 - parameters_->unlisted_pointer;
-  for (Caller& call : all) {
-    call.weight /= static_cast<float>(total);
-    pointer_calls_[code_->procedure_at(call.site)].push_back(call);
-  }
-  sort_by_weight(all);
-  for (const Caller& call : all) {
-    Slot& slot = slots_[call.offset];
-    slot.chance += call.weight;
-    if (slot.likeliest.size() < most_listed) slot.likeliest.push_back(call);
-  }
-  all.resize(std::min(all.size(), most_listed));
-  likeliest_pointer_calls_ = std::move(all);
 }
 
 }  // namespace lbrsim::replay::infer

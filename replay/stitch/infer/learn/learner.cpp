@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "replay/process/threads.hpp"
+#include "replay/stitch/infer/read/stack_references.hpp"
 
 namespace lbrsim::replay::infer {
 namespace {
@@ -156,6 +157,7 @@ Observation Learner::observe(const RingSample& sample, const CallStack& stack, S
     if (std::exchange(last_module, module) != module) note_module(model, site);
   }
   observe_walk(sample, stack, seen, sights.steps);
+  seen.reference_count = append_references(sample, sights.references);
   return seen;
 }
 
@@ -340,12 +342,18 @@ Learner::Lesson Learner::count(const Observation& seen, Sight sight, std::vector
                    !track.model->program.is_of_workers);
   Position position = position_of_reading(seen);
   if (has_ring) position = track.model->varying.measure(position, reading_);
-  lesson.junction = evidence.add(reading_.places, position, may_be_handler,
-                                 {sample_count_, std::exchange(track.last_sample, sample_count_)},
-                                 links, view_of(seen, sight.walk));
+  const Evidence::SampleNumber number{sample_count_,
+                                      std::exchange(track.last_sample, sample_count_)};
+  lesson.junction = evidence.add(reading_.places, position, may_be_handler, number, links,
+                                 view_of(seen, sight.walk));
+  track.model->contexts.add(std::span(links).last(lesson.link_count), number);
   const std::size_t beyond_ring = has_ring ? lesson.extension.count : 0;
   for (const LinkId link : std::span(links).last(seen.is_anchor ? lesson.link_count : beyond_ring))
     evidence.witness(link);
+  if (position.kind == Position::Kind::height && !sight.references.empty()) {
+    const auto leaf_bytes = static_cast<std::int64_t>(reading_.first_top - seen.stack_pointer);
+    track.model->references.add(lesson.junction, position.value + leaf_bytes, sight.references);
+  }
   if (!has_ring) return lesson;
   if (lesson.doubted) evidence.doubt(lesson.junction, *lesson.doubted);
   check_without_code(sight.ring,
@@ -373,6 +381,8 @@ void Learner::refresh(ProgramModel& model) {
   model.callers = std::make_unique<CallerModel>(*code_, model.evidence, program, *parameters_);
   model.switching = model.callers->chance_of_switching();
   model.graph.learn(model.evidence, *model.callers);
+  if (model.references.weigh(model.graph)) model.graph.recount(model.evidence, *model.callers);
+  model.contexts.prepare(model.graph);
   model.fans.forget();
 }
 

@@ -7,6 +7,7 @@
 #include "replay/stitch/infer/decode/fans.hpp"
 #include "replay/stitch/infer/decode/filter.hpp"
 #include "replay/stitch/infer/learn/caller_model.hpp"
+#include "replay/stitch/infer/learn/references.hpp"
 #include "replay/stitch/infer/learn/varying_frames.hpp"
 #include "replay/stitch/infer/read/call_targets.hpp"
 #include "replay/stitch/infer/read/main_span.hpp"
@@ -25,7 +26,9 @@ struct ProgramModel {
         overruns(code),
         origins(code),
         evidence(code),
-        varying(code, evidence) {}
+        varying(code, evidence),
+        references(code, evidence, parameters),
+        contexts(code, evidence, parameters) {}
 
   Knowledge knowledge() const;
   std::vector<binary::Module*> modules_to_scan() const;
@@ -39,8 +42,10 @@ struct ProgramModel {
   Origins origins;
   Evidence evidence;
   VaryingFrames varying;
+  References references;
+  Contexts contexts;
   StateGraph graph;
-  Fans fans{evidence, graph};
+  Fans fans{evidence, graph, contexts};
   /// Only while the graph may have to grow.
   std::unique_ptr<CallerModel> callers;
   /// The chance that its known code has switched stacks.

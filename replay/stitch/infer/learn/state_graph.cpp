@@ -35,6 +35,21 @@ float habit_of(const Evidence& evidence, StateId state) {
   return static_cast<float>(std::max(1 - changes / (std::max(by_chance - forced, 0.0) + 1), 0.0));
 }
 
+void sort_by_chance(std::vector<StateGraph::Way>& ways) {
+  std::ranges::stable_sort(ways, std::greater(), &StateGraph::Way::chance);
+  float cumulative = 0;
+  for (StateGraph::Way& way : ways) way.cumulative = cumulative += way.chance;
+}
+
+std::vector<std::pair<StateId, double>> junctions_of(const Evidence& evidence) {
+  std::vector<std::pair<StateId, double>> junctions;
+  for (std::uint32_t number = 0; number < evidence.states().size(); ++number) {
+    if (const auto samples = evidence.states()[number].junctions)
+      junctions.emplace_back(StateId{number}, samples);
+  }
+  return junctions;
+}
+
 }  // namespace
 
 StateGraph::Node& StateGraph::at(StateId state) {
@@ -77,9 +92,7 @@ void StateGraph::expand(Evidence& evidence, CallerModel& model, StateId state) {
     ways.back().site = call.site;
     ways.back().site_chance = site_chance;
   }
-  std::ranges::stable_sort(ways, std::greater(), &Way::chance);
-  float cumulative = 0;
-  for (Way& way : ways) way.cumulative = cumulative += way.chance;
+  sort_by_chance(ways);
   at(state).ways = std::move(ways);
   at(state).has_rivals = model.has_rivals(evidence[state].procedure);
   at(state).may_jump_on = model.may_jump_on(evidence[state].procedure);
@@ -125,23 +138,58 @@ void StateGraph::spread(Evidence& evidence, CallerModel& model,
 }
 
 void StateGraph::learn(Evidence& evidence, CallerModel& model) {
-  std::vector<std::pair<StateId, double>> starts;
-  for (std::uint32_t number = 0; number < evidence.states().size(); ++number) {
-    if (const auto samples = evidence.states()[number].junctions)
-      starts.emplace_back(StateId{number}, samples);
-  }
   // A first look at what most samples pass finds frames that no ring shows.
   *this = {};
-  spread(evidence, model, starts, std::max(1.0, first_look_share * evidence.sample_count()));
+  spread(evidence, model, junctions_of(evidence),
+         std::max(1.0, first_look_share * evidence.sample_count()));
+  std::vector<std::pair<std::int32_t, StateId>> unseen;
   for (std::uint32_t number = 0; number < nodes_.size(); ++number) {
     const Evidence::State& state = evidence[StateId{number}];
-    if (nodes_[number].is_expanded) model.add_frame(state.procedure, state.position);
+    if (!nodes_[number].is_expanded) continue;
+    model.add_frame(state.procedure, state.position);
+    if (state.position.is_height_from_top() && state.sightings.count == 0)
+      unseen.emplace_back(state.position.value, StateId{number});
   }
+  // From the root inwards, or their fits would be what some search had left when it gave up.
   model.forget_fits();
+  std::ranges::sort(unseen);
+  for (const auto& [height, state] : unseen) model.work_out_fit(evidence[state]);
   *this = {};
   staying_calls_ = model.staying_calls();
-  spread(evidence, model, starts,
+  recount(evidence, model);
+}
+
+void StateGraph::recount(Evidence& evidence, CallerModel& model) {
+  for (Node& node : nodes_) node.passed = node.junctions = 0;
+  std::ranges::fill(waiting_, 0);
+  spread(evidence, model, junctions_of(evidence),
          std::max(least_spread, least_spread_share * evidence.sample_count()));
+}
+
+double StateGraph::unshown_share(const Evidence& evidence, StateId state) const {
+  constexpr double samples_per_sighting = 20;
+  double shown = 0;
+  for (const LinkId link : evidence[state].links)
+    shown += samples_per_sighting * evidence[link].sightings.count;
+  const double lost = (*this)[state].passed + (*this)[state].junctions;
+  return shown == 0 ? 1 : lost / (lost + shown);
+}
+
+// Evidence against all the ways is likelier to be false than to point at a caller without a name.
+void StateGraph::reweigh(std::vector<Way>& ways, double part, Odds odds_of) {
+  constexpr double misleading = 0.03;
+  const double named = std::min(ways.back().cumulative, 1.0F);
+  absl::InlinedVector<double, 16> odds;
+  double mean = 0;
+  for (const Way& way : ways) mean += odds.emplace_back(odds_of(way)) * way.chance / named;
+  const double gain = 1 / (named + (1 - named) / std::max(mean, 1.0));
+  for (std::size_t number = 0; number < ways.size(); ++number) {
+    const auto factor =
+        static_cast<float>(std::lerp(1, gain * odds[number] / mean, (1 - misleading) * part));
+    ways[number].chance *= factor;
+    ways[number].site_chance *= factor;
+  }
+  sort_by_chance(ways);
 }
 
 void StateGraph::extend(Evidence& evidence, CallerModel& model, StateId junction) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include <algorithm>
 #include <span>
 #include <vector>
@@ -14,6 +16,8 @@ class CallerModel;
 /// outwards from where its ring ends.
 class StateGraph {
  public:
+  static constexpr float sure_chance = 0.997F;
+
   /// To one caller's state, by any of its calls.
   struct Way {
     StateId caller{};
@@ -43,6 +47,9 @@ class StateGraph {
     bool may_jump_on = false;
     /// It only starts the thread's own code.
     bool is_starter = false;
+
+    /// Its caller is in enough doubt for further evidence to be worth a look.
+    bool is_open() const { return !ways.empty() && ways[0].chance < sure_chance; }
   };
 
   /// A state that was never expanded has no ways.
@@ -55,6 +62,15 @@ class StateGraph {
 
   /// Replaces all by what `model` says of every state that the samples can pass.
   void learn(Evidence& evidence, CallerModel& model);
+  /// Near 1 if that frame is lost far more often than its caller is seen, and near 0 if not.
+  double unshown_share(const Evidence& evidence, StateId state) const;
+
+  using Odds = absl::FunctionRef<double(const Way&)>;
+  /// Takes in evidence that gives each way those odds, for that part of the walks.
+  static void reweigh(std::vector<Way>& ways, double part, Odds odds_of);
+  /// The same for all walks from a state. What they pass is then stale until `recount`.
+  void reweigh(StateId state, Odds odds_of) { reweigh(at(state).ways, 1, odds_of); }
+  void recount(Evidence& evidence, CallerModel& model);
   /// Adds what one more sample can pass.
   void extend(Evidence& evidence, CallerModel& model, StateId junction);
   /// For a graph that is given.

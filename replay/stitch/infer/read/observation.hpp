@@ -64,6 +64,7 @@ struct Observation {
   bool is_precise = false;
   /// In a copy: the first step was a guess, and may have passed over a frame.
   bool doubts_first_step = false;
+  std::uint8_t reference_count = 0;
 };
 
 /// Newest first.
@@ -83,12 +84,15 @@ using Walk = std::span<const Step>;
 struct Sight {
   Ring ring;
   Walk walk;
+  /// Where a copy's words point into the lost frames, in bytes from the stack pointer.
+  std::span<const std::uint32_t> references;
 };
 
 /// The calls of many, one after another.
 struct Sights {
   std::vector<EntryId> entries;
   std::vector<Step> steps;
+  std::vector<std::uint32_t> references;
 };
 
 }  // namespace lbrsim::replay::infer
