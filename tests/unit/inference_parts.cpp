@@ -343,6 +343,28 @@ BOOST_AUTO_TEST_CASE(a_few_copies_do_not_vouch_from_the_root_for_a_frame_that_mo
   BOOST_TEST(outer_calls() == 3U);
 }
 
+BOOST_AUTO_TEST_CASE(walks_that_all_reach_the_root_do_not_vouch_for_one_phase_among_several) {
+  parameters = infer::Parameters::suited_to(replay::StackSource::copy, true);
+  for (int left = 10'000; left > 0; --left) see({leaf});
+  make_root(state(driver));
+  see({helper, parse, driver});
+  give_callers(leaf, {{helper, 1}}, 5000);
+  give_callers(helper, {{parse, 1}}, 5000);
+  give_callers(parse, {{driver, 1}}, 2500);
+  const auto outer_calls = [&](float samples_under_root) {
+    give_callers(driver, {}, samples_under_root);
+    infer::StateGraph::Node node = graph[state(leaf)];
+    node.has_rivals = true;
+    graph.set(state(leaf), node);
+    const auto fan = fan_from(leaf);
+    const infer::Claims claims =
+        infer::Claimer(parameters).claim(knowledge, {fan, fan, fan}, {}, {0.99, 0.99});
+    return claims.outer.size();
+  };
+  BOOST_TEST(outer_calls(5000) == 3U);
+  BOOST_TEST(outer_calls(10'000) == 1U);
+}
+
 BOOST_AUTO_TEST_CASE(a_twin_that_finds_no_root_still_keeps_the_side_from_the_root_off_its_height) {
   const auto at = [&](LocationId place, int height) {
     return evidence.intern(place, Position::of(Position::Kind::height, height, 0));
