@@ -160,9 +160,10 @@ class CodeFacts {
   const std::vector<Call>& calls_in(ProcedureId procedure);
   /// One that names `callee` if there is such, or else one that may get there through a pointer.
   std::optional<LeadingCall> call_leading_to(ProcedureId callee, ProcedureId caller);
-  void for_each_instruction(ProcedureId procedure,
-                            absl::FunctionRef<void(LinkAddress, const binary::Instruction&)> visit);
-  std::vector<LinkAddress> constants_in(ProcedureId procedure);
+  void for_each_instruction(
+      ProcedureId procedure,
+      absl::FunctionRef<void(LinkAddress, const binary::Instruction&)> visit) const;
+  std::vector<LinkAddress> constants_in(ProcedureId procedure) const;
   /// The functions whose addresses it computes.
   std::vector<ProcedureId> pointers_in(ProcedureId procedure);
   /// The methods in the tables whose addresses it computes, as a constructor does.

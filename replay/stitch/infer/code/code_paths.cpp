@@ -191,7 +191,8 @@ bool CodeFacts::can_jump(ProcedureId called, ProcedureId procedure) {
 }
 
 void CodeFacts::for_each_instruction(
-    ProcedureId procedure, absl::FunctionRef<void(LinkAddress, const binary::Instruction&)> visit) {
+    ProcedureId procedure,
+    absl::FunctionRef<void(LinkAddress, const binary::Instruction&)> visit) const {
   const binary::CallGraph::Node* node = node_of(procedure);
   if (node == nullptr) return;
   const binary::ElfFile& elf = *module_of(procedure)->code();

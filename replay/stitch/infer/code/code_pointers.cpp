@@ -55,7 +55,7 @@ std::optional<std::uint32_t> CodeFacts::offset_of_call(LocationId site) {
   return address ? MethodTables::offset_of_call(*where.module->code(), *address) : std::nullopt;
 }
 
-std::vector<LinkAddress> CodeFacts::constants_in(ProcedureId procedure) {
+std::vector<LinkAddress> CodeFacts::constants_in(ProcedureId procedure) const {
   std::vector<LinkAddress> constants;
   for_each_instruction(procedure, [&](LinkAddress, const binary::Instruction& instruction) {
     if (instruction.constant) constants.push_back(LinkAddress{*instruction.constant});

@@ -110,7 +110,7 @@ void MethodTables::read(LinkAddress address, std::span<const std::uint64_t> word
 
 std::span<const binary::CallGraph::Index> MethodTables::table_at(LinkAddress address) const {
   // C++ has two words before the methods.
-  constexpr std::uint64_t header_bytes = 2 * word_bytes;
+  constexpr std::uint64_t header_bytes = 2 * sizeof(std::uint64_t);
   const auto next = std::ranges::lower_bound(tables_, address, {}, &Table::start);
   if (next == tables_.end() || next->start - address > header_bytes) return {};
   return next->methods;

@@ -99,10 +99,11 @@ void CallerShares::rank_pointer_calls() {
     call.weight /= static_cast<float>(total);
     // However well a dispatch is known, it may have one more target, whose frame is too long to
     // see.
-    if (const Targets seen = targets[call.site];
-        seen.count != 0 && !is_starter(code_->procedure_at(call.site)))
+    const Targets seen = targets[call.site];
+    if (seen.count != 0 && !is_starter(code_->procedure_at(call.site))) {
       call.weight +=
           static_cast<float>(parameters_->dispatch_call * std::pow(seen.novelty(), novelty_power));
+    }
     pointer_calls_[code_->procedure_at(call.site)].push_back(call);
   }
   sort_by_weight(all);
